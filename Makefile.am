@@ -1,0 +1,47 @@
+# One non-recursive build. Each folder lists its own files in a build.am.
+
+ACLOCAL_AMFLAGS = -I .build/m4
+
+plugindir = $(libdir)/tickbox
+
+WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
+	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wundef -Wvla
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/core/include -I$(srcdir)/core $(INIH_CFLAGS) \
+	-DTB_PLUGIN_DIR='"$(plugindir)"' -DTB_LIBEXEC_DIR='"$(libexecdir)"' \
+	-DTB_CONFIG_DIR='"$(sysconfdir)/tickbox"' -DTB_RUN_DIR='"$(runstatedir)"'
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+PLUGIN_LDFLAGS = -module -avoid-version -shared -Wl,--no-undefined \
+	-export-symbols-regex '^tickbox_plugin_describe$$'
+TEST_PLUGIN_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath /nowhere
+
+bin_PROGRAMS =
+libexec_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+plugin_LTLIBRARIES =
+TESTS =
+EXTRA_DIST = autogen.sh
+CLEANFILES =
+
+pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h
+
+noinst_LTLIBRARIES = core/libcore.la
+core_libcore_la_SOURCES =
+core_libcore_la_LIBADD = $(INIH_LIBS) -ldl
+
+include core/util/build.am
+include core/time/build.am
+include core/schedule/build.am
+include core/engine/build.am
+include core/job/build.am
+include core/plugin/build.am
+include core/config/build.am
+include core/cli/build.am
+include plugins/executors/build.am
+include plugins/stores/build.am
+include plugins/listeners/build.am
+include jobs/build.am
+include conf/build.am
+include docs/build.am
+include tests/build.am

@@ -1,0 +1,50 @@
+/* What a command of `tickbox` is. Each has a file of its own and a row in the table in main.c. */
+#ifndef TB_CLI_COMMAND_H
+#define TB_CLI_COMMAND_H
+
+#include "config/config.h"
+
+enum tb_exit { TB_EXIT_OK, TB_EXIT_FAILURE, TB_EXIT_USAGE };
+
+struct tb_flag {
+    const char *name;  /* without the dashes; NULL ends a table */
+    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *help;
+};
+
+/* A command line that has been checked against its command's flags and number of operands. */
+struct tb_invocation {
+    const struct tb_command *command;
+    const char *config; /* -c FILE, or the installed file */
+    bool config_given;
+    bool json;
+    char *const *operands;
+    size_t operand_count;
+    const struct tb_given_flag *flags;
+    size_t flag_count;
+};
+
+struct tb_command {
+    const char *name;
+    const char *operands; /* for --help, such as "JOB [KEY=VALUE]..." */
+    const char *summary;
+    const struct tb_flag *flags; /* besides -c, --json and --help; may be NULL */
+    size_t min_operands;
+    size_t max_operands;
+    enum tb_exit (*run)(const struct tb_invocation *invocation);
+};
+
+/* The value of a flag's `index`th use ("" if it takes none), or NULL. */
+const char *tb_flag_value(const struct tb_invocation *invocation, const char *name, size_t index);
+
+/* Prints "tickbox: MESSAGE" on standard error and returns `status`. */
+enum tb_exit tb_complain(enum tb_exit status, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+/* Makes a scheduler, on `clock` or the system's, that logs to standard error. */
+enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **scheduler);
+
+/* Loads the invocation's file into it. Every problem has been printed when this returns. */
+enum tb_exit tb_load_config(const struct tb_invocation *invocation, tickbox_scheduler *scheduler,
+                            enum tb_purpose purpose);
+
+#endif

@@ -1,0 +1,39 @@
+/* Configuration, as the command sees it. */
+#ifndef TB_CONFIG_CONFIG_H
+#define TB_CONFIG_CONFIG_H
+
+#include "job/spec.h"
+
+/* What a configuration is loaded for. Every purpose validates all of it. */
+enum tb_purpose {
+    TB_PURPOSE_RUN,      /* all of it; what tickbox_config_load() does */
+    TB_PURPOSE_CHECK,    /* calls no plugin's init and gives the scheduler no job */
+    TB_PURPOSE_SIMULATE, /* executors and jobs without tasks; no store, no listener */
+    TB_PURPOSE_INSPECT,  /* jobs without tasks or executors, and the store read-only */
+};
+
+int tb_config_load(tickbox_scheduler *scheduler, const char *path, enum tb_purpose purpose,
+                   tickbox_error *error);
+
+/* The [scheduler] section. Its pointers live until the configuration next changes. */
+struct tb_settings {
+    struct tb_zone *zone;
+    const char *plugin_path; /* absolute folders; or NULL */
+    const char *socket;      /* absolute; or NULL if the file names none */
+    tickbox_duration shutdown_timeout;
+    bool has_store;
+};
+
+struct tb_settings tb_config_settings(tickbox_scheduler *scheduler);
+
+/*
+ * Reads only `socket` (NULL if there is none; the caller frees it) and loads no plugin, so that a
+ * daemon can be reached while the rest of its file is broken.
+ */
+int tb_config_read_socket(const char *path, char **socket, tickbox_error *error);
+
+/* Shows the jobs in the order that they were defined in. */
+typedef void tb_spec_visitor(const struct tb_job_spec *spec, void *argument);
+void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, void *argument);
+
+#endif

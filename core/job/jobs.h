@@ -1,0 +1,44 @@
+/* Named jobs, as the layers above see them. No lock may be held. */
+#ifndef TB_JOB_JOBS_H
+#define TB_JOB_JOBS_H
+
+#include "job/spec.h"
+
+/* Sets and clears `jobs` in the scheduler's layers. Free them after tb_engine_stop(). */
+int tb_jobs_new(tickbox_scheduler *scheduler);
+void tb_jobs_free(tickbox_scheduler *scheduler);
+
+/*
+ * Adds or replaces the jobs in `specs`, taking references, and removes those named in `removed`:
+ * all or nothing. A replaced job keeps its data, its one-shots, and the place of each trigger with
+ * the same name and schedule. If its task or executor is another one, its new runs wait for the old
+ * ones to end. Fails with -ENOMEM or -ESHUTDOWN.
+ */
+int tb_jobs_apply(tickbox_scheduler *scheduler, struct tb_job_spec *const *specs, size_t spec_count,
+                  const char *const *removed, size_t removed_count, tickbox_error *error);
+
+/* The node's name in records and stores; the host's name until it is set. Set it before a store. */
+int tb_jobs_set_node(tickbox_scheduler *scheduler, const char *node);
+
+/* The zone of times in sentences. Takes a reference. */
+void tb_jobs_set_zone(tickbox_scheduler *scheduler, struct tb_zone *zone);
+
+/*
+ * Opens a store and keeps all work in it from now on; on success it owns the instance. Fails with
+ * -EBUSY if there is a job or a store already. With `read_only` the scheduler is only to look at:
+ * it is never started, and explains its jobs as those of a scheduler that is down.
+ */
+int tb_jobs_open_store(tickbox_scheduler *scheduler, const struct tb_instance *store,
+                       bool read_only, tickbox_error *error);
+
+/* For simulation: runs in progress are lost, and nothing happens while the clock leaps ahead. */
+int tb_jobs_simulate_outage(tickbox_scheduler *scheduler, tickbox_duration duration);
+
+/* For the host table and the isolation proxy, during a named job's run; see plugin.h. */
+tickbox_duration tb_run_kill_after(const tickbox_run *run);
+int tb_run_report_exit(tickbox_run *run, int exit_status, const char *last_output);
+
+/* Makes the outcome of a run that fails `crashed`; tickbox_run_fail() gives the cause. */
+void tb_run_mark_crashed(tickbox_run *run);
+
+#endif

@@ -1,0 +1,51 @@
+/* Finding plugins and making instances of them. Any thread may call these. */
+#ifndef TB_PLUGIN_PLUGINS_H
+#define TB_PLUGIN_PLUGINS_H
+
+#include "job/spec.h"
+
+/* A valid plugin. It lives as long as the scheduler, and its code stays mapped for ever. */
+struct tb_plugin {
+    const tickbox_plugin *descriptor;
+    const char *path; /* absolute; NULL for one that the program registered */
+};
+
+/* Sets and clears `plugins` in the scheduler's layers. Free them after their instances. */
+int tb_plugins_new(tickbox_scheduler *scheduler);
+void tb_plugins_free(struct tb_plugins *plugins);
+
+/*
+ * Finds a plugin of `kind`, or of any kind for 0. A name with a slash is a file's path. Any other
+ * is looked for among the registered ones, and as NAME.so in `search_path` (colon-separated; may be
+ * NULL), TICKBOX_PLUGIN_PATH and the installed folder. An error names the file and the cause.
+ */
+int tb_plugins_find(tickbox_scheduler *scheduler, const char *name, tickbox_plugin_kind kind,
+                    const char *search_path, const struct tb_plugin **plugin, tickbox_error *error);
+
+/* The option that `key` sets, whatever its case and with '-' as '_'; or NULL. */
+const tickbox_option *tb_option_find(const tickbox_plugin *descriptor, const char *key);
+
+/* Checks a value, free of quotes and comments, against its option. A secret is never quoted. */
+int tb_option_check(const tickbox_option *option, const char *value, tickbox_error *error);
+
+/*
+ * In what follows, `settings` are pairs of an option's exact name ("env.NAME" for pairs) and a
+ * value, free of quotes and comments. Paths are absolute.
+ */
+
+/* Makes an instance and calls its init. */
+int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *plugin,
+                          const char *name, const char *const *settings,
+                          struct tb_instance *instance, tickbox_error *error);
+
+struct tb_isolation {
+    uint64_t memory_limit; /* bytes for each worker; 0 for none */
+};
+
+/* Makes the task of a job: in this process or, with `isolation`, in worker processes. */
+int tb_plugin_make_task(tickbox_scheduler *scheduler, const struct tb_plugin *plugin,
+                        const char *job, const char *const *settings,
+                        const struct tb_isolation *isolation, struct tb_task **task,
+                        tickbox_error *error);
+
+#endif

@@ -1,0 +1,28 @@
+/* The few macros and bits of arithmetic that every layer uses. */
+#ifndef TB_UTIL_BASICS_H
+#define TB_UTIL_BASICS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define TB_MIN(a, b)    ((a) < (b) ? (a) : (b))
+#define TB_MAX(a, b)    ((a) > (b) ? (a) : (b))
+
+/* The struct of type `type` whose `member` is at `pointer`. */
+#define TB_CONTAINER(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define TB_CONST_CONTAINER(pointer, type, member)                                                  \
+    ((const type *)(const void *)((const char *)(pointer)-offsetof(type, member)))
+
+/* Adds times without overflow, so that "never" plus anything that is not negative stays "never". */
+static inline int64_t tb_add(int64_t a, int64_t b)
+{
+    int64_t sum;
+
+    if (__builtin_add_overflow(a, b, &sum))
+        return b > 0 ? INT64_MAX : INT64_MIN;
+    return sum;
+}
+
+#endif
