@@ -2,15 +2,17 @@
 
 ACLOCAL_AMFLAGS = -I .build/m4
 
-plugindir = $(libdir)/tickbox
-
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wundef -Wvla
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/core/include -I$(srcdir)/core $(INIH_CFLAGS) \
 	-DTB_PLUGIN_DIR='"$(plugindir)"' -DTB_LIBEXEC_DIR='"$(libexecdir)"' \
 	-DTB_CONFIG_DIR='"$(sysconfdir)/tickbox"' -DTB_RUN_DIR='"$(runstatedir)"'
-AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+
+# Without -fno-semantic-interposition, no function of a shared object is inlined unless it is static.
+AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition $(WARNINGS) $(WERROR)
+AM_CXXFLAGS = -std=c++17 -pthread -Wall -Wextra -Wpedantic $(WERROR)
+
 PLUGIN_LDFLAGS = -module -avoid-version -shared -Wl,--no-undefined \
 	-export-symbols-regex '^tickbox_plugin_describe$$'
 TEST_PLUGIN_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath /nowhere
@@ -21,10 +23,13 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 plugin_LTLIBRARIES =
 TESTS =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh quickstart.sh
 CLEANFILES =
 
 pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = core/tickbox.pc
 
 noinst_LTLIBRARIES = core/libcore.la
 core_libcore_la_SOURCES =
@@ -45,3 +50,13 @@ include jobs/build.am
 include conf/build.am
 include docs/build.am
 include tests/build.am
+
+# Nothing reads a plugin's .la file, and without it libtool cannot uninstall the plugin.
+installed_plugins = $(addprefix '$(DESTDIR)$(plugindir)'/,$(notdir $(plugin_LTLIBRARIES)))
+
+install-data-hook:
+	rm -f $(installed_plugins)
+
+uninstall-hook:
+	rm -f $(installed_plugins:.la=.so)
+	-rmdir '$(DESTDIR)$(plugindir)' '$(DESTDIR)$(pkgincludedir)' 2>/dev/null

@@ -1,23 +1,113 @@
+AC_PREREQ([2.70])
 AC_INIT([tickbox], [1.0.0])
 AC_CONFIG_SRCDIR([core/include/tickbox/tickbox.h])
 AC_CONFIG_AUX_DIR([.build/aux])
 AC_CONFIG_MACRO_DIRS([.build/m4])
 AC_CONFIG_HEADERS([config.h])
+
+m4_divert_text([DEFAULTS], [
+# Autoconf removes "core" after its checks, meaning a core dump. Here that is the source folder.
+rm ()
+{
+  for tb_argument; do
+    shift
+    test "$tb_argument" = core || set -- "$[]@" "$tb_argument"
+  done
+  command rm "$[]@"
+}])
+
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability tar-ustar])
 AM_SILENT_RULES([yes])
 
+dnl ---- Tools ------------------------------------------------------------------------------------
+
 AC_PROG_CC
+AC_PROG_CXX
 AM_PROG_AR
 LT_INIT([disable-static dlopen])
 
-PKG_CHECK_MODULES([INIH], [inih])
-PKG_CHECK_MODULES([CUNIT], [cunit])
-PKG_CHECK_MODULES([SQLITE], [sqlite3], [with_sqlite=yes], [with_sqlite=no])
-PKG_CHECK_MODULES([POSTGRES], [libpq], [with_postgres=yes], [with_postgres=no])
-PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd], [with_prometheus=yes], [with_prometheus=no])
-AM_CONDITIONAL([WITH_SQLITE], [test "$with_sqlite" = yes])
-AM_CONDITIONAL([WITH_POSTGRES], [test "$with_postgres" = yes])
-AM_CONDITIONAL([WITH_PROMETHEUS], [test "$with_prometheus" = yes])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing (Debian package: pkg-config)])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing (Debian package: pkg-config)])])
 
-AC_CONFIG_FILES([Makefile])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+dnl ---- Packages ---------------------------------------------------------------------------------
+
+PKG_CHECK_MODULES([INIH], [inih], [], [AC_MSG_ERROR([inih is missing (Debian package: libinih-dev)])])
+
+dnl TB_OPTIONAL_PLUGIN(NAME, FLAGS-PREFIX, MODULE, DEBIAN-PACKAGE)
+dnl Adds --with-NAME, the conditional WITH_NAME, and summary_NAME for the closing summary.
+AC_DEFUN([TB_OPTIONAL_PLUGIN], [
+AC_ARG_WITH([$1],
+  [AS_HELP_STRING([--without-$1], [leave out the $1 plugin, which is built if $3 is found])])
+AS_IF([test "$with_$1" = no],
+  [summary_$1="no (--without-$1)"],
+  [PKG_CHECK_MODULES([$2], [$3],
+    [summary_$1=yes],
+    [AS_IF([test -n "$with_$1"],
+      [AC_MSG_ERROR([--with-$1 needs $3, which is missing (Debian package: $4)])],
+      [summary_$1="no, $3 is missing (Debian package: $4)"])])])
+AM_CONDITIONAL([WITH_]m4_toupper([$1]), [test "$summary_$1" = yes])
+])
+
+TB_OPTIONAL_PLUGIN([sqlite], [SQLITE], [sqlite3], [libsqlite3-dev])
+TB_OPTIONAL_PLUGIN([postgres], [POSTGRES], [libpq], [libpq-dev])
+TB_OPTIONAL_PLUGIN([prometheus], [MICROHTTPD], [libmicrohttpd], [libmicrohttpd-dev])
+
+dnl Only `make check` needs these two, so only it complains.
+missing=
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [missing="$missing libcunit1-dev"])
+AC_LANG_PUSH([C++])
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <string>]])], [], [missing="$missing g++"])
+AC_LANG_POP([C++])
+AS_IF([test -z "$missing"],
+  [summary_tests=yes],
+  [summary_tests="no, it needs the Debian packages:$missing"])
+AC_SUBST([MISSING_TEST_PACKAGES], [$missing])
+AM_CONDITIONAL([CAN_TEST], [test -z "$missing"])
+
+dnl ---- Folders ----------------------------------------------------------------------------------
+
+dnl They go into config.h, so that a new prefix rebuilds exactly the files that include it.
+tb_expand ()
+(
+  test "$prefix" = NONE && prefix=$ac_default_prefix
+  test "$exec_prefix" = NONE && exec_prefix=$prefix
+  eval "folder=\"$[]1\""
+  eval "folder=\"$folder\""
+  AS_ECHO(["$folder"])
+)
+
+AC_SUBST([plugindir], ['${libdir}/tickbox'])
+AC_DEFINE_UNQUOTED([TB_PLUGIN_DIR], ["`tb_expand "$libdir"`/tickbox"], [Holds the plugins.])
+AC_DEFINE_UNQUOTED([TB_LIBEXEC_DIR], ["`tb_expand "$libexecdir"`"], [Holds tickbox-worker.])
+AC_DEFINE_UNQUOTED([TB_CONFIG_DIR], ["`tb_expand "$sysconfdir"`/tickbox"], [Holds tickbox.ini.])
+AC_DEFINE_UNQUOTED([TB_RUN_DIR], ["`tb_expand "$runstatedir"`"], [Holds the control sockets.])
+
+dnl Outside the system's folders, a program must be told where to find the library when it runs.
+AS_CASE([`tb_expand "$libdir"`],
+  [/usr/lib | /usr/lib/* | /usr/lib64 | /lib | /lib/* | /lib64], [],
+  [AC_SUBST([PC_RPATH], [' -Wl,-rpath,${libdir}'])])
+
+AC_CONFIG_FILES([Makefile core/tickbox.pc])
 AC_OUTPUT
+
+cat <<SUMMARY
+
+tickbox $PACKAGE_VERSION
+
+  prefix           $prefix
+  plugins          `tb_expand "$libdir"`/tickbox
+  configuration    `tb_expand "$sysconfdir"`/tickbox/tickbox.ini
+
+  executors        single-thread, thread-pool, non-overlapping-pool
+  jobs             command, counter, print, sleep
+  sqlite store     $summary_sqlite
+  postgres store   $summary_postgres
+  prometheus       $summary_prometheus
+
+  make check       $summary_tests
+
+SUMMARY
