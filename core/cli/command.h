@@ -1,15 +1,25 @@
-/* What a command of `tickbox` is. Each has a file of its own and a row in the table in main.c. */
+/*
+ * What a command of `tickbox` is. Each is a `const struct tb_command tb_command_NAME` in a file of
+ * its own in commands/, and has a row in the table in main.c.
+ */
 #ifndef TB_CLI_COMMAND_H
 #define TB_CLI_COMMAND_H
 
+#include "cli/render/style.h"
 #include "config/config.h"
 
 enum tb_exit { TB_EXIT_OK, TB_EXIT_FAILURE, TB_EXIT_USAGE };
 
+/* A flag may be given once, unless its `value` ends in "...", as in "K=V...". */
 struct tb_flag {
     const char *name;  /* without the dashes; NULL ends a table */
     const char *value; /* what --help calls its value; NULL if it takes none */
     const char *help;
+};
+
+struct tb_given_flag {
+    const struct tb_flag *flag;
+    const char *value;
 };
 
 /* A command line that has been checked against its command's flags and number of operands. */
@@ -39,6 +49,12 @@ const char *tb_flag_value(const struct tb_invocation *invocation, const char *na
 
 /* Prints "tickbox: MESSAGE" on standard error and returns `status`. */
 enum tb_exit tb_complain(enum tb_exit status, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+/* Writes `text` to standard output and empties it. Complains if the text or the write failed. */
+enum tb_exit tb_print(struct tb_text *text);
+
+/* How to write to standard output: as --json says, and in colour where that is wanted. */
+struct tb_style tb_output_style(const struct tb_invocation *invocation, const struct tb_zone *zone);
 
 /* Makes a scheduler, on `clock` or the system's, that logs to standard error. */
 enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **scheduler);
