@@ -1,0 +1,67 @@
+/* The address to listen on, as users write it. */
+#include "address.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char loopback[] = "127.0.0.1";
+
+static int refuse(const char *text, const char *reason, tickbox_error *error)
+{
+    snprintf(error->message, sizeof error->message, "cannot listen on '%s': %s", text, reason);
+    return -EINVAL;
+}
+
+static bool is_port(const char *text)
+{
+    const size_t digits = strspn(text, "0123456789");
+
+    return digits > 0 && text[digits] == '\0' && strtoul(text, NULL, 10) <= UINT16_MAX;
+}
+
+/* Returns NULL, or why it failed. */
+static const char *resolve(const char *host, const char *port, struct sockaddr_storage *socket)
+{
+    const struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    const size_t length = strlen(host);
+    const bool bracketed = host[0] == '[' && host[length - 1] == ']';
+    char bare[NI_MAXHOST];
+    struct addrinfo *found;
+
+    if (!bracketed && strchr(host, ':'))
+        return "an IPv6 address goes in brackets, as in [::1]:9847";
+    snprintf(bare, sizeof bare, "%.*s", (int)length - 2 * bracketed, host + bracketed);
+
+    const int result = getaddrinfo(bare, port, &hints, &found);
+
+    if (result != 0)
+        return gai_strerror(result);
+    memcpy(socket, found->ai_addr, found->ai_addrlen);
+    freeaddrinfo(found);
+    return NULL;
+}
+
+int address_parse(const char *text, struct address *address, tickbox_error *error)
+{
+    const char *const colon = strrchr(text, ':');
+    const char *const port = colon ? colon + 1 : text;
+    const char *const host = colon ? text : loopback;
+    const size_t length = colon ? (size_t)(colon - text) : strlen(loopback);
+
+    if (!is_port(port))
+        return refuse(text, "write PORT or HOST:PORT, with a port from 0 to 65535", error);
+    /* Other programs take ":PORT" for every interface, which nobody should get by accident. */
+    if (length == 0)
+        return refuse(text, "write PORT for loopback, or 0.0.0.0:PORT for every interface", error);
+    if (length >= sizeof address->host)
+        return refuse(text, "the host's name is too long", error);
+
+    *address = (struct address){0};
+    memcpy(address->host, host, length);
+
+    const char *const reason = resolve(address->host, port, &address->socket);
+
+    return reason ? refuse(text, reason, error) : 0;
+}

@@ -1,0 +1,17 @@
+/* The address to listen on, as users write it. */
+#ifndef PROMETHEUS_ADDRESS_H
+#define PROMETHEUS_ADDRESS_H
+
+#include <netdb.h>
+#include <sys/socket.h>
+#include <tickbox/plugin.h>
+
+struct address {
+    struct sockaddr_storage socket;
+    char host[NI_MAXHOST]; /* as it was written, with any brackets */
+};
+
+/* Reads "HOST:PORT", "[IPV6]:PORT" or, for loopback, "PORT". Fails with -EINVAL. */
+int address_parse(const char *text, struct address *address, tickbox_error *error);
+
+#endif
