@@ -10,7 +10,7 @@ struct tb_plugin {
     const char *path; /* absolute; NULL for one that the program registered */
 };
 
-/* Sets and clears `plugins` in the scheduler's layers. Free them after their instances. */
+/* Sets `plugins` in the scheduler's layers. Free them last: the scheduler may be gone by then. */
 int tb_plugins_new(tickbox_scheduler *scheduler);
 void tb_plugins_free(struct tb_plugins *plugins);
 
@@ -22,6 +22,20 @@ void tb_plugins_free(struct tb_plugins *plugins);
 int tb_plugins_find(tickbox_scheduler *scheduler, const char *name, tickbox_plugin_kind kind,
                     const char *search_path, const struct tb_plugin **plugin, tickbox_error *error);
 
+/* Shown a plugin or, if a file is no valid one, NULL and what is wrong with it. */
+typedef void tb_plugin_visitor(const char *name, const struct tb_plugin *plugin,
+                               const char *problem, void *argument);
+
+/* Shows each plugin that tb_plugins_find() would find as NAME.so, in order of name. */
+int tb_plugins_each(tickbox_scheduler *scheduler, const char *search_path, tb_plugin_visitor *visit,
+                    void *argument);
+
+/* "job", "executor" and so on; NULL for a number that is no kind. */
+const char *tb_plugin_kind_name(tickbox_plugin_kind kind);
+
+/* "text", "duration" and so on; NULL for a number that is no type. */
+const char *tb_option_type_name(tickbox_option_type type);
+
 /* The option that `key` sets, whatever its case and with '-' as '_'; or NULL. */
 const tickbox_option *tb_option_find(const tickbox_plugin *descriptor, const char *key);
 
@@ -32,6 +46,10 @@ int tb_option_check(const tickbox_option *option, const char *value, tickbox_err
  * In what follows, `settings` are pairs of an option's exact name ("env.NAME" for pairs) and a
  * value, free of quotes and comments. Paths are absolute.
  */
+
+/* Checks that each setting is known and valid, and that no required one is missing. */
+int tb_options_check(const tickbox_plugin *descriptor, const char *const *settings,
+                     tickbox_error *error);
 
 /* Makes an instance and calls its init. */
 int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *plugin,

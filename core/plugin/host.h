@@ -1,0 +1,17 @@
+/* The table of functions that plugins in the scheduler's process call. */
+#ifndef TB_PLUGIN_HOST_H
+#define TB_PLUGIN_HOST_H
+
+#include <tickbox/plugin.h>
+
+struct tb_host {
+    tickbox_host table;
+    tickbox_scheduler *scheduler;
+};
+
+void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler);
+
+/* The scheduler's one table. */
+const tickbox_host *tb_plugins_host(tickbox_scheduler *scheduler);
+
+#endif

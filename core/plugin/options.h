@@ -1,0 +1,23 @@
+/* Putting the values of options into an instance. */
+#ifndef TB_PLUGIN_OPTIONS_H
+#define TB_PLUGIN_OPTIONS_H
+
+#include "util/pairs.h"
+
+#include <tickbox/plugin.h>
+
+/* What the fields of an instance point into. */
+struct tb_option_storage {
+    struct tb_pairs *settings;
+    const char **lists; /* the arrays of all options that are pairs, one after the other */
+};
+
+/* The size of the option's field. Its type must be a known one. */
+size_t tb_option_size(const tickbox_option *option);
+
+/* Checks the settings and fills in `state`. Free the zeroed `storage` also after a failure. */
+int tb_options_fill(const tickbox_plugin *descriptor, const char *const *settings, void *state,
+                    struct tb_option_storage *storage, tickbox_error *error);
+void tb_option_storage_free(struct tb_option_storage *storage);
+
+#endif
