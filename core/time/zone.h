@@ -14,4 +14,24 @@ struct tb_zone *tb_zone_ref(struct tb_zone *zone);
 void tb_zone_unref(struct tb_zone *zone);
 const char *tb_zone_name(const struct tb_zone *zone);
 
+/* Stands for the zone's rules, and stays the same when they are updated. */
+uint64_t tb_zone_hash(const struct tb_zone *zone);
+
+/* A stretch of time without a change of the clocks. All is in seconds. */
+struct tb_span {
+    int64_t start;
+    int64_t end;    /* the start of the next */
+    int64_t unseen; /* the first local second that the clocks had not yet reached before `start` */
+    int32_t offset; /* local time minus UTC */
+};
+
+/* Takes constant time. The first and last spans reach a month past the range in civil.h. */
+struct tb_span tb_zone_span(const struct tb_zone *zone, int64_t second);
+
+/*
+ * The second at which the clocks first reach a local second. That is the rule for fixed times: the
+ * first pass of one that is repeated, and the moment of the change for one that is skipped.
+ */
+int64_t tb_zone_resolve(const struct tb_zone *zone, int64_t local);
+
 #endif
