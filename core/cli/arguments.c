@@ -208,6 +208,7 @@ int tb_arguments_read(const struct tb_command *const *commands, char *const *wor
     };
     if (!arguments->operands || !arguments->flags)
         return tb_fail_memory(error);
+    arguments->invocation.commands = commands;
     arguments->invocation.operands = arguments->operands;
     arguments->invocation.flags = arguments->flags;
 

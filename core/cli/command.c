@@ -82,18 +82,22 @@ enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **schedul
     return TB_EXIT_OK;
 }
 
+enum tb_exit tb_load_status(int result)
+{
+    if (result >= 0)
+        return TB_EXIT_OK;
+    return result == -EINVAL || result == -ENOENT ? TB_EXIT_USAGE : TB_EXIT_FAILURE;
+}
+
 enum tb_exit tb_load_config(const struct tb_invocation *invocation, tickbox_scheduler *scheduler,
                             enum tb_purpose purpose)
 {
     const size_t errors_before = logged_errors;
     tickbox_error error;
-    const int result = tb_config_load(scheduler, invocation->config, purpose, &error);
-
-    if (result >= 0)
-        return TB_EXIT_OK;
-
     const enum tb_exit status =
-        result == -EINVAL || result == -ENOENT ? TB_EXIT_USAGE : TB_EXIT_FAILURE;
+        tb_load_status(tb_config_load(scheduler, invocation->config, purpose, &error));
 
-    return logged_errors == errors_before ? tb_complain(status, "%s", error.message) : status;
+    if (status != TB_EXIT_OK && logged_errors == errors_before)
+        return tb_complain(status, "%s", error.message);
+    return status;
 }

@@ -24,6 +24,7 @@ struct tb_given_flag {
 
 /* A command line that has been checked against its command's flags and number of operands. */
 struct tb_invocation {
+    const struct tb_command *const *commands; /* the whole table; it ends with NULL */
     const struct tb_command *command;
     const char *config; /* -c FILE, or the installed file */
     bool config_given;
@@ -34,6 +35,8 @@ struct tb_invocation {
     size_t flag_count;
 };
 
+struct tb_request;
+
 struct tb_command {
     const char *name;
     const char *operands; /* for --help, such as "JOB [KEY=VALUE]..." */
@@ -42,6 +45,9 @@ struct tb_command {
     size_t min_operands;
     size_t max_operands;
     enum tb_exit (*run)(const struct tb_invocation *invocation);
+
+    /* Only in a command that asks the daemon: the half that runs there. See control/request.h. */
+    enum tb_exit (*answer)(struct tb_request *request);
 };
 
 /* The value of a flag's `index`th use ("" if it takes none), or NULL. */
@@ -58,6 +64,9 @@ struct tb_style tb_output_style(const struct tb_invocation *invocation, const st
 
 /* Makes a scheduler, on `clock` or the system's, that logs to standard error. */
 enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **scheduler);
+
+/* The exit status for what loading a configuration returned. */
+enum tb_exit tb_load_status(int result);
 
 /* Loads the invocation's file into it. Every problem has been printed when this returns. */
 enum tb_exit tb_load_config(const struct tb_invocation *invocation, tickbox_scheduler *scheduler,
