@@ -1,0 +1,61 @@
+/*
+ * One change of a scheduler's configuration, all or nothing. A small one adds to the model in
+ * force. A reload builds another model, which borrows the instances that stay the same. Either way
+ * the new definitions are checked, then their instances are made, and only then is anything used.
+ */
+#ifndef TB_CONFIG_CHANGE_H
+#define TB_CONFIG_CHANGE_H
+
+#include "config/config.h"
+#include "config/model.h"
+
+#include <pthread.h>
+
+struct tb_config {
+    /* Guards all of this, and is taken before any other lock. Recursive, to notice `changing`. */
+    pthread_mutex_t lock;
+    struct tb_model *model;
+    char *path; /* of the main file, absolute; or NULL */
+    enum tb_purpose purpose;
+    struct tb_use store; /* the one that is open */
+    bool changing;
+};
+
+struct tb_change {
+    tickbox_scheduler *scheduler;
+    struct tb_config *config;
+    struct tb_model *model;
+    struct tb_model *previous; /* the one that `model` is to replace, or NULL */
+    struct tb_report report;
+    enum tb_purpose purpose;
+    bool loading; /* it reads a file */
+    bool committed;
+
+    const struct tb_link *last_old[TB_SECTION_KINDS]; /* new definitions follow these */
+    struct tb_definition *drafted;                    /* the jobs that have a draft */
+    struct tb_definition **drafted_end;
+    const char *removed_job;
+    struct tb_table found_plugins;
+    struct tb_link garbage; /* definitions to free once the lock is released */
+};
+
+#define TB_EACH_NEW(each, change, kind)                                                            \
+    TB_EACH_AFTER (each, (change)->model, kind, (change)->last_old[kind])
+
+/* Takes the lock. Unless it fails, tb_change_end() must follow. */
+int tb_change_begin(struct tb_change *change, tickbox_scheduler *scheduler, tickbox_error *error);
+
+/* Makes the change build a new model, which begins empty. False without memory. */
+bool tb_change_replace_model(struct tb_change *change);
+
+/* Checks what is new and, if all is well, puts it in force. Returns whether it did. */
+bool tb_change_apply(struct tb_change *change);
+
+/* Undoes a change that was not applied, releases the lock, and returns the report's status. */
+int tb_change_end(struct tb_change *change, tickbox_error *error);
+
+/* Reports that the instance of a definition could not be made. */
+void tb_change_report_init(struct tb_change *change, const struct tb_definition *definition,
+                           int code, const tickbox_error *error);
+
+#endif

@@ -1,0 +1,132 @@
+/* Loading and reloading a file. */
+#include "config/load.h"
+
+#include "config/files.h"
+#include "util/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void tb_change_carry_over(struct tb_change *change, bool from_files)
+{
+    for (enum tb_section_kind kind = 0; kind < TB_SECTION_KINDS; kind++) {
+        TB_EACH_DEFINITION (old, change->previous, kind) {
+            const bool is_file = old->section->place.source->is_file;
+            const bool replaced = kind == TB_SECTION_SCHEDULER && !is_file && from_files;
+
+            if (!old->section->implied && !replaced && (from_files || !is_file))
+                tb_model_add(change->model, old->section, &change->report);
+        }
+    }
+}
+
+static void add_section(struct tb_section *section, void *argument)
+{
+    struct tb_change *const change = argument;
+
+    tb_model_add(change->model, section, &change->report);
+}
+
+/* Its path from the root, so that a reload finds it whatever the working directory is by then. */
+static char *absolute_path(const struct tb_source *file)
+{
+    const char *const slash = strrchr(file->name, '/');
+    struct tb_text path = {0};
+
+    tb_source_add_path(file, slash ? slash + 1 : file->name, &path);
+    return tb_text_take(&path);
+}
+
+static void load(struct tb_change *change, const char *path)
+{
+    change->loading = true;
+    if (!tb_change_replace_model(change))
+        return;
+
+    struct tb_source *const file = change->model->file = tb_source_for_file(path, 0);
+    char *absolute = file ? absolute_path(file) : NULL;
+
+    if (!absolute) {
+        tb_report_no_memory(&change->report);
+        return;
+    }
+
+    tb_change_carry_over(change, false);
+    if (tb_files_read(file, add_section, change, &change->report) && tb_change_apply(change)) {
+        free(change->config->path);
+        change->config->path = absolute;
+    } else {
+        free(absolute);
+    }
+}
+
+int tb_config_load(tickbox_scheduler *scheduler, const char *path, enum tb_purpose purpose,
+                   tickbox_error *error)
+{
+    struct tb_change change;
+    const int result = path ? tb_change_begin(&change, scheduler, error)
+                            : tb_fail(error, -EINVAL, "the path is NULL");
+
+    if (result < 0)
+        return result;
+    change.purpose = purpose;
+    load(&change, path);
+    return tb_change_end(&change, error);
+}
+
+int tickbox_config_load(tickbox_scheduler *scheduler, const char *path, tickbox_error *error)
+{
+    return tb_config_load(scheduler, path, TB_PURPOSE_RUN, error);
+}
+
+int tickbox_config_reload(tickbox_scheduler *scheduler, tickbox_error *error)
+{
+    struct tb_change change;
+    const int result = tb_change_begin(&change, scheduler, error);
+
+    if (result < 0)
+        return result;
+    if (change.config->path)
+        load(&change, change.config->path);
+    else
+        tb_report_failure(&change.report, -ENOENT, (struct tb_place){0}, "no file has been loaded");
+    return tb_change_end(&change, error);
+}
+
+struct socket_search {
+    char *socket;
+    struct tb_report report;
+};
+
+static void note_socket(struct tb_section *section, void *argument)
+{
+    struct socket_search *const search = argument;
+    const struct tb_setting *const setting = tb_section_find(section, "socket");
+
+    if (section->kind != TB_SECTION_SCHEDULER || !setting || !*setting->value || search->socket)
+        return;
+
+    search->socket = strdup(setting->value);
+    if (!search->socket)
+        tb_report_no_memory(&search->report);
+}
+
+int tb_config_read_socket(const char *path, char **socket, tickbox_error *error)
+{
+    struct socket_search search = {0};
+    struct tb_source *const file = tb_source_for_file(path, 0);
+
+    if (!file)
+        return tb_fail_memory(error);
+
+    const bool readable = tb_files_read(file, note_socket, &search, &search.report);
+    const int result = tb_report_finish(&search.report, NULL, false, error);
+
+    tb_source_unref(file);
+    if (result == -ENOMEM || !readable) {
+        free(search.socket);
+        return result;
+    }
+    *socket = search.socket;
+    return 0;
+}

@@ -1,0 +1,97 @@
+/* A whole configuration: its sections, each with what was made of it. The config lock guards it. */
+#ifndef TB_CONFIG_MODEL_H
+#define TB_CONFIG_MODEL_H
+
+#include "config/view.h"
+#include "plugin/plugins.h"
+#include "util/list.h"
+
+/* A plugin with its options. An instance lasts over a reload that leaves these the same. */
+struct tb_use {
+    const struct tb_plugin *plugin; /* NULL if there is none, or it was not found */
+    struct tb_pairs *options;
+};
+
+bool tb_use_equal(const struct tb_use *a, const struct tb_use *b);
+
+struct tb_defined_job {
+    struct tb_job_spec *spec;  /* the one in force; NULL until the job's first commit */
+    struct tb_job_spec *draft; /* the next, while a change is under way */
+    struct tb_definition *next_drafted;
+    size_t trigger_room; /* of the draft */
+    struct tb_definition *executor;
+    size_t followed; /* how many on_success and on_failure keys name it */
+    struct tb_isolation isolation;
+    bool isolated;
+    bool has_own_trigger; /* then that is the first of its spec */
+
+    /* For the search for cycles. */
+    bool on_path;
+    unsigned char follow_ups_tried;
+    struct tb_definition *came_from;
+};
+
+struct tb_definition {
+    struct tb_entry entry;
+    struct tb_link link;
+    struct tb_section *section; /* a reference */
+    struct tb_use use;
+
+    /* By the section's kind. Each is a reference, or NULL. */
+    union {
+        struct tb_defined_job job;
+        struct tb_executor *executor;
+        struct tb_calendar *calendar;
+        struct tb_relay *relay; /* of a listener */
+        size_t trigger_jobs;    /* how many jobs a trigger has */
+    };
+};
+
+struct tb_model {
+    struct tb_link definitions[TB_SECTION_KINDS]; /* in the order they were written in */
+    struct tb_table names[TB_SECTION_KINDS];      /* but none for [scheduler] */
+    struct tb_table zones;
+    struct tb_source *file; /* the main one, or NULL; a reference */
+
+    /* What the [scheduler] sections come to. */
+    struct tb_view scheduler;
+    char *plugin_path;
+    struct tb_definition *default_executor; /* NULL for the hook */
+};
+
+/* NULL without memory. Free it with no lock held, since that may destroy instances. */
+struct tb_model *tb_model_new(void);
+void tb_model_free(struct tb_model *model);
+
+/* Takes a reference. Gives NULL after reporting that the name is taken, or the lack of memory. */
+struct tb_definition *tb_model_add(struct tb_model *model, struct tb_section *section,
+                                   struct tb_report *report);
+
+/* Moves a definition to `garbage`, a list for tb_definitions_free(). */
+void tb_model_remove(struct tb_model *model, struct tb_definition *definition,
+                     struct tb_link *garbage);
+void tb_definitions_free(struct tb_link *list);
+
+/* Gives NULL if there is none, or no model. The name of [store] and [defaults] is "". */
+struct tb_definition *tb_model_find(const struct tb_model *model, enum tb_section_kind kind,
+                                    const char *name);
+
+/* The definition of that kind after `link`, which is another's or the head of the list; or NULL. */
+struct tb_definition *tb_model_after(const struct tb_model *model, enum tb_section_kind kind,
+                                     const struct tb_link *link);
+
+#define TB_EACH_AFTER(each, model, kind, start)                                                    \
+    for (struct tb_definition *each = tb_model_after(model, kind, start); each;                    \
+         (each) = tb_model_after(model, kind, &(each)->link))
+#define TB_EACH_DEFINITION(each, model, kind)                                                      \
+    TB_EACH_AFTER (each, model, kind, &(model)->definitions[kind])
+
+/* The [defaults] that a section takes, or NULL: a file has no say in what the program adds. */
+const struct tb_section *tb_model_defaults(const struct tb_model *model,
+                                           const struct tb_section *section);
+
+/* Loads a zone, or the scheduler's for NULL, once. It lives as long as the model. */
+int tb_model_zone(struct tb_model *model, const char *name, struct tb_zone **zone,
+                  tickbox_error *error);
+
+#endif

@@ -1,0 +1,109 @@
+/* Putting the layers together into a scheduler, and looking at its configuration. */
+#include "config/change.h"
+#include "job/jobs.h"
+
+#include <config.h>
+#include <errno.h>
+#include <stdlib.h>
+
+const char *tickbox_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+static int new_config(tickbox_scheduler *scheduler)
+{
+    struct tb_config *const config = malloc(sizeof *config);
+    struct tb_model *const model = config ? tb_model_new() : NULL;
+
+    if (!model) {
+        free(config);
+        return -ENOMEM;
+    }
+    *config = (struct tb_config){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .model = model};
+    tb_engine_layers(scheduler)->config = config;
+    return 0;
+}
+
+static void free_config(struct tb_layers *layers)
+{
+    struct tb_config *const config = layers->config;
+
+    /* First, so that a destructor which calls back is refused. */
+    layers->config = NULL;
+    tb_model_free(config->model);
+    tb_pairs_unref(config->store.options);
+    free(config->path);
+    pthread_mutex_destroy(&config->lock);
+    free(config);
+}
+
+int tickbox_scheduler_new(tickbox_clock *clock, tickbox_scheduler **scheduler)
+{
+    tickbox_scheduler *made;
+    int result = scheduler ? tb_engine_new(clock, &made) : -EINVAL;
+
+    if (result < 0)
+        return result;
+
+    result = tb_jobs_new(made);
+    if (result == 0)
+        result = tb_plugins_new(made);
+    if (result == 0)
+        result = new_config(made);
+
+    if (result < 0)
+        tickbox_scheduler_free(made);
+    else
+        *scheduler = made;
+    return result;
+}
+
+void tickbox_scheduler_free(tickbox_scheduler *scheduler)
+{
+    if (!scheduler)
+        return;
+
+    struct tb_layers *const layers = tb_engine_layers(scheduler);
+    struct tb_plugins *const plugins = layers->plugins;
+
+    tb_engine_stop(scheduler);
+    if (layers->config)
+        free_config(layers);
+    if (layers->jobs)
+        tb_jobs_free(scheduler);
+    tb_engine_free(scheduler);
+    if (plugins)
+        tb_plugins_free(plugins);
+}
+
+struct tb_settings tb_config_settings(tickbox_scheduler *scheduler)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+
+    pthread_mutex_lock(&config->lock);
+
+    struct tb_model *const model = config->model;
+    struct tb_settings settings = {
+        .plugin_path = model->plugin_path,
+        .socket = tb_view_text(&model->scheduler, TB_KEY_SOCKET),
+        .shutdown_timeout = tb_view_number(&model->scheduler, TB_KEY_SHUTDOWN_TIMEOUT),
+        .has_store = tb_model_find(model, TB_SECTION_STORE, "") != NULL,
+    };
+
+    /* Only the system's zone can fail here, before the first change. Times then show in UTC. */
+    if (tb_model_zone(model, NULL, &settings.zone, NULL) < 0)
+        settings.zone = NULL;
+    pthread_mutex_unlock(&config->lock);
+    return settings;
+}
+
+void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, void *argument)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+
+    pthread_mutex_lock(&config->lock);
+    TB_EACH_DEFINITION (job, config->model, TB_SECTION_JOB)
+        visit(job->job.spec, argument);
+    pthread_mutex_unlock(&config->lock);
+}
