@@ -51,6 +51,21 @@ bool tb_scan_keyword(const char **cursor, const char *keyword)
     return true;
 }
 
+bool tb_scan_range_mark(const char **cursor)
+{
+    static const char en_dash[] = "\xe2\x80\x93";
+    const char *text = *cursor;
+
+    tb_scan_space(&text);
+    if (!tb_scan_literal(&text, "..") && !tb_scan_literal(&text, "-") &&
+        !tb_scan_literal(&text, en_dash) && !tb_scan_keyword(&text, "to"))
+        return false;
+
+    tb_scan_space(&text);
+    *cursor = text;
+    return true;
+}
+
 size_t tb_scan_number(const char **cursor, int64_t *number)
 {
     size_t digits = 0;

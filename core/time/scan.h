@@ -39,6 +39,9 @@ bool tb_scan_literal(const char **cursor, const char *literal);
 /* Accepts a whole word in any letter case, and the space around it. */
 bool tb_scan_keyword(const char **cursor, const char *keyword);
 
+/* Accepts what joins the ends of a range, such as "-", ".." or "to", and the space around it. */
+bool tb_scan_range_mark(const char **cursor);
+
 /* Accepts decimal digits and returns how many. A number that is too large reads as INT64_MAX. */
 size_t tb_scan_number(const char **cursor, int64_t *number);
 

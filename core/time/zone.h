@@ -17,6 +17,9 @@ const char *tb_zone_name(const struct tb_zone *zone);
 /* Stands for the zone's rules, and stays the same when they are updated. */
 uint64_t tb_zone_hash(const struct tb_zone *zone);
 
+/* No offset reaches this, in either direction (RFC 8536). */
+enum { TB_OFFSET_BOUND = 26 * 3600 };
+
 /* A stretch of time without a change of the clocks. All is in seconds. */
 struct tb_span {
     int64_t start;

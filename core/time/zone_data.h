@@ -4,9 +4,6 @@
 
 #include "time/zone.h"
 
-/* No offset reaches this, in either direction (RFC 8536). */
-enum { TB_OFFSET_BOUND = 26 * 3600 };
-
 struct tb_change {
     int64_t second;
     int32_t offset; /* from then on */

@@ -1,0 +1,60 @@
+/* A cron expression of either dialect, as sets. It knows nothing of zones. */
+#ifndef TB_SCHEDULE_CRON_H
+#define TB_SCHEDULE_CRON_H
+
+#include "time/civil.h"
+#include "util/text.h"
+
+enum {
+    TB_CRON_FIRST_YEAR = 1970,
+    TB_CRON_YEAR_WORDS = (TB_LAST_YEAR - TB_CRON_FIRST_YEAR) / 64 + 1,
+    TB_MONTH_WEEKS = 5,
+};
+
+/* Bit 0 is the least value: the 1st, January, Sunday. */
+struct tb_cron {
+    uint64_t seconds;
+    uint64_t minutes;
+    uint64_t hours;
+    uint64_t years[TB_CRON_YEAR_WORDS]; /* unless `any_year` */
+    uint32_t months;
+
+    /* The day-of-month field. */
+    uint32_t dates;
+    uint32_t from_last;      /* "L-n" */
+    uint32_t near_dates;     /* "nW" */
+    uint32_t near_from_last; /* "L-nW" */
+
+    /* The day-of-week field. */
+    uint8_t weekdays;
+    uint8_t last_weekdays;                /* "dL" */
+    uint8_t nth_weekdays[TB_MONTH_WEEKS]; /* "d#n" */
+
+    bool either_day; /* one of those two fields is enough */
+    bool any_year;
+    bool is_wildcard; /* it follows real time when the clocks change */
+    bool has_seconds; /* it was written in Quartz's dialect */
+    bool at_reboot;   /* and then all else is zero */
+};
+
+/* Leaves a message in `warning` if there is something to warn of, and otherwise an empty one. */
+int tb_cron_parse(const char *text, struct tb_cron *cron, tickbox_error *warning,
+                  tickbox_error *error);
+
+/* Gives expressions that mean the same one form, as far as that is simple to see. */
+void tb_cron_normalize(struct tb_cron *cron);
+
+bool tb_cron_has_year(const struct tb_cron *cron, int year);
+bool tb_cron_has_every_date(const struct tb_cron *cron);
+bool tb_cron_has_every_second(const struct tb_cron *cron);
+
+/* The days of a month on which it matches. */
+uint64_t tb_cron_days(const struct tb_cron *cron, const struct tb_month *month);
+
+uint64_t tb_cron_hash(uint64_t hash, const struct tb_cron *cron);
+
+/* Add its times of day, and its days, in plain words. The second begins with its own comma. */
+void tb_cron_describe_times(const struct tb_cron *cron, struct tb_text *text);
+void tb_cron_describe_days(const struct tb_cron *cron, struct tb_text *text);
+
+#endif

@@ -1,0 +1,128 @@
+/* Asking a schedule when it fires. */
+#include "schedule/schedule.h"
+
+#include "schedule/walk.h"
+#include "util/basics.h"
+#include "util/hash.h"
+
+static void walk_at(struct tb_walk *walk)
+{
+    tb_walk_offer(walk, walk->schedule->at);
+}
+
+static void walk_after(struct tb_walk *walk)
+{
+    tb_walk_offer(walk, walk->anchor);
+}
+
+static void walk_nothing(struct tb_walk *walk)
+{
+    (void)walk;
+}
+
+static const struct {
+    void (*walk)(struct tb_walk *walk);
+    enum tb_schedule_timing timing;
+    bool is_local;
+} rules[] = {
+    [TB_RULE_AT] = {walk_at, TB_TIMING_FIXED, false},
+    [TB_RULE_AFTER] = {walk_after, TB_TIMING_ELAPSED, false},
+    [TB_RULE_ELAPSED] = {tb_walk_elapsed, TB_TIMING_ELAPSED, false},
+    [TB_RULE_WINDOW] = {tb_walk_window, TB_TIMING_WILDCARD, true},
+    [TB_RULE_CALENDAR] = {tb_walk_calendar, TB_TIMING_FIXED, true},
+    [TB_RULE_NTH_DAY] = {tb_walk_nth_day, TB_TIMING_FIXED, true},
+    [TB_RULE_CRON] = {tb_walk_cron, TB_TIMING_FIXED, true},
+    [TB_RULE_REBOOT] = {walk_nothing, TB_TIMING_REBOOT, false},
+};
+
+enum tb_schedule_timing tb_schedule_timing(const struct tb_schedule *schedule)
+{
+    return schedule->cron.is_wildcard ? TB_TIMING_WILDCARD : rules[schedule->rule].timing;
+}
+
+bool tb_schedule_is_local(const struct tb_schedule *schedule)
+{
+    return rules[schedule->rule].is_local || schedule->exclusions.count > 0;
+}
+
+tickbox_mode tb_schedule_mode(const struct tb_schedule *schedule)
+{
+    return schedule->mode;
+}
+
+const struct tb_zone *tb_schedule_zone(const struct tb_schedule *schedule)
+{
+    return schedule->zone;
+}
+
+uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant anchor,
+                          tickbox_instant *position, tickbox_instant until, uint64_t limit)
+{
+    struct tb_walk walk; /* not zeroed: its memories are large, and each is written before use */
+
+    walk.schedule = schedule;
+    walk.anchor = anchor;
+    walk.from = TB_MAX(tb_add(*position, 1), schedule->start);
+    walk.until = TB_MIN(until, schedule->end);
+    walk.last = *position;
+    walk.room = limit;
+    walk.patience = TB_WALK_PATIENCE;
+    walk.month = (struct tb_month){0};
+    walk.remembered = 0;
+
+    /* Rules that count from no anchor use it to remember when `after` is over. */
+    if (schedule->delay > 0)
+        walk.from = TB_MAX(walk.from, anchor);
+    if (walk.from <= walk.until && limit > 0)
+        rules[schedule->rule].walk(&walk);
+
+    *position = walk.last;
+    return limit - walk.room;
+}
+
+tickbox_instant tb_schedule_next(const struct tb_schedule *schedule, tickbox_instant anchor,
+                                 tickbox_instant after)
+{
+    return tb_schedule_skip(schedule, anchor, &after, TICKBOX_NEVER, 1) ? after : TICKBOX_NEVER;
+}
+
+tickbox_instant tb_schedule_first(const struct tb_schedule *schedule, tickbox_instant now,
+                                  tickbox_instant *anchor)
+{
+    *anchor = tb_add(now, schedule->delay);
+    if (schedule->rule == TB_RULE_ELAPSED && schedule->has_start)
+        *anchor = schedule->delay > 0
+                      ? tb_first_tick(schedule->start, schedule->period.elapsed, *anchor)
+                      : schedule->start;
+    return tb_schedule_next(schedule, *anchor, tb_add(now, -1));
+}
+
+uint64_t tb_schedule_hash(const struct tb_schedule *schedule)
+{
+    const int64_t parts[] = {
+        schedule->rule,
+        schedule->mode,
+        schedule->delay,
+        schedule->start,
+        schedule->end,
+        schedule->rule == TB_RULE_CALENDAR ? schedule->start_local : 0,
+        schedule->at,
+        schedule->period.elapsed,
+        schedule->period.days,
+        schedule->period.months,
+        schedule->window.opens,
+        schedule->window.closes,
+        schedule->nth_day.number,
+        schedule->nth_day.cycle,
+        schedule->nth_day.second,
+    };
+    uint64_t hash = tb_exclusions_hash(&schedule->exclusions);
+
+    for (size_t i = 0; i < TB_COUNT(parts); i++)
+        hash = tb_hash_number(hash, (uint64_t)parts[i]);
+    if (schedule->rule == TB_RULE_CRON)
+        hash = tb_cron_hash(hash, &schedule->cron);
+    if (tb_schedule_is_local(schedule))
+        hash = tb_hash_number(hash, tb_zone_hash(schedule->zone));
+    return hash;
+}
