@@ -1,0 +1,81 @@
+/* What both stores need: error messages, growing memory, finding by name, and a record's fields. */
+#ifndef STORES_COMMON_H
+#define STORES_COMMON_H
+
+#include <string.h>
+#include <tickbox/plugin.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The system's words for an errno value. They last until the end of the block. */
+#define SYSTEM_WORDS(code) strerror_r(code, (char[128]){0}, 128)
+
+/* The option that every store has; `type` is the instance, with a field of the same name. */
+#define KEEP_HISTORY_OPTION(type)                                                                  \
+    {                                                                                              \
+        "keep_history", TICKBOX_OPTION_DURATION, TICKBOX_OPTION_POSITIVE,                          \
+            offsetof(type, keep_history), "30d", "how long the record of a run is kept"            \
+    }
+
+/* An exchange prunes this many records more than it adds: it stays short, and pruning gains. */
+enum { PRUNE_BATCH = 1000 };
+
+/* Writes the message, unless `error` is NULL, and returns `code`. */
+int store_fail(tickbox_error *error, int code, const char *format, ...) TICKBOX_PRINTF(3, 4);
+
+/* Adds without overflow. */
+tickbox_instant instant_add(tickbox_instant instant, tickbox_duration duration);
+
+/* Memory that grows at its end. All zero is empty. A failure to grow is remembered. */
+struct buffer {
+    void *bytes;
+    size_t size;
+    size_t capacity;
+    bool failed;
+};
+
+/* Appends bytes and returns their offset. */
+size_t buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_reset(struct buffer *buffer);
+void buffer_free(struct buffer *buffer);
+
+/* Structs that begin with their name, as a `const char *`. All zero is empty. */
+struct roster {
+    void *root;
+};
+
+void *roster_find(const struct roster *roster, const char *name);
+
+/* Finds the entry, or adds one of `size` bytes that is zero but for its name. NULL if it cannot. */
+void *roster_add(struct roster *roster, const char *name, size_t size);
+
+void roster_remove(struct roster *roster, void *entry);
+void roster_each(const struct roster *roster, void (*visit)(void *entry, void *argument),
+                 void *argument);
+void roster_free(struct roster *roster);
+
+/* A record's columns: first the texts and then the numbers, each in the order of these lists. */
+#define RECORD_COLUMNS                                                                             \
+    "run, job, key, trigger_name, executor, thread, node, cause, output, "                         \
+    "planned, started, ended, firings, outcome, attempt, exit_status"
+
+enum { RECORD_TEXTS = 9, RECORD_NUMBERS = 7 };
+
+struct record_row {
+    const char *texts[RECORD_TEXTS];
+    int64_t numbers[RECORD_NUMBERS];
+};
+
+struct record_row record_to_row(const tickbox_record *record);
+tickbox_record record_from_row(const struct record_row *row);
+
+/* The statements of both stores spell these values as numbers, and databases keep them. */
+_Static_assert(TICKBOX_ITEM_TRIGGER == 0 && TICKBOX_ITEM_KEY == 1 && TICKBOX_ITEM_RUN == 2, "");
+_Static_assert(TICKBOX_ITEM_PRESUMED == 1 && TICKBOX_ITEM_RUNNING == 2, "");
+_Static_assert(TICKBOX_ITEM_RETRYING == 4 && TICKBOX_ITEM_URGENT == 8, "");
+_Static_assert(TICKBOX_ITEM_LOCAL == 16 && TICKBOX_ITEM_RELATIVE == 32, "");
+_Static_assert(TICKBOX_OUTCOME_OK == 0 && TICKBOX_OUTCOME_LOST == 7, "");
+
+#define SQL_NEVER "9223372036854775807"
+
+#endif

@@ -1,0 +1,119 @@
+/*
+ * Records. An index by job would cost a page for every job in every commit, so the table is only
+ * appended to, and each record names the one before it of the same job.
+ */
+#include "store.h"
+
+#include <string.h>
+
+/* Writes the records of one job that follow each other, and returns the first one after them. */
+static const tickbox_stored_record *append_run(struct database *database,
+                                               const tickbox_stored_record *stored, int64_t *id)
+{
+    const char *const job = stored->record->job;
+    struct value last_success = TEXT(NULL);
+    int64_t previous = database_number(database, "SELECT last_record FROM jobs WHERE name = ?1",
+                                       WITH(TEXT(job)), 0);
+
+    for (; stored && strcmp(stored->record->job, job) == 0; stored = stored->next) {
+        const struct record_row row = record_to_row(stored->record);
+        struct value values[2 + RECORD_TEXTS + RECORD_NUMBERS + 1] = {NUMBER(++*id),
+                                                                      NUMBER(previous)};
+
+        for (size_t i = 0; i < RECORD_TEXTS; i++)
+            values[2 + i] = TEXT(row.texts[i]);
+        for (size_t i = 0; i < RECORD_NUMBERS; i++)
+            values[2 + RECORD_TEXTS + i] = NUMBER(row.numbers[i]);
+        database_run(database,
+                     "INSERT OR FAIL INTO history (id, previous, " RECORD_COLUMNS ")"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     values);
+
+        previous = *id;
+        if (stored->record->outcome == TICKBOX_OUTCOME_OK)
+            last_success = NUMBER(stored->record->ended);
+    }
+
+    database_run(database,
+                 "INSERT OR FAIL INTO jobs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"
+                 " SET last_record = ?2, last_success = coalesce(?3, last_success)",
+                 WITH(TEXT(job), NUMBER(previous), last_success));
+    return stored;
+}
+
+/*
+ * Deletes from the old end only, which keeps the chains whole. Records from the future were written
+ * under a wrong clock, or are read under one: they go only once an expired record follows them.
+ */
+static void prune(struct store *store, tickbox_instant now, int64_t limit)
+{
+    struct database *const database = &store->database;
+    const tickbox_instant expiry = instant_add(now, -store->keep_history);
+    sqlite3_stmt *const row =
+        database_query(database, "SELECT id, ended FROM history WHERE id > ?1 ORDER BY id LIMIT ?2",
+                       WITH(NUMBER(store->future_until), NUMBER(limit)));
+    int64_t last_expired = 0;
+
+    while (database_step(database, row)) {
+        const tickbox_instant ended = sqlite3_column_int64(row, 1);
+
+        if (ended < expiry)
+            last_expired = sqlite3_column_int64(row, 0);
+        else if (ended > instant_add(now, store->keep_history))
+            store->future_until = sqlite3_column_int64(row, 0);
+        else
+            break;
+    }
+    sqlite3_reset(row);
+
+    if (last_expired)
+        database_run(database,
+                     "DELETE FROM history WHERE id <= min(?1, (SELECT min(id) FROM history) + ?2)",
+                     WITH(NUMBER(last_expired), NUMBER(limit)));
+}
+
+void history_append(struct store *store, const tickbox_exchange *exchange)
+{
+    struct database *const database = &store->database;
+    int64_t added = 0;
+
+    if (exchange->records) {
+        const int64_t before =
+            database_number(database, "SELECT last_record FROM progress", NULL, 0);
+        int64_t id = before;
+
+        for (const tickbox_stored_record *stored = exchange->records; stored;)
+            stored = append_run(database, stored, &id);
+        database_run(database, "UPDATE progress SET last_record = ?1", WITH(NUMBER(id)));
+        added = id - before;
+    }
+    prune(store, exchange->now, added + PRUNE_BATCH);
+}
+
+void history_show(struct database *database, const char *job, size_t limit,
+                  tickbox_record_visitor *visit, void *argument)
+{
+    static const char of_all[] = "SELECT " RECORD_COLUMNS " FROM history"
+                                 " WHERE id > (SELECT max(id) FROM history) - ?2 ORDER BY id";
+    static const char of_job[] =
+        "WITH RECURSIVE chain (link) AS (SELECT last_record FROM jobs WHERE name = ?1"
+        " UNION ALL SELECT previous FROM history, chain WHERE id = link LIMIT ?2)"
+        " SELECT " RECORD_COLUMNS " FROM history WHERE id IN chain ORDER BY id";
+    sqlite3_stmt *const query =
+        database_query(database, job ? of_job : of_all,
+                       WITH(TEXT(job), NUMBER(limit < INT64_MAX ? limit : INT64_MAX)));
+
+    while (database_step(database, query)) {
+        struct record_row row;
+
+        for (int i = 0; i < RECORD_TEXTS; i++)
+            row.texts[i] = database_text(database, query, i);
+        for (int i = 0; i < RECORD_NUMBERS; i++)
+            row.numbers[i] = sqlite3_column_int64(query, RECORD_TEXTS + i);
+
+        const tickbox_record record = record_from_row(&row);
+
+        if (!database->status)
+            visit(&record, argument);
+    }
+}
