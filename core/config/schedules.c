@@ -13,7 +13,7 @@ struct tickbox_schedule {
     char *words;
 };
 
-static struct tb_schedule *read_schedule(const struct tb_view *view, struct tb_report *report)
+static struct tb_schedule *read_schedule(struct tb_view *view, struct tb_report *report)
 {
     struct tb_schedule_spec spec = {0};
     tickbox_error error;

@@ -73,7 +73,7 @@ static void add_calendar(const struct naming *naming, struct tb_definition *name
                         "except: more than %d calendars", MAX_CALENDARS);
 }
 
-static struct tb_schedule *make_schedule(struct tb_change *change, const struct tb_view *view)
+static struct tb_schedule *make_schedule(struct tb_change *change, struct tb_view *view)
 {
     const struct tb_setting *const except = view->settings[TB_KEY_EXCEPT];
     struct calendars calendars = {.count = 0};
@@ -117,7 +117,8 @@ static void warn_if_idle(struct tb_change *change, const struct tb_view *view,
 static void read_trigger(struct tb_change *change, struct tb_view *view,
                          struct tb_trigger_spec *trigger)
 {
-    tb_timing_drop_defaults(view);
+    const size_t warnings = change->report.warnings;
+
     *trigger = (struct tb_trigger_spec){
         .schedule = make_schedule(change, view),
         .count = (uint64_t)tb_view_number(view, TB_KEY_COUNT),
@@ -129,7 +130,8 @@ static void read_trigger(struct tb_change *change, struct tb_view *view,
     };
     tb_draft_set_text(change, &trigger->name, view->section->name);
 
-    if (trigger->schedule)
+    /* The schedule layer has warned of one that could never fire, whatever the date. */
+    if (trigger->schedule && change->report.warnings == warnings)
         warn_if_idle(change, view, trigger->schedule);
     if (tb_view_is_written(view, TB_KEY_MAX_CATCH_UP) && trigger->misfire != TB_MISFIRE_RUN_ALL)
         tb_report_warning(&change->report, tb_view_place(view, TB_KEY_MAX_CATCH_UP),
