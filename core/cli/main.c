@@ -11,7 +11,9 @@
 /* Each row names a tb_command_NAME. --help lists them in this order. */
 /* clang-format off */
 #define COMMANDS(ROW) \
-    /* ROW(check) */
+    ROW(check) \
+    ROW(next) \
+    ROW(import_crontab)
 /* clang-format on */
 
 #define DECLARATION(name) extern const struct tb_command tb_command_##name;
