@@ -11,9 +11,21 @@
 /* Each row names a tb_command_NAME. --help lists them in this order. */
 /* clang-format off */
 #define COMMANDS(ROW) \
+    ROW(run) \
     ROW(check) \
     ROW(next) \
-    ROW(import_crontab)
+    ROW(import_crontab) \
+    ROW(status) \
+    ROW(history) \
+    ROW(why) \
+    ROW(health) \
+    ROW(run_now) \
+    ROW(pause) \
+    ROW(resume) \
+    ROW(interrupt) \
+    ROW(reload) \
+    ROW(submit) \
+    ROW(cancel)
 /* clang-format on */
 
 #define DECLARATION(name) extern const struct tb_command tb_command_##name;

@@ -175,3 +175,11 @@ void tb_render_output(struct tb_text *text, struct tb_record_view *view,
     tb_escape_keeping_tabs(text, line);
     tb_text_add(text, "\n");
 }
+
+void tb_render_dropped(struct tb_text *text, uint64_t count)
+{
+    tb_json_begin(text);
+    tb_json_string(text, "event", "dropped");
+    tb_json_integer(text, "count", (int64_t)count);
+    tb_json_end(text);
+}

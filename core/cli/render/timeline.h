@@ -7,6 +7,7 @@
 #define TB_CLI_RENDER_TIMELINE_H
 
 #include "time/zone.h"
+#include "util/text.h"
 
 struct tb_timeline;
 
@@ -33,5 +34,10 @@ void tb_timeline_add_outage(struct tb_timeline *timeline, tickbox_instant from,
 /* Writes the picture to the file `path`, with times in `zone`. An error names the file. */
 int tb_timeline_write(struct tb_timeline *timeline, const struct tb_zone *zone, const char *path,
                       tickbox_error *error);
+
+/* The two halves of that, for a picture that one process draws and another saves. */
+void tb_timeline_draw(struct tb_timeline *timeline, const struct tb_zone *zone,
+                      struct tb_text *svg);
+int tb_timeline_save(const struct tb_text *svg, const char *path, tickbox_error *error);
 
 #endif

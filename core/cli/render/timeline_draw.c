@@ -359,8 +359,21 @@ static void draw(struct picture *picture)
     tb_svg_end(&picture->svg);
 }
 
-static int save(const struct tb_text *svg, const char *path, tickbox_error *error)
+void tb_timeline_draw(struct tb_timeline *timeline, const struct tb_zone *zone, struct tb_text *svg)
 {
+    struct picture picture = {.timeline = timeline, .zone = zone, .span = timeline->span};
+
+    if (!timeline->failed)
+        draw(&picture);
+    *svg = picture.svg;
+    svg->failed |= timeline->failed;
+}
+
+int tb_timeline_save(const struct tb_text *svg, const char *path, tickbox_error *error)
+{
+    if (svg->failed)
+        return tb_fail(error, -ENOMEM, "cannot draw %s: out of memory", path);
+
     FILE *const file = fopen(path, "we");
     int result = file && fwrite(svg->bytes, 1, svg->length, file) == svg->length ? 0 : tb_errno();
 
@@ -374,15 +387,12 @@ static int save(const struct tb_text *svg, const char *path, tickbox_error *erro
 int tb_timeline_write(struct tb_timeline *timeline, const struct tb_zone *zone, const char *path,
                       tickbox_error *error)
 {
-    struct picture picture = {.timeline = timeline, .zone = zone, .span = timeline->span};
+    struct tb_text svg;
 
-    if (!timeline->failed)
-        draw(&picture);
+    tb_timeline_draw(timeline, zone, &svg);
 
-    const int result = timeline->failed || picture.svg.failed
-                           ? tb_fail(error, -ENOMEM, "cannot draw %s: out of memory", path)
-                           : save(&picture.svg, path, error);
+    const int result = tb_timeline_save(&svg, path, error);
 
-    tb_text_free(&picture.svg);
+    tb_text_free(&svg);
     return result;
 }

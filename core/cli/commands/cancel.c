@@ -1,0 +1,46 @@
+/* `tickbox cancel`: removes a keyed one-shot that is pending. */
+#include "cli/control/client.h"
+
+#define KEY_NEEDED "'cancel' needs --key KEY"
+
+static const struct tb_flag flags[] = {
+    {"key", "KEY", "the one-shot's key"},
+    {NULL, NULL, NULL},
+};
+
+static enum tb_exit answer(struct tb_request *request)
+{
+    const char *const job = tb_request_job(request);
+    const char *const key = tb_flag_value(request->invocation, "key", 0);
+    tickbox_error error;
+
+    if (!key)
+        return tb_request_say(request, TB_EXIT_USAGE, KEY_NEEDED);
+
+    const int count = tickbox_job_cancel(request->scheduler, job, key, &error);
+
+    if (count >= 0)
+        tb_request_confirm(request, "cancelled", count, "one-shot");
+    if (count == 0)
+        return tb_request_say(request, TB_EXIT_FAILURE,
+                              "job '%s' has nothing pending with the key '%s'", job, key);
+    return tb_request_result(request, count, &error);
+}
+
+static enum tb_exit run(const struct tb_invocation *invocation)
+{
+    if (!tb_flag_value(invocation, "key", 0))
+        return tb_complain(TB_EXIT_USAGE, KEY_NEEDED);
+    return tb_ask_daemon(invocation);
+}
+
+const struct tb_command tb_command_cancel = {
+    .name = "cancel",
+    .operands = "JOB",
+    .summary = "remove a keyed one-shot that is pending",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+    .answer = answer,
+};

@@ -1,0 +1,55 @@
+/* `tickbox health`: an exit status for monitors, and each problem in a sentence. */
+#include "cli/control/client.h"
+#include "cli/render/json.h"
+#include "util/error.h"
+
+static void add_problem(const char *sentence, void *problems)
+{
+    tb_json_string(problems, NULL, sentence);
+}
+
+static int report_as_json(struct tb_request *request)
+{
+    struct tb_text *const text = &request->reply.output;
+
+    tb_json_begin(text);
+    tb_json_string(text, "event", "health");
+    tb_json_open(text, "problems", '[');
+
+    const int problems = tickbox_scheduler_get_health(request->scheduler, add_problem, text);
+
+    tb_json_close(text, ']');
+    tb_json_boolean(text, "healthy", problems == 0);
+    tb_json_end(text);
+    return problems;
+}
+
+static int report_as_text(struct tb_request *request)
+{
+    const int problems =
+        tickbox_scheduler_get_health(request->scheduler, tb_request_add_sentence, request);
+
+    if (problems == 0)
+        tb_text_add(&request->reply.output, "healthy\n");
+    return problems;
+}
+
+static enum tb_exit answer(struct tb_request *request)
+{
+    const int problems = request->style.json ? report_as_json(request) : report_as_text(request);
+    tickbox_error error;
+
+    if (problems < 0) {
+        tb_error_set_system(&error, problems, "cannot tell the health");
+        return tb_request_result(request, problems, &error);
+    }
+    return problems == 0 ? TB_EXIT_OK : TB_EXIT_FAILURE;
+}
+
+const struct tb_command tb_command_health = {
+    .name = "health",
+    .operands = "",
+    .summary = "fail if a job is overdue, a run is stuck or the store is failing",
+    .run = tb_ask_daemon,
+    .answer = answer,
+};

@@ -1,0 +1,20 @@
+/* `tickbox reload`: as SIGHUP, but the caller hears how it went. */
+#include "cli/control/client.h"
+#include "cli/daemon/service.h"
+
+static enum tb_exit answer(struct tb_request *request)
+{
+    const enum tb_exit status = tb_service_reload(request->service, &request->reply.diagnostics);
+
+    if (status == TB_EXIT_OK)
+        tb_request_confirm(request, "reloaded", (int64_t)request->service->job_count, "job");
+    return status;
+}
+
+const struct tb_command tb_command_reload = {
+    .name = "reload",
+    .operands = "",
+    .summary = "apply the changes in the configuration, all or nothing",
+    .run = tb_ask_daemon,
+    .answer = answer,
+};

@@ -1,0 +1,69 @@
+/* `tickbox run-now`: one run of a job, outside its schedule. */
+#include "cli/control/client.h"
+#include "cli/render/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct tb_flag flags[] = {
+    {"wait", NULL, "wait for its record, and fail unless the outcome is ok"},
+    {NULL, NULL, NULL},
+};
+
+struct ending {
+    struct tb_request *request;
+    bool ok;
+};
+
+/* In JSON the last output is a member of the record. */
+static void add_last_output(struct tb_text *text, struct tb_record_view *view,
+                            const tickbox_record *record)
+{
+    char *const copy = strdup(record->output);
+    tickbox_record event = *record;
+
+    text->failed |= !copy;
+    for (char *rest = copy; rest && *rest;) {
+        event.output = strsep(&rest, "\n");
+        tb_render_output(text, view, &event, record->ended);
+    }
+    free(copy);
+}
+
+static void show_record(const tickbox_record *record, void *argument)
+{
+    struct ending *const ending = argument;
+    struct tb_text *const text = &ending->request->reply.output;
+    struct tb_record_view view = {.style = ending->request->style, .live = true};
+
+    if (record->output && !view.style.json)
+        add_last_output(text, &view, record);
+    tb_render_record(text, &view, record);
+    ending->ok = record->outcome == TICKBOX_OUTCOME_OK;
+}
+
+static enum tb_exit answer(struct tb_request *request)
+{
+    const bool wait = tb_flag_value(request->invocation, "wait", 0) != NULL;
+    struct ending ending = {.request = request, .ok = !wait};
+    tickbox_error error;
+    const int result = tickbox_job_run_now(request->scheduler, tb_request_job(request),
+                                           wait ? show_record : NULL, &ending, &error);
+
+    if (result < 0)
+        return tb_request_result(request, result, &error);
+    if (!wait)
+        tb_request_confirm(request, "queued", 1, "run");
+    return ending.ok ? TB_EXIT_OK : TB_EXIT_FAILURE;
+}
+
+const struct tb_command tb_command_run_now = {
+    .name = "run-now",
+    .operands = "JOB",
+    .summary = "run a job once, even if it is paused",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = tb_ask_daemon,
+    .answer = answer,
+};

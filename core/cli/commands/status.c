@@ -1,0 +1,225 @@
+/* `tickbox status`: a row for each job, then the nodes of a cluster and what needs attention. */
+#include "cli/control/client.h"
+#include "cli/daemon/service.h"
+#include "cli/render/columns.h"
+#include "cli/render/json.h"
+#include "cli/render/record.h"
+#include "time/duration.h"
+#include "time/instant.h"
+#include "util/basics.h"
+
+#include <inttypes.h>
+
+struct report {
+    struct tb_request *request;
+    struct tb_columns table;
+    tickbox_instant now;
+    size_t rows; /* in the table that is being filled */
+    size_t orphans;
+};
+
+static enum tb_colour state_colour(const tickbox_job_status *status)
+{
+    static const enum tb_colour colours[] = {
+        [TICKBOX_STATE_RUNNING] = TB_GREEN,   [TICKBOX_STATE_STUCK] = TB_RED,
+        [TICKBOX_STATE_RETRYING] = TB_YELLOW, [TICKBOX_STATE_PAUSED] = TB_YELLOW,
+        [TICKBOX_STATE_DISABLED] = TB_DIM,    [TICKBOX_STATE_ORPHANED] = TB_YELLOW,
+    };
+
+    if (status->overdue)
+        return TB_RED;
+    return (size_t)status->state < TB_COUNT(colours) ? colours[status->state] : TB_PLAIN;
+}
+
+static void add_cell(struct report *report, enum tb_colour colour, struct tb_text *cell)
+{
+    tb_columns_paint(&report->table, colour, cell->bytes);
+    report->request->reply.output.failed |= cell->failed;
+    tb_text_free(cell);
+}
+
+static void add_state(struct report *report, const tickbox_job_status *status)
+{
+    struct tb_text cell = {0};
+
+    tb_text_add(&cell, tickbox_state_name(status->state));
+    if (status->running > 1)
+        tb_text_format(&cell, " (%" PRIu64 ")", status->running);
+    if (status->paused && status->state != TICKBOX_STATE_PAUSED)
+        tb_text_add(&cell, ", paused");
+    if (status->overdue)
+        tb_text_add(&cell, ", overdue");
+    add_cell(report, state_colour(status), &cell);
+}
+
+static void add_last(struct report *report, const tickbox_record *last)
+{
+    struct tb_text cell = {0};
+
+    if (last)
+        tb_text_format(&cell, "%s, %s ago", tickbox_outcome_name(last->outcome),
+                       tb_duration_format_roughly(TB_MAX(report->now - last->ended, 0)).text);
+    add_cell(report, last ? tb_outcome_colour(last->outcome) : TB_PLAIN, &cell);
+}
+
+static void add_instant(struct report *report, tickbox_instant instant)
+{
+    const struct tb_instant_text shown =
+        tb_instant_format(instant, report->request->style.zone, TB_INSTANT_PLAIN);
+
+    tb_columns_add(&report->table, instant == TICKBOX_NEVER ? NULL : shown.text);
+}
+
+static void add_schedule(struct report *report, const tickbox_job_status *status)
+{
+    const char *const otherwise =
+        status->state == TICKBOX_STATE_ORPHANED ? "not in the configuration" : "on demand";
+    struct tb_text cell = {0};
+
+    tb_text_add(&cell, status->schedule ? status->schedule : otherwise);
+    if (status->one_shots > 0)
+        tb_text_format(&cell, "; %" PRIu64 " one-shot%s pending", status->one_shots,
+                       status->one_shots == 1 ? "" : "s");
+    add_cell(report, TB_PLAIN, &cell);
+}
+
+static void add_job_row(const tickbox_job_status *status, void *argument)
+{
+    static const char *const titles[] = {"JOB", "STATE", "LAST RUN", "NEXT RUN", "SCHEDULE", NULL};
+    struct report *const report = argument;
+
+    if (report->rows++ == 0)
+        tb_columns_header(&report->table, titles);
+    report->orphans += status->state == TICKBOX_STATE_ORPHANED;
+
+    tb_columns_add(&report->table, status->job);
+    add_state(report, status);
+    add_last(report, status->last);
+    add_instant(report, status->next);
+    add_schedule(report, status);
+    tb_columns_end_row(&report->table);
+}
+
+static void add_node_row(const tickbox_node_status *status, void *argument)
+{
+    static const char *const titles[] = {"NODE", "STARTED", "LAST SEEN", "CLAIMED", NULL};
+    struct report *const report = argument;
+
+    if (report->rows++ == 0) {
+        tb_text_add(&report->request->reply.output, "\n");
+        tb_columns_header(&report->table, titles);
+    }
+    tb_columns_format(&report->table, "%s%s", status->node, status->self ? " (this one)" : "");
+    add_instant(report, status->started);
+    add_instant(report, status->seen);
+    tb_columns_format(&report->table, "%" PRIu64, status->claimed);
+    tb_columns_end_row(&report->table);
+}
+
+static void add_job_object(const tickbox_job_status *status, void *argument)
+{
+    struct tb_request *const request = ((struct report *)argument)->request;
+    struct tb_text *const text = &request->reply.output;
+    const struct tb_zone *const zone = request->style.zone;
+
+    tb_json_begin(text);
+    tb_json_string(text, "event", "status");
+    tb_json_string(text, "job", status->job);
+    tb_json_string(text, "state", tickbox_state_name(status->state));
+    tb_json_string(text, "schedule", status->schedule);
+    tb_json_instant(text, "next", status->next, zone);
+    tb_json_string(text, "group", status->group);
+    tb_json_string(text, "executor", status->executor);
+    tb_json_string(text, "node", status->node);
+    tb_json_boolean(text, "paused", status->paused);
+    tb_json_boolean(text, "overdue", status->overdue);
+    tb_json_integer(text, "running", (int64_t)status->running);
+    tb_json_integer(text, "waiting", (int64_t)status->waiting);
+    tb_json_integer(text, "one_shots", (int64_t)status->one_shots);
+    tb_json_instant(text, "running_since", status->running_since, zone);
+    tb_json_instant(text, "last_success", status->last_success, zone);
+    tb_json_pairs(text, "data", status->data);
+    if (status->last) {
+        tb_json_open(text, "last", '{');
+        tb_json_record_members(text, status->last, zone);
+        tb_json_close(text, '}');
+    } else {
+        tb_json_string(text, "last", NULL);
+    }
+    tb_json_end(text);
+    tb_request_flush(request);
+}
+
+static void add_node_object(const tickbox_node_status *status, void *argument)
+{
+    struct tb_request *const request = ((struct report *)argument)->request;
+    struct tb_text *const text = &request->reply.output;
+
+    tb_json_begin(text);
+    tb_json_string(text, "event", "node");
+    tb_json_string(text, "node", status->node);
+    tb_json_instant(text, "started", status->started, request->style.zone);
+    tb_json_instant(text, "seen", status->seen, request->style.zone);
+    tb_json_integer(text, "claimed", (int64_t)status->claimed);
+    tb_json_boolean(text, "self", status->self);
+    tb_json_end(text);
+}
+
+static void end_table(struct report *report)
+{
+    tb_columns_finish(&report->table, &report->request->reply.output,
+                      report->request->style.colour);
+    report->rows = 0;
+}
+
+static void add_remarks(const struct report *report)
+{
+    struct tb_request *const request = report->request;
+    struct tb_text *const text = &request->reply.output;
+    const uint64_t dropped = request->service ? tb_journal_dropped(request->service->journal) : 0;
+
+    if (report->orphans > 0)
+        tb_text_add(text, "\nThe store keeps the work of an orphaned job until the job is back.\n");
+
+    if (dropped > 0 && request->style.json)
+        tb_render_dropped(text, dropped);
+    else if (dropped > 0)
+        tb_text_format(text,
+                       "\nThe daemon has dropped %" PRIu64 " lines that were not read in time.\n",
+                       dropped);
+}
+
+static enum tb_exit answer(struct tb_request *request)
+{
+    const char *const job = tb_request_job(request);
+    const bool json = request->style.json;
+    struct report report = {.request = request, .now = tickbox_scheduler_now(request->scheduler)};
+    tickbox_error error;
+    int result = tickbox_job_get_status(request->scheduler, job,
+                                        json ? add_job_object : add_job_row, &report, &error);
+
+    if (result >= 0 && report.rows == 0 && !json)
+        tb_text_add(&request->reply.output, "There are no jobs.\n");
+    end_table(&report);
+
+    if (result >= 0 && !job) {
+        result = tickbox_scheduler_get_nodes(
+            request->scheduler, json ? add_node_object : add_node_row, &report, &error);
+        end_table(&report);
+        add_remarks(&report);
+    }
+
+    /* Scripts ask for the status to learn whether the daemon is up. */
+    if (result >= 0 && !request->service)
+        return TB_EXIT_FAILURE;
+    return tb_request_result(request, result, &error);
+}
+
+const struct tb_command tb_command_status = {
+    .name = "status",
+    .operands = "[JOB]",
+    .summary = "show each job's state, last outcome, next run and schedule",
+    .max_operands = 1,
+    .run = tb_ask_daemon_or_store,
+    .answer = answer,
+};

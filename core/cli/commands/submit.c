@@ -1,0 +1,136 @@
+/* `tickbox submit`: adds or moves keyed one-shots, one from flags or many from standard input. */
+#include "cli/commands/submit_lines.h"
+#include "cli/control/client.h"
+#include "time/duration.h"
+#include "time/instant.h"
+#include "util/error.h"
+
+static const struct tb_flag flags[] = {
+    {"key", "KEY", "the one-shot's key; one that is pending is moved"},
+    {"at", "INSTANT", "when it is due"},
+    {"after", "DURATION", "how long from now it is due"},
+    {"data", "NAME=VALUE...", "data for its run"},
+    {"stdin", NULL, "read lines of KEY, a time and any NAME=VALUE, separated by tabs"},
+    {NULL, NULL, NULL},
+};
+
+struct from_flags {
+    tickbox_one_shot one_shot;
+    const char *data[TB_SUBMIT_MAX_DATA + 1];
+};
+
+static int read_time(const struct tb_invocation *invocation, const struct tb_zone *zone,
+                     tickbox_one_shot *one_shot, tickbox_error *error)
+{
+    const char *const at = tb_flag_value(invocation, "at", 0);
+    const char *const after = tb_flag_value(invocation, "after", 0);
+
+    if (!at == !after)
+        return tb_fail(error, -EINVAL, "'submit' needs either --at INSTANT or --after DURATION");
+
+    if ((at ? tb_instant_parse(at, zone, &one_shot->at, error)
+            : tb_duration_parse(after, &one_shot->delay, error)) < 0) {
+        tb_error_prefix(error, "%s", at ? "--at" : "--after");
+        return -EINVAL;
+    }
+    return 0;
+}
+
+static int read_data(const struct tb_invocation *invocation, const char **data,
+                     tickbox_error *error)
+{
+    for (size_t i = 0; (data[i] = tb_flag_value(invocation, "data", i)); i++) {
+        if (i == TB_SUBMIT_MAX_DATA)
+            return tb_fail(error, -EINVAL, "--data may be given %d times", TB_SUBMIT_MAX_DATA);
+        if (tb_submit_check_datum(data[i], error) < 0)
+            return -EINVAL;
+    }
+    return 0;
+}
+
+/* With --stdin, it leaves the key NULL. */
+static int read_flags(const struct tb_invocation *invocation, const struct tb_zone *zone,
+                      struct from_flags *given, tickbox_error *error)
+{
+    given->one_shot =
+        (tickbox_one_shot){.key = tb_flag_value(invocation, "key", 0), .data = given->data};
+
+    if (tb_flag_value(invocation, "stdin", 0)) {
+        for (const struct tb_flag *flag = flags; flag->value; flag++) {
+            if (tb_flag_value(invocation, flag->name, 0))
+                return tb_fail(error, -EINVAL, "--stdin does not go with --%s", flag->name);
+        }
+        return 0;
+    }
+    if (!given->one_shot.key)
+        return tb_fail(error, -EINVAL, "'submit' needs --key KEY, or --stdin");
+    if (tb_submit_check_key(given->one_shot.key, error) < 0 ||
+        read_time(invocation, zone, &given->one_shot, error) < 0)
+        return -EINVAL;
+    return read_data(invocation, given->data, error);
+}
+
+static int submit(const tickbox_one_shot *batch, size_t count, void *argument, tickbox_error *error)
+{
+    const struct tb_request *const request = argument;
+
+    return tickbox_job_submit(request->scheduler, tb_request_job(request), batch, count, error);
+}
+
+/* Whatever has arrived is submitted before more is read, so a slow writer's lines do not wait. */
+static enum tb_exit submit_input(struct tb_request *request)
+{
+    struct tb_submit_lines reader = {
+        .zone = request->style.zone, .submit = submit, .argument = request};
+    tickbox_error error;
+    int result = 0;
+
+    for (bool more = true; more && result >= 0;) {
+        result = tb_request_read(request, &reader.input, &error);
+        more = result > 0;
+        if (result >= 0)
+            result = tb_submit_lines_flush(&reader, !more, &error);
+    }
+    tb_text_free(&reader.input);
+
+    if (result >= 0 || reader.submitted > 0)
+        tb_request_confirm(request, "submitted", (int64_t)reader.submitted, "one-shot");
+    return tb_request_result(request, result, &error);
+}
+
+static enum tb_exit answer(struct tb_request *request)
+{
+    struct from_flags given;
+    tickbox_error error;
+    int result = read_flags(request->invocation, request->style.zone, &given, &error);
+
+    if (result == 0 && !given.one_shot.key)
+        return submit_input(request);
+    if (result == 0)
+        result = submit(&given.one_shot, 1, request, &error);
+    if (result >= 0)
+        tb_request_confirm(request, "submitted", 1, "one-shot");
+    return tb_request_result(request, result, &error);
+}
+
+/* Only the form is checked here. It is the daemon's zone that gives a local time its meaning. */
+static enum tb_exit run(const struct tb_invocation *invocation)
+{
+    struct from_flags given;
+    tickbox_error error;
+
+    if (read_flags(invocation, NULL, &given, &error) < 0)
+        return tb_complain(TB_EXIT_USAGE, "%s", error.message);
+    return tb_ask_daemon(invocation);
+}
+
+const struct tb_command tb_command_submit = {
+    .name = "submit",
+    .operands = "JOB",
+    .summary = "add a keyed one-shot, or move it",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+    .answer = answer,
+};

@@ -1,0 +1,36 @@
+/* Where the daemon of a configuration is to be found, and sockets at such a path. */
+#ifndef TB_CLI_CONTROL_ADDRESS_H
+#define TB_CLI_CONTROL_ADDRESS_H
+
+#include <limits.h>
+#include <tickbox/tickbox.h>
+
+/*
+ * The folders for default sockets, best first. They depend on the user alone and not on the
+ * environment, so that they are the same under systemd, under cron and in a login shell.
+ */
+enum tb_folder { TB_FOLDER_SYSTEM, TB_FOLDER_USER, TB_FOLDER_COUNT };
+
+struct tb_path {
+    char text[PATH_MAX];
+};
+
+struct tb_path tb_folder_path(enum tb_folder folder);
+
+/* Succeeds for a real folder that is this user's and closed to all others; may make it first. */
+int tb_folder_check(const char *folder, bool make, tickbox_error *error);
+
+/* The default socket of a configuration, however its path is spelled. */
+struct tb_path tb_default_socket(enum tb_folder folder, const char *config);
+
+/*
+ * These return a descriptor, and are not held to the 107 bytes of a socket's address. A listening
+ * socket is for its owner alone and does not block. A connection waits `seconds` at most, also for
+ * each send and receive.
+ */
+int tb_socket_listen(const char *path);
+int tb_socket_connect(const char *path, int seconds);
+
+bool tb_socket_peer_is_owner(int socket);
+
+#endif

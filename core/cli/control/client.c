@@ -1,0 +1,273 @@
+/* Finding the daemon, asking it, and printing what it says. */
+#include "cli/control/client.h"
+
+#include "cli/control/address.h"
+#include "cli/control/frame.h"
+#include "cli/render/timeline.h"
+#include "util/basics.h"
+#include "util/error.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    GREETING_SECONDS = 30, /* a daemon greets once it is ready */
+    INPUT_BYTES = 128 << 10,
+    NO_DAEMON = -ESRCH,
+};
+
+/* ---- Finding the daemon -------------------------------------------------------------------- */
+
+static int connect_at(const char *path, tickbox_error *error)
+{
+    const int socket = tb_socket_connect(path, GREETING_SECONDS);
+
+    if (socket == -ENOENT || socket == -ECONNREFUSED)
+        return NO_DAEMON;
+    if (socket == -EACCES)
+        return tb_fail(error, socket, "only the daemon's user may use %s", path);
+    if (socket < 0) {
+        tb_error_set_system(error, socket, "cannot reach the daemon at %s", path);
+    } else if (!tb_socket_peer_is_owner(socket)) {
+        (void)close(socket);
+        return tb_fail(error, -EPERM, "the daemon at %s is another user's", path);
+    }
+    return socket;
+}
+
+/* The defaults are tried as well, since the file may have changed since the daemon read it. */
+static int connect_to_daemon(const char *config, tickbox_error *error)
+{
+    char *named = NULL;
+    int socket = NO_DAEMON;
+
+    if (tb_config_read_socket(config, &named, NULL) >= 0 && named)
+        socket = connect_at(named, error);
+    free(named);
+
+    for (enum tb_folder folder = 0; folder < TB_FOLDER_COUNT && socket == NO_DAEMON; folder++) {
+        if (tb_folder_check(tb_folder_path(folder).text, false, NULL) == 0)
+            socket = connect_at(tb_default_socket(folder, config).text, error);
+    }
+    return socket;
+}
+
+/* ---- The conversation ---------------------------------------------------------------------- */
+
+static void add_word(struct tb_text *words, const char *word)
+{
+    tb_text_add_bytes(words, word, strlen(word) + 1);
+}
+
+static int send_request(int socket, const struct tb_invocation *invocation)
+{
+    const bool colour = tb_output_style(invocation, NULL).colour;
+    struct tb_text words = {0};
+
+    add_word(&words, invocation->command->name);
+    for (size_t i = 0; i < invocation->flag_count; i++) {
+        const struct tb_given_flag *const given = &invocation->flags[i];
+
+        tb_text_format(&words, "--%s%s", given->flag->name, given->flag->value ? "=" : "");
+        add_word(&words, given->value);
+    }
+    add_word(&words, "--");
+    for (size_t i = 0; i < invocation->operand_count; i++)
+        add_word(&words, invocation->operands[i]);
+
+    const enum tb_frame_kind kind = colour ? TB_FRAME_COLOUR_REQUEST : TB_FRAME_REQUEST;
+    const int result =
+        words.failed ? -ENOMEM : tb_frame_send(socket, kind, words.bytes, words.length);
+
+    tb_text_free(&words);
+    return result;
+}
+
+/* Goes on to the end of the input, or until the daemon speaks up about a bad line. */
+static int send_input(int socket)
+{
+    static char chunk[INPUT_BYTES];
+    struct pollfd watched[] = {{.fd = socket, .events = POLLIN},
+                               {.fd = STDIN_FILENO, .events = POLLIN}};
+
+    for (;;) {
+        if (poll(watched, TB_COUNT(watched), -1) < 0)
+            return tb_errno();
+        if (watched[0].revents)
+            return 0;
+
+        const ssize_t length = read(STDIN_FILENO, chunk, sizeof chunk);
+
+        if (length < 0)
+            return -EBADF;
+
+        const int result = tb_frame_send(socket, TB_FRAME_INPUT, chunk, (size_t)length);
+
+        if (result < 0 || length == 0)
+            return result == -EPIPE ? 0 : result;
+    }
+}
+
+/* Nothing is asked before the greeting, so a request that timed out is never carried out later. */
+static int respond_to_greeting(int socket, const char *greeting,
+                               const struct tb_invocation *invocation)
+{
+    if (strcmp(greeting, TB_GREETING) != 0)
+        return -EPROTO;
+
+    int result = tb_socket_set_patience(socket, SO_RCVTIMEO, 0);
+
+    if (result == 0)
+        result = tb_socket_set_patience(socket, SO_SNDTIMEO, 0);
+    if (result == 0)
+        result = send_request(socket, invocation);
+    if (result == 0 && tb_flag_value(invocation, "stdin", 0))
+        result = send_input(socket);
+    return result;
+}
+
+/* Returns the exit status. The reply is printed afterwards, so that a pager stalls no daemon. */
+static int converse(int socket, const struct tb_invocation *invocation, struct tb_reply *reply)
+{
+    struct tb_text *const parts[TB_FRAME_EXIT] = {
+        [TB_FRAME_OUTPUT] = &reply->output,
+        [TB_FRAME_DIAGNOSTIC] = &reply->diagnostics,
+        [TB_FRAME_PICTURE] = &reply->picture,
+    };
+    struct tb_text frame = {0};
+    int result;
+
+    while ((result = tb_frame_receive(socket, &frame)) >= 0 && result != TB_FRAME_EXIT) {
+        if (result == TB_FRAME_GREETING)
+            result = respond_to_greeting(socket, tb_text_string(&frame), invocation);
+        else if (parts[result])
+            tb_text_add_bytes(parts[result], tb_text_string(&frame), frame.length);
+        if (result < 0)
+            break;
+        tb_text_reset(&frame);
+    }
+    if (result == TB_FRAME_EXIT)
+        result = frame.length == 1 ? (unsigned char)frame.bytes[0] : -EPROTO;
+    tb_text_free(&frame);
+    return result;
+}
+
+static const char *explain_breakdown(int code)
+{
+    switch (code) {
+    case -EPIPE:
+        return "the daemon went away before it had answered";
+    case -ETIMEDOUT:
+        return "the daemon does not answer; it is still starting, or it is frozen";
+    case -EPROTO:
+        return "the daemon is of another version of tickbox; restart it";
+    case -EMSGSIZE:
+        return "the command line is longer than 2 MiB";
+    case -EBADF:
+        return "cannot read standard input";
+    default:
+        return strerror(-code);
+    }
+}
+
+/* ---- The reply ----------------------------------------------------------------------------- */
+
+static enum tb_exit show_reply(const struct tb_invocation *invocation, struct tb_reply *reply,
+                               enum tb_exit status)
+{
+    const char *const picture_path = tb_flag_value(invocation, "svg", 0);
+    tickbox_error error;
+
+    if (tb_print(&reply->output) != TB_EXIT_OK)
+        status = TB_EXIT_FAILURE;
+
+    /* Keeps the order where both streams are one. If it fails, main() finds out. */
+    if (reply->diagnostics.length > 0 && fflush(stdout) == 0)
+        (void)fputs(reply->diagnostics.bytes, stderr);
+
+    if (status == TB_EXIT_OK && picture_path &&
+        tb_timeline_save(&reply->picture, picture_path, &error) < 0)
+        status = tb_complain(TB_EXIT_FAILURE, "%s", error.message);
+
+    tb_reply_free(reply);
+    return status;
+}
+
+static enum tb_exit report_no_daemon(const struct tb_invocation *invocation)
+{
+    if (access(invocation->config, R_OK) < 0)
+        return tb_complain(TB_EXIT_USAGE, "cannot read %s: %s", invocation->config,
+                           strerror(errno));
+    return tb_complain(TB_EXIT_FAILURE, "no daemon of this user is running on %s",
+                       invocation->config);
+}
+
+static enum tb_exit answer_locally(const struct tb_invocation *invocation,
+                                   tickbox_scheduler *scheduler)
+{
+    const struct tb_settings settings = tb_config_settings(scheduler);
+    struct tb_request request = {
+        .invocation = invocation,
+        .scheduler = scheduler,
+        .style = tb_output_style(invocation, settings.zone),
+        .socket = -1,
+    };
+
+    if (!settings.has_store)
+        return TB_EXIT_FAILURE;
+
+    (void)tb_complain(TB_EXIT_OK, "the daemon is down, so this comes from the store");
+    return show_reply(invocation, &request.reply, invocation->command->answer(&request));
+}
+
+static enum tb_exit ask_store(const struct tb_invocation *invocation)
+{
+    tickbox_scheduler *scheduler = NULL;
+    enum tb_exit status = report_no_daemon(invocation);
+
+    if (status == TB_EXIT_FAILURE)
+        status = tb_open_scheduler(NULL, &scheduler);
+    if (status == TB_EXIT_OK)
+        status = tb_load_config(invocation, scheduler, TB_PURPOSE_INSPECT);
+    if (status == TB_EXIT_OK)
+        status = answer_locally(invocation, scheduler);
+
+    tickbox_scheduler_free(scheduler);
+    return status;
+}
+
+static enum tb_exit ask(const struct tb_invocation *invocation,
+                        enum tb_exit (*when_down)(const struct tb_invocation *invocation))
+{
+    struct tb_reply reply = {0};
+    tickbox_error error;
+    const int socket = connect_to_daemon(invocation->config, &error);
+
+    if (socket == NO_DAEMON)
+        return when_down(invocation);
+    if (socket < 0)
+        return tb_complain(TB_EXIT_FAILURE, "%s", error.message);
+
+    const int result = converse(socket, invocation, &reply);
+
+    (void)close(socket);
+    if (result >= 0)
+        return show_reply(invocation, &reply, (enum tb_exit)result);
+
+    tb_reply_free(&reply);
+    return tb_complain(TB_EXIT_FAILURE, "%s", explain_breakdown(result));
+}
+
+enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation)
+{
+    return ask(invocation, report_no_daemon);
+}
+
+enum tb_exit tb_ask_daemon_or_store(const struct tb_invocation *invocation)
+{
+    return ask(invocation, ask_store);
+}

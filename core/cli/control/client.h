@@ -1,0 +1,13 @@
+/* The client's side of the control socket. Each of these is fit to be a command's `run`. */
+#ifndef TB_CLI_CONTROL_CLIENT_H
+#define TB_CLI_CONTROL_CLIENT_H
+
+#include "cli/control/request.h"
+
+/* Has the daemon run the command's `answer`, and prints the reply. */
+enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation);
+
+/* The same, but if the daemon is down and there is a store, answers from that. */
+enum tb_exit tb_ask_daemon_or_store(const struct tb_invocation *invocation);
+
+#endif

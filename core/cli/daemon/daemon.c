@@ -1,0 +1,275 @@
+/*
+ * The daemon's main thread. It runs no job, writes no line and answers no client itself, so that
+ * nothing can keep it from a signal or a deadline.
+ */
+#include "cli/daemon/daemon.h"
+
+#include "cli/control/endpoint.h"
+#include "cli/daemon/children.h"
+#include "cli/daemon/init.h"
+#include "cli/daemon/notify.h"
+#include "cli/daemon/server.h"
+#include "cli/daemon/signals.h"
+#include "cli/deadline.h"
+#include "time/duration.h"
+#include "util/error.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define GRACE_MARGIN (2 * TICKBOX_SECOND) /* after `kill_after`, for a kill to show and be stored  \
+                                           */
+#define LAST_MOMENT   (500 * TICKBOX_MILLISECOND)
+#define CLIENT_TIME   (2 * TICKBOX_SECOND)
+#define READER_TIME   (10 * TICKBOX_SECOND)
+#define STOPPING_TICK (5 * TICKBOX_MILLISECOND)
+
+struct daemon {
+    struct tb_service service;
+    struct tb_endpoint endpoint;
+    struct tb_server server;
+    struct tb_notifier notifier;
+    struct tb_bystanders bystanders;
+    int signal_fd;
+    bool stopping;
+    bool hurried; /* by a second signal */
+    bool stuck;   /* a thread has not ended, so nothing may be freed */
+};
+
+static enum tb_exit give_up(struct daemon *daemon, int code, const char *action)
+{
+    tickbox_error error;
+
+    tb_error_set_system(&error, code, "cannot %s", action);
+    tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR, "%s", error.message);
+    return TB_EXIT_FAILURE;
+}
+
+static void notify(struct daemon *daemon, const char *state)
+{
+    const int result = tb_notify(&daemon->notifier, state);
+
+    if (result < 0)
+        (void)give_up(daemon, result, "notify the service manager");
+}
+
+static int64_t count_running(const struct daemon *daemon)
+{
+    return tickbox_scheduler_count(daemon->service.scheduler, TICKBOX_COUNTER_RUNNING);
+}
+
+/* Waits for one round of events and deals with them. Returns whether a signal asks to stop. */
+static bool attend(struct daemon *daemon, tickbox_duration timeout)
+{
+    enum { SIGNALS, CLIENTS, ENDED };
+    struct pollfd watched[] = {
+        [SIGNALS] = {.fd = daemon->signal_fd, .events = POLLIN},
+        [CLIENTS] = {.fd = daemon->endpoint.socket, .events = POLLIN},
+        [ENDED] = {.fd = daemon->server.ended_fd, .events = POLLIN},
+    };
+    const struct timespec limit = tb_as_timespec(timeout);
+
+    if (ppoll(watched, TB_COUNT(watched), timeout == TICKBOX_FOREVER ? NULL : &limit, NULL) <= 0)
+        return false;
+
+    if (watched[ENDED].revents)
+        tb_server_collect(&daemon->server);
+    if (watched[CLIENTS].revents)
+        tb_server_accept(&daemon->server, daemon->endpoint.socket);
+
+    const enum tb_signal signal = watched[SIGNALS].revents ? tb_signals_next() : TB_SIGNAL_NONE;
+
+    if (signal == TB_SIGNAL_RELOAD && !daemon->stopping)
+        tb_server_reload(&daemon->server);
+    return signal == TB_SIGNAL_STOP;
+}
+
+/* Returns whether the shutdown was complete in time. Clients are still answered meanwhile. */
+static bool await_runs(struct daemon *daemon, tickbox_duration timeout)
+{
+    const int64_t deadline = tb_deadline_in(timeout);
+
+    while (tickbox_scheduler_await(daemon->service.scheduler, STOPPING_TICK) < 0) {
+        daemon->hurried |= attend(daemon, 0);
+        if (daemon->hurried || tb_deadline_left(deadline) == 0)
+            return false;
+    }
+    return true;
+}
+
+static bool drain(struct daemon *daemon, tickbox_duration timeout)
+{
+    (void)tickbox_scheduler_shutdown(daemon->service.scheduler, TICKBOX_SHUTDOWN_GRACEFUL);
+
+    const int64_t running = count_running(daemon);
+
+    if (running > 0)
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_INFO,
+                       "stopping: waiting up to %s for %" PRId64 " run%s; a second signal stops "
+                       "at once",
+                       tb_duration_format(timeout).text, running, running == 1 ? "" : "s");
+    return await_runs(daemon, timeout);
+}
+
+static bool cancel(struct daemon *daemon, tickbox_duration grace)
+{
+    tb_journal_say(daemon->service.journal, TICKBOX_LOG_WARNING, "%s",
+                   daemon->hurried ? "stopping at once"
+                                   : "shutdown_timeout has passed; cancelling what still runs");
+    (void)tickbox_scheduler_shutdown(daemon->service.scheduler, TICKBOX_SHUTDOWN_NOW);
+    return !daemon->hurried && await_runs(daemon, grace);
+}
+
+static bool force(struct daemon *daemon)
+{
+    tb_kill_descendants(&daemon->bystanders);
+    if (tickbox_scheduler_await(daemon->service.scheduler, LAST_MOMENT) == 0)
+        return true;
+
+    const int64_t running = count_running(daemon);
+
+    if (running > 0)
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
+                       "exiting with %" PRId64 " run%s stuck", running, running == 1 ? "" : "s");
+    else
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
+                       "exiting before the store or a listener has taken the last records");
+    return false;
+}
+
+/* Each step is harsher than the last, and is taken only if that one was not enough. */
+static void stop(struct daemon *daemon)
+{
+    const tickbox_duration timeout = daemon->service.shutdown_timeout;
+    const tickbox_duration grace = tb_add(daemon->service.longest_kill_after, GRACE_MARGIN);
+    const tickbox_duration longest = tb_add(tb_add(timeout, grace), CLIENT_TIME + 2 * READER_TIME);
+    tickbox_error state;
+
+    daemon->stopping = true;
+    tb_error_set(&state, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRId64, longest / TICKBOX_MICROSECOND);
+    notify(daemon, state.message);
+
+    daemon->stuck = !drain(daemon, timeout) && !cancel(daemon, grace) && !force(daemon);
+}
+
+static enum tb_exit start_and_serve(struct daemon *daemon, tickbox_duration lifetime)
+{
+    const int64_t end = tb_deadline_in(lifetime);
+    const size_t jobs = daemon->service.job_count;
+    int result = tb_signals_attend();
+
+    if (result == 0)
+        result = tickbox_scheduler_start(daemon->service.scheduler);
+    if (result < 0)
+        return give_up(daemon, result, "start the scheduler");
+
+    tb_journal_say(daemon->service.journal, TICKBOX_LOG_INFO, "ready with %zu job%s from %s", jobs,
+                   jobs == 1 ? "" : "s", daemon->service.invocation->config);
+    notify(daemon, "READY=1");
+
+    while (tb_deadline_left(end) > 0 && !attend(daemon, tb_deadline_left(end)))
+        continue;
+
+    stop(daemon);
+    return daemon->stuck ? TB_EXIT_FAILURE : TB_EXIT_OK;
+}
+
+static enum tb_exit load_and_serve(struct daemon *daemon, tickbox_duration lifetime)
+{
+    enum tb_exit status = tb_service_load(&daemon->service);
+
+    if (status != TB_EXIT_OK)
+        return status;
+
+    const int result = tb_server_open(&daemon->server, &daemon->service);
+
+    if (result < 0)
+        return give_up(daemon, result, "serve the control socket");
+
+    status = start_and_serve(daemon, lifetime);
+    if (!tb_server_close(&daemon->server, daemon->hurried ? LAST_MOMENT : CLIENT_TIME))
+        daemon->stuck = true;
+    return status;
+}
+
+/* The claim comes before the store is opened. Early clients wait in line until all is ready. */
+static enum tb_exit claim(struct daemon *daemon)
+{
+    const char *const config = daemon->service.invocation->config;
+    char *socket = NULL;
+    tickbox_error error;
+
+    /* If the file cannot be read, loading it will say why. */
+    (void)tb_config_read_socket(config, &socket, NULL);
+
+    const int result = tb_endpoint_open(&daemon->endpoint, config, socket, &error);
+
+    free(socket);
+    return result < 0 ? tb_complain(TB_EXIT_FAILURE, "%s", error.message) : TB_EXIT_OK;
+}
+
+static int prepare(struct daemon *daemon)
+{
+    struct tb_service *const service = &daemon->service;
+    int result = tb_split_off_init();
+
+    if (result < 0)
+        return result;
+
+    daemon->notifier = tb_notifier_from_environment();
+    daemon->bystanders = tb_find_bystanders();
+    daemon->signal_fd = tb_signals_catch();
+    if (daemon->signal_fd < 0)
+        return daemon->signal_fd;
+
+    result = tickbox_scheduler_new(NULL, &service->scheduler);
+    if (result < 0)
+        return result;
+    return tb_journal_new(service->scheduler, tb_output_style(service->invocation, NULL),
+                          &service->journal);
+}
+
+static enum tb_exit leave(struct daemon *daemon, enum tb_exit status)
+{
+    struct tb_journal *const journal = daemon->service.journal;
+
+    if (daemon->stuck) {
+        tb_kill_descendants(&daemon->bystanders);
+    } else {
+        tickbox_scheduler_free(daemon->service.scheduler);
+        tb_endpoint_close(&daemon->endpoint);
+    }
+
+    const bool drained = tb_journal_drain(journal, daemon->hurried ? LAST_MOMENT : READER_TIME);
+
+    if (status == TB_EXIT_OK && tb_journal_has_failed(journal))
+        status = TB_EXIT_FAILURE;
+
+    /* While a run may be going on, the claim lasts to the very end. */
+    tb_endpoint_close(&daemon->endpoint);
+    if (daemon->stuck || !drained)
+        _exit((int)status);
+
+    tb_journal_free(journal);
+    return status;
+}
+
+enum tb_exit tb_daemon_run(const struct tb_invocation *invocation, tickbox_duration lifetime)
+{
+    struct daemon daemon = {
+        .service = {.invocation = invocation, .load_lock = PTHREAD_MUTEX_INITIALIZER},
+    };
+    const int result = prepare(&daemon);
+
+    if (result < 0) {
+        tickbox_scheduler_free(daemon.service.scheduler);
+        return tb_complain(TB_EXIT_FAILURE, "cannot start: %s", strerror(-result));
+    }
+
+    const enum tb_exit status = claim(&daemon);
+
+    return leave(&daemon, status == TB_EXIT_OK ? load_and_serve(&daemon, lifetime) : status);
+}

@@ -1,0 +1,269 @@
+/* A bounded queue of lines, and the thread that writes them. */
+#include "cli/daemon/outlet.h"
+
+#include "cli/deadline.h"
+#include "util/error.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A buffer that a burst has made larger than this is given back. */
+enum { KEPT_BYTES = 64 << 10 };
+
+struct tb_outlet {
+    struct tb_outlet_options options;
+    pthread_t thread;
+    bool failing; /* the thread's own */
+
+    pthread_mutex_t lock; /* guards the rest; never held during a write */
+    pthread_cond_t work;
+    pthread_cond_t progress;
+    struct tb_text queue;
+    uint64_t unwritten; /* lines in the queue or on their way */
+    uint64_t gap;       /* lines dropped since the last one in the queue */
+    uint64_t dropped;
+    bool closing;
+};
+
+static uint64_t count_lines(const char *bytes, size_t length)
+{
+    const char *const end = bytes + length;
+    uint64_t count = 0;
+
+    for (; (bytes = memchr(bytes, '\n', (size_t)(end - bytes))); bytes++)
+        count++;
+    return count;
+}
+
+/* Whole lines, in one atomic write if they fit, so that two outlets can share a pipe. */
+static size_t chunk_length(const char *bytes, size_t length)
+{
+    const char *end = memrchr(bytes, '\n', TB_MIN(length, (size_t)PIPE_BUF));
+
+    if (!end)
+        end = memchr(bytes, '\n', length);
+    return end ? (size_t)(end - bytes) + 1 : length;
+}
+
+static int write_all(int fd, const char *bytes, size_t length)
+{
+    struct pollfd writable = {.fd = fd, .events = POLLOUT};
+
+    for (size_t done = 0; done < length;) {
+        const ssize_t written = write(fd, bytes + done, length - done);
+
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            (void)poll(&writable, 1, -1);
+        else if (errno != EINTR)
+            return tb_errno();
+    }
+    return 0;
+}
+
+static bool write_chunk(struct tb_outlet *outlet, const char *bytes, size_t length)
+{
+    const int result = write_all(outlet->options.fd, bytes, length);
+
+    if (result < 0 && !outlet->failing && outlet->options.on_failure)
+        outlet->options.on_failure(result, outlet->options.argument);
+    outlet->failing = result < 0;
+    return !outlet->failing;
+}
+
+static bool write_gap(struct tb_outlet *outlet, uint64_t count)
+{
+    struct tb_text line = {0};
+
+    outlet->options.describe_gap(&line, count, outlet->options.argument);
+
+    const bool written = !line.failed && write_chunk(outlet, line.bytes, line.length);
+
+    tb_text_free(&line);
+    return written;
+}
+
+static void settle(struct tb_outlet *outlet, uint64_t lines, uint64_t dropped)
+{
+    pthread_mutex_lock(&outlet->lock);
+    outlet->unwritten -= lines;
+    outlet->dropped += dropped;
+    pthread_cond_broadcast(&outlet->progress);
+    pthread_mutex_unlock(&outlet->lock);
+}
+
+/* `untold` counts missing lines that the reader has not heard of. Returns its new value. */
+static uint64_t write_batch(struct tb_outlet *outlet, const struct tb_text *batch, uint64_t untold)
+{
+    for (size_t done = 0; done < batch->length;) {
+        const char *const chunk = batch->bytes + done;
+        const size_t length = chunk_length(chunk, batch->length - done);
+        const uint64_t lines = count_lines(chunk, length);
+
+        if (untold > 0 && write_gap(outlet, untold))
+            untold = 0;
+
+        const uint64_t lost = write_chunk(outlet, chunk, length) ? 0 : lines;
+
+        settle(outlet, lines, lost);
+        untold += lost;
+        done += length;
+    }
+    return untold;
+}
+
+/* Waits for work, and swaps the queue for the empty `batch`. Returns false at the end. */
+static bool take_batch(struct tb_outlet *outlet, struct tb_text *batch, uint64_t *gap)
+{
+    const struct tb_text empty = *batch;
+
+    pthread_mutex_lock(&outlet->lock);
+    while (outlet->unwritten == 0 && !outlet->closing)
+        pthread_cond_wait(&outlet->work, &outlet->lock);
+
+    const bool more = outlet->unwritten > 0;
+
+    *batch = outlet->queue;
+    *gap = outlet->gap;
+    outlet->queue = empty;
+    outlet->gap = 0;
+    pthread_mutex_unlock(&outlet->lock);
+    return more;
+}
+
+static void *pour(void *argument)
+{
+    struct tb_outlet *const outlet = argument;
+    struct tb_text batch = {0};
+    uint64_t untold = 0;
+    uint64_t gap;
+
+    (void)pthread_setname_np(pthread_self(), "outlet");
+    while (take_batch(outlet, &batch, &gap)) {
+        untold = write_batch(outlet, &batch, untold) + gap;
+        if (gap > 0) {
+            untold = write_gap(outlet, untold) ? 0 : untold;
+            settle(outlet, 1, 0);
+        }
+        if (batch.capacity > KEPT_BYTES)
+            tb_text_free(&batch);
+        tb_text_reset(&batch);
+    }
+    tb_text_free(&batch);
+    return NULL;
+}
+
+int tb_outlet_new(const struct tb_outlet_options *options, struct tb_outlet **outlet)
+{
+    struct tb_outlet *const made = malloc(sizeof *made);
+
+    if (!made)
+        return -ENOMEM;
+    *made = (struct tb_outlet){
+        .options = *options,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .work = PTHREAD_COND_INITIALIZER,
+        .progress = PTHREAD_COND_INITIALIZER,
+    };
+
+    const int result = -pthread_create(&made->thread, NULL, pour, made);
+
+    if (result < 0)
+        free(made);
+    else
+        *outlet = made;
+    return result;
+}
+
+void tb_outlet_free(struct tb_outlet *outlet)
+{
+    if (!outlet)
+        return;
+
+    pthread_mutex_lock(&outlet->lock);
+    outlet->closing = true;
+    pthread_cond_signal(&outlet->work);
+    pthread_mutex_unlock(&outlet->lock);
+
+    (void)pthread_join(outlet->thread, NULL);
+    tb_text_free(&outlet->queue);
+    free(outlet);
+}
+
+/* The line that will tell of a gap counts as unwritten from the moment that it opens. */
+static void widen_gap(struct tb_outlet *outlet, uint64_t count)
+{
+    outlet->unwritten += outlet->gap == 0;
+    outlet->gap += count;
+    outlet->dropped += count;
+}
+
+void tb_outlet_write(struct tb_outlet *outlet, const struct tb_text *line)
+{
+    pthread_mutex_lock(&outlet->lock);
+
+    const bool wanted = !line->failed && outlet->queue.length < outlet->options.limit;
+
+    if (wanted)
+        tb_text_add_bytes(&outlet->queue, line->bytes, line->length);
+    if (wanted && !outlet->queue.failed)
+        outlet->unwritten += count_lines(line->bytes, line->length);
+    else
+        widen_gap(outlet, 1);
+
+    pthread_cond_signal(&outlet->work);
+    pthread_mutex_unlock(&outlet->lock);
+}
+
+void tb_outlet_note_gap(struct tb_outlet *outlet, uint64_t count)
+{
+    if (count == 0)
+        return;
+
+    pthread_mutex_lock(&outlet->lock);
+    widen_gap(outlet, count);
+    pthread_cond_signal(&outlet->work);
+    pthread_mutex_unlock(&outlet->lock);
+}
+
+uint64_t tb_outlet_dropped(struct tb_outlet *outlet)
+{
+    pthread_mutex_lock(&outlet->lock);
+
+    const uint64_t dropped = outlet->dropped;
+
+    pthread_mutex_unlock(&outlet->lock);
+    return dropped;
+}
+
+static bool await_progress(struct tb_outlet *outlet, int64_t deadline)
+{
+    const struct timespec until = tb_as_timespec(deadline);
+
+    return tb_deadline_left(deadline) > 0 &&
+           pthread_cond_clockwait(&outlet->progress, &outlet->lock, CLOCK_MONOTONIC, &until) == 0;
+}
+
+uint64_t tb_outlet_drain(struct tb_outlet *outlet, tickbox_duration patience,
+                         tickbox_duration limit)
+{
+    const int64_t end = tb_deadline_in(limit);
+
+    pthread_mutex_lock(&outlet->lock);
+    while (outlet->unwritten > 0) {
+        const int64_t stall = tb_deadline_in(patience);
+
+        if (!await_progress(outlet, TB_MIN(stall, end)))
+            break;
+    }
+
+    const uint64_t left = outlet->unwritten;
+
+    pthread_mutex_unlock(&outlet->lock);
+    return left;
+}

@@ -1,0 +1,282 @@
+/* Serving clients, each on a thread of its own. */
+#include "cli/daemon/server.h"
+
+#include "cli/arguments.h"
+#include "cli/control/address.h"
+#include "cli/control/frame.h"
+#include "cli/control/request.h"
+#include "cli/deadline.h"
+#include "util/error.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    STALL_SECONDS = 10, /* for a client to ask, and to take each part of the reply */
+    MAX_WORDS = 4096,
+    RETRY_MILLISECONDS = 50,
+};
+
+enum stage {
+    SILENT, /* the client has not asked yet, and must make way for one that might */
+    WORKING,
+    EVICTED,
+    ENDED,
+};
+
+/* What one thread does. The main thread owns it, and closes the socket after the join. */
+struct errand {
+    struct tb_link link;
+    const struct tb_server *server;
+    pthread_t thread;
+    int socket; /* -1 for a reload that a signal asked for */
+    _Atomic enum stage stage;
+};
+
+static bool leave_silence(struct errand *errand, enum stage next)
+{
+    enum stage expected = SILENT;
+
+    return atomic_compare_exchange_strong(&errand->stage, &expected, next);
+}
+
+/* ---- On an errand's thread ----------------------------------------------------------------- */
+
+/* `words` has room for MAX_WORDS and a NULL. */
+static int split_words(const struct tb_text *line, char **words, tickbox_error *error)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; at < line->length; at += strlen(line->bytes + at) + 1) {
+        if (count == MAX_WORDS)
+            return tb_fail(error, -EINVAL, "a command line may have %d words", MAX_WORDS);
+        words[count++] = line->bytes + at;
+    }
+    words[count] = NULL;
+    return 0;
+}
+
+static enum tb_exit carry_out(struct tb_request *request, const struct tb_arguments *arguments)
+{
+    const struct tb_command *const command = arguments->invocation.command;
+
+    if (arguments->help || arguments->version || !command || !command->answer)
+        return tb_request_say(request, TB_EXIT_USAGE, "that is not a command for the daemon");
+
+    struct tb_zone *const zone = tb_journal_zone(request->service->journal);
+
+    request->invocation = &arguments->invocation;
+    request->style.json = arguments->invocation.json;
+    request->style.zone = zone;
+
+    const enum tb_exit status = command->answer(request);
+
+    tb_zone_unref(zone);
+    return status;
+}
+
+static void answer(struct tb_service *service, int socket, const struct tb_text *line, bool colour)
+{
+    struct tb_request request = {.scheduler = service->scheduler,
+                                 .service = service,
+                                 .style.colour = colour,
+                                 .socket = socket};
+    struct tb_arguments arguments = {0};
+    char *words[MAX_WORDS + 1];
+    tickbox_error error;
+    int result = split_words(line, words, &error);
+
+    if (result == 0)
+        result = tb_arguments_read(service->invocation->commands, words, &arguments, &error);
+
+    tb_request_finish(&request, result < 0 ? tb_request_result(&request, result, &error)
+                                           : carry_out(&request, &arguments));
+    tb_arguments_free(&arguments);
+}
+
+static void serve_client(struct errand *errand)
+{
+    struct tb_text line = {0};
+
+    if (tb_frame_send(errand->socket, TB_FRAME_GREETING, TB_GREETING, strlen(TB_GREETING)) < 0)
+        return;
+
+    const int kind = tb_frame_receive(errand->socket, &line);
+    const bool colour = kind == TB_FRAME_COLOUR_REQUEST;
+
+    if ((kind == TB_FRAME_REQUEST || colour) && leave_silence(errand, WORKING))
+        answer(errand->server->service, errand->socket, &line, colour);
+    tb_text_free(&line);
+}
+
+static void *run_errand(void *argument)
+{
+    struct errand *const errand = argument;
+
+    (void)pthread_setname_np(pthread_self(), "control");
+    if (errand->socket >= 0)
+        serve_client(errand);
+    else
+        (void)tb_service_reload(errand->server->service, NULL);
+
+    errand->stage = ENDED;
+    (void)eventfd_write(errand->server->ended_fd, 1);
+    return NULL;
+}
+
+/* ---- On the main thread -------------------------------------------------------------------- */
+
+int tb_server_open(struct tb_server *server, struct tb_service *service)
+{
+    *server = (struct tb_server){
+        .service = service,
+        .ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+    };
+    tb_list_init(&server->errands);
+    return server->ended_fd < 0 ? tb_errno() : 0;
+}
+
+static int start_errand(struct tb_server *server, int socket)
+{
+    struct errand *const errand = malloc(sizeof *errand);
+
+    if (!errand)
+        return -ENOMEM;
+    *errand =
+        (struct errand){.server = server, .socket = socket, .stage = socket < 0 ? WORKING : SILENT};
+
+    const int result = -pthread_create(&errand->thread, NULL, run_errand, errand);
+
+    if (result < 0) {
+        free(errand);
+        return result;
+    }
+    tb_list_append(&server->errands, &errand->link);
+    server->errand_count++;
+    return 0;
+}
+
+static void end_errand(struct tb_server *server, struct errand *errand)
+{
+    (void)pthread_join(errand->thread, NULL);
+    if (errand->socket >= 0)
+        (void)close(errand->socket);
+    else
+        server->reloading = false;
+
+    tb_list_remove(&errand->link);
+    server->errand_count--;
+    free(errand);
+}
+
+/* A silent client's thread waits on its socket alone, so it ends the moment that is shut. */
+static bool make_room(struct tb_server *server)
+{
+    if (server->errand_count < TB_MAX_CLIENTS)
+        return true;
+
+    TB_LIST_EACH (link, &server->errands) {
+        struct errand *const errand = TB_CONTAINER(link, struct errand, link);
+
+        if (leave_silence(errand, EVICTED) || errand->stage == ENDED) {
+            (void)shutdown(errand->socket, SHUT_RDWR);
+            end_errand(server, errand);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns why the client is refused, or NULL. */
+static const char *admit(struct tb_server *server, int socket)
+{
+    if (!tb_socket_peer_is_owner(socket))
+        return "only the daemon's user may control it";
+    if (!make_room(server))
+        return "the daemon is busy with too many other clients";
+    if (tb_socket_set_patience(socket, SO_RCVTIMEO, STALL_SECONDS) < 0 ||
+        tb_socket_set_patience(socket, SO_SNDTIMEO, STALL_SECONDS) < 0 ||
+        start_errand(server, socket) < 0)
+        return "the daemon lacks the memory or a thread for another client";
+    return NULL;
+}
+
+void tb_server_accept(struct tb_server *server, int listening)
+{
+    const int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC);
+
+    if (socket < 0) {
+        /* Without a descriptor to spare the client stays in line, and the caller would spin. */
+        if (errno != EAGAIN && errno != EINTR)
+            (void)poll(NULL, 0, RETRY_MILLISECONDS);
+        return;
+    }
+
+    const char *const refusal = admit(server, socket);
+
+    /* A new socket has room for one line, so this does not wait. */
+    if (refusal) {
+        struct tb_request request = {.socket = socket};
+
+        tb_request_finish(&request, tb_request_say(&request, TB_EXIT_FAILURE, "%s", refusal));
+        (void)close(socket);
+    }
+}
+
+void tb_server_reload(struct tb_server *server)
+{
+    server->reload_wanted = server->reloading;
+    if (server->reloading)
+        return;
+
+    server->reloading = start_errand(server, -1) == 0;
+    if (!server->reloading)
+        tb_journal_say(server->service->journal, TICKBOX_LOG_ERROR,
+                       "cannot reload, for lack of memory or a thread");
+}
+
+void tb_server_collect(struct tb_server *server)
+{
+    eventfd_t ended;
+
+    (void)eventfd_read(server->ended_fd, &ended);
+    TB_LIST_EACH (link, &server->errands) {
+        struct errand *const errand = TB_CONTAINER(link, struct errand, link);
+
+        if (errand->stage == ENDED)
+            end_errand(server, errand);
+    }
+    if (server->reload_wanted)
+        tb_server_reload(server);
+}
+
+static bool hang_up(struct tb_server *server, int direction, tickbox_duration patience)
+{
+    const int64_t deadline = tb_deadline_in(patience);
+    struct pollfd ended = {.fd = server->ended_fd, .events = POLLIN};
+
+    TB_LIST_EACH (link, &server->errands)
+        (void)shutdown(TB_CONTAINER(link, struct errand, link)->socket, direction);
+
+    while (server->errand_count > 0 && tb_deadline_left(deadline) > 0) {
+        const struct timespec left = tb_as_timespec(tb_deadline_left(deadline));
+
+        (void)ppoll(&ended, 1, &left, NULL);
+        tb_server_collect(server);
+    }
+    return server->errand_count == 0;
+}
+
+bool tb_server_close(struct tb_server *server, tickbox_duration patience)
+{
+    server->reload_wanted = false;
+    if (!hang_up(server, SHUT_RD, patience / 2) && !hang_up(server, SHUT_RDWR, patience / 2))
+        return false;
+
+    (void)close(server->ended_fd);
+    return true;
+}

@@ -1,0 +1,36 @@
+/*
+ * The daemon's side of the control socket. Each client, and each reload, gets a thread that lasts
+ * as long as it does, so the main thread never waits for one. Only the main thread calls these.
+ */
+#ifndef TB_CLI_DAEMON_SERVER_H
+#define TB_CLI_DAEMON_SERVER_H
+
+#include "cli/daemon/service.h"
+#include "util/list.h"
+
+enum { TB_MAX_CLIENTS = 256 };
+
+struct tb_server {
+    struct tb_service *service;
+    int ended_fd;           /* readable when tb_server_collect() has something to do */
+    struct tb_link errands; /* oldest first */
+    size_t errand_count;
+    bool reloading;
+    bool reload_wanted;
+};
+
+int tb_server_open(struct tb_server *server, struct tb_service *service);
+
+/* Takes one client from a listening socket that is readable. */
+void tb_server_accept(struct tb_server *server, int listening);
+
+/* Reloads in the background, after any such reload that is under way. */
+void tb_server_reload(struct tb_server *server);
+
+/* Clears up after the threads that have ended. */
+void tb_server_collect(struct tb_server *server);
+
+/* Lets replies go out for up to `patience`, and hangs up. Returns false if a thread is stuck. */
+bool tb_server_close(struct tb_server *server, tickbox_duration patience);
+
+#endif

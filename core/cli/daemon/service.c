@@ -1,0 +1,66 @@
+/* Loading and reloading the daemon's configuration. */
+#include "cli/daemon/service.h"
+
+#include "util/basics.h"
+
+struct survey {
+    tickbox_duration longest_kill_after;
+    size_t job_count;
+};
+
+static void survey_job(const struct tb_job_spec *spec, void *argument)
+{
+    struct survey *const survey = argument;
+
+    survey->longest_kill_after = TB_MAX(survey->longest_kill_after, spec->kill_after);
+    survey->job_count++;
+}
+
+static void take_stock(struct tb_service *service)
+{
+    struct survey survey = {0};
+
+    tb_config_each_job(service->scheduler, survey_job, &survey);
+    service->shutdown_timeout = tb_config_settings(service->scheduler).shutdown_timeout;
+    service->longest_kill_after = survey.longest_kill_after;
+    service->job_count = survey.job_count;
+    tb_journal_adapt(service->journal);
+}
+
+/* A tickbox_error has room for only some problems, so they are taken from the log. */
+static enum tb_exit load(struct tb_service *service, bool again, struct tb_text *diagnostics)
+{
+    const char *const path = service->invocation->config;
+    struct tb_transcript transcript = {.text = diagnostics};
+    tickbox_error error;
+
+    pthread_mutex_lock(&service->load_lock);
+    tb_journal_transcribe(&transcript);
+
+    const int result = again ? tickbox_config_reload(service->scheduler, &error)
+                             : tickbox_config_load(service->scheduler, path, &error);
+
+    if (result >= 0)
+        take_stock(service);
+    if (result < 0 && transcript.errors == 0)
+        tb_journal_say(service->journal, TICKBOX_LOG_ERROR, "%s", error.message);
+    if (result < 0 && again)
+        tb_journal_say(service->journal, TICKBOX_LOG_ERROR,
+                       "reload failed; the old configuration keeps running");
+
+    tb_journal_transcribe(NULL);
+    if (result >= 0 && again)
+        tb_journal_say(service->journal, TICKBOX_LOG_INFO, "reloaded %s", path);
+    pthread_mutex_unlock(&service->load_lock);
+    return tb_load_status(result);
+}
+
+enum tb_exit tb_service_load(struct tb_service *service)
+{
+    return load(service, false, NULL);
+}
+
+enum tb_exit tb_service_reload(struct tb_service *service, struct tb_text *diagnostics)
+{
+    return load(service, true, diagnostics);
+}

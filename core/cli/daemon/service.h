@@ -1,0 +1,30 @@
+/* The daemon's scheduler with its configuration, as the daemon's threads share it. */
+#ifndef TB_CLI_DAEMON_SERVICE_H
+#define TB_CLI_DAEMON_SERVICE_H
+
+#include "cli/command.h"
+#include "cli/daemon/journal.h"
+
+#include <pthread.h>
+
+struct tb_service {
+    const struct tb_invocation *invocation; /* of `run` */
+    tickbox_scheduler *scheduler;
+    struct tb_journal *journal;
+
+    pthread_mutex_t load_lock; /* held throughout a load, which may be slow */
+
+    /* Copies from the last good load, so that nobody waits for that lock. */
+    _Atomic tickbox_duration shutdown_timeout;
+    _Atomic tickbox_duration longest_kill_after;
+    atomic_size_t job_count;
+};
+
+/*
+ * Load the file for the first time, and again. Every problem goes to the journal and, unless it is
+ * NULL, to `diagnostics`.
+ */
+enum tb_exit tb_service_load(struct tb_service *service);
+enum tb_exit tb_service_reload(struct tb_service *service, struct tb_text *diagnostics);
+
+#endif
