@@ -2,6 +2,10 @@
 #include "exposition.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <wchar.h>
+
+enum { LAST_CHARACTER = 0x10ffff };
 
 struct family {
     const char *name;
@@ -51,17 +55,35 @@ static void write_heading(const struct family *family, FILE *out)
             family->type);
 }
 
+/*
+ * The format would escape a line feed too, but no job's name has one. A byte that is not UTF-8 is
+ * spelled out, because Prometheus would refuse the whole page for it.
+ */
+static void write_label_value(const char *name, FILE *out)
+{
+    for (size_t left = strlen(name); left > 0;) {
+        mbstate_t state = {0};
+        wchar_t character = 0;
+        size_t length = mbrtowc(&character, name, left, &state);
+
+        if (length > left || character > LAST_CHARACTER) {
+            fprintf(out, "\\\\x%02x", (unsigned char)*name);
+            length = 1;
+        } else {
+            fputs(*name == '\\' || *name == '"' ? "\\" : "", out);
+            fwrite(name, 1, length, out);
+        }
+        name += length;
+        left -= length;
+    }
+}
+
 /* Writes a sample up to the end of its first label, which is not `job`: Prometheus has that one. */
 static void begin_sample(const struct family *family, const char *suffix,
                          const struct series *series, FILE *out)
 {
     fprintf(out, "%s%s{tickbox_job=\"", family->name, suffix);
-    /* The format would escape a line feed too, but no job's name has one. */
-    for (const char *byte = series->job; *byte; byte++) {
-        if (*byte == '\\' || *byte == '"')
-            putc('\\', out);
-        putc(*byte, out);
-    }
+    write_label_value(series->job, out);
     putc('"', out);
 }
 
@@ -143,6 +165,20 @@ static void write_gauges(const struct metrics *metrics, int which, FILE *out)
     }
 }
 
+static void write_jobs(struct metrics *metrics, FILE *out)
+{
+    const locale_t before = uselocale(metrics->utf8);
+
+    pthread_mutex_lock(&metrics->lock);
+    write_runs(metrics, out);
+    for (int which = 0; which < HISTOGRAM_COUNT; which++)
+        write_histograms(metrics, which, out);
+    for (int which = 0; which < GAUGE_COUNT; which++)
+        write_gauges(metrics, which, out);
+    pthread_mutex_unlock(&metrics->lock);
+    uselocale(before);
+}
+
 /* A negative value is the host's failure to tell. */
 static void write_single(const struct family *family, int64_t value, FILE *out)
 {
@@ -162,12 +198,5 @@ void exposition_write(struct metrics *metrics, FILE *out)
     }
 
     metrics_survey(metrics);
-
-    pthread_mutex_lock(&metrics->lock);
-    write_runs(metrics, out);
-    for (int which = 0; which < HISTOGRAM_COUNT; which++)
-        write_histograms(metrics, which, out);
-    for (int which = 0; which < GAUGE_COUNT; which++)
-        write_gauges(metrics, which, out);
-    pthread_mutex_unlock(&metrics->lock);
+    write_jobs(metrics, out);
 }

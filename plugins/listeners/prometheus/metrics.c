@@ -173,11 +173,18 @@ void metrics_survey(struct metrics *metrics)
 void metrics_init(struct metrics *metrics, const tickbox_host *host)
 {
     *metrics = (struct metrics){
-        .host = host, .lock = PTHREAD_MUTEX_INITIALIZER, .survey_at = SPARE_SERIES};
+
+        .host = host,
+        .utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .survey_at = SPARE_SERIES,
+    };
 }
 
 void metrics_destroy(struct metrics *metrics)
 {
     forget_unseen(metrics, UINT64_MAX);
     pthread_mutex_destroy(&metrics->lock);
+    if (metrics->utf8)
+        freelocale(metrics->utf8);
 }

@@ -2,6 +2,7 @@
 #ifndef PROMETHEUS_METRICS_H
 #define PROMETHEUS_METRICS_H
 
+#include <locale.h>
 #include <pthread.h>
 #include <tickbox/plugin.h>
 
@@ -41,6 +42,8 @@ struct series {
 
 struct metrics {
     const tickbox_host *host;
+    locale_t utf8; /* to read names with; may be 0 */
+
     pthread_mutex_t lock; /* guards what follows, and is never held while asking the scheduler */
     void *tree;           /* of tsearch(), by name */
     struct series *first;
