@@ -36,4 +36,8 @@ int tb_config_read_socket(const char *path, char **socket, tickbox_error *error)
 typedef void tb_spec_visitor(const struct tb_job_spec *spec, void *argument);
 void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, void *argument);
 
+/* A job's value of `option`, or that option's default; NULL unless its plugin is `plugin`. */
+const char *tb_config_job_option(tickbox_scheduler *scheduler, const char *job, const char *plugin,
+                                 const char *option);
+
 #endif

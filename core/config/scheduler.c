@@ -5,6 +5,7 @@
 #include <config.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *tickbox_version(void)
 {
@@ -106,4 +107,25 @@ void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, vo
     TB_EACH_DEFINITION (job, config->model, TB_SECTION_JOB)
         visit(job->job.spec, argument);
     pthread_mutex_unlock(&config->lock);
+}
+
+const char *tb_config_job_option(tickbox_scheduler *scheduler, const char *job, const char *plugin,
+                                 const char *option)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+    const char *value = NULL;
+
+    pthread_mutex_lock(&config->lock);
+
+    const struct tb_definition *const found = tb_model_find(config->model, TB_SECTION_JOB, job);
+
+    if (found && found->use.plugin && strcmp(found->use.plugin->descriptor->name, plugin) == 0) {
+        const tickbox_option *const known = tb_option_find(found->use.plugin->descriptor, option);
+
+        value = tb_pairs_get(found->use.options, option);
+        if (!value && known)
+            value = known->default_value;
+    }
+    pthread_mutex_unlock(&config->lock);
+    return value;
 }
