@@ -9,6 +9,12 @@
 #include "time/zone.h"
 #include "util/text.h"
 
+/* From `from` up to, but without, `until`. */
+struct tb_stretch {
+    tickbox_instant from;
+    tickbox_instant until;
+};
+
 struct tb_timeline;
 
 /* NULL without memory. */

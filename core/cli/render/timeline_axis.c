@@ -53,7 +53,7 @@ static const struct step {
     {2 * DAY, DAYS, "2 days", NULL},
     {7 * DAY, DAYS, NULL, "0 0 * * MON"},
     {15 * DAY, DAYS, NULL, "0 0 1,15 * *"},
-    {31 * DAY, MONTHS, "1 month", NULL},
+    {37 * DAY, MONTHS, "1 month", NULL}, /* generously, so that a year shows each month */
     {61 * DAY, MONTHS, "2 months", NULL},
     {183 * DAY, MONTHS, "6 months", NULL},
     {YEAR, YEARS, "1 year", NULL},

@@ -33,11 +33,6 @@ struct tb_row {
     unsigned lanes;
 };
 
-struct tb_stretch {
-    tickbox_instant from;
-    tickbox_instant until;
-};
-
 struct tb_timeline {
     struct tb_table by_job;
     struct tb_row rows[TB_TIMELINE_MAX_ROWS];
