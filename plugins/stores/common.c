@@ -124,14 +124,19 @@ void roster_free(struct roster *roster)
     roster->root = NULL;
 }
 
-struct record_row record_to_row(const tickbox_record *record)
+void record_to_values(const tickbox_record *record, struct value *values)
 {
-    return (struct record_row){
+    const struct record_row row = {
         {record->id, record->job, record->key, record->trigger, record->executor, record->thread,
          record->node, record->cause, record->output},
         {record->planned, record->started, record->ended, (int64_t)record->count, record->outcome,
          record->attempt, record->exit_status},
     };
+
+    for (size_t i = 0; i < RECORD_TEXTS; i++)
+        *values++ = TEXT(row.texts[i]);
+    for (size_t i = 0; i < RECORD_NUMBERS; i++)
+        *values++ = NUMBER(row.numbers[i]);
 }
 
 tickbox_record record_from_row(const struct record_row *row)

@@ -26,6 +26,9 @@ int store_fail(tickbox_error *error, int code, const char *format, ...) TICKBOX_
 /* Adds without overflow. */
 tickbox_instant instant_add(tickbox_instant instant, tickbox_duration duration);
 
+/* For qsort(). */
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
 /* Memory that grows at its end. All zero is empty. A failure to grow is remembered. */
 struct buffer {
     void *bytes;
@@ -54,6 +57,20 @@ void roster_each(const struct roster *roster, void (*visit)(void *entry, void *a
                  void *argument);
 void roster_free(struct roster *roster);
 
+/* A value for a statement. WITH() makes a list of them. */
+struct value {
+    enum { VALUE_END, VALUE_TEXT, VALUE_NUMBER, VALUE_NO_NUMBER } type;
+    const char *text; /* may be NULL; it is not copied */
+    int64_t number;
+};
+
+/* clang-format off */
+#define TEXT(string)    ((struct value){VALUE_TEXT, (string), 0})
+#define NUMBER(integer) ((struct value){VALUE_NUMBER, NULL, (int64_t)(integer)})
+#define NO_NUMBER       ((struct value){VALUE_NO_NUMBER, NULL, 0})
+#define WITH(...)       ((const struct value[]){__VA_ARGS__, {VALUE_END, NULL, 0}})
+/* clang-format on */
+
 /* A record's columns: first the texts and then the numbers, each in the order of these lists. */
 #define RECORD_COLUMNS                                                                             \
     "run, job, key, trigger_name, executor, thread, node, cause, output, "                         \
@@ -66,7 +83,8 @@ struct record_row {
     int64_t numbers[RECORD_NUMBERS];
 };
 
-struct record_row record_to_row(const tickbox_record *record);
+/* Fills RECORD_TEXTS + RECORD_NUMBERS values. */
+void record_to_values(const tickbox_record *record, struct value *values);
 tickbox_record record_from_row(const struct record_row *row);
 
 /* The statements of both stores spell these values as numbers, and databases keep them. */

@@ -1,8 +1,6 @@
 /* Which job to look at next: binary heaps of lanes. */
 #include "agenda.h"
 
-#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
-
 int place_compare(const struct place *left, const struct place *right)
 {
     if (left->due != right->due)

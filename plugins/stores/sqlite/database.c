@@ -113,9 +113,9 @@ sqlite3_stmt *database_query(struct database *database, const char *sql, const s
     sqlite3_stmt *const query = database->status ? NULL : prepare(database, sql);
 
     for (int i = 0; query && values && values[i].type != VALUE_END; i++) {
-        const int code = values[i].type == VALUE_TEXT
-                             ? sqlite3_bind_text(query, i + 1, values[i].text, -1, SQLITE_STATIC)
-                             : sqlite3_bind_int64(query, i + 1, values[i].number);
+        const int code = values[i].type == VALUE_NUMBER
+                             ? sqlite3_bind_int64(query, i + 1, values[i].number)
+                             : sqlite3_bind_text(query, i + 1, values[i].text, -1, SQLITE_STATIC);
 
         if (!check(database, code))
             return NULL;

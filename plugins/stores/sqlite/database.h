@@ -22,18 +22,6 @@ struct database {
     } prepared[STATEMENT_SLOTS];
 };
 
-struct value {
-    enum { VALUE_END, VALUE_TEXT, VALUE_NUMBER } type;
-    const char *text; /* may be NULL; it is not copied */
-    int64_t number;
-};
-
-/* clang-format off */
-#define TEXT(string)    ((struct value){VALUE_TEXT, (string), 0})
-#define NUMBER(integer) ((struct value){VALUE_NUMBER, NULL, (int64_t)(integer)})
-#define WITH(...)       ((const struct value[]){__VA_ARGS__, {VALUE_END, NULL, 0}})
-/* clang-format on */
-
 /* Opens a file that exists. */
 void database_open(struct database *database);
 

@@ -11,19 +11,15 @@ static const tickbox_stored_record *append_run(struct database *database,
                                                const tickbox_stored_record *stored, int64_t *id)
 {
     const char *const job = stored->record->job;
-    struct value last_success = TEXT(NULL);
+    struct value last_success = NO_NUMBER;
     int64_t previous = database_number(database, "SELECT last_record FROM jobs WHERE name = ?1",
                                        WITH(TEXT(job)), 0);
 
     for (; stored && strcmp(stored->record->job, job) == 0; stored = stored->next) {
-        const struct record_row row = record_to_row(stored->record);
         struct value values[2 + RECORD_TEXTS + RECORD_NUMBERS + 1] = {NUMBER(++*id),
                                                                       NUMBER(previous)};
 
-        for (size_t i = 0; i < RECORD_TEXTS; i++)
-            values[2 + i] = TEXT(row.texts[i]);
-        for (size_t i = 0; i < RECORD_NUMBERS; i++)
-            values[2 + RECORD_TEXTS + i] = NUMBER(row.numbers[i]);
+        record_to_values(stored->record, values + 2);
         database_run(database,
                      "INSERT OR FAIL INTO history (id, previous, " RECORD_COLUMNS ")"
                      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
