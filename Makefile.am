@@ -47,16 +47,19 @@ include plugins/executors/build.am
 include plugins/stores/build.am
 include plugins/listeners/build.am
 include jobs/build.am
+include conf/install.am
 include conf/build.am
 include docs/build.am
 include tests/build.am
 
 # Nothing reads a plugin's .la file, and without it libtool cannot uninstall the plugin.
 installed_plugins = $(addprefix '$(DESTDIR)$(plugindir)'/,$(notdir $(plugin_LTLIBRARIES)))
+own_folders = $(plugindir) $(pkgincludedir) $(configdir) $(statedir) $(pkgdatadir) \
+	$(docdir)/examples $(docdir)
 
 install-data-hook:
 	rm -f $(installed_plugins)
 
 uninstall-hook:
 	rm -f $(installed_plugins:.la=.so)
-	-rmdir '$(DESTDIR)$(plugindir)' '$(DESTDIR)$(pkgincludedir)' 2>/dev/null
+	rmdir $(foreach folder,$(own_folders),'$(DESTDIR)$(folder)') 2>/dev/null || true
