@@ -256,8 +256,9 @@ static void merge_dates(struct tb_calendar *calendar)
 
 static uint64_t hash_content(const struct tb_calendar *calendar)
 {
-    uint64_t hash = tb_cron_hash(calendar->weekdays, &calendar->cron);
+    uint64_t hash = tb_cron_hash(0, &calendar->cron);
 
+    hash = tb_hash_number(hash, calendar->weekdays);
     hash = tb_hash_number(hash, calendar->monthly);
     hash = tb_hash_number(hash, calendar->monthly_from_last);
     for (size_t i = 0; i < TB_YEAR_MONTHS; i++)

@@ -97,14 +97,30 @@ static void add_each_time(const struct tb_cron *cron, struct tb_text *text)
     tb_listing_end(&listing);
 }
 
-static void add_first_and_last(const struct tb_cron *cron, struct tb_text *text)
+/* The hours that begin a run of them, also across midnight. */
+static uint64_t run_beginnings(uint64_t hours)
 {
-    const struct tb_phrase first = time_of(tb_lowest_bit(cron->hours), tb_lowest_bit(cron->minutes),
-                                           tb_lowest_bit(cron->seconds));
-    const struct tb_phrase last = time_of(
-        tb_highest_bit(cron->hours), tb_highest_bit(cron->minutes), tb_highest_bit(cron->seconds));
+    return hours & ~(hours << 1 | hours >> (TB_DAY_HOURS - 1));
+}
 
-    tb_text_format(text, " from %s to %s", first.text, last.text);
+/* Adds the first firing of one hour and the last of another. */
+static void add_from_to(const struct tb_cron *cron, int from, int to, struct tb_text *text)
+{
+    tb_text_format(text, " from %s to %s",
+                   time_of(from, tb_lowest_bit(cron->minutes), tb_lowest_bit(cron->seconds)).text,
+                   time_of(to, tb_highest_bit(cron->minutes), tb_highest_bit(cron->seconds)).text);
+}
+
+/* Adds the hours in which a steady beat goes on. */
+static void add_beating_hours(const struct tb_cron *cron, struct tb_text *text)
+{
+    const uint64_t beginnings = run_beginnings(cron->hours);
+    const int first = tb_lowest_bit(beginnings);
+
+    if (tb_without_lowest(beginnings))
+        add_numbers(text, " during ", "hour", cron->hours);
+    else
+        add_from_to(cron, first, (first + tb_count_bits(cron->hours) - 1) % TB_DAY_HOURS, text);
 }
 
 /* Adds what happens within an hour, and returns whether that is a steady beat. */
@@ -128,7 +144,7 @@ static bool add_within_hour(const struct tb_cron *cron, struct tb_text *text)
         add_numbers(text, "at ", "second", cron->seconds);
 
     if (minutes_apart != 1)
-        add_numbers(text, " of ", "minute", cron->minutes);
+        add_numbers(text, seconds_apart ? " during " : " of ", "minute", cron->minutes);
     else if (!seconds_apart)
         tb_text_add(text, " of every minute");
     return minutes_apart == 1;
@@ -149,9 +165,9 @@ void tb_cron_describe_times(const struct tb_cron *cron, struct tb_text *text)
             tb_text_add(text, " of every hour");
     } else if (each_hour == 1) {
         tb_add_every(text, hours_apart, "hour");
-        add_first_and_last(cron, text);
-    } else if (add_within_hour(cron, text) && (hours == 1 || hours_apart == 1)) {
-        add_first_and_last(cron, text);
+        add_from_to(cron, tb_lowest_bit(cron->hours), tb_highest_bit(cron->hours), text);
+    } else if (add_within_hour(cron, text)) {
+        add_beating_hours(cron, text);
     } else {
         add_numbers(text, " of ", "hour", cron->hours);
     }

@@ -110,6 +110,8 @@ static int read_term(const char **cursor, struct sum *sum, tickbox_error *error)
     const struct tb_word word = tb_scan_word(cursor);
     const int unit = find_unit(word);
 
+    if (word.length == 0 && (**cursor == ',' || **cursor == ':'))
+        return tb_fail(error, -EINVAL, "use a decimal point or units, such as 1h30m or 1.5h");
     if (word.length == 0)
         return tb_fail(error, -EINVAL, "%.*s needs a unit, such as %.*ss or %.*sm", shown, start,
                        shown, start, shown, start);
