@@ -6,14 +6,24 @@
 
 #include <string.h>
 
+static int64_t last_record(struct database *database)
+{
+    return database_number(database, "SELECT last_record FROM progress", NULL, 0);
+}
+
+static int64_t last_record_of(struct database *database, const char *job)
+{
+    return database_number(database, "SELECT last_record FROM jobs WHERE name = ?1",
+                           WITH(TEXT(job)), 0);
+}
+
 /* Writes the records of one job that follow each other, and returns the first one after them. */
 static const tickbox_stored_record *append_run(struct database *database,
                                                const tickbox_stored_record *stored, int64_t *id)
 {
     const char *const job = stored->record->job;
     struct value last_success = NO_NUMBER;
-    int64_t previous = database_number(database, "SELECT last_record FROM jobs WHERE name = ?1",
-                                       WITH(TEXT(job)), 0);
+    int64_t previous = last_record_of(database, job);
 
     for (; stored && strcmp(stored->record->job, job) == 0; stored = stored->next) {
         struct value values[2 + RECORD_TEXTS + RECORD_NUMBERS + 1] = {NUMBER(++*id),
@@ -74,8 +84,7 @@ void history_append(struct store *store, const tickbox_exchange *exchange)
     int64_t added = 0;
 
     if (exchange->records) {
-        const int64_t before =
-            database_number(database, "SELECT last_record FROM progress", NULL, 0);
+        const int64_t before = last_record(database);
         int64_t id = before;
 
         for (const tickbox_stored_record *stored = exchange->records; stored;)
@@ -86,18 +95,12 @@ void history_append(struct store *store, const tickbox_exchange *exchange)
     prune(store, exchange->now, added + PRUNE_BATCH);
 }
 
-void history_show(struct database *database, const char *job, size_t limit,
-                  tickbox_record_visitor *visit, void *argument)
+static void show_records(struct database *database, int64_t first, int64_t last,
+                         tickbox_record_visitor *visit, void *argument)
 {
-    static const char of_all[] = "SELECT " RECORD_COLUMNS " FROM history"
-                                 " WHERE id > (SELECT max(id) FROM history) - ?2 ORDER BY id";
-    static const char of_job[] =
-        "WITH RECURSIVE chain (link) AS (SELECT last_record FROM jobs WHERE name = ?1"
-        " UNION ALL SELECT previous FROM history, chain WHERE id = link LIMIT ?2)"
-        " SELECT " RECORD_COLUMNS " FROM history WHERE id IN chain ORDER BY id";
-    sqlite3_stmt *const query =
-        database_query(database, job ? of_job : of_all,
-                       WITH(TEXT(job), NUMBER(limit < INT64_MAX ? limit : INT64_MAX)));
+    sqlite3_stmt *const query = database_query(
+        database, "SELECT " RECORD_COLUMNS " FROM history WHERE id BETWEEN ?1 AND ?2 ORDER BY id",
+        WITH(NUMBER(first), NUMBER(last)));
 
     while (database_step(database, query)) {
         struct record_row row;
@@ -112,4 +115,39 @@ void history_show(struct database *database, const char *job, size_t limit,
         if (!database->status)
             visit(&record, argument);
     }
+}
+
+static void show_chain(struct database *database, const char *job, size_t limit,
+                       tickbox_record_visitor *visit, void *argument)
+{
+    struct buffer chain = {0};
+    int64_t id = last_record_of(database, job);
+
+    for (; id > 0 && limit > 0; limit--) {
+        buffer_add(&chain, &id, sizeof id);
+        id = database_number(database, "SELECT previous FROM history WHERE id = ?1",
+                             WITH(NUMBER(id)), 0);
+    }
+    if (chain.failed)
+        database_fail_memory(database);
+
+    for (size_t i = chain.size / sizeof id; i-- > 0;) {
+        id = ((const int64_t *)chain.bytes)[i];
+        show_records(database, id, id, visit, argument);
+    }
+    buffer_free(&chain);
+}
+
+void history_show(struct database *database, const char *job, size_t limit,
+                  tickbox_record_visitor *visit, void *argument)
+{
+    if (job) {
+        show_chain(database, job, limit, visit, argument);
+        return;
+    }
+
+    const int64_t last = last_record(database);
+
+    show_records(database, limit < (uint64_t)last ? last - (int64_t)limit + 1 : 0, last, visit,
+                 argument);
 }

@@ -69,7 +69,9 @@ static void an_exclusive_job_is_on_one_node_at_a_time(void)
     struct node *const one = node_open_empty();
     struct node *const two = node_open("one"); /* a name is only a label */
 
-    for (struct node *node = one; node; node = node == one ? two : NULL) {
+    for (int i = 0; i < 2; i++) {
+        struct node *const node = i ? two : one;
+
         trigger(node, offer_exclusive(node, "whole", true), "t", 5);
         trigger(node, offer_exclusive(node, "keyed", false), "t", 1);
     }
