@@ -20,12 +20,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#define GRACE_MARGIN (2 * TICKBOX_SECOND) /* after `kill_after`, for a kill to show and be stored  \
-                                           */
-#define LAST_MOMENT   (500 * TICKBOX_MILLISECOND)
-#define CLIENT_TIME   (2 * TICKBOX_SECOND)
-#define READER_TIME   (10 * TICKBOX_SECOND)
-#define STOPPING_TICK (5 * TICKBOX_MILLISECOND)
+#define GRACE_MARGIN  (2 * TICKBOX_SECOND)        /* after `kill_after`, to see and store a kill */
+#define LAST_MOMENT   (500 * TICKBOX_MILLISECOND) /* for each wait once force has been used */
+#define CLIENT_TIME   (2 * TICKBOX_SECOND)        /* for the last replies */
+#define READER_TIME   (10 * TICKBOX_SECOND)       /* for the last lines of each stream */
+#define STOPPING_TICK (5 * TICKBOX_MILLISECOND)   /* between looks at signals and clients */
 
 struct daemon {
     struct tb_service service;

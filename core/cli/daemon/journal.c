@@ -51,7 +51,7 @@ static void log_diagnostic(tickbox_log_level level, const char *message, void *a
     struct tb_text line = {0};
 
     tb_render_diagnostic(&line, level, message);
-    tb_outlet_write(journal->diagnostics, &line);
+    tb_outlet_write(journal->diagnostics, &line, level == TICKBOX_LOG_ERROR);
     tb_text_free(&line);
 
     if (transcript && transcript->text)
@@ -100,7 +100,7 @@ static void print_event(tickbox_event event, const tickbox_record *record, void 
         tb_render_output(&journal->line, &journal->view, record, now);
     else
         tb_render_record(&journal->line, &journal->view, record);
-    tb_outlet_write(journal->output, &journal->line);
+    tb_outlet_write(journal->output, &journal->line, event == TICKBOX_EVENT_RECORD);
 
     const bool look = ++journal->events % EVENTS_BETWEEN_LOOKS == 0;
 

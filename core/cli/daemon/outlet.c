@@ -24,7 +24,7 @@ struct tb_outlet {
     pthread_cond_t progress;
     struct tb_text queue;
     uint64_t unwritten; /* lines in the queue or on their way */
-    uint64_t gap;       /* lines dropped since the last one in the queue */
+    uint64_t gap;       /* lines dropped since the queue was last taken */
     uint64_t dropped;
     bool closing;
 };
@@ -203,11 +203,13 @@ static void widen_gap(struct tb_outlet *outlet, uint64_t count)
     outlet->dropped += count;
 }
 
-void tb_outlet_write(struct tb_outlet *outlet, const struct tb_text *line)
+void tb_outlet_write(struct tb_outlet *outlet, const struct tb_text *line, bool vital)
 {
+    const size_t limit = vital ? outlet->options.limit : outlet->options.limit / 4 * 3;
+
     pthread_mutex_lock(&outlet->lock);
 
-    const bool wanted = !line->failed && outlet->queue.length < outlet->options.limit;
+    const bool wanted = !line->failed && outlet->queue.length < limit;
 
     if (wanted)
         tb_text_add_bytes(&outlet->queue, line->bytes, line->length);

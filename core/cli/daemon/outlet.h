@@ -27,8 +27,11 @@ int tb_outlet_new(const struct tb_outlet_options *options, struct tb_outlet **ou
 /* Only once tb_outlet_drain() has returned 0, and nobody writes any more. NULL is allowed. */
 void tb_outlet_free(struct tb_outlet *outlet);
 
-/* Queues a line. One that ran out of memory counts as dropped. */
-void tb_outlet_write(struct tb_outlet *outlet, const struct tb_text *line);
+/*
+ * Queues a line; one that ran out of memory counts as dropped. The last quarter of the queue is
+ * kept for `vital` lines, so that a flood of others does not push them out.
+ */
+void tb_outlet_write(struct tb_outlet *outlet, const struct tb_text *line, bool vital);
 
 /* Counts lines that were dropped before they got here. */
 void tb_outlet_note_gap(struct tb_outlet *outlet, uint64_t count);

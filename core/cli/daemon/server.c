@@ -29,15 +29,14 @@ enum stage {
 };
 
 /* What one thread does. The main thread owns it, and closes the socket after the join. */
-struct errand {
-    struct tb_link link;
+struct tb_errand {
     const struct tb_server *server;
     pthread_t thread;
     int socket; /* -1 for a reload that a signal asked for */
     _Atomic enum stage stage;
 };
 
-static bool leave_silence(struct errand *errand, enum stage next)
+static bool leave_silence(struct tb_errand *errand, enum stage next)
 {
     enum stage expected = SILENT;
 
@@ -98,7 +97,7 @@ static void answer(struct tb_service *service, int socket, const struct tb_text 
     tb_arguments_free(&arguments);
 }
 
-static void serve_client(struct errand *errand)
+static void serve_client(struct tb_errand *errand)
 {
     struct tb_text line = {0};
 
@@ -115,7 +114,7 @@ static void serve_client(struct errand *errand)
 
 static void *run_errand(void *argument)
 {
-    struct errand *const errand = argument;
+    struct tb_errand *const errand = argument;
 
     (void)pthread_setname_np(pthread_self(), "control");
     if (errand->socket >= 0)
@@ -136,18 +135,17 @@ int tb_server_open(struct tb_server *server, struct tb_service *service)
         .service = service,
         .ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
     };
-    tb_list_init(&server->errands);
     return server->ended_fd < 0 ? tb_errno() : 0;
 }
 
 static int start_errand(struct tb_server *server, int socket)
 {
-    struct errand *const errand = malloc(sizeof *errand);
+    struct tb_errand *const errand = malloc(sizeof *errand);
 
     if (!errand)
         return -ENOMEM;
-    *errand =
-        (struct errand){.server = server, .socket = socket, .stage = socket < 0 ? WORKING : SILENT};
+    *errand = (struct tb_errand){
+        .server = server, .socket = socket, .stage = socket < 0 ? WORKING : SILENT};
 
     const int result = -pthread_create(&errand->thread, NULL, run_errand, errand);
 
@@ -155,36 +153,36 @@ static int start_errand(struct tb_server *server, int socket)
         free(errand);
         return result;
     }
-    tb_list_append(&server->errands, &errand->link);
-    server->errand_count++;
+    server->errands[server->errand_count++] = errand;
     return 0;
 }
 
-static void end_errand(struct tb_server *server, struct errand *errand)
+static void end_errand(struct tb_server *server, size_t index)
 {
+    struct tb_errand *const errand = server->errands[index];
+
     (void)pthread_join(errand->thread, NULL);
     if (errand->socket >= 0)
         (void)close(errand->socket);
     else
         server->reloading = false;
 
-    tb_list_remove(&errand->link);
     server->errand_count--;
+    memmove(&server->errands[index], &server->errands[index + 1],
+            (server->errand_count - index) * sizeof *server->errands);
     free(errand);
 }
 
 /* A silent client's thread waits on its socket alone, so it ends the moment that is shut. */
 static bool make_room(struct tb_server *server)
 {
-    if (server->errand_count < TB_MAX_CLIENTS)
+    if (server->errand_count - server->reloading < TB_MAX_CLIENTS)
         return true;
 
-    TB_LIST_EACH (link, &server->errands) {
-        struct errand *const errand = TB_CONTAINER(link, struct errand, link);
-
-        if (leave_silence(errand, EVICTED) || errand->stage == ENDED) {
-            (void)shutdown(errand->socket, SHUT_RDWR);
-            end_errand(server, errand);
+    for (size_t i = 0; i < server->errand_count; i++) {
+        if (leave_silence(server->errands[i], EVICTED)) {
+            (void)shutdown(server->errands[i]->socket, SHUT_RDWR);
+            end_errand(server, i);
             return true;
         }
     }
@@ -244,11 +242,9 @@ void tb_server_collect(struct tb_server *server)
     eventfd_t ended;
 
     (void)eventfd_read(server->ended_fd, &ended);
-    TB_LIST_EACH (link, &server->errands) {
-        struct errand *const errand = TB_CONTAINER(link, struct errand, link);
-
-        if (errand->stage == ENDED)
-            end_errand(server, errand);
+    for (size_t i = server->errand_count; i-- > 0;) {
+        if (server->errands[i]->stage == ENDED)
+            end_errand(server, i);
     }
     if (server->reload_wanted)
         tb_server_reload(server);
@@ -259,8 +255,8 @@ static bool hang_up(struct tb_server *server, int direction, tickbox_duration pa
     const int64_t deadline = tb_deadline_in(patience);
     struct pollfd ended = {.fd = server->ended_fd, .events = POLLIN};
 
-    TB_LIST_EACH (link, &server->errands)
-        (void)shutdown(TB_CONTAINER(link, struct errand, link)->socket, direction);
+    for (size_t i = 0; i < server->errand_count; i++)
+        (void)shutdown(server->errands[i]->socket, direction);
 
     while (server->errand_count > 0 && tb_deadline_left(deadline) > 0) {
         const struct timespec left = tb_as_timespec(tb_deadline_left(deadline));

@@ -6,14 +6,14 @@
 #define TB_CLI_DAEMON_SERVER_H
 
 #include "cli/daemon/service.h"
-#include "util/list.h"
 
 enum { TB_MAX_CLIENTS = 256 };
 
 struct tb_server {
     struct tb_service *service;
-    int ended_fd;           /* readable when tb_server_collect() has something to do */
-    struct tb_link errands; /* oldest first */
+    int ended_fd; /* readable when tb_server_collect() has something to do */
+
+    struct tb_errand *errands[TB_MAX_CLIENTS + 1]; /* oldest first; one more for a reload */
     size_t errand_count;
     bool reloading;
     bool reload_wanted;
