@@ -1,0 +1,101 @@
+/*
+ * Who wakes for the wheel's first deadline, and what happens then.
+ *
+ * The loop always can, through the doorbell. But if the default executor has an idle worker, that
+ * one is the lookout: it sleeps until the deadline itself, and so starts the run without waiting
+ * for a second thread to wake. The doorbell is then set a little later, for a suspend, which the
+ * lookout's sleep does not count.
+ */
+#include "engine/engine.h"
+#include "engine/thread.h"
+#include "engine/timer.h"
+
+#define LOOKOUT_HEAD_START (10 * TICKBOX_MILLISECOND)
+
+static void set_doorbell(tickbox_scheduler *scheduler, tb_elapsed deadline)
+{
+    if (deadline != scheduler->armed)
+        tb_timerfd_set(scheduler->doorbell.deadline_fd, deadline);
+    scheduler->armed = deadline;
+}
+
+void tb_deadlines_watch(tickbox_scheduler *scheduler)
+{
+    if (!scheduler->started)
+        return;
+
+    const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
+
+    scheduler->awaited = next;
+    if (scheduler->clock) {
+        if (next <= tb_now(scheduler))
+            tb_loop_wake(scheduler);
+    } else if (scheduler->lookout) {
+        if (next < scheduler->lookout_deadline)
+            tb_wake(scheduler, scheduler->lookout);
+        set_doorbell(scheduler, tb_add(next, LOOKOUT_HEAD_START));
+    } else if (scheduler->listening) {
+        set_doorbell(scheduler, next);
+    } else {
+        scheduler->awaited = INT64_MIN; /* the loop is awake, and looks before it sleeps */
+    }
+}
+
+void tb_deadlines_add(tickbox_scheduler *scheduler, struct tb_node *node)
+{
+    tb_wheel_add(&scheduler->wheel, node);
+    if (node->deadline < scheduler->awaited || (scheduler->clock && scheduler->listening))
+        tb_deadlines_watch(scheduler);
+}
+
+bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now)
+{
+    if (!scheduler->started || tb_wheel_next(&scheduler->wheel) > now)
+        return false;
+
+    scheduler->awaited = INT64_MIN; /* one look at the end serves all that is added meanwhile */
+    for (struct tb_node *node; (node = tb_wheel_take(&scheduler->wheel, now));) {
+        if (node->kind == TB_NODE_ALARM) {
+            struct tb_alarm *const alarm = TB_CONTAINER(node, struct tb_alarm, node);
+
+            node->deadline = TICKBOX_NEVER;
+            alarm->ring(alarm);
+        } else {
+            tb_timer_fire(scheduler, TB_CONTAINER(node, struct tb_timer, run.node));
+        }
+    }
+    tb_deadlines_watch(scheduler);
+    return true;
+}
+
+void tb_deadlines_follow_clock(tickbox_scheduler *scheduler, tickbox_duration offset)
+{
+    const tickbox_duration step = offset - scheduler->offset;
+
+    if (step == 0)
+        return;
+    scheduler->offset = offset;
+    tb_timers_follow_clock(scheduler, step);
+    if (scheduler->client)
+        scheduler->client->clock_set(scheduler, step);
+}
+
+void tb_alarm_init(struct tb_alarm *alarm, void (*ring)(struct tb_alarm *alarm), int priority)
+{
+    *alarm = (struct tb_alarm){
+        .node = {.kind = TB_NODE_ALARM, .deadline = TICKBOX_NEVER},
+        .ring = ring,
+        .priority = priority,
+    };
+}
+
+void tb_alarm_set(tickbox_scheduler *scheduler, struct tb_alarm *alarm, tb_elapsed deadline)
+{
+    if (deadline == alarm->node.deadline)
+        return;
+    if (tb_alarm_is_set(alarm))
+        tb_wheel_remove(&scheduler->wheel, &alarm->node);
+    alarm->node.deadline = deadline;
+    if (tb_alarm_is_set(alarm))
+        tb_deadlines_add(scheduler, &alarm->node);
+}

@@ -1,0 +1,212 @@
+/*
+ * The base scheduler, from inside: for the engine's own files and for the job layer.
+ *
+ * One lock guards the scheduler and all that hangs on it, named jobs included. Every function here
+ * wants it held, and keeps it unless it says otherwise. It is never held while a job, a hook, a
+ * listener, a destructor or a store runs.
+ */
+#ifndef TB_ENGINE_ENGINE_H
+#define TB_ENGINE_ENGINE_H
+
+#include "engine/assembly.h"
+#include "engine/slab.h"
+#include "engine/wheel.h"
+#include "time/doorbell.h"
+
+#include <pthread.h>
+
+/* What the job layer is told. */
+struct tb_engine_client {
+    void (*started)(tickbox_scheduler *scheduler);
+    void (*shutting_down)(tickbox_scheduler *scheduler); /* once, before runs are cancelled */
+    void (*clock_set)(tickbox_scheduler *scheduler, tickbox_duration step);
+    bool (*has_events)(const tickbox_scheduler *scheduler); /* that wait for a threadless loop */
+    void (*deliver)(tickbox_scheduler *scheduler);          /* those events; it drops the lock */
+    void (*quitting)(tickbox_scheduler *scheduler);         /* its threads must end */
+};
+
+/* Something that has to be done without the lock, by whichever thread can spare it next. */
+struct tb_chore {
+    struct tb_link link;
+    void (*run)(struct tb_chore *chore);
+};
+
+/* Runs in order of arrival. All zero is an empty queue. */
+struct tb_run_queue {
+    tickbox_run *first;
+    tickbox_run *last;
+    size_t length;
+};
+
+struct tb_executor_name {
+    char *name;
+    struct tb_executor *executor; /* not a reference */
+};
+
+struct tickbox_scheduler {
+    pthread_mutex_t lock;
+
+    /* What keeps a shutdown from completing. */
+    uint64_t timer_count;
+    uint64_t waiting_count; /* runs that are out of the wheel and not in progress */
+    uint64_t running_count;
+    uint64_t holds; /* chores, undelivered events, unsaved work */
+
+    uint64_t completed_count;
+    uint64_t dropped_events;
+    struct tb_link executions;
+    struct tb_link chores;
+
+    bool started;
+    bool threadless;
+    bool shutting_down;
+    bool quitting; /* the shutdown is complete, and threads must end */
+    tickbox_shutdown shutdown;
+    pthread_cond_t changed; /* a watched timer ended, or the shutdown completed, or a thread did */
+
+    /* The loop: the scheduler's thread, or whoever dispatches; see loop.c. */
+    struct tb_run_queue inbox; /* runs for a hook */
+    bool listening;            /* it sleeps, or is not dispatching: to be seen to, ring */
+    bool dispatching;
+    pthread_t loop_thread; /* while `dispatching` */
+    tb_elapsed awaited;    /* somebody will look at the wheel by then */
+    tb_elapsed armed;      /* the doorbell's deadline */
+    struct tb_sleeper *lookout;
+    tb_elapsed lookout_deadline;
+
+    /* The threads; see thread.c. */
+    struct tb_link threads;
+    struct tb_thread *finished_thread;
+    struct tb_link seats; /* in order of number */
+    struct tb_link all_executors;
+    size_t awake;
+    pthread_cond_t at_rest;
+
+    /* Set before the start, and read without the lock. */
+    tickbox_clock *clock;
+    struct tb_doorbell doorbell;
+    tickbox_log_function *log;
+    void *log_argument;
+    tickbox_hook *hook;
+    void *hook_argument;
+    tb_stand_in *stand_in;
+    void *stand_in_argument;
+    const struct tb_engine_client *client;
+    struct tb_layers layers;
+
+    _Atomic tickbox_duration offset; /* from elapsed time to instants; changed under the lock */
+    struct tb_alarm trim_alarm;
+    tickbox_run *unburied; /* timers that ended unrun, with a destructor to call */
+    struct tb_chore burial;
+    bool burying;
+    struct tb_executor_name executors[TB_MAX_EXECUTOR_NAMES + 1]; /* the first is the default */
+    struct tb_wheel wheel;
+    struct tb_slab slab;
+};
+
+/* Locking cannot fail for a default mutex. */
+static inline void tb_lock(tickbox_scheduler *scheduler)
+{
+    (void)pthread_mutex_lock(&scheduler->lock);
+}
+
+static inline void tb_unlock(tickbox_scheduler *scheduler)
+{
+    (void)pthread_mutex_unlock(&scheduler->lock);
+}
+
+/* ---- Time; these need no lock ---- */
+
+static inline tb_elapsed tb_now(const tickbox_scheduler *scheduler)
+{
+    return tb_clock_elapsed(scheduler->clock);
+}
+
+static inline tickbox_instant tb_instant_of(const tickbox_scheduler *scheduler, tb_elapsed time)
+{
+    return time == TICKBOX_NEVER ? time : tb_add(time, scheduler->offset);
+}
+
+static inline tb_elapsed tb_elapsed_of(const tickbox_scheduler *scheduler, tickbox_instant instant)
+{
+    return instant == TICKBOX_NEVER ? instant : tb_add(instant, -scheduler->offset);
+}
+
+/* ---- engine.c ---- */
+
+/* Call it after lowering one of the counts that a shutdown waits for. */
+void tb_engine_check_end(tickbox_scheduler *scheduler);
+
+static inline void tb_engine_note_progress(tickbox_scheduler *scheduler)
+{
+    if (scheduler->shutting_down)
+        tb_engine_check_end(scheduler);
+}
+
+void tb_engine_release_hold(tickbox_scheduler *scheduler);
+
+/* Whether the calling thread is the scheduler's, or in a run. */
+bool tb_engine_is_inside(const tickbox_scheduler *scheduler);
+
+/* Workers and the loop do chores as they go. Anybody else must do them, or wake the loop. */
+void tb_chore_add(tickbox_scheduler *scheduler, struct tb_chore *chore,
+                  void (*run)(struct tb_chore *chore));
+
+/* Drops the lock for each. */
+void tb_chores_do(tickbox_scheduler *scheduler);
+
+/* ---- deadlines.c ---- */
+
+void tb_alarm_init(struct tb_alarm *alarm, void (*ring)(struct tb_alarm *alarm), int priority);
+
+/* Sets or moves it; TICKBOX_NEVER clears it. Never rings it on the spot. */
+void tb_alarm_set(tickbox_scheduler *scheduler, struct tb_alarm *alarm, tb_elapsed deadline);
+
+static inline bool tb_alarm_is_set(const struct tb_alarm *alarm)
+{
+    return alarm->node.deadline != TICKBOX_NEVER;
+}
+
+/* Puts a node in the wheel, and sees to it that somebody wakes for it. */
+void tb_deadlines_add(tickbox_scheduler *scheduler, struct tb_node *node);
+
+/* Rings the alarms and submits the timers that are due. Returns whether there were any. */
+bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now);
+
+/* Sees to it that somebody wakes for the first deadline. */
+void tb_deadlines_watch(tickbox_scheduler *scheduler);
+
+/* The date and time are now `offset` ahead of the elapsed time. */
+void tb_deadlines_follow_clock(tickbox_scheduler *scheduler, tickbox_duration offset);
+
+/* ---- loop.c ---- */
+
+void tb_loop_wake(tickbox_scheduler *scheduler);
+void tb_loop_enqueue(tickbox_scheduler *scheduler, tickbox_run *run);
+
+/* Makes the calling thread the loop of a threadless scheduler; false if another one is. */
+bool tb_loop_enter(tickbox_scheduler *scheduler);
+void tb_loop_leave(tickbox_scheduler *scheduler);
+
+/* Does what is due now. Drops the lock. */
+void tb_loop_turn(tickbox_scheduler *scheduler);
+
+static inline bool tb_loop_has_work(const tickbox_scheduler *scheduler)
+{
+    return scheduler->inbox.first || !tb_list_is_empty(&scheduler->chores) ||
+           (scheduler->client && scheduler->client->has_events(scheduler));
+}
+
+static inline bool tb_loop_is_self(const tickbox_scheduler *scheduler)
+{
+    return scheduler->dispatching && pthread_equal(scheduler->loop_thread, pthread_self());
+}
+
+/* ---- virtual.c ---- */
+
+extern const struct tb_clock_driver tb_virtual_driver;
+
+/* Waits until no thread is awake, then goes on to the next deadline; false at `target`. */
+bool tb_virtual_step(tickbox_scheduler *scheduler, tb_elapsed target);
+
+#endif

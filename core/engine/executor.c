@@ -1,0 +1,218 @@
+/* Executors: their names, their lifetime, and the calls into their plugins. */
+#include "engine/executor.h"
+
+#include "util/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Where the name is, or else the first free index; 0 if there is neither. */
+static unsigned index_for(const tickbox_scheduler *scheduler, const char *name)
+{
+    for (unsigned i = 1; i <= TB_MAX_EXECUTOR_NAMES; i++) {
+        if (!scheduler->executors[i].name || strcmp(scheduler->executors[i].name, name) == 0)
+            return i;
+    }
+    return 0;
+}
+
+int tb_executor_find(const tickbox_scheduler *scheduler, const char *name)
+{
+    const unsigned index = index_for(scheduler, name);
+
+    return index > 0 && scheduler->executors[index].executor ? (int)index : -ENOENT;
+}
+
+/* Timers refer to a name by its index, so a name is never forgotten. */
+static int enrol(struct tb_executor *executor, const char *name, tickbox_error *error)
+{
+    tickbox_scheduler *const scheduler = executor->scheduler;
+
+    if (scheduler->stand_in && !tb_executor_borrows_threads(executor))
+        return tb_fail(error, -EINVAL,
+                       "executor '%s' has threads of its own, so it cannot be simulated", name);
+
+    executor->index = index_for(scheduler, name);
+    if (executor->index == 0)
+        return tb_fail(error, -EINVAL, "a scheduler can have at most %d names of executors",
+                       TB_MAX_EXECUTOR_NAMES);
+
+    struct tb_executor_name *const entry = &scheduler->executors[executor->index];
+    if (!entry->name)
+        entry->name = strdup(name);
+    if (!entry->name)
+        return tb_fail_memory(error);
+
+    if (scheduler->stand_in)
+        tb_stand_ins_init(executor);
+    tb_list_append(&scheduler->all_executors, &executor->link);
+    return 0;
+}
+
+int tb_executor_new(tickbox_scheduler *scheduler, const char *name,
+                    const struct tb_instance *instance, struct tb_executor **result,
+                    tickbox_error *error)
+{
+    struct tb_executor *const executor = malloc(sizeof *executor);
+
+    if (!executor)
+        return tb_fail_memory(error);
+
+    *executor = (struct tb_executor){
+        .scheduler = scheduler,
+        .instance = *instance,
+        .functions = instance->functions,
+        .traits = {.threads = 1, .idle_timeout = TICKBOX_FOREVER},
+        .references = 1,
+    };
+    if (executor->functions->describe)
+        executor->functions->describe(instance->state, &executor->traits);
+    tb_workers_init(executor);
+
+    tb_lock(scheduler);
+    const int code =
+        executor->traits.threads < 1 || executor->traits.idle_timeout < 0
+            ? tb_fail(error, -EINVAL,
+                      "executor '%s' asks for no thread or a negative idle time-out", name)
+            : enrol(executor, name, error);
+    tb_unlock(scheduler);
+
+    if (code < 0)
+        free(executor);
+    else
+        *result = executor;
+    return code;
+}
+
+static void destroy(struct tb_chore *chore)
+{
+    struct tb_executor *const executor = TB_CONTAINER(chore, struct tb_executor, destruction);
+
+    if (executor->instance.release)
+        executor->instance.release(executor->instance.owner);
+    free(executor);
+}
+
+void tb_executor_check_end(struct tb_executor *executor)
+{
+    tickbox_scheduler *const scheduler = executor->scheduler;
+
+    if (!tb_executor_is_spent(executor) || !tb_link_is_listed(&executor->link))
+        return;
+    if (executor->workers > 0) {
+        tb_workers_release(executor);
+        return;
+    }
+    tb_alarm_set(scheduler, &executor->retire_alarm, TICKBOX_NEVER);
+    tb_alarm_set(scheduler, &executor->start_alarm, TICKBOX_NEVER);
+    tb_list_remove(&executor->link);
+    tb_chore_add(scheduler, &executor->destruction, destroy);
+    tb_loop_wake(scheduler);
+}
+
+struct tb_executor *tb_executor_ref(struct tb_executor *executor)
+{
+    if (executor) {
+        tb_lock(executor->scheduler);
+        executor->references++;
+        tb_unlock(executor->scheduler);
+    }
+    return executor;
+}
+
+static void drop_reference(struct tb_executor *executor)
+{
+    struct tb_executor_name *const names = executor->scheduler->executors;
+
+    if (--executor->references > 0)
+        return;
+    if (names[0].executor == executor)
+        names[0].executor = NULL;
+    if (names[executor->index].executor == executor)
+        names[executor->index].executor = NULL;
+    tb_executor_check_end(executor);
+}
+
+void tb_executor_unref(struct tb_executor *executor)
+{
+    if (!executor)
+        return;
+
+    tickbox_scheduler *const scheduler = executor->scheduler;
+
+    tb_lock(scheduler);
+    drop_reference(executor);
+    tb_unlock(scheduler);
+}
+
+void tb_executor_publish(struct tb_executor *executor)
+{
+    tb_lock(executor->scheduler);
+    executor->scheduler->executors[executor->index].executor = executor;
+    tb_unlock(executor->scheduler);
+}
+
+void tb_engine_set_default_executor(tickbox_scheduler *scheduler, struct tb_executor *executor)
+{
+    tb_lock(scheduler);
+    scheduler->executors[0].executor = executor;
+    tb_unlock(scheduler);
+}
+
+void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
+{
+    tickbox_scheduler *const scheduler = executor->scheduler;
+    const struct tb_instance *const instance = &executor->instance;
+    bool taken;
+
+    if (tb_executor_borrows_threads(executor)) {
+        taken = executor->functions->execute_in_a_box(instance->host, instance->state, run);
+        if (taken) {
+            executor->runs++;
+            tb_executor_call_worker(executor);
+        }
+    } else {
+        executor->references++;
+        tb_unlock(scheduler);
+        taken = executor->functions->execute_in_a_box(instance->host, instance->state, run);
+        tb_lock(scheduler);
+        drop_reference(executor);
+    }
+    if (!taken)
+        tb_run_decline(scheduler, run);
+}
+
+tickbox_run *tb_executor_take(struct tb_executor *executor)
+{
+    tickbox_run *const ready = executor->ready;
+
+    executor->ready = NULL;
+    if (ready)
+        return ready;
+    return executor->functions->next_run(executor->instance.host, executor->instance.state);
+}
+
+/*
+ * Workers are called one at a time, each by the one before as that starts its run. So a burst of
+ * short runs is served by few threads, and a run never waits while a thread could be had.
+ */
+void tb_executor_call_worker(struct tb_executor *executor)
+{
+    if (executor->searching > 0 || executor->busy >= executor->traits.threads)
+        return;
+
+    executor->ready = tb_executor_take(executor);
+    if (!executor->ready)
+        return;
+    if (executor->scheduler->stand_in)
+        tb_stand_in_summon(executor);
+    else
+        tb_worker_summon(executor);
+}
+
+void tb_executor_finished(struct tb_executor *executor, tickbox_run *run)
+{
+    if (executor->functions->finished)
+        executor->functions->finished(executor->instance.host, executor->instance.state, run);
+    executor->runs--;
+}

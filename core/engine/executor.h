@@ -1,0 +1,75 @@
+/* An executor plugin at work, and the workers that the engine lends it. The lock is held. */
+#ifndef TB_ENGINE_EXECUTOR_H
+#define TB_ENGINE_EXECUTOR_H
+
+#include "engine/run.h"
+
+struct tb_executor {
+    tickbox_scheduler *scheduler;
+    struct tb_instance instance;
+    const tickbox_executor_functions *functions;
+    tickbox_executor_traits traits;
+    unsigned index; /* of its name */
+    size_t references;
+    struct tb_chore destruction;
+    struct tb_link link; /* in the scheduler's list */
+
+    /* For one that borrows threads. A worker is busy, searching or idle. */
+    tickbox_run *ready; /* taken from the plugin, for the worker that is searching */
+    size_t runs;        /* that it has taken, and that are not over */
+    int64_t busy;
+    int64_t searching;
+    int64_t workers;
+    struct tb_link idle; /* the one that has been idle longest comes first */
+    struct tb_alarm retire_alarm;
+    struct tb_alarm start_alarm; /* to try again to start a thread, or to start stand-ins */
+};
+
+static inline bool tb_executor_borrows_threads(const struct tb_executor *executor)
+{
+    return executor->functions->next_run != NULL;
+}
+
+/* ---- executor.c ---- */
+
+/* The index of a published executor's name, or -ENOENT. */
+int tb_executor_find(const tickbox_scheduler *scheduler, const char *name);
+
+/* Calls its execute_in_a_box. Drops the lock if it has threads of its own. */
+void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run);
+
+/* Finds a worker for the next run, if there is one and no worker is on its way to it. */
+void tb_executor_call_worker(struct tb_executor *executor);
+
+/* The next run that may start, or NULL. */
+tickbox_run *tb_executor_take(struct tb_executor *executor);
+
+/* For each run that was taken, before it ends or is discarded. */
+void tb_executor_finished(struct tb_executor *executor, tickbox_run *run);
+
+/* Whether nothing refers to it and it has no runs, so that its workers may go. */
+static inline bool tb_executor_is_spent(const struct tb_executor *executor)
+{
+    return executor->references == 0 && executor->runs == 0;
+}
+
+/* Has it destroyed if it is spent and has no workers. */
+void tb_executor_check_end(struct tb_executor *executor);
+
+/* ---- worker.c ---- */
+
+void tb_workers_init(struct tb_executor *executor);
+
+/* Wakes or starts a worker, which counts as searching. */
+void tb_worker_summon(struct tb_executor *executor);
+
+/* Wakes the idle workers, of one executor or of all, to see that they are no longer needed. */
+void tb_workers_release(struct tb_executor *executor);
+void tb_workers_dismiss(tickbox_scheduler *scheduler);
+
+/* ---- stand_in.c ---- */
+
+void tb_stand_ins_init(struct tb_executor *executor);
+void tb_stand_in_summon(struct tb_executor *executor);
+
+#endif

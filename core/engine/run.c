@@ -1,0 +1,204 @@
+/* The path of a run from its deadline to its end, and what the hook may ask about it. */
+#include "engine/run.h"
+
+#include "engine/executor.h"
+#include "engine/thread.h"
+#include "engine/timer.h"
+
+#include <unistd.h>
+
+static const struct tb_run_class *class_of(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named ? named->class : &tb_timer_class;
+}
+
+struct tb_executor *tb_run_executor(const tickbox_scheduler *scheduler, const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    if (named)
+        return named->executor;
+
+    /* A timer whose executor has gone falls back on the default. */
+    struct tb_executor *const chosen = scheduler->executors[run->node.executor].executor;
+    return chosen ? chosen : scheduler->executors[0].executor;
+}
+
+void tb_run_submit(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    struct tb_executor *const executor = tb_run_executor(scheduler, run);
+
+    scheduler->waiting_count++;
+    if (executor && tb_executor_borrows_threads(executor))
+        tb_executor_hand_over(executor, run);
+    else
+        tb_loop_enqueue(scheduler, run);
+}
+
+bool tb_run_begin(tickbox_scheduler *scheduler, tickbox_run *run, struct tb_execution *execution)
+{
+    execution->run = run;
+    execution->thread = pthread_self();
+    execution->deadline = TICKBOX_NEVER;
+    execution->cancel_fd = -1;
+    execution->result = 0;
+    execution->untidy = false;
+    atomic_init(&execution->stop, TB_STOP_NONE);
+    tb_list_init(&execution->naps);
+
+    if (!class_of(run)->begin(scheduler, execution))
+        return false;
+
+    run->node.out.execution = execution;
+    tb_list_append(&scheduler->executions, &execution->link);
+    scheduler->waiting_count--;
+    scheduler->running_count++;
+    return true;
+}
+
+void tb_run_perform(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    tb_unlock(scheduler);
+    execution->result = class_of(execution->run)->body(execution->run);
+    if (tb_named_run_of(execution->run))
+        execution->ended = tb_now(scheduler);
+    tb_lock(scheduler);
+}
+
+/* At one instant, a job's firings come before its completions. */
+void tb_run_catch_up(tickbox_scheduler *scheduler, const struct tb_execution *execution)
+{
+    if (tb_named_run_of(execution->run))
+        tb_deadlines_expire(scheduler, execution->ended);
+}
+
+static void close_execution(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    if (execution->cancel_fd >= 0)
+        (void)close(execution->cancel_fd);
+    tb_list_remove(&execution->link);
+    scheduler->running_count--;
+    scheduler->completed_count++;
+    tb_engine_note_progress(scheduler);
+}
+
+void tb_run_end(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    class_of(execution->run)->end(scheduler, execution);
+    if (!execution->untidy)
+        close_execution(scheduler, execution);
+}
+
+void tb_run_tidy(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    class_of(execution->run)->tidy(scheduler, execution);
+    close_execution(scheduler, execution);
+}
+
+void tb_run_discard(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    scheduler->waiting_count--;
+    class_of(run)->discard(scheduler, run);
+    tb_engine_note_progress(scheduler);
+}
+
+void tb_run_decline(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    scheduler->waiting_count--;
+    class_of(run)->decline(scheduler, run);
+    tb_engine_note_progress(scheduler);
+    if (!tb_list_is_empty(&scheduler->chores))
+        tb_loop_wake(scheduler);
+}
+
+void tb_run_execute_here(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    struct tb_execution execution = {0};
+
+    if (!tb_run_begin(scheduler, run, &execution)) {
+        tb_run_discard(scheduler, run);
+        return;
+    }
+    tb_run_perform(scheduler, &execution);
+    tb_run_catch_up(scheduler, &execution);
+    tb_run_end(scheduler, &execution);
+    if (execution.untidy)
+        tb_run_tidy(scheduler, &execution);
+}
+
+void tickbox_run_execute(tickbox_run *run)
+{
+    tickbox_scheduler *const scheduler = tickbox_run_scheduler(run);
+
+    tb_lock(scheduler);
+    const bool visiting = !tb_loop_is_self(scheduler);
+
+    if (visiting)
+        scheduler->awake++;
+    tb_run_execute_here(scheduler, run);
+    if (!tb_list_is_empty(&scheduler->chores))
+        tb_loop_wake(scheduler); /* one of them might join this very thread */
+    if (visiting)
+        tb_thread_rests(scheduler);
+    tb_unlock(scheduler);
+}
+
+void tickbox_run_decline(tickbox_run *run)
+{
+    tickbox_scheduler *const scheduler = tickbox_run_scheduler(run);
+
+    tb_lock(scheduler);
+    tb_run_decline(scheduler, run);
+    tb_unlock(scheduler);
+}
+
+tickbox_scheduler *tickbox_run_scheduler(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    if (named)
+        return named->scheduler;
+    return tb_chunk_of(TB_CONST_CONTAINER(run, struct tb_timer, run))->scheduler;
+}
+
+tickbox_instant tickbox_run_planned(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named ? named->planned : tb_instant_of(tickbox_run_scheduler(run), run->node.deadline);
+}
+
+const char *tickbox_run_job(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named ? named->job : NULL;
+}
+
+tickbox_run **tb_run_link(tickbox_run *run)
+{
+    return &run->node.out.next;
+}
+
+tickbox_run **tb_run_scope(tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named ? named->scope : NULL;
+}
+
+bool tb_run_skippable(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named && named->skippable;
+}
+
+int tb_run_priority(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named ? named->priority : 0;
+}

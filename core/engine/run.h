@@ -1,0 +1,100 @@
+/*
+ * The one path of every run, a timer's or a named job's. The lock is held for all of this.
+ *
+ *     submit -> execute_in_a_box -+-> begin -> body -> end -> tidy
+ *                                 |     `-> discard, if it was withdrawn while it waited
+ *                                 `-> decline
+ */
+#ifndef TB_ENGINE_RUN_H
+#define TB_ENGINE_RUN_H
+
+#include "engine/engine.h"
+
+/* Why a run in progress should stop. The first reason stands. */
+enum tb_stop {
+    TB_STOP_NONE,
+    TB_STOP_CANCELLED,
+    TB_STOP_TIMED_OUT,
+    TB_STOP_SHUTDOWN,
+    TB_STOP_LOST, /* its scheduler may no longer run it */
+};
+
+/* What a run has only while it is in progress. It lives on the stack of the executing thread. */
+struct tb_execution {
+    struct tb_link link;
+    tickbox_run *run;
+    struct tb_executor *executor; /* whose worker this is, or NULL */
+    const char *worker;           /* that worker's name */
+    pthread_t thread;
+    tb_elapsed deadline; /* of its time-out, or TICKBOX_NEVER */
+    tb_elapsed moved_to; /* for a timer that is `moved` */
+    tb_elapsed ended;    /* for a named job's run */
+    tb_elapsed started;  /* if its kind needs to know */
+    _Atomic enum tb_stop stop;
+    int cancel_fd;
+    int result;
+    bool untidy;           /* `end` has left something for `tidy` */
+    struct tb_link naps;   /* the calls of tickbox_run_sleep() */
+    struct tb_alarm *ends; /* for a stand-in */
+};
+
+/* What differs between timers and named jobs. */
+struct tb_run_class {
+    /* Returns false if the run is no longer wanted. */
+    bool (*begin)(tickbox_scheduler *scheduler, struct tb_execution *execution);
+    int (*body)(tickbox_run *run); /* without the lock */
+    void (*end)(tickbox_scheduler *scheduler, struct tb_execution *execution);
+    void (*tidy)(tickbox_scheduler *scheduler, struct tb_execution *execution); /* may unlock */
+    void (*decline)(tickbox_scheduler *scheduler, tickbox_run *run);
+    void (*discard)(tickbox_scheduler *scheduler, tickbox_run *run);
+};
+
+/* The engine's part of a named job's run. Whoever owns the run may read it without the lock. */
+struct tb_named_run {
+    tickbox_run run;
+    const struct tb_run_class *class;
+    tickbox_scheduler *scheduler;
+    struct tb_executor *executor; /* NULL for the hook */
+    const char *job;
+    tickbox_run **scope;
+    tickbox_instant planned;
+    int priority;
+    bool skippable;
+};
+
+/* NULL for a timer's run. */
+static inline const struct tb_named_run *tb_named_run_of(const tickbox_run *run)
+{
+    if (run->node.kind != TB_NODE_NAMED_RUN)
+        return NULL;
+    return TB_CONST_CONTAINER(run, struct tb_named_run, run);
+}
+
+/* NULL for the hook. */
+struct tb_executor *tb_run_executor(const tickbox_scheduler *scheduler, const tickbox_run *run);
+
+/* Sends a run that is due on its way. It may have been declined by the time this returns. */
+void tb_run_submit(tickbox_scheduler *scheduler, tickbox_run *run);
+
+/* The steps, for a worker, which has to tell its executor in between. */
+bool tb_run_begin(tickbox_scheduler *scheduler, tickbox_run *run, struct tb_execution *execution);
+void tb_run_perform(tickbox_scheduler *scheduler, struct tb_execution *execution); /* unlocks */
+void tb_run_catch_up(tickbox_scheduler *scheduler, const struct tb_execution *execution);
+void tb_run_end(tickbox_scheduler *scheduler, struct tb_execution *execution);
+void tb_run_tidy(tickbox_scheduler *scheduler, struct tb_execution *execution); /* if `untidy` */
+void tb_run_discard(tickbox_scheduler *scheduler, tickbox_run *run);
+void tb_run_decline(tickbox_scheduler *scheduler, tickbox_run *run);
+
+/* All the steps. Drops the lock. */
+void tb_run_execute_here(tickbox_scheduler *scheduler, tickbox_run *run);
+
+/* ---- stop.c ---- */
+
+void tb_execution_stop(tickbox_scheduler *scheduler, struct tb_execution *execution,
+                       enum tb_stop reason);
+void tb_executions_stop(tickbox_scheduler *scheduler, enum tb_stop reason);
+
+/* The innermost run that the calling thread is in, or NULL. */
+const struct tb_execution *tb_execution_of_this_thread(const tickbox_scheduler *scheduler);
+
+#endif

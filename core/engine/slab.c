@@ -1,0 +1,137 @@
+/* The memory of timers: chunks, and the bitmaps that find the lowest free place in them. */
+#include "engine/slab.h"
+
+#include <sys/mman.h>
+
+_Static_assert(offsetof(struct tb_chunk, destructors) == TB_CHUNK_ALIGNMENT,
+               "the timers of a chunk fill one huge page");
+_Static_assert(TB_CHUNK_TIMERS <= 1 << TB_PLACE_BITS, "a place fits its part of a handle");
+
+/* A multiple of every page size, and too small for the arrays to get a huge page of their own. */
+enum { MAPPED_BYTES = TB_CHUNK_ALIGNMENT + TB_CHUNK_ALIGNMENT / 2 };
+_Static_assert(sizeof(struct tb_chunk) <= MAPPED_BYTES, "a chunk fits its mapping");
+
+static void set_bit(uint64_t *words, size_t bit)
+{
+    words[bit / 64] |= UINT64_C(1) << bit % 64;
+}
+
+static void clear_bit(uint64_t *words, size_t bit)
+{
+    words[bit / 64] &= ~(UINT64_C(1) << bit % 64);
+}
+
+/* Returns count * 64 if all are set. */
+static size_t first_clear_bit(const uint64_t *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (~words[i])
+            return i * 64 + (size_t)__builtin_ctzll(~words[i]);
+    }
+    return count * 64;
+}
+
+static struct tb_chunk *map_chunk(tickbox_scheduler *scheduler, size_t number)
+{
+    char *const area = mmap(NULL, MAPPED_BYTES + TB_CHUNK_ALIGNMENT, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (area == MAP_FAILED)
+        return NULL;
+
+    /* Were trimming or advice to fail, the chunk would work all the same. */
+    const size_t lead = -(uintptr_t)area % TB_CHUNK_ALIGNMENT;
+    if (lead > 0)
+        (void)munmap(area, lead);
+    (void)munmap(area + lead + MAPPED_BYTES, TB_CHUNK_ALIGNMENT - lead);
+
+    /* Huge pages spare a large slab most TLB misses, but a few timers should not pay for one. */
+    struct tb_chunk *const chunk = (struct tb_chunk *)(void *)(area + lead);
+    (void)madvise(chunk, MAPPED_BYTES, number == 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+
+    chunk->scheduler = scheduler;
+    chunk->number = (uint32_t)number;
+    return chunk;
+}
+
+struct tb_timer *tb_slab_take(struct tb_slab *slab, tickbox_scheduler *scheduler)
+{
+    const size_t number = first_clear_bit(slab->full_chunks, TB_COUNT(slab->full_chunks));
+
+    if (number == TB_MAX_CHUNKS)
+        return NULL;
+    if (!slab->chunks[number])
+        slab->chunks[number] = map_chunk(scheduler, number);
+
+    struct tb_chunk *const chunk = slab->chunks[number];
+    if (!chunk)
+        return NULL;
+
+    const size_t word = first_clear_bit(chunk->full_words, TB_COUNT(chunk->full_words));
+    const size_t place = word * 64 + first_clear_bit(&chunk->taken[word], 1);
+
+    set_bit(chunk->taken, place);
+    if (chunk->taken[word] == UINT64_MAX)
+        set_bit(chunk->full_words, word);
+    if (++chunk->used == TB_CHUNK_TIMERS)
+        set_bit(slab->full_chunks, number);
+
+    if (++slab->serial == 0)
+        slab->serial = 1;
+    chunk->timers[place].run.node.serial = slab->serial;
+    return &chunk->timers[place];
+}
+
+bool tb_slab_give_back(struct tb_slab *slab, struct tb_timer *timer)
+{
+    struct tb_chunk *const chunk = tb_chunk_of(timer);
+    const size_t place = tb_place_of(timer);
+
+    timer->run.node.serial = 0;
+    clear_bit(chunk->taken, place);
+    clear_bit(chunk->full_words, place / 64);
+    if (chunk->used-- == TB_CHUNK_TIMERS)
+        clear_bit(slab->full_chunks, chunk->number);
+    return chunk->used == 0 && chunk->number > 0;
+}
+
+static void unmap_chunk(struct tb_slab *slab, size_t number)
+{
+    if (munmap(slab->chunks[number], MAPPED_BYTES) == 0)
+        slab->chunks[number] = NULL;
+}
+
+void tb_slab_trim(struct tb_slab *slab)
+{
+    for (size_t number = 1; number < TB_MAX_CHUNKS; number++) {
+        if (slab->chunks[number] && slab->chunks[number]->used == 0)
+            unmap_chunk(slab, number);
+    }
+}
+
+void tb_slab_free(struct tb_slab *slab)
+{
+    for (size_t number = 0; number < TB_MAX_CHUNKS; number++) {
+        if (slab->chunks[number])
+            unmap_chunk(slab, number);
+    }
+}
+
+struct tb_timer *tb_slab_next(const struct tb_slab *slab, uint32_t *cursor)
+{
+    uint32_t place = *cursor & ((1 << TB_PLACE_BITS) - 1);
+
+    for (uint32_t number = *cursor >> TB_PLACE_BITS; number < TB_MAX_CHUNKS; number++, place = 0) {
+        struct tb_chunk *const chunk = slab->chunks[number];
+
+        for (; chunk && place < TB_CHUNK_TIMERS; place = (place | 63) + 1) {
+            const uint64_t rest = chunk->taken[place / 64] >> place % 64;
+
+            if (rest) {
+                place += (uint32_t)__builtin_ctzll(rest);
+                *cursor = (number << TB_PLACE_BITS) + place + 1;
+                return &chunk->timers[place];
+            }
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,336 @@
+/* The state machine of a timer; timer.h has its diagram. */
+#include "engine/timer.h"
+
+#include <errno.h>
+
+/* Long enough that a burst of timers does not map and unmap its memory again and again. */
+#define TRIM_DELAY (5 * TICKBOX_SECOND)
+
+static struct tb_timer *timer_of(tickbox_run *run)
+{
+    return TB_CONTAINER(run, struct tb_timer, run);
+}
+
+static void trim(struct tb_alarm *alarm)
+{
+    tb_slab_trim(&TB_CONTAINER(alarm, tickbox_scheduler, trim_alarm)->slab);
+}
+
+void tb_timers_init(tickbox_scheduler *scheduler)
+{
+    tb_alarm_init(&scheduler->trim_alarm, trim, 0);
+}
+
+void tb_timer_forget(tickbox_scheduler *scheduler, struct tb_timer *timer)
+{
+    if (tb_slab_give_back(&scheduler->slab, timer))
+        tb_alarm_set(scheduler, &scheduler->trim_alarm, tb_now(scheduler) + TRIM_DELAY);
+}
+
+static void count_as_ended(tickbox_scheduler *scheduler, const struct tb_timer *timer)
+{
+    if (timer->run.node.watched)
+        (void)pthread_cond_broadcast(&scheduler->changed);
+    scheduler->timer_count--;
+    tb_engine_note_progress(scheduler);
+}
+
+static struct tb_remains remains_of(const struct tb_timer *timer)
+{
+    if (!timer->run.node.has_destructor)
+        return (struct tb_remains){0};
+    return (struct tb_remains){TB_TIMER_EXTRA(timer, destructors), timer->argument};
+}
+
+/* Drops the lock. */
+static void destroy(tickbox_scheduler *scheduler, struct tb_remains remains)
+{
+    if (!remains.destroy)
+        return;
+    tb_unlock(scheduler);
+    remains.destroy(remains.argument);
+    tb_lock(scheduler);
+}
+
+void tb_timer_fire(tickbox_scheduler *scheduler, struct tb_timer *timer)
+{
+    timer->run.node.state = TB_TIMER_WAITING;
+    timer->run.node.moved = false;
+    tb_run_submit(scheduler, &timer->run);
+}
+
+static void put_in_wheel(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline)
+{
+    timer->run.node.state = TB_TIMER_PENDING;
+    timer->run.node.deadline = deadline;
+    tb_deadlines_add(scheduler, &timer->run.node);
+}
+
+void tb_timer_plan(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline,
+                   tb_elapsed now)
+{
+    /* What is due, and has nothing to overtake, need not wait for somebody to look at the wheel. */
+    if (deadline <= now && scheduler->started && tb_wheel_next(&scheduler->wheel) > deadline) {
+        timer->run.node.deadline = deadline;
+        tb_timer_fire(scheduler, timer);
+    } else {
+        put_in_wheel(scheduler, timer, deadline);
+    }
+}
+
+/* Where a timer that is out of the wheel notes that it was moved. */
+static tb_elapsed *moved_to(struct tb_node *node)
+{
+    return node->state == TB_TIMER_WAITING ? &node->out.moved_to : &node->out.execution->moved_to;
+}
+
+void tb_timer_move(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline,
+                   bool follows_clock)
+{
+    struct tb_node *const node = &timer->run.node;
+
+    node->follows_clock = follows_clock;
+    if (node->state == TB_TIMER_PENDING) {
+        tb_wheel_remove(&scheduler->wheel, node);
+        put_in_wheel(scheduler, timer, deadline);
+    } else {
+        node->moved = true;
+        *moved_to(node) = deadline;
+    }
+}
+
+void tb_timers_follow_clock(tickbox_scheduler *scheduler, tickbox_duration step)
+{
+    uint32_t cursor = 0;
+
+    for (struct tb_timer *timer; (timer = tb_slab_next(&scheduler->slab, &cursor));) {
+        struct tb_node *const node = &timer->run.node;
+        const bool pending = node->state == TB_TIMER_PENDING;
+
+        if (!node->follows_clock || node->state > TB_TIMER_RUNNING || !(pending || node->moved))
+            continue;
+
+        const tb_elapsed deadline = pending ? node->deadline : *moved_to(node);
+        if (deadline != TICKBOX_NEVER)
+            tb_timer_move(scheduler, timer, tb_add(deadline, -step), true);
+    }
+}
+
+/* For a timer that is pending or waiting. */
+static struct tb_remains withdraw(tickbox_scheduler *scheduler, struct tb_timer *timer)
+{
+    const struct tb_remains remains = remains_of(timer);
+
+    count_as_ended(scheduler, timer);
+    if (timer->run.node.state == TB_TIMER_PENDING) {
+        tb_wheel_remove(&scheduler->wheel, &timer->run.node);
+        tb_timer_forget(scheduler, timer);
+    } else {
+        timer->run.node.state = TB_TIMER_WITHDRAWN;
+    }
+    return remains;
+}
+
+int tb_timer_cancel(tickbox_scheduler *scheduler, struct tb_timer *timer,
+                    struct tb_remains *remains)
+{
+    struct tb_node *const node = &timer->run.node;
+
+    *remains = (struct tb_remains){0};
+    node->keeps_result = false;
+    switch ((enum tb_timer_state)node->state) {
+    case TB_TIMER_PENDING:
+    case TB_TIMER_WAITING:
+        *remains = withdraw(scheduler, timer);
+        return 0;
+    case TB_TIMER_RUNNING:
+    case TB_TIMER_LAST_RUN:
+        node->state = TB_TIMER_LAST_RUN;
+        tb_execution_stop(scheduler, node->out.execution, TB_STOP_CANCELLED);
+        return TICKBOX_TOO_LATE;
+    case TB_TIMER_ENDING:
+        return TICKBOX_TOO_LATE;
+    case TB_TIMER_DONE:
+        tb_timer_forget(scheduler, timer);
+        return TICKBOX_TOO_LATE;
+    case TB_TIMER_WITHDRAWN:
+        break;
+    }
+    return -ENOENT;
+}
+
+static bool is_spared(const tickbox_scheduler *scheduler, const struct tb_timer *timer)
+{
+    return !scheduler->shutting_down || (scheduler->shutdown == TICKBOX_SHUTDOWN_AFTER_ONE_SHOTS &&
+                                         timer->run.node.kind == TB_NODE_ONE_SHOT);
+}
+
+void tb_timers_shut_down(tickbox_scheduler *scheduler)
+{
+    uint32_t cursor = 0;
+
+    for (struct tb_timer *timer; (timer = tb_slab_next(&scheduler->slab, &cursor));) {
+        if (timer->run.node.state <= TB_TIMER_WAITING && !is_spared(scheduler, timer))
+            destroy(scheduler, withdraw(scheduler, timer));
+    }
+}
+
+/* Counts firings off. Returns whether any is left. */
+static bool count_off(const struct tb_timer *timer, uint64_t firings)
+{
+    if (!timer->run.node.has_count)
+        return true;
+
+    uint32_t *const left = &TB_TIMER_EXTRA(timer, counts);
+    *left -= (uint32_t)TB_MIN(firings, *left);
+    return *left > 0;
+}
+
+/* Makes the run stand for the newest period that is past. */
+static void skip_missed(struct tb_timer *timer, tb_elapsed now)
+{
+    const uint64_t period = (uint64_t)TB_TIMER_EXTRA(timer, periods);
+    uint64_t missed = ((uint64_t)now - (uint64_t)timer->run.node.deadline) / period;
+
+    if (timer->run.node.has_count)
+        missed = TB_MIN(missed, TB_MAX(TB_TIMER_EXTRA(timer, counts), 1) - 1);
+    count_off(timer, missed);
+    timer->run.node.deadline = (tb_elapsed)((uint64_t)timer->run.node.deadline + missed * period);
+}
+
+static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    struct tb_timer *const timer = timer_of(execution->run);
+    struct tb_node *const node = &timer->run.node;
+
+    if (node->state == TB_TIMER_WITHDRAWN || node->moved || !is_spared(scheduler, timer))
+        return false;
+
+    if (node->kind == TB_NODE_FROM_START)
+        execution->started = tb_now(scheduler);
+    if (node->skips_missed)
+        skip_missed(timer, tb_now(scheduler));
+    node->state = TB_TIMER_RUNNING;
+    return true;
+}
+
+static int body(tickbox_run *run)
+{
+    const struct tb_timer *const timer = timer_of(run);
+
+    return timer->function(run, timer->argument);
+}
+
+/* After a firing, run or not: makes the timer pending again, if it goes on. */
+static bool repeat(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed started)
+{
+    struct tb_node *const node = &timer->run.node;
+
+    if (node->state == TB_TIMER_LAST_RUN || !is_spared(scheduler, timer))
+        return false;
+
+    const bool has_more = node->kind != TB_NODE_ONE_SHOT && count_off(timer, 1);
+    if (node->moved) {
+        put_in_wheel(scheduler, timer, *moved_to(node));
+        return true;
+    }
+    if (!has_more)
+        return false;
+
+    const tb_elapsed from = node->kind == TB_NODE_FIXED_RATE   ? node->deadline
+                            : node->kind == TB_NODE_FROM_START ? started
+                                                               : tb_now(scheduler);
+    node->follows_clock = false;
+    put_in_wheel(scheduler, timer, tb_add(from, TB_TIMER_EXTRA(timer, periods)));
+    return true;
+}
+
+static void finish(tickbox_scheduler *scheduler, struct tb_timer *timer, int result)
+{
+    count_as_ended(scheduler, timer);
+    if (timer->run.node.keeps_result) {
+        timer->run.node.state = TB_TIMER_DONE;
+        timer->run.node.deadline = result;
+    } else {
+        tb_timer_forget(scheduler, timer);
+    }
+}
+
+static void end(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    struct tb_timer *const timer = timer_of(execution->run);
+
+    if (repeat(scheduler, timer, execution->started))
+        return;
+
+    if (timer->run.node.has_destructor) {
+        timer->run.node.state = TB_TIMER_ENDING;
+        execution->untidy = true;
+    } else {
+        finish(scheduler, timer, execution->result);
+    }
+}
+
+static void tidy(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    struct tb_timer *const timer = timer_of(execution->run);
+
+    destroy(scheduler, remains_of(timer));
+    finish(scheduler, timer, execution->result);
+}
+
+/* The destructor of a timer that ended without running, where the lock cannot be dropped. */
+static void bury(struct tb_chore *chore)
+{
+    tickbox_scheduler *const scheduler = TB_CONTAINER(chore, tickbox_scheduler, burial);
+
+    tb_lock(scheduler);
+    scheduler->burying = false;
+    while (scheduler->unburied) {
+        struct tb_timer *const timer = timer_of(scheduler->unburied);
+        const struct tb_remains remains = remains_of(timer);
+
+        scheduler->unburied = timer->run.node.out.next;
+        tb_timer_forget(scheduler, timer);
+        destroy(scheduler, remains);
+    }
+    tb_unlock(scheduler);
+}
+
+static void end_unrun(tickbox_scheduler *scheduler, struct tb_timer *timer)
+{
+    if (timer->run.node.has_destructor) {
+        timer->run.node.state = TB_TIMER_WITHDRAWN;
+        timer->run.node.out.next = scheduler->unburied;
+        scheduler->unburied = &timer->run;
+        if (!scheduler->burying)
+            tb_chore_add(scheduler, &scheduler->burial, bury);
+        scheduler->burying = true;
+        count_as_ended(scheduler, timer);
+    } else {
+        timer->run.node.keeps_result = false;
+        finish(scheduler, timer, 0);
+    }
+}
+
+static void discard(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    struct tb_timer *const timer = timer_of(run);
+
+    if (run->node.state == TB_TIMER_WITHDRAWN)
+        tb_timer_forget(scheduler, timer);
+    else if (is_spared(scheduler, timer))
+        put_in_wheel(scheduler, timer, run->node.out.moved_to);
+    else
+        end_unrun(scheduler, timer);
+}
+
+static void decline(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    if (run->node.state == TB_TIMER_WITHDRAWN || run->node.moved)
+        discard(scheduler, run);
+    else if (!repeat(scheduler, timer_of(run), tb_now(scheduler)))
+        end_unrun(scheduler, timer_of(run));
+}
+
+const struct tb_run_class tb_timer_class = {begin, body, end, tidy, decline, discard};

@@ -1,0 +1,297 @@
+/* The public functions on timers: they check their arguments, take the lock and find the timer. */
+#include "engine/executor.h"
+#include "engine/thread.h"
+#include "engine/timer.h"
+
+#include <errno.h>
+
+enum {
+    KNOWN_FLAGS = TICKBOX_TIMER_AT | TICKBOX_TIMER_REPEAT | TICKBOX_TIMER_SKIP_MISSED |
+                  TICKBOX_TIMER_KEEP_RESULT,
+};
+
+/* A field that the flags leave unused must be zero: a forgotten flag should not go unnoticed. */
+static bool are_valid(const tickbox_timer_options *options)
+{
+    const unsigned flags = options->flags;
+
+    if (flags & ~(unsigned)KNOWN_FLAGS || options->reserved[0] || options->reserved[1])
+        return false;
+    if (flags & TICKBOX_TIMER_AT ? options->delay != 0 : options->delay < 0 || options->at != 0)
+        return false;
+    if (!(flags & TICKBOX_TIMER_REPEAT))
+        return options->period == 0 && options->count == 0 && options->mode == TICKBOX_FIXED_RATE &&
+               !(flags & TICKBOX_TIMER_SKIP_MISSED);
+
+    return options->period > 0 && (unsigned)options->mode <= TICKBOX_FROM_START &&
+           !(flags & TICKBOX_TIMER_KEEP_RESULT) &&
+           (options->mode == TICKBOX_FIXED_RATE || !(flags & TICKBOX_TIMER_SKIP_MISSED));
+}
+
+static void fill(struct tb_timer *timer, const tickbox_timer_options *options, int executor)
+{
+    const bool repeats = options->flags & TICKBOX_TIMER_REPEAT;
+
+    timer->run.node = (struct tb_node){
+        .kind = repeats ? (uint8_t)options->mode : (uint8_t)TB_NODE_ONE_SHOT,
+        .executor = (uint8_t)executor,
+        .follows_clock = options->flags & TICKBOX_TIMER_AT,
+        .has_destructor = options->destroy != NULL,
+        .has_count = options->count > 0,
+        .skips_missed = options->flags & TICKBOX_TIMER_SKIP_MISSED,
+        .keeps_result = options->flags & TICKBOX_TIMER_KEEP_RESULT,
+        .serial = timer->run.node.serial,
+    };
+    if (options->destroy)
+        TB_TIMER_EXTRA(timer, destructors) = options->destroy;
+    if (repeats)
+        TB_TIMER_EXTRA(timer, periods) = options->period;
+    if (options->count > 0)
+        TB_TIMER_EXTRA(timer, counts) = options->count;
+}
+
+static int add(tickbox_scheduler *scheduler, const tickbox_timer_options *options,
+               struct tb_timer **timer)
+{
+    const int executor = options->executor ? tb_executor_find(scheduler, options->executor) : 0;
+
+    if (scheduler->shutting_down)
+        return -ESHUTDOWN;
+    if (executor < 0)
+        return executor;
+
+    *timer = tb_slab_take(&scheduler->slab, scheduler);
+    if (!*timer)
+        return -ENOMEM;
+
+    fill(*timer, options, executor);
+    scheduler->timer_count++;
+    return 0;
+}
+
+int tickbox_timer_schedule(tickbox_scheduler *scheduler, const tickbox_timer_options *options,
+                           tickbox_function *function, void *argument, tickbox_timer *handle)
+{
+    struct tb_timer *timer;
+
+    if (!options || !function || !are_valid(options))
+        return -EINVAL;
+
+    const tb_elapsed now = tb_now(scheduler);
+
+    tb_lock(scheduler);
+    const int result = add(scheduler, options, &timer);
+    if (result == 0) {
+        timer->function = function;
+        timer->argument = argument;
+        if (handle)
+            *handle = tb_slab_handle(timer);
+        tb_timer_plan(scheduler, timer,
+                      options->flags & TICKBOX_TIMER_AT ? tb_elapsed_of(scheduler, options->at)
+                                                        : tb_add(now, options->delay),
+                      now);
+    }
+    tb_unlock(scheduler);
+    return result;
+}
+
+int tickbox_timer_after(tickbox_scheduler *scheduler, tickbox_duration delay,
+                        tickbox_function *function, void *argument, tickbox_timer *timer)
+{
+    const tickbox_timer_options options = {.delay = delay};
+
+    return tickbox_timer_schedule(scheduler, &options, function, argument, timer);
+}
+
+int tickbox_timer_every(tickbox_scheduler *scheduler, tickbox_duration delay,
+                        tickbox_duration period, tickbox_function *function, void *argument,
+                        tickbox_timer *timer)
+{
+    const tickbox_timer_options options = {
+        .flags = TICKBOX_TIMER_REPEAT,
+        .delay = delay,
+        .period = period,
+    };
+
+    return tickbox_timer_schedule(scheduler, &options, function, argument, timer);
+}
+
+/* Finds a timer that has not got beyond the state `last`. */
+static struct tb_timer *find(const tickbox_scheduler *scheduler, tickbox_timer handle,
+                             enum tb_timer_state last)
+{
+    struct tb_timer *const timer = tb_slab_find(&scheduler->slab, handle);
+
+    return timer && timer->run.node.state <= last ? timer : NULL;
+}
+
+static bool is_running_here(const struct tb_timer *timer)
+{
+    const struct tb_node *const node = &timer->run.node;
+
+    return node->state >= TB_TIMER_RUNNING && node->state <= TB_TIMER_ENDING &&
+           pthread_equal(node->out.execution->thread, pthread_self());
+}
+
+/* Waits until the timer has ended, which leaves it done or gone. */
+static int wait_for_end(tickbox_scheduler *scheduler, tickbox_timer handle,
+                        tickbox_duration timeout)
+{
+    const int64_t limit = tb_wait_limit(timeout);
+    bool in_time = true;
+
+    for (struct tb_timer *timer; (timer = find(scheduler, handle, TB_TIMER_ENDING));) {
+        if (is_running_here(timer))
+            return -EDEADLK;
+        if (!in_time)
+            return -ETIMEDOUT;
+        timer->run.node.watched = true;
+        in_time = tb_wait(scheduler, &scheduler->changed, limit);
+    }
+    return 0;
+}
+
+static int cancel(tickbox_scheduler *scheduler, tickbox_timer handle,
+                  const tickbox_duration *timeout)
+{
+    struct tb_remains remains = {0};
+
+    tb_lock(scheduler);
+    struct tb_timer *const timer = tb_slab_find(&scheduler->slab, handle);
+    int result = timer ? tb_timer_cancel(scheduler, timer, &remains) : -ENOENT;
+
+    if (result == TICKBOX_TOO_LATE && timeout) {
+        const int waited = wait_for_end(scheduler, handle, *timeout);
+
+        result = waited < 0 ? waited : result;
+    }
+    tb_unlock(scheduler);
+
+    if (remains.destroy)
+        remains.destroy(remains.argument);
+    return result;
+}
+
+int tickbox_timer_cancel(tickbox_scheduler *scheduler, tickbox_timer timer)
+{
+    return cancel(scheduler, timer, NULL);
+}
+
+int tickbox_timer_cancel_and_wait(tickbox_scheduler *scheduler, tickbox_timer timer,
+                                  tickbox_duration timeout)
+{
+    return cancel(scheduler, timer, &timeout);
+}
+
+static int reschedule(tickbox_scheduler *scheduler, tickbox_timer handle, int64_t time,
+                      bool is_instant)
+{
+    tb_lock(scheduler);
+    struct tb_timer *const timer = find(scheduler, handle, TB_TIMER_RUNNING);
+    const int result = !timer ? -ENOENT : scheduler->shutting_down ? -ESHUTDOWN : 0;
+
+    if (result == 0)
+        tb_timer_move(scheduler, timer, is_instant ? tb_elapsed_of(scheduler, time) : time,
+                      is_instant);
+    tb_unlock(scheduler);
+    return result;
+}
+
+int tickbox_timer_reschedule(tickbox_scheduler *scheduler, tickbox_timer timer,
+                             tickbox_duration delay)
+{
+    if (delay < 0)
+        return -EINVAL;
+    return reschedule(scheduler, timer, tb_add(tb_now(scheduler), delay), false);
+}
+
+int tickbox_timer_reschedule_at(tickbox_scheduler *scheduler, tickbox_timer timer,
+                                tickbox_instant instant)
+{
+    return reschedule(scheduler, timer, instant, true);
+}
+
+int tickbox_timer_set_period(tickbox_scheduler *scheduler, tickbox_timer handle,
+                             tickbox_duration period)
+{
+    int result = 0;
+
+    tb_lock(scheduler);
+    const struct tb_timer *const timer = find(scheduler, handle, TB_TIMER_RUNNING);
+
+    if (!timer)
+        result = -ENOENT;
+    else if (period <= 0 || timer->run.node.kind == TB_NODE_ONE_SHOT)
+        result = -EINVAL;
+    else
+        TB_TIMER_EXTRA(timer, periods) = period;
+    tb_unlock(scheduler);
+    return result;
+}
+
+int tickbox_timer_planned(tickbox_scheduler *scheduler, tickbox_timer handle,
+                          tickbox_instant *planned)
+{
+    if (!planned)
+        return -EINVAL;
+
+    tb_lock(scheduler);
+    const struct tb_timer *const timer = find(scheduler, handle, TB_TIMER_LAST_RUN);
+
+    if (timer) {
+        const struct tb_node *const node = &timer->run.node;
+        const bool moved = node->state == TB_TIMER_WAITING && node->moved;
+
+        *planned = tb_instant_of(scheduler, moved ? node->out.moved_to : node->deadline);
+    }
+    tb_unlock(scheduler);
+    return timer ? 0 : -ENOENT;
+}
+
+/* Whether the timer has yet to start, and only the calling thread could start it. */
+static bool needs_this_thread(const tickbox_scheduler *scheduler, const struct tb_timer *timer)
+{
+    if (timer->run.node.state > TB_TIMER_WAITING)
+        return false;
+
+    const struct tb_executor *const executor = tb_run_executor(scheduler, &timer->run);
+    if (!executor || !tb_executor_borrows_threads(executor))
+        return tb_loop_is_self(scheduler);
+
+    const struct tb_execution *const here = tb_execution_of_this_thread(scheduler);
+    return here && here->executor == executor && executor->traits.threads == 1;
+}
+
+static int collect(tickbox_scheduler *scheduler, tickbox_timer handle, tickbox_duration timeout,
+                   int *result)
+{
+    struct tb_timer *timer = find(scheduler, handle, TB_TIMER_DONE);
+
+    if (!timer)
+        return -ENOENT;
+    if (!timer->run.node.keeps_result)
+        return timer->run.node.state == TB_TIMER_LAST_RUN ? -ECANCELED : -EINVAL;
+    if (needs_this_thread(scheduler, timer))
+        return -EDEADLK;
+
+    const int waited = wait_for_end(scheduler, handle, timeout);
+    if (waited < 0)
+        return waited;
+
+    timer = find(scheduler, handle, TB_TIMER_DONE);
+    if (!timer)
+        return -ECANCELED;
+    if (result)
+        *result = (int)timer->run.node.deadline;
+    tb_timer_forget(scheduler, timer);
+    return 0;
+}
+
+int tickbox_timer_wait(tickbox_scheduler *scheduler, tickbox_timer timer, tickbox_duration timeout,
+                       int *result)
+{
+    tb_lock(scheduler);
+    const int code = collect(scheduler, timer, timeout, result);
+    tb_unlock(scheduler);
+    return code;
+}

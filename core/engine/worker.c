@@ -1,0 +1,226 @@
+/* The threads that the engine lends to an executor: started on demand, retired when idle. */
+#include "engine/executor.h"
+#include "engine/thread.h"
+#include "util/error.h"
+
+#include <stdlib.h>
+
+#define START_RETRY_DELAY TICKBOX_SECOND
+
+struct worker {
+    struct tb_link link; /* while it is idle */
+    struct tb_executor *executor;
+    struct tb_sleeper sleeper;
+    struct tb_seat seat;
+    tb_elapsed idle_since;
+    bool retired;
+};
+
+static struct worker *worker_of(struct tb_link *link)
+{
+    return TB_CONTAINER(link, struct worker, link);
+}
+
+/* Turns an idle worker into a searching one. */
+static void rouse(struct worker *worker)
+{
+    tb_list_remove(&worker->link);
+    worker->executor->searching++;
+    tb_wake(worker->executor->scheduler, &worker->sleeper);
+}
+
+static void plan_retirement(struct tb_executor *executor)
+{
+    if (!tb_list_is_empty(&executor->idle))
+        tb_alarm_set(
+            executor->scheduler, &executor->retire_alarm,
+            tb_add(worker_of(executor->idle.next)->idle_since, executor->traits.idle_timeout));
+}
+
+static void retire_idle_workers(struct tb_alarm *alarm)
+{
+    struct tb_executor *const executor = TB_CONTAINER(alarm, struct tb_executor, retire_alarm);
+    const tb_elapsed now = tb_now(executor->scheduler);
+
+    TB_LIST_EACH (link, &executor->idle) {
+        struct worker *const worker = worker_of(link);
+
+        if (now - worker->idle_since < executor->traits.idle_timeout)
+            break;
+        worker->retired = true;
+        rouse(worker);
+    }
+    plan_retirement(executor);
+}
+
+/* Sleeps as the scheduler's lookout; see deadlines.c. */
+static void keep_lookout(tickbox_scheduler *scheduler, struct worker *worker)
+{
+    const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
+
+    scheduler->lookout = &worker->sleeper;
+    scheduler->lookout_deadline = next;
+    tb_deadlines_watch(scheduler);
+    tb_sleep(scheduler, &worker->sleeper,
+             next == TICKBOX_NEVER ? TICKBOX_FOREVER : next - tb_now(scheduler));
+    scheduler->lookout = NULL;
+
+    if (tb_link_is_listed(&worker->link))
+        rouse(worker);
+    if (!tb_deadlines_expire(scheduler, tb_now(scheduler)))
+        tb_deadlines_watch(scheduler);
+}
+
+static void rest(struct worker *worker, tb_elapsed now)
+{
+    struct tb_executor *const executor = worker->executor;
+    tickbox_scheduler *const scheduler = executor->scheduler;
+
+    executor->searching--;
+    worker->idle_since = now;
+    tb_list_append(&executor->idle, &worker->link);
+    if (!tb_alarm_is_set(&executor->retire_alarm))
+        plan_retirement(executor);
+
+    if (!scheduler->lookout && !scheduler->clock && scheduler->executors[0].executor == executor)
+        keep_lookout(scheduler, worker);
+    else
+        tb_sleep(scheduler, &worker->sleeper, TICKBOX_FOREVER);
+}
+
+static void become_busy(struct tb_executor *executor)
+{
+    executor->searching--;
+    executor->busy++;
+    tb_executor_call_worker(executor);
+}
+
+static void become_free(struct tb_executor *executor)
+{
+    executor->busy--;
+    executor->searching++;
+}
+
+static void serve(struct worker *worker, tickbox_run *run)
+{
+    struct tb_executor *const executor = worker->executor;
+    tickbox_scheduler *const scheduler = executor->scheduler;
+    struct tb_execution execution = {.executor = executor, .worker = worker->seat.name};
+
+    if (tb_run_begin(scheduler, run, &execution)) {
+        become_busy(executor);
+        tb_run_perform(scheduler, &execution);
+        become_free(executor);
+        tb_run_catch_up(scheduler, &execution);
+        tb_executor_finished(executor, run);
+        tb_run_end(scheduler, &execution);
+    } else {
+        tb_executor_finished(executor, run);
+        tb_run_discard(scheduler, run);
+    }
+
+    if (execution.untidy || !tb_list_is_empty(&scheduler->chores)) {
+        become_busy(executor);
+        if (execution.untidy)
+            tb_run_tidy(scheduler, &execution);
+        tb_chores_do(scheduler);
+        become_free(executor);
+    }
+}
+
+static void worker_main(void *argument)
+{
+    struct worker *const worker = argument;
+    struct tb_executor *const executor = worker->executor;
+    tickbox_scheduler *const scheduler = executor->scheduler;
+
+    for (;;) {
+        tickbox_run *const run = tb_executor_take(executor);
+
+        if (run) {
+            worker->retired = false;
+            serve(worker, run);
+            continue;
+        }
+        if (worker->retired || scheduler->quitting || tb_executor_is_spent(executor))
+            break;
+
+        const tb_elapsed now = tb_now(scheduler);
+        if (!tb_deadlines_expire(scheduler, now))
+            rest(worker, now);
+    }
+
+    executor->searching--;
+    executor->workers--;
+    tb_seat_leave(&worker->seat);
+    (void)pthread_cond_destroy(&worker->sleeper.condition);
+    free(worker);
+    tb_executor_check_end(executor);
+}
+
+static int start_worker(struct tb_executor *executor)
+{
+    struct worker *const worker = malloc(sizeof *worker);
+
+    if (!worker)
+        return -ENOMEM;
+    *worker = (struct worker){.executor = executor, .sleeper = TB_SLEEPER_INIT};
+    tb_list_init(&worker->link);
+    tb_seat_take(executor->scheduler, &worker->seat);
+
+    const int result = tb_thread_start(executor->scheduler, worker->seat.name, worker_main, worker);
+    if (result < 0) {
+        tb_seat_leave(&worker->seat);
+        free(worker);
+        return result;
+    }
+    executor->workers++;
+    executor->searching++;
+    return 0;
+}
+
+void tb_worker_summon(struct tb_executor *executor)
+{
+    tickbox_scheduler *const scheduler = executor->scheduler;
+    tickbox_error error;
+
+    /* The one that was last at work is warm, and taking it lets the others retire. */
+    if (!tb_list_is_empty(&executor->idle)) {
+        rouse(worker_of(executor->idle.previous));
+        return;
+    }
+    if (tb_alarm_is_set(&executor->start_alarm))
+        return;
+
+    const int result = start_worker(executor);
+    if (result < 0) {
+        tb_error_set_system(&error, result, "executor '%s' cannot start a thread, and will retry",
+                            scheduler->executors[executor->index].name);
+        tb_log(scheduler, TICKBOX_LOG_ERROR, "%s", error.message);
+        tb_alarm_set(scheduler, &executor->start_alarm, tb_now(scheduler) + START_RETRY_DELAY);
+    }
+}
+
+static void retry_start(struct tb_alarm *alarm)
+{
+    tb_executor_call_worker(TB_CONTAINER(alarm, struct tb_executor, start_alarm));
+}
+
+void tb_workers_init(struct tb_executor *executor)
+{
+    tb_list_init(&executor->idle);
+    tb_alarm_init(&executor->retire_alarm, retire_idle_workers, 0);
+    tb_alarm_init(&executor->start_alarm, retry_start, 0);
+}
+
+void tb_workers_release(struct tb_executor *executor)
+{
+    TB_LIST_EACH (link, &executor->idle)
+        rouse(worker_of(link));
+}
+
+void tb_workers_dismiss(tickbox_scheduler *scheduler)
+{
+    TB_LIST_EACH (link, &scheduler->all_executors)
+        tb_workers_release(TB_CONTAINER(link, struct tb_executor, link));
+}
