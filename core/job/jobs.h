@@ -31,6 +31,20 @@ void tb_jobs_set_zone(tickbox_scheduler *scheduler, struct tb_zone *zone);
 int tb_jobs_open_store(tickbox_scheduler *scheduler, const struct tb_instance *store,
                        bool read_only, tickbox_error *error);
 
+/* What a job's status does not tell. */
+struct tb_job_facts {
+    struct tb_job_spec *spec; /* a reference; NULL for a job that this scheduler lacks */
+    struct tb_zone *zone;     /* a reference */
+    bool down;                /* the store is only looked at: no scheduler is running here */
+};
+
+/* `job` may be NULL. Never fails. */
+int tb_jobs_get_facts(tickbox_scheduler *scheduler, const char *job, struct tb_job_facts *facts);
+void tb_job_facts_release(struct tb_job_facts *facts);
+
+/* Whether the store is failing, and why. */
+bool tb_jobs_store_problem(tickbox_scheduler *scheduler, tickbox_error *problem);
+
 /* For simulation: runs in progress are lost, and nothing happens while the clock leaps ahead. */
 int tb_jobs_simulate_outage(tickbox_scheduler *scheduler, tickbox_duration duration);
 

@@ -1,0 +1,303 @@
+/* Listeners: each has a bounded queue and a thread of its own, so that none can delay a job. */
+#include "engine/thread.h"
+#include "job/job.h"
+#include "util/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ALL_EVENTS = TICKBOX_EVENT_RECORD | TICKBOX_EVENT_OUTPUT | TICKBOX_EVENT_START,
+    FIRST_CAPACITY = 16,
+    MAX_BYTES = 16 << 20,
+    MAX_CHATTER_BYTES = 12 << 20, /* a flood of output leaves room for the records */
+};
+
+/* After a delivery, events gather for this long, so that a busy scheduler wakes nobody for each. */
+#define GATHERING_TIME TICKBOX_MILLISECOND
+
+struct queue {
+    struct tb_event **events;
+    size_t count;
+    size_t capacity;
+    size_t bytes;
+};
+
+struct listener {
+    struct tb_link link;
+    struct tb_jobs *jobs;
+    unsigned events; /* 0 once it is removed */
+    tickbox_listener *function;
+    void *argument;
+    tickbox_destructor *destroy;
+
+    struct queue waiting;
+    size_t bytes;    /* waiting or being delivered */
+    bool behind;     /* it holds up a shutdown */
+    bool delivering; /* by the loop */
+    bool has_thread;
+    bool gathering;
+    struct tb_sleeper sleeper;
+    char name[];
+};
+
+static struct listener *listener_at(struct tb_link *link)
+{
+    return TB_CONTAINER(link, struct listener, link);
+}
+
+static void set_behind(struct listener *listener, bool behind)
+{
+    struct tb_jobs *const jobs = listener->jobs;
+
+    if (listener->behind == behind)
+        return;
+    listener->behind = behind;
+    if (behind) {
+        jobs->events.undelivered++;
+        jobs->scheduler->holds++;
+    } else {
+        jobs->events.undelivered--;
+        tb_engine_release_hold(jobs->scheduler);
+    }
+}
+
+/* Delivers what is waiting. Drops the lock. */
+static void deliver(struct listener *listener)
+{
+    const struct queue batch = listener->waiting;
+
+    listener->waiting = (struct queue){0};
+    tb_unlock(listener->jobs->scheduler);
+    for (size_t i = 0; i < batch.count; i++) {
+        listener->function(batch.events[i]->kind, &batch.events[i]->record, listener->argument);
+        tb_event_unref(batch.events[i]);
+    }
+    free(batch.events);
+    tb_lock(listener->jobs->scheduler);
+
+    listener->bytes -= batch.bytes;
+    set_behind(listener, listener->waiting.count > 0);
+}
+
+/* Without the lock. */
+static void destroy_listener(struct listener *listener)
+{
+    if (listener->destroy)
+        listener->destroy(listener->argument);
+    (void)pthread_cond_destroy(&listener->sleeper.condition);
+    free(listener);
+}
+
+/* Drops the lock. */
+static void end_if_removed(struct listener *listener)
+{
+    tickbox_scheduler *const scheduler = listener->jobs->scheduler;
+
+    if (listener->events != 0 || listener->behind || listener->has_thread)
+        return;
+    tb_list_remove(&listener->link);
+    tb_unlock(scheduler);
+    destroy_listener(listener);
+    tb_lock(scheduler);
+}
+
+static void listener_main(void *argument)
+{
+    struct listener *const listener = argument;
+    tickbox_scheduler *const scheduler = listener->jobs->scheduler;
+
+    while (listener->behind || (listener->events != 0 && !scheduler->quitting)) {
+        if (!listener->behind) {
+            tb_sleep(scheduler, &listener->sleeper, TICKBOX_FOREVER);
+            continue;
+        }
+        deliver(listener);
+        if (!scheduler->clock && !scheduler->shutting_down && !listener->behind) {
+            listener->gathering = true;
+            tb_sleep(scheduler, &listener->sleeper, GATHERING_TIME);
+            listener->gathering = false;
+        }
+    }
+    listener->has_thread = false;
+    end_if_removed(listener);
+}
+
+static bool enqueue(struct listener *listener, struct tb_event *event)
+{
+    struct queue *const queue = &listener->waiting;
+    const size_t limit = event->kind == TICKBOX_EVENT_RECORD ? MAX_BYTES : MAX_CHATTER_BYTES;
+
+    /* A simulation must tell everything, and its listener cannot stall. */
+    if (listener->bytes >= limit && !listener->jobs->scheduler->stand_in)
+        return false;
+
+    if (queue->count == queue->capacity) {
+        const size_t capacity = TB_MAX(queue->capacity * 2, (size_t)FIRST_CAPACITY);
+        struct tb_event **const events =
+            reallocarray(queue->events, capacity, sizeof(struct tb_event *));
+
+        if (!events)
+            return false;
+        queue->events = events;
+        queue->capacity = capacity;
+    }
+    queue->events[queue->count++] = tb_event_ref(event);
+    queue->bytes += event->size;
+    listener->bytes += event->size;
+    set_behind(listener, true);
+    return true;
+}
+
+static void summon(struct listener *listener)
+{
+    tickbox_scheduler *const scheduler = listener->jobs->scheduler;
+
+    if (!listener->has_thread && !listener->delivering && scheduler->started &&
+        !scheduler->threadless)
+        listener->has_thread = tb_thread_start(scheduler, "listener", listener_main, listener) == 0;
+
+    /* If there is no thread to be had, the loop delivers, which beats losing the event. */
+    if (!listener->has_thread)
+        tb_loop_wake(scheduler);
+    else if (!listener->gathering)
+        tb_wake(scheduler, &listener->sleeper);
+}
+
+void tb_listeners_send(struct tb_jobs *jobs, struct tb_event *event)
+{
+    TB_LIST_EACH (link, &jobs->events.listeners) {
+        struct listener *const listener = listener_at(link);
+
+        if (!(listener->events & event->kind))
+            continue;
+        if (enqueue(listener, event))
+            summon(listener);
+        else
+            jobs->scheduler->dropped_events++;
+    }
+}
+
+static struct listener *first_for_loop(const struct tb_jobs *jobs)
+{
+    if (jobs->events.undelivered == 0)
+        return NULL;
+
+    TB_LIST_EACH (link, &jobs->events.listeners) {
+        struct listener *const listener = listener_at(link);
+
+        if (listener->behind && !listener->has_thread && !listener->delivering)
+            return listener;
+    }
+    return NULL;
+}
+
+bool tb_listeners_need_loop(const tickbox_scheduler *scheduler)
+{
+    return first_for_loop(tb_jobs_of(scheduler)) != NULL;
+}
+
+void tb_listeners_deliver(tickbox_scheduler *scheduler)
+{
+    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+
+    /* Each takes one turn, so that this ends while workers go on making events. */
+    for (size_t turns = jobs->events.undelivered; turns > 0; turns--) {
+        struct listener *const listener = first_for_loop(jobs);
+
+        if (!listener)
+            break;
+        listener->delivering = true;
+        deliver(listener);
+        listener->delivering = false;
+        tb_list_remove(&listener->link);
+        tb_list_append(&jobs->events.listeners, &listener->link);
+        end_if_removed(listener);
+    }
+}
+
+void tb_listeners_dismiss(struct tb_jobs *jobs)
+{
+    TB_LIST_EACH (link, &jobs->events.listeners)
+        tb_wake(jobs->scheduler, &listener_at(link)->sleeper);
+}
+
+void tb_listeners_free(struct tb_jobs *jobs)
+{
+    for (struct tb_link *link; (link = tb_list_take(&jobs->events.listeners));)
+        destroy_listener(listener_at(link));
+}
+
+static struct listener *find(const struct tb_jobs *jobs, const char *name)
+{
+    TB_LIST_EACH (link, &jobs->events.listeners) {
+        if (listener_at(link)->events != 0 && strcmp(listener_at(link)->name, name) == 0)
+            return listener_at(link);
+    }
+    return NULL;
+}
+
+static void update_wanted(struct tb_jobs *jobs)
+{
+    unsigned wanted = 0;
+
+    TB_LIST_EACH (link, &jobs->events.listeners)
+        wanted |= listener_at(link)->events;
+    jobs->events.wanted = wanted;
+}
+
+int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name, unsigned events,
+                                  tickbox_listener *function, void *argument,
+                                  tickbox_destructor *destroy)
+{
+    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+
+    if (!name || !function || events == 0 || events & ~(unsigned)ALL_EVENTS)
+        return -EINVAL;
+
+    const size_t name_size = strlen(name) + 1;
+    struct listener *const listener = malloc(sizeof *listener + name_size);
+    if (!listener)
+        return -ENOMEM;
+
+    *listener = (struct listener){
+        .jobs = jobs,
+        .events = events,
+        .function = function,
+        .argument = argument,
+        .destroy = destroy,
+        .sleeper = TB_SLEEPER_INIT,
+    };
+    memcpy(listener->name, name, name_size);
+
+    tb_lock(scheduler);
+    const int result = scheduler->shutting_down ? -ESHUTDOWN : find(jobs, name) ? -EEXIST : 0;
+    if (result == 0) {
+        tb_list_append(&jobs->events.listeners, &listener->link);
+        update_wanted(jobs);
+    }
+    tb_unlock(scheduler);
+
+    if (result < 0)
+        free(listener);
+    return result;
+}
+
+int tickbox_listener_remove(tickbox_scheduler *scheduler, const char *name)
+{
+    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+
+    if (!name)
+        return -EINVAL;
+
+    tb_lock(scheduler);
+    struct listener *const listener = find(jobs, name);
+    if (listener) {
+        listener->events = 0;
+        update_wanted(jobs);
+        tb_wake(scheduler, &listener->sleeper);
+        end_if_removed(listener);
+    }
+    tb_unlock(scheduler);
+    return listener ? 0 : -ENOENT;
+}

@@ -1,0 +1,253 @@
+/* What a named job's run may ask and say while it is in progress. Most of it needs no lock. */
+#include "job/durable.h"
+#include "job/job.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CAUSE_SIZE = 4096 };
+
+/* Both are NULL for a timer's run. */
+static const struct tb_job_run *readable(const tickbox_run *run)
+{
+    return tb_named_run_of(run) ? TB_CONST_CONTAINER(run, struct tb_job_run, base.run) : NULL;
+}
+
+static struct tb_job_run *writable(tickbox_run *run)
+{
+    return tb_named_run_of(run) ? TB_CONTAINER(run, struct tb_job_run, base.run) : NULL;
+}
+
+const char *tickbox_run_id(const tickbox_run *run)
+{
+    return readable(run) ? readable(run)->id : NULL;
+}
+
+const char *tickbox_run_key(const tickbox_run *run)
+{
+    const struct tb_work *const work = readable(run) ? readable(run)->work : NULL;
+
+    return work && work->kind == TICKBOX_ITEM_KEY ? work->name : NULL;
+}
+
+const char *tickbox_run_cause(const tickbox_run *run)
+{
+    const struct tb_work *const work = readable(run) ? readable(run)->work : NULL;
+
+    return work && work->kind == TICKBOX_ITEM_RUN ? work->next.cause : NULL;
+}
+
+unsigned tickbox_run_attempt(const tickbox_run *run)
+{
+    return readable(run) ? readable(run)->attempt->number : 0;
+}
+
+tickbox_duration tb_run_kill_after(const tickbox_run *run)
+{
+    return readable(run) ? readable(run)->spec->kill_after : 0;
+}
+
+void tb_run_mark_crashed(tickbox_run *run)
+{
+    if (writable(run))
+        writable(run)->crashed = true;
+}
+
+int tb_run_report_exit(tickbox_run *handle, int exit_status, const char *last_output)
+{
+    struct tb_job_run *const run = writable(handle);
+
+    if (!run)
+        return -ENOTSUP;
+
+    free(run->output);
+    run->output = last_output ? strdup(last_output) : NULL;
+    run->exit_status = exit_status;
+    return last_output && !run->output ? -ENOMEM : 0;
+}
+
+int tickbox_run_fail(tickbox_run *handle, const char *format, ...)
+{
+    struct tb_job_run *const run = writable(handle);
+    char cause[MAX_CAUSE_SIZE];
+    va_list arguments;
+
+    if (!run)
+        return -ENOTSUP;
+
+    va_start(arguments, format);
+    const int length = vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+
+    free(run->cause);
+    run->cause = length < 0 ? NULL : strdup(cause); /* without it, the run fails all the same */
+    return 1;
+}
+
+static int announce_lines(const struct tb_job_run *run, char *text)
+{
+    tickbox_scheduler *const scheduler = run->base.scheduler;
+    char id[TB_ID_SIZE];
+    int result = 0;
+
+    tb_lock(scheduler);
+    tickbox_record record = tb_work_record(run->work, run->attempt->id, id);
+
+    record.thread = run->base.run.node.out.execution->worker;
+    record.planned = run->base.planned;
+    record.started = tb_instant_of(scheduler, run->started);
+    record.attempt = run->attempt->number;
+    do {
+        record.output = strsep(&text, "\n");
+        result = tb_announce(tb_jobs_of(scheduler), TICKBOX_EVENT_OUTPUT, &record);
+    } while (result == 0 && text && *text);
+    tb_unlock(scheduler);
+    return result;
+}
+
+int tickbox_run_print(tickbox_run *handle, const char *format, ...)
+{
+    const struct tb_job_run *const run = readable(handle);
+    struct tb_text text = {0};
+    va_list arguments;
+
+    if (!run)
+        return -ENOTSUP;
+    if (!(tb_jobs_of(run->base.scheduler)->events.wanted & TICKBOX_EVENT_OUTPUT))
+        return 0;
+
+    va_start(arguments, format);
+    tb_text_vformat(&text, format, arguments);
+    va_end(arguments);
+
+    const int result = text.failed ? -ENOMEM : announce_lines(run, text.bytes);
+    tb_text_free(&text);
+    return result;
+}
+
+/* Replaces `*pairs` with what the changes make of it. */
+static int change(struct tb_pairs **pairs, const char *const *changes)
+{
+    struct tb_pairs *changed;
+    const int result = tb_pairs_new(*pairs, changes, &changed);
+
+    if (result == 0) {
+        tb_pairs_unref(*pairs);
+        *pairs = changed;
+    }
+    return result;
+}
+
+static int make_view(struct tb_job_run *run)
+{
+    struct tb_pairs *const layers[] = {run->spec->data, run->snapshot, run->attempt->data};
+
+    for (size_t i = 0; i < TB_COUNT(layers) && !run->has_view; i++) {
+        int result = 0;
+
+        if (!run->view)
+            run->view = tb_pairs_ref(layers[i]);
+        else if (layers[i])
+            result = change(&run->view, tb_pairs_all(layers[i]));
+
+        /* A job that found a value missing could do harm, so the run must not end `ok`. */
+        if (result < 0)
+            return run->data_error = result;
+    }
+    run->has_view = true;
+    return 0;
+}
+
+const char *tickbox_run_data(tickbox_run *handle, const char *name)
+{
+    struct tb_job_run *const run = writable(handle);
+
+    return run && name && make_view(run) == 0 ? tb_pairs_get(run->view, name) : NULL;
+}
+
+const char *const *tickbox_run_all_data(tickbox_run *handle)
+{
+    struct tb_job_run *const run = writable(handle);
+
+    return tb_pairs_all(run && make_view(run) == 0 ? run->view : NULL);
+}
+
+/* Takes `pair` on success. */
+static int note_change(struct tb_job_run *run, char *pair)
+{
+    char **const changes = reallocarray(run->changes, run->change_count + 2, sizeof *changes);
+    size_t place = 0;
+
+    if (!changes)
+        return -ENOMEM;
+    run->changes = changes;
+    changes[run->change_count] = NULL;
+
+    const int result = change(&run->view, (const char *const[]){pair, NULL});
+    if (result < 0)
+        return result;
+
+    while (changes[place] && tb_pair_compare(changes[place], pair) != 0)
+        place++;
+    run->change_count += place == run->change_count;
+    free(changes[place]);
+    changes[place] = pair;
+    changes[run->change_count] = NULL;
+    return 0;
+}
+
+int tickbox_run_set_data(tickbox_run *handle, const char *name, const char *value)
+{
+    struct tb_job_run *const run = writable(handle);
+    char *pair;
+
+    if (!run)
+        return -ENOTSUP;
+    if (!name || !*name || strchr(name, '='))
+        return -EINVAL;
+
+    int result = make_view(run);
+    if (result < 0)
+        return result;
+    if (asprintf(&pair, "%s%s%s", name, value ? "=" : "", value ? value : "") < 0)
+        return -ENOMEM;
+
+    result = note_change(run, pair);
+    if (result < 0)
+        free(pair);
+    return result;
+}
+
+int tb_job_run_commit_data(const struct tb_job_run *run)
+{
+    struct tb_job *const job = run->work->job;
+    const char *const *const changes = (const char *const *)run->changes;
+    struct tb_pairs *changed;
+
+    if (run->data_error < 0 || run->change_count == 0)
+        return run->data_error;
+
+    int result = tb_pairs_new(job->data, changes, &changed);
+    if (result < 0)
+        return result;
+
+    result = tb_durable_save_data(job, changes);
+    tb_pairs_unref(result < 0 ? changed : job->data);
+    if (result == 0)
+        job->data = changed;
+    return result;
+}
+
+void tb_job_run_free_data(struct tb_job_run *run)
+{
+    for (size_t i = 0; i < run->change_count; i++)
+        free(run->changes[i]);
+    free(run->changes);
+    tb_pairs_unref(run->view);
+    tb_pairs_unref(run->snapshot);
+    free(run->cause);
+    free(run->output);
+}

@@ -1,0 +1,117 @@
+/* The lifetime of specs and tasks, and what follows from a trigger's spec alone. */
+#include "job/job.h"
+#include "time/duration.h"
+#include "util/hash.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct owned_spec {
+    struct tb_job_spec spec;
+    struct tb_chore freeing;
+};
+
+struct tb_task *tb_task_new(tickbox_function *run, void *argument, tickbox_destructor *destroy)
+{
+    struct tb_task *const task = malloc(sizeof *task);
+
+    if (task)
+        *task = (struct tb_task){1, run, destroy, argument};
+    return task;
+}
+
+struct tb_task *tb_task_ref(struct tb_task *task)
+{
+    if (task)
+        atomic_fetch_add(&task->references, 1);
+    return task;
+}
+
+void tb_task_unref(struct tb_task *task)
+{
+    if (!task || atomic_fetch_sub(&task->references, 1) > 1)
+        return;
+    if (task->destroy)
+        task->destroy(task->argument);
+    free(task);
+}
+
+struct tb_job_spec *tb_job_spec_new(void)
+{
+    struct owned_spec *const owned = calloc(1, sizeof *owned);
+
+    if (!owned)
+        return NULL;
+    atomic_init(&owned->spec.references, 1);
+    return &owned->spec;
+}
+
+struct tb_job_spec *tb_job_spec_ref(struct tb_job_spec *spec)
+{
+    if (spec)
+        atomic_fetch_add(&spec->references, 1);
+    return spec;
+}
+
+static void free_spec(struct tb_chore *chore)
+{
+    struct owned_spec *const owned = TB_CONTAINER(chore, struct owned_spec, freeing);
+    const struct tb_job_spec *const spec = &owned->spec;
+
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        free(spec->triggers[i].name);
+        tb_schedule_unref(spec->triggers[i].schedule);
+        tb_pairs_unref(spec->triggers[i].data);
+    }
+    free(spec->triggers);
+    tb_pairs_unref(spec->data);
+    tb_task_unref(spec->task);
+    tb_executor_unref(spec->executor);
+    free(spec->executor_name);
+    free(spec->on_failure);
+    free(spec->on_success);
+    free(spec->group);
+    free(spec->name);
+    free(owned);
+}
+
+void tb_job_spec_unref(struct tb_job_spec *spec)
+{
+    if (spec && atomic_fetch_sub(&spec->references, 1) == 1)
+        free_spec(&TB_CONTAINER(spec, struct owned_spec, spec)->freeing);
+}
+
+void tb_job_spec_release(tickbox_scheduler *scheduler, struct tb_job_spec *spec)
+{
+    if (spec && atomic_fetch_sub(&spec->references, 1) == 1)
+        tb_chore_add(scheduler, &TB_CONTAINER(spec, struct owned_spec, spec)->freeing, free_spec);
+}
+
+uint64_t tb_trigger_definition(const struct tb_trigger_spec *trigger)
+{
+    const uint64_t hash = tb_hash_number(tb_schedule_hash(trigger->schedule), trigger->count);
+
+    return tb_hash_number(hash, (uint64_t)trigger->jitter);
+}
+
+tickbox_instant tb_trigger_planned(const char *job, const struct tb_trigger_spec *trigger,
+                                   tickbox_instant nominal)
+{
+    if (trigger->jitter == 0 || nominal == TICKBOX_NEVER)
+        return nominal;
+
+    const uint64_t hash =
+        tb_hash_number(tb_hash_text(tb_hash_text(0, job), trigger->name), (uint64_t)nominal);
+    return tb_add(nominal, (tickbox_duration)(hash % (uint64_t)trigger->jitter));
+}
+
+void tb_trigger_describe(const struct tb_trigger_spec *trigger, struct tb_text *text)
+{
+    tb_schedule_describe(trigger->schedule, text);
+    if (trigger->count == 1)
+        tb_text_add(text, ", once");
+    else if (trigger->count > 1)
+        tb_text_format(text, ", %" PRIu64 " times", trigger->count);
+    if (trigger->jitter > 0)
+        tb_text_format(text, ", up to %s later", tb_duration_format(trigger->jitter).text);
+}
