@@ -1,0 +1,382 @@
+/* tickbox_job_explain(): what a job is for, what it is doing, what it did, and what comes next. */
+#include "engine/executor.h"
+#include "job/jobs.h"
+#include "job/recount.h"
+#include "time/duration.h"
+#include "util/basics.h"
+#include "util/error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_NAMED_RIVALS = 3 };
+
+struct story {
+    tickbox_scheduler *scheduler;
+    const char *job;
+    const struct tb_job_spec *spec;   /* NULL for an orphan */
+    const tickbox_job_status *status; /* during its visit */
+    struct tb_narrator narrator;
+    bool down;     /* no scheduler is running, here or on any other node */
+    size_t rivals; /* other jobs that keep its executor busy */
+    int result;
+    tickbox_error *error;
+};
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* ---- What it is for ------------------------------------------------------------------------ */
+
+static void tell_schedule(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const struct tb_job_spec *const spec = story->spec;
+
+    if (!spec) {
+        tb_say(narrator, "Job '%s' is not in the configuration, but the store knows it",
+               story->job);
+        return;
+    }
+    if (spec->trigger_count == 0) {
+        tb_say(narrator, "Job '%s' has no schedule and runs on demand", story->job);
+        return;
+    }
+
+    tb_mention(narrator, "Job '%s' fires ", story->job);
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        tb_mention(narrator, "%s", i > 0 ? "; and " : "");
+        tb_trigger_describe(&spec->triggers[i], &narrator->sentence);
+    }
+    tb_say(narrator, ".");
+}
+
+/* ---- What it is doing ---------------------------------------------------------------------- */
+
+static void tell_running(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const tickbox_job_status *const status = story->status;
+
+    if (status->running_since == TICKBOX_NEVER && status->node)
+        tb_say(narrator, "It is running on node '%s'", status->node);
+    else if (status->running_since == TICKBOX_NEVER)
+        tb_say(narrator, "It is running on another node");
+    else if (status->running > 1)
+        tb_say(narrator, "It has %" PRIu64 " runs in progress, the oldest since %s",
+               status->running, tb_moment(narrator, status->running_since).text);
+    else
+        tb_say(narrator, "It has been running since %s",
+               tb_moment(narrator, status->running_since).text);
+}
+
+static void tell_stuck(struct story *story)
+{
+    tb_say(&story->narrator, "It is stuck: a run was told to stop and has not, so it still counts "
+                             "as running");
+    tb_say(&story->narrator, "Only a restart ends a run inside the scheduler's process; with "
+                             "`isolate = yes` it would have been killed");
+}
+
+static void name_rival(const tickbox_job_status *other, void *argument)
+{
+    struct story *const story = argument;
+
+    if (other->running_since == TICKBOX_NEVER || !other->executor ||
+        strcmp(other->executor, story->status->executor) != 0)
+        return;
+    if (story->rivals++ < MAX_NAMED_RIVALS)
+        tb_mention(&story->narrator, "%s'%s'", story->rivals == 1 ? ", which is busy with " : ", ",
+                   other->job);
+}
+
+static void tell_want_of_workers(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+
+    tb_mention(narrator, "for a free worker of executor '%s'", story->status->executor);
+    /* If this fails, the sentence is only shorter. */
+    tickbox_job_get_status(story->scheduler, NULL, name_rival, story, NULL);
+    if (story->rivals > MAX_NAMED_RIVALS)
+        tb_mention(narrator, " and %zu more", story->rivals - MAX_NAMED_RIVALS);
+    tb_say(narrator, ".");
+    if (story->rivals > 0)
+        tb_say(narrator, "More `threads`, or an `executor` of its own, would let it start sooner");
+}
+
+static bool waits_for_itself(const struct story *story)
+{
+    const struct tb_job_spec *const spec = story->spec;
+
+    if (story->status->running == 0)
+        return false;
+    return !spec->executor || spec->executor->traits.exclusive;
+}
+
+static void tell_waiting(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const tickbox_job_status *const status = story->status;
+
+    if (status->waiting == 1)
+        tb_mention(narrator, "A run is due and waits ");
+    else
+        tb_mention(narrator, "%" PRIu64 " runs are due and wait ", status->waiting);
+
+    if (waits_for_itself(story)) {
+        tb_mention(narrator, "for the one in progress to end; ");
+        tb_mention_command(narrator, "interrupt", story->job);
+        tb_say(narrator, " would ask that one to stop");
+    } else if (status->executor) {
+        tell_want_of_workers(story);
+    } else {
+        tb_say(narrator, "to be started by the program's hook");
+    }
+}
+
+static void tell_retrying(struct story *story)
+{
+    const tickbox_record *const last = story->status->last;
+
+    tb_mention(&story->narrator, "It is waiting to try again");
+    if (last && last->started != TICKBOX_NEVER && last->attempt <= story->spec->retries)
+        tb_mention(&story->narrator, ", with attempt %u of %" PRIu64, last->attempt + 1,
+                   (uint64_t)story->spec->retries + 1);
+    tb_say(&story->narrator, "; `retry_delay` sets the pause, which doubles each time");
+}
+
+static void tell_paused(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+
+    tb_mention(narrator, "It is paused, and nothing but run-now starts it until ");
+    tb_mention_command(narrator, "resume", story->job);
+    tb_say(narrator, ".");
+}
+
+static void tell_down(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+
+    tb_say(narrator, "The scheduler is not running, so nothing starts; `tickbox run` starts it");
+    if (story->status->running > 0 && story->spec)
+        tb_say(narrator,
+               "A run was in progress when it went away; that one will be recorded as "
+               "lost and, as `recover` says, %s",
+               story->spec->recover == TB_RECOVER_RERUN ? "run again" : "not run again");
+}
+
+static void tell_overdue(struct story *story)
+{
+    tb_say(&story->narrator,
+           "It has not succeeded within `expect_success_every`, which is %s, so `tickbox health` "
+           "fails",
+           tb_duration_format(story->spec->expect_success_every).text);
+}
+
+static void tell_present(struct story *story)
+{
+    const tickbox_job_status *const status = story->status;
+
+    if (story->down)
+        tell_down(story);
+    else if (status->running > 0)
+        tell_running(story);
+    if (status->state == TICKBOX_STATE_STUCK)
+        tell_stuck(story);
+    if (!story->spec)
+        return;
+
+    if (!story->spec->enabled)
+        tb_say(&story->narrator, "It is disabled by `enabled = no`, so nothing starts it");
+    else if (status->paused)
+        tell_paused(story);
+    else if (status->waiting > 0 && !story->down)
+        tell_waiting(story);
+
+    if (status->state == TICKBOX_STATE_RETRYING)
+        tell_retrying(story);
+    if (status->overdue)
+        tell_overdue(story);
+}
+
+/* ---- What comes next ----------------------------------------------------------------------- */
+
+static bool waits_for_a_run(const struct tb_trigger_spec *trigger)
+{
+    return tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_RATE;
+}
+
+static bool waits_for_a_start(const struct tb_trigger_spec *trigger)
+{
+    return tb_schedule_timing(trigger->schedule) == TB_TIMING_REBOOT;
+}
+
+static bool has_a_count(const struct tb_trigger_spec *trigger)
+{
+    return trigger->count > 0;
+}
+
+static bool any_trigger(const struct tb_job_spec *spec,
+                        bool (*test)(const struct tb_trigger_spec *trigger))
+{
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        if (test(&spec->triggers[i]))
+            return true;
+    }
+    return false;
+}
+
+static const char *why_nothing_is_planned(const struct story *story)
+{
+    const struct tb_job_spec *const spec = story->spec;
+    const tickbox_job_status *const status = story->status;
+
+    if (spec->trigger_count == 0)
+        return "Nothing is planned";
+    if (any_trigger(spec, waits_for_a_start))
+        return "It fires again when the scheduler next starts";
+    if (story->down && !status->last)
+        return "Its next run will be planned when the scheduler starts";
+    if (any_trigger(spec, has_a_count) && status->last)
+        return "Its schedule has ended: it has reached its `count` or its last time";
+    if (status->last || status->running > 0)
+        return "Its schedule has no more firings";
+    return "It will never fire by itself: all its times are past, or left out by `except`";
+}
+
+static void tell_nothing_planned(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+
+    if (story->status->running > 0 && any_trigger(story->spec, waits_for_a_run)) {
+        tb_say(narrator, "Any next run will be planned when this one ends, as `mode` says");
+        return;
+    }
+
+    tb_mention(narrator, "%s; ", why_nothing_is_planned(story));
+    tb_mention_command(narrator, "run-now", story->job);
+    tb_say(narrator, " runs it once");
+}
+
+static void tell_next_run(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const tickbox_job_status *const status = story->status;
+    const struct tb_moment next = tb_moment(narrator, status->next);
+    const char *const what = status->state == TICKBOX_STATE_RETRYING ? "attempt" : "run";
+
+    if (status->next > narrator->now) {
+        tb_say(narrator, "The next %s is planned for %s%s", what, next.text,
+               status->paused ? ", if it is resumed by then"
+               : story->down  ? ", if the scheduler is running by then"
+                              : "");
+        return;
+    }
+
+    tb_mention(narrator, "The next %s has been due since %s", what, next.text);
+    if ((status->paused || story->down) && story->spec->trigger_count > 0)
+        tb_mention(narrator, "; when %s, `misfire` decides which past firings still run",
+                   status->paused ? "it is resumed" : "the scheduler starts");
+    tb_say(narrator, ".");
+}
+
+static void tell_future(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const tickbox_job_status *const status = story->status;
+
+    if (status->one_shots > 0)
+        tb_say(narrator, "It has %" PRIu64 " keyed one-shot%s pending", status->one_shots,
+               plural(status->one_shots));
+
+    if (!story->spec)
+        tb_say(narrator, "Its work is kept, and goes on once a scheduler has a section [job %s]",
+               story->job);
+    else if (!story->spec->enabled)
+        tb_say(narrator, "To run it again, take `enabled = no` out and use `tickbox reload`");
+    else if (status->next != TICKBOX_NEVER)
+        tell_next_run(story);
+    else if (status->waiting == 0)
+        tell_nothing_planned(story);
+}
+
+/* ---- The whole ----------------------------------------------------------------------------- */
+
+static void tell_all(const tickbox_job_status *status, void *argument)
+{
+    struct story *const story = argument;
+
+    story->status = status;
+    tell_schedule(story);
+    tell_present(story);
+    story->result =
+        tb_recount(story->scheduler, status, story->spec, &story->narrator, story->error);
+    tell_future(story);
+    story->status = NULL;
+}
+
+static void note_live_node(const tickbox_node_status *node, void *down)
+{
+    (void)node;
+    *(bool *)down = false;
+}
+
+static int tell(struct story *story)
+{
+    tickbox_error problem;
+
+    /* Without an answer, the status fails too and says why. */
+    if (story->down)
+        tickbox_scheduler_get_nodes(story->scheduler, note_live_node, &story->down, NULL);
+
+    const int asked =
+        tickbox_job_get_status(story->scheduler, story->job, tell_all, story, story->error);
+    const int result = asked < 0 ? asked : story->result;
+    const bool known = tb_jobs_store_problem(story->scheduler, &problem);
+
+    if (result < 0 && result != -EIO)
+        return result;
+    if (asked < 0 && story->spec)
+        tell_schedule(story);
+    if (known || result == -EIO) {
+        tb_say(&story->narrator, "The store is failing: %s",
+               known ? problem.message : story->error->message);
+        tb_say(&story->narrator, "Runs are held back until it works again; then the scheduler "
+                                 "goes on by itself, and `misfire` applies");
+    }
+    return 0;
+}
+
+int tickbox_job_explain(tickbox_scheduler *scheduler, const char *job,
+                        tickbox_sentence_visitor *visit, void *argument, tickbox_error *error)
+{
+    tickbox_error cause = {"out of memory"};
+    struct tb_job_facts facts;
+
+    if (!scheduler || !job || !visit)
+        return tb_fail(error, -EINVAL, "to explain a job, name it and give a visitor");
+
+    tb_jobs_get_facts(scheduler, job, &facts);
+
+    struct story story = {
+        .scheduler = scheduler,
+        .job = job,
+        .spec = facts.spec,
+        .narrator = {.visit = visit,
+                     .argument = argument,
+                     .zone = facts.zone,
+                     .now = tickbox_scheduler_now(scheduler)},
+        .down = facts.down,
+        .error = &cause,
+    };
+
+    int result = tell(&story);
+
+    if (tb_narrator_finish(&story.narrator) < 0 && result >= 0)
+        result = tb_fail_memory(&cause);
+    tb_job_facts_release(&facts);
+    return result < 0 ? tb_fail(error, result, "%s", cause.message) : 0;
+}
