@@ -14,6 +14,7 @@
     ROW(run) \
     ROW(check) \
     ROW(next) \
+    ROW(simulate) \
     ROW(import_crontab) \
     ROW(status) \
     ROW(history) \
