@@ -55,7 +55,7 @@ include tests/build.am
 # Nothing reads a plugin's .la file, and without it libtool cannot uninstall the plugin.
 installed_plugins = $(addprefix '$(DESTDIR)$(plugindir)'/,$(notdir $(plugin_LTLIBRARIES)))
 own_folders = $(plugindir) $(pkgincludedir) $(configdir) $(statedir) $(pkgdatadir) \
-	$(docdir)/examples $(docdir)
+	$(executorexamplesdir) $(examplesdir) $(docdir)
 
 install-data-hook:
 	rm -f $(installed_plugins)
