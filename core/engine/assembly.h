@@ -22,6 +22,8 @@ void tb_engine_free(tickbox_scheduler *scheduler);
 /* Whether tickbox_scheduler_set_hook() has overridden the hook. */
 bool tb_engine_has_hook(tickbox_scheduler *scheduler);
 
+bool tb_engine_has_virtual_clock(const tickbox_scheduler *scheduler);
+
 /* These two may be called with or without the lock. */
 void tb_log(const tickbox_scheduler *scheduler, tickbox_log_level level, const char *format, ...)
     TICKBOX_PRINTF(3, 4);

@@ -99,6 +99,11 @@ bool tb_engine_has_hook(tickbox_scheduler *scheduler)
     return has_hook;
 }
 
+bool tb_engine_has_virtual_clock(const tickbox_scheduler *scheduler)
+{
+    return scheduler->clock != NULL;
+}
+
 tickbox_instant tickbox_scheduler_now(const tickbox_scheduler *scheduler)
 {
     return tb_instant_of(scheduler, tb_now(scheduler));

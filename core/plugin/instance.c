@@ -48,9 +48,9 @@ int tb_plugin_instance_new(const tickbox_plugin *descriptor, const tickbox_host 
     /* A block of its own, so that valgrind and the sanitizers see a plugin overrun it. */
     made->state = calloc(1, TB_MAX(descriptor->instance_size, 1));
 
-    int result = made->state
-                     ? tb_options_fill(descriptor, settings, made->state, &made->options, error)
-                     : tb_fail_memory(error);
+    int result = made->state ? tb_plugin_apply_settings(descriptor, settings, made->state,
+                                                        &made->options, error)
+                             : tb_fail_memory(error);
     if (result == 0)
         result = initialise(made, error);
     if (result < 0) {

@@ -155,8 +155,8 @@ static int refuse_unknown(const tickbox_plugin *descriptor, const char *setting,
                    nearest.name, tb_option_find(descriptor, nearest.name) ? "" : ".NAME");
 }
 
-int tb_options_check(const tickbox_plugin *descriptor, const char *const *settings,
-                     tickbox_error *error)
+int tb_plugin_check_settings(const tickbox_plugin *descriptor, const char *const *settings,
+                             tickbox_error *error)
 {
     for (const char *const *setting = settings; setting && *setting; setting++) {
         const tickbox_option *const option = tb_option_find(descriptor, *setting);
@@ -179,16 +179,20 @@ int tb_options_check(const tickbox_plugin *descriptor, const char *const *settin
     return 0;
 }
 
-static int keep(const tickbox_plugin *descriptor, const char *const *settings,
-                struct tb_option_storage *storage, tickbox_error *error)
+int tb_plugin_keep_settings(const char *const *settings, struct tb_pairs **kept,
+                            tickbox_error *error)
 {
-    const int result = tb_pairs_new(NULL, settings, &storage->settings);
-    size_t places = 0;
+    const int result = tb_pairs_new(NULL, settings, kept);
 
     if (result == -E2BIG)
-        return tb_fail(error, result, "the options take more than 1 MiB");
-    if (result < 0)
-        return tb_fail_memory(error);
+        return tb_fail(error, -EINVAL, "the options take more than 1 MiB");
+    return result < 0 ? tb_fail_memory(error) : 0;
+}
+
+static int make_room_for_lists(const tickbox_plugin *descriptor, const char *const *settings,
+                               struct tb_option_storage *storage, tickbox_error *error)
+{
+    size_t places = 0;
 
     for (const tickbox_option *option = descriptor->options; option && option->name; option++)
         places += option->type == TICKBOX_OPTION_PAIRS;
@@ -197,7 +201,7 @@ static int keep(const tickbox_plugin *descriptor, const char *const *settings,
 
     for (; settings && *settings; settings++)
         places++;
-    storage->lists = (const char **)calloc(places, sizeof *storage->lists);
+    storage->lists = calloc(places, sizeof *storage->lists);
     return storage->lists ? 0 : tb_fail_memory(error);
 }
 
@@ -212,13 +216,15 @@ static const char **list_pairs(const tickbox_option *option, const char *const *
     return place + 1;
 }
 
-int tb_options_fill(const tickbox_plugin *descriptor, const char *const *settings, void *state,
-                    struct tb_option_storage *storage, tickbox_error *error)
+int tb_plugin_apply_settings(const tickbox_plugin *descriptor, const char *const *settings,
+                             void *state, struct tb_option_storage *storage, tickbox_error *error)
 {
-    int result = tb_options_check(descriptor, settings, error);
+    int result = tb_plugin_check_settings(descriptor, settings, error);
 
     if (result == 0)
-        result = keep(descriptor, settings, storage, error);
+        result = tb_plugin_keep_settings(settings, &storage->settings, error);
+    if (result == 0)
+        result = make_room_for_lists(descriptor, settings, storage, error);
     if (result < 0)
         return result;
 
@@ -244,5 +250,5 @@ int tb_options_fill(const tickbox_plugin *descriptor, const char *const *setting
 void tb_option_storage_free(struct tb_option_storage *storage)
 {
     tb_pairs_unref(storage->settings);
-    free((void *)storage->lists);
+    free(storage->lists);
 }

@@ -15,9 +15,13 @@ struct tb_option_storage {
 /* The size of the option's field. Its type must be a known one. */
 size_t tb_option_size(const tickbox_option *option);
 
+/* Copies settings that have been checked. */
+int tb_plugin_keep_settings(const char *const *settings, struct tb_pairs **kept,
+                            tickbox_error *error);
+
 /* Checks the settings and fills in `state`. Free the zeroed `storage` also after a failure. */
-int tb_options_fill(const tickbox_plugin *descriptor, const char *const *settings, void *state,
-                    struct tb_option_storage *storage, tickbox_error *error);
+int tb_plugin_apply_settings(const tickbox_plugin *descriptor, const char *const *settings,
+                             void *state, struct tb_option_storage *storage, tickbox_error *error);
 void tb_option_storage_free(struct tb_option_storage *storage);
 
 #endif

@@ -48,8 +48,8 @@ int tb_option_check(const tickbox_option *option, const char *value, tickbox_err
  */
 
 /* Checks that each setting is known and valid, and that no required one is missing. */
-int tb_options_check(const tickbox_plugin *descriptor, const char *const *settings,
-                     tickbox_error *error);
+int tb_plugin_check_settings(const tickbox_plugin *descriptor, const char *const *settings,
+                             tickbox_error *error);
 
 /* Makes an instance and calls its init. */
 int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *plugin,
@@ -57,7 +57,8 @@ int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *
                           struct tb_instance *instance, tickbox_error *error);
 
 struct tb_isolation {
-    uint64_t memory_limit; /* bytes for each worker; 0 for none */
+    uint64_t memory_limit;         /* bytes for each worker; 0 for none */
+    tickbox_duration idle_timeout; /* after which a surplus worker is retired; 0 for the default */
 };
 
 /* Makes the task of a job: in this process or, with `isolation`, in worker processes. */

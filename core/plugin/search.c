@@ -73,8 +73,7 @@ static int insert(struct tb_plugin_names *found, const char *name)
     if (place < found->count && strcmp(found->names[place], name) == 0)
         return 0;
 
-    char **const names =
-        (char **)reallocarray((void *)found->names, found->count + 1, sizeof *names);
+    char **const names = reallocarray(found->names, found->count + 1, sizeof *names);
     if (!names)
         return -ENOMEM;
     found->names = names;
@@ -124,5 +123,5 @@ void tb_plugin_names_free(struct tb_plugin_names *found)
 {
     for (size_t i = 0; i < found->count; i++)
         free(found->names[i]);
-    free((void *)found->names);
+    free(found->names);
 }

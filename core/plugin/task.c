@@ -1,6 +1,7 @@
 /* Handing instances of plugins to the layers below, which know nothing of plugins. */
 #include "plugin/host.h"
 #include "plugin/instance.h"
+#include "plugin/isolation/pool.h"
 #include "plugin/plugins.h"
 #include "util/error.h"
 
@@ -45,6 +46,21 @@ static int wrap(tickbox_function *run, void *argument, tickbox_destructor *destr
     return tb_fail_memory(error);
 }
 
+static int make_proxy(tickbox_scheduler *scheduler, const struct tb_plugin *plugin, const char *job,
+                      const char *const *settings, const struct tb_isolation *isolation,
+                      struct tb_task **task, tickbox_error *error)
+{
+    struct tb_pool *pool;
+    int result = plugin->path ? tb_plugin_check_settings(plugin->descriptor, settings, error)
+                              : tb_fail(error, -EINVAL, "isolate needs a plugin that is a file");
+
+    if (result < 0)
+        return blame(plugin, result, error);
+
+    result = tb_pool_new(scheduler, plugin->path, job, settings, isolation, &pool, error);
+    return result < 0 ? result : wrap(tb_pool_run, pool, tb_pool_free, task, error);
+}
+
 int tb_plugin_make_task(tickbox_scheduler *scheduler, const struct tb_plugin *plugin,
                         const char *job, const char *const *settings,
                         const struct tb_isolation *isolation, struct tb_task **task,
@@ -53,7 +69,7 @@ int tb_plugin_make_task(tickbox_scheduler *scheduler, const struct tb_plugin *pl
     struct tb_instance instance;
 
     if (isolation)
-        return tb_fail(error, -ENOTSUP, "this build cannot isolate a job");
+        return make_proxy(scheduler, plugin, job, settings, isolation, task, error);
 
     const int result = tb_plugin_instantiate(scheduler, plugin, job, settings, &instance, error);
     if (result < 0)

@@ -1,0 +1,51 @@
+/* One request to a worker, from sending it until the answer or the worker's end. */
+#ifndef TB_PLUGIN_ISOLATION_REQUEST_H
+#define TB_PLUGIN_ISOLATION_REQUEST_H
+
+#include "plugin/isolation/worker.h"
+
+/* How far stopping a cancelled run has gone. */
+enum tb_force { TB_FORCE_NONE, TB_FORCE_ASKED, TB_FORCE_TERMINATED, TB_FORCE_KILLED };
+
+/* Set the first three and leave the rest zero. */
+struct tb_request {
+    struct tb_worker *worker;
+    tickbox_run *run;       /* NULL outside a run; then output goes to the log */
+    tickbox_duration limit; /* in real time */
+
+    enum tb_force force;
+    tb_elapsed cancelled_at;
+    bool uses_force; /* the plugin stops its own processes, and SIGTERM would cut that short */
+
+    bool answered;
+    int result;
+    tickbox_error *error; /* gets the answer's; may be NULL */
+};
+
+/*
+ * Sends the message that is ready in the worker's wire, and serves the worker. Returns 0 once it
+ * has answered. Otherwise the worker is of no more use: -ESRCH if it ended, -ECANCELED if it must
+ * be killed, -ETIMEDOUT past the limit, -EPIPE if it hung up, -EPROTO, or a fault of ours.
+ */
+int tb_request_await(struct tb_request *request);
+
+/* Tells the worker that its run should stop, unless that has been done. */
+void tb_request_cancel(struct tb_request *request);
+
+/* Acts on one message from the worker. Fails with -EPROTO or -ENOMEM. */
+int tb_request_serve(struct tb_request *request, struct tb_message *message);
+
+/* Passes on what the worker wrote to its standard streams: the whole lines, or all of it. */
+void tb_request_relay_lines(const struct tb_request *request);
+void tb_request_relay_all(const struct tb_request *request);
+
+/* The `now` of a message. */
+tickbox_instant tb_recipe_now(const struct tb_recipe *recipe);
+
+/* A reading of the real, monotonic clock. A process takes real time whatever the scheduler's is. */
+static inline tb_elapsed tb_real_time(void)
+{
+    return tb_clock_read(CLOCK_MONOTONIC);
+}
+
+#endif

@@ -1,0 +1,202 @@
+/* The life of a worker: start, runs, and an end that is either asked for or must be explained. */
+#include "plugin/isolation/worker.h"
+
+#include "job/jobs.h"
+#include "plugin/isolation/request.h"
+#include "util/error.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#define INIT_LIMIT    TICKBOX_MINUTE
+#define DESTROY_LIMIT (5 * TICKBOX_SECOND)
+
+/* Kills the worker's group, frees it, and returns how it ended. */
+static int bury(const struct tb_request *request)
+{
+    struct tb_worker *const worker = request->worker;
+    int ending = tb_process_reap(&worker->process);
+
+    if (ending == TB_ENDING_UNKNOWN)
+        ending = worker->last_words;
+
+    tb_request_relay_all(request);
+    tb_process_close(&worker->process);
+    tb_wire_free(&worker->wire);
+    free(worker);
+    return ending;
+}
+
+static void describe_ending(int ending, tickbox_error *error)
+{
+    const char *const name = ending < 0 ? sigabbrev_np(-ending) : NULL;
+
+    if (ending == TB_ENDING_UNKNOWN)
+        tb_error_set(error, "the worker died, and this program discarded its exit status");
+    else if (ending >= 0)
+        tb_error_set(error, "the worker exited with status %d", ending);
+    else if (name)
+        tb_error_set(error, "the worker was killed by SIG%s (%s)", name, sigdescr_np(-ending));
+    else
+        tb_error_set(error, "the worker was killed by signal %d", -ending);
+}
+
+/* Buries a worker that did not answer, and says why from what tb_request_await() returned. */
+static void give_up(const struct tb_request *request, int reason, tickbox_error *error)
+{
+    const uint64_t memory_limit = request->worker->recipe->memory_limit;
+    const int ending = bury(request);
+
+    if (request->force == TB_FORCE_KILLED)
+        tb_error_set(error, "it did not stop when asked, so its worker was ended with SIGKILL");
+    else if (request->force == TB_FORCE_TERMINATED)
+        tb_error_set(error, "it did not stop when asked, so its worker was ended with SIGTERM");
+    else if (reason == -ESRCH)
+        describe_ending(ending, error);
+    else if (reason == -ETIMEDOUT)
+        tb_error_set(error, "the worker did not answer within a minute");
+    else if (reason == -EPIPE || reason == -EPROTO)
+        tb_error_set(error, "the plugin %s descriptor %d, which is the worker's own",
+                     reason == -EPIPE ? "closed" : "wrote to", TB_WORKER_SOCKET);
+    else
+        tb_error_set_system(error, reason, "cannot talk to the worker");
+
+    /* Most code meets a refused allocation with a crash that does not mention memory. */
+    if (error && reason == -ESRCH && request->force == TB_FORCE_NONE && memory_limit > 0) {
+        const tickbox_error cause = *error;
+
+        tb_error_set(error, "%s; its memory_limit is %" PRIu64 " KiB", cause.message,
+                     memory_limit / 1024);
+    }
+}
+
+static int write_start(struct tb_wire *wire, const struct tb_recipe *recipe)
+{
+    tb_wire_begin(wire, TB_MESSAGE_START);
+    tb_wire_number(wire, TB_PROTOCOL_VERSION);
+    tb_wire_number(wire, tb_recipe_now(recipe));
+    tb_wire_number(wire, (int64_t)TB_MIN(recipe->memory_limit, INT64_MAX));
+    tb_wire_number(wire, tb_process_endings_are_discarded());
+    tb_wire_string(wire, recipe->path);
+    tb_wire_string(wire, recipe->job);
+    tb_wire_strings(wire, tb_pairs_all(recipe->settings));
+    return tb_wire_end(wire);
+}
+
+static int write_run(struct tb_wire *wire, const struct tb_recipe *recipe, tickbox_run *run)
+{
+    tb_wire_begin(wire, TB_MESSAGE_RUN);
+    tb_wire_number(wire, tb_recipe_now(recipe));
+    tb_wire_number(wire, tickbox_run_planned(run));
+    tb_wire_number(wire, tickbox_run_attempt(run));
+    tb_wire_number(wire, tb_run_kill_after(run));
+    tb_wire_string(wire, tickbox_run_id(run));
+    tb_wire_string(wire, tickbox_run_key(run));
+    tb_wire_string(wire, tickbox_run_cause(run));
+    tb_wire_strings(wire, tickbox_run_all_data(run));
+    return tb_wire_end(wire);
+}
+
+static int await_init(struct tb_worker *worker, tickbox_run *run, tickbox_error *error)
+{
+    const char *const path = worker->recipe->path;
+    struct tb_request request = {.worker = worker, .run = run, .limit = INIT_LIMIT, .error = error};
+    int result = write_start(&worker->wire, worker->recipe);
+
+    if (result == 0)
+        result = tb_request_await(&request);
+    if (result < 0) {
+        give_up(&request, result, error);
+        tb_error_prefix(error, "%s: init failed", path);
+        return result == -ENOMEM ? result : -EINVAL;
+    }
+
+    if (request.result < 0) {
+        (void)bury(&request);
+        return request.result;
+    }
+    if (request.force != TB_FORCE_NONE) {
+        tb_worker_stop(worker);
+        return tb_fail(error, -ECANCELED, "its worker was still starting");
+    }
+    tb_request_relay_all(&request);
+    return 0;
+}
+
+int tb_worker_start(const struct tb_recipe *recipe, tickbox_run *run, struct tb_worker **worker,
+                    tickbox_error *error)
+{
+    struct tb_worker *const started = malloc(sizeof *started);
+
+    if (!started)
+        return tb_fail_memory(error);
+
+    int result = tb_process_start(recipe->job, &started->process, error);
+    if (result < 0) {
+        free(started);
+        return result;
+    }
+
+    started->recipe = recipe;
+    started->wire = (struct tb_wire){.fd = started->process.socket};
+    started->last_words = TB_ENDING_UNKNOWN;
+    started->line_length = 0;
+
+    result = await_init(started, run, error);
+    if (result == 0)
+        *worker = started;
+    return result;
+}
+
+int tb_worker_run(struct tb_worker **worker, tickbox_run *run)
+{
+    const struct tb_recipe *const recipe = (*worker)->recipe;
+    struct tb_request request = {.worker = *worker, .run = run, .limit = TICKBOX_FOREVER};
+    tickbox_error cause;
+    eventfd_t unused;
+
+    if (write_run(&request.worker->wire, recipe, run) < 0)
+        return tickbox_run_fail(run, "out of memory");
+
+    const int result = tb_request_await(&request);
+    if (result == 0 && request.force < TB_FORCE_TERMINATED) {
+        tb_request_relay_all(&request);
+        if (request.force == TB_FORCE_ASKED)
+            (void)eventfd_read(request.worker->process.cancel, &unused);
+        return request.result;
+    }
+
+    /* Even if it answered: nobody knows what SIGTERM has done to the rest of it. */
+    *worker = NULL;
+    give_up(&request, result, &cause);
+
+    /* The record of a cancelled run says only why it was cancelled. */
+    if (request.force != TB_FORCE_NONE)
+        tb_log(recipe->scheduler, TICKBOX_LOG_WARNING, "job %s: %s", recipe->job, cause.message);
+    if (result == -ESRCH || result == -EPIPE || result == -EPROTO)
+        tb_run_mark_crashed(run);
+    return tickbox_run_fail(run, "%s", cause.message);
+}
+
+void tb_worker_stop(struct tb_worker *worker)
+{
+    const struct tb_recipe *const recipe = worker->recipe;
+    struct tb_request request = {.worker = worker, .limit = DESTROY_LIMIT};
+    tickbox_error cause;
+
+    (void)shutdown(worker->process.socket, SHUT_WR);
+    const int result = tb_request_await(&request);
+    const int ending = bury(&request);
+
+    if (result == -ETIMEDOUT) {
+        tb_log(recipe->scheduler, TICKBOX_LOG_WARNING,
+               "job %s: the worker was killed, since destroy did not return in time", recipe->job);
+    } else if (result == -ESRCH && ending != 0 && ending != TB_ENDING_UNKNOWN) {
+        describe_ending(ending, &cause);
+        tb_log(recipe->scheduler, TICKBOX_LOG_WARNING, "job %s: between runs, %s", recipe->job,
+               cause.message);
+    }
+}

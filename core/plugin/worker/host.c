@@ -1,0 +1,285 @@
+/* The host table in a worker: answered from what came with the run, or else by the scheduler. */
+#include "plugin/worker/host.h"
+
+#include "plugin/worker/link.h"
+#include "time/clock.h"
+#include "util/basics.h"
+#include "util/error.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_TEXT = 1 << 20 };
+
+/* What a run that uses force itself has left for its report, before its worker is killed. */
+#define TIME_TO_REPORT (200 * TICKBOX_MILLISECOND)
+
+static const struct tb_remote_run *remote(const tickbox_run *run)
+{
+    return (const struct tb_remote_run *)(const void *)run;
+}
+
+/* Posts a message of a number, unless that is NULL, and a text, cut short if need be. */
+TICKBOX_PRINTF(3, 0)
+static void post_text(enum tb_message_type type, const int64_t *number, const char *format,
+                      va_list arguments)
+{
+    struct tb_text text = {0};
+
+    tb_text_vformat(&text, format, arguments);
+
+    struct tb_wire *const wire = tb_link_begin(type);
+    if (number)
+        tb_wire_number(wire, *number);
+    if (text.failed)
+        tb_wire_string(wire, "out of memory");
+    else
+        tb_wire_substring(wire, tb_text_string(&text), TB_MIN(text.length, LONGEST_TEXT));
+    (void)tb_link_post();
+    tb_text_free(&text);
+}
+
+TICKBOX_PRINTF(3, 4)
+static void remote_log(const tickbox_host *host, tickbox_log_level level, const char *format, ...)
+{
+    const int64_t number = level;
+    va_list arguments;
+
+    (void)host;
+    va_start(arguments, format);
+    post_text(TB_MESSAGE_LOG, &number, format, arguments);
+    va_end(arguments);
+}
+
+TICKBOX_PRINTF(2, 3)
+static int remote_fail(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    (void)run;
+    va_start(arguments, format);
+    post_text(TB_MESSAGE_FAIL, NULL, format, arguments);
+    va_end(arguments);
+    return 1;
+}
+
+/* Sends a text of any length in pieces, each of whole lines if it can be. */
+static int post_output(const char *text, size_t left)
+{
+    int result;
+
+    do {
+        const char *const newline = left > LONGEST_TEXT ? memrchr(text, '\n', LONGEST_TEXT) : NULL;
+        const size_t length = newline ? (size_t)(newline + 1 - text) : TB_MIN(left, LONGEST_TEXT);
+
+        tb_wire_substring(tb_link_begin(TB_MESSAGE_PRINT), text, length);
+        result = tb_link_post();
+        text += length;
+        left -= length;
+    } while (result == 0 && left > 0);
+    return result;
+}
+
+TICKBOX_PRINTF(2, 3)
+static int remote_print(tickbox_run *run, const char *format, ...)
+{
+    struct tb_text text = {0};
+    va_list arguments;
+
+    (void)run;
+    va_start(arguments, format);
+    tb_text_vformat(&text, format, arguments);
+    va_end(arguments);
+
+    const int result = text.failed ? -ENOMEM : post_output(tb_text_string(&text), text.length);
+    tb_text_free(&text);
+    return result;
+}
+
+static tickbox_instant remote_now(const tickbox_host *host)
+{
+    const tickbox_instant virtual_now = tb_link_now();
+
+    (void)host;
+    return virtual_now != TICKBOX_NEVER ? virtual_now : tb_clock_read(CLOCK_REALTIME);
+}
+
+static const char *remote_job(const tickbox_run *run)
+{
+    return remote(run)->job;
+}
+
+static tickbox_instant remote_planned(const tickbox_run *run)
+{
+    return remote(run)->planned;
+}
+
+static const char *remote_id(const tickbox_run *run)
+{
+    return remote(run)->id;
+}
+
+static const char *remote_key(const tickbox_run *run)
+{
+    return remote(run)->key;
+}
+
+static const char *remote_cause(const tickbox_run *run)
+{
+    return remote(run)->cause;
+}
+
+static unsigned remote_attempt(const tickbox_run *run)
+{
+    return remote(run)->attempt;
+}
+
+/* May return false early, for a signal. */
+static bool is_cancelled_within(tickbox_duration duration)
+{
+    const struct timespec timeout = tb_timespec(duration);
+    struct pollfd cancel = {.fd = TB_WORKER_CANCEL, .events = POLLIN};
+
+    return ppoll(&cancel, 1, &timeout, NULL) > 0;
+}
+
+static bool remote_cancelled(tickbox_run *run)
+{
+    (void)run;
+    return is_cancelled_within(0);
+}
+
+static int remote_cancel_fd(tickbox_run *run)
+{
+    (void)run;
+    return TB_WORKER_CANCEL;
+}
+
+/* Real time passes here, so that the scheduler's thread stays free to notice a crash. */
+static int remote_sleep(tickbox_run *run, tickbox_duration duration)
+{
+    (void)run;
+    if (duration < 0)
+        return -EINVAL;
+    if (tb_link_now() != TICKBOX_NEVER) {
+        tb_wire_number(tb_link_begin(TB_MESSAGE_SLEEP), duration);
+        return tb_link_ask(NULL);
+    }
+
+    const tb_elapsed end = tb_add(tb_clock_read(CLOCK_MONOTONIC), duration);
+    do {
+        if (is_cancelled_within(duration))
+            return -ECANCELED;
+        duration = end - tb_clock_read(CLOCK_MONOTONIC);
+    } while (duration > 0);
+    return 0;
+}
+
+static const char *remote_data(tickbox_run *run, const char *name)
+{
+    return name ? tb_pairs_get(remote(run)->data, name) : NULL;
+}
+
+static const char *const *remote_all_data(tickbox_run *run)
+{
+    return tb_pairs_all(remote(run)->data);
+}
+
+static int remote_set_data(tickbox_run *run, const char *name, const char *value)
+{
+    struct tb_remote_run *const own = (struct tb_remote_run *)(void *)run;
+    struct tb_pairs *changed;
+    char *change;
+
+    if (!name || strchr(name, '='))
+        return -EINVAL;
+    if (asprintf(&change, "%s%s%s", name, value ? "=" : "", value ? value : "") < 0)
+        return -ENOMEM;
+
+    int result = tb_pairs_new(own->data, (const char *const[]){change, NULL}, &changed);
+    free(change);
+    if (result < 0)
+        return result;
+
+    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_SET_DATA);
+    tb_wire_string(wire, name);
+    tb_wire_string(wire, value);
+    result = tb_link_ask(NULL);
+
+    tb_pairs_unref(result < 0 ? changed : own->data);
+    if (result >= 0)
+        own->data = changed;
+    return result;
+}
+
+static tickbox_duration remote_kill_after(const tickbox_run *run)
+{
+    const tickbox_duration kill_after = remote(run)->kill_after;
+
+    (void)tb_link_begin(TB_MESSAGE_USES_FORCE);
+    (void)tb_link_post();
+    return kill_after - TB_MIN(kill_after / 2, TIME_TO_REPORT);
+}
+
+static int remote_report_exit(tickbox_run *run, int exit_status, const char *last_output)
+{
+    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_REPORT_EXIT);
+
+    (void)run;
+    tb_wire_number(wire, exit_status);
+    tb_wire_string(wire, last_output);
+    return tb_link_post();
+}
+
+static int remote_submit(tickbox_run *run, const char *job, const tickbox_one_shot *one_shot,
+                         tickbox_error *error)
+{
+    (void)run;
+    if (!one_shot || one_shot->reserved[0] || one_shot->reserved[1])
+        return tb_fail(error, -EINVAL, "the one-shot is NULL, or a reserved field is not zero");
+
+    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_SUBMIT);
+    tb_wire_number(wire, one_shot->delay);
+    tb_wire_number(wire, one_shot->at);
+    tb_wire_string(wire, job);
+    tb_wire_string(wire, one_shot->key);
+    tb_wire_strings(wire, one_shot->data);
+    return tb_link_ask(error);
+}
+
+static int remote_cancel(tickbox_run *run, const char *job, const char *key, tickbox_error *error)
+{
+    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_CANCEL);
+
+    (void)run;
+    tb_wire_string(wire, job);
+    tb_wire_string(wire, key);
+    return tb_link_ask(error);
+}
+
+const tickbox_host tb_worker_host = {
+    .abi_version = TICKBOX_ABI_VERSION,
+    .size = sizeof(tickbox_host),
+    .log = remote_log,
+    .now = remote_now,
+    .job = remote_job,
+    .planned = remote_planned,
+    .id = remote_id,
+    .key = remote_key,
+    .cause = remote_cause,
+    .attempt = remote_attempt,
+    .cancelled = remote_cancelled,
+    .sleep = remote_sleep,
+    .cancel_fd = remote_cancel_fd,
+    .print = remote_print,
+    .fail = remote_fail,
+    .data = remote_data,
+    .all_data = remote_all_data,
+    .set_data = remote_set_data,
+    .kill_after = remote_kill_after,
+    .report_exit = remote_report_exit,
+    .submit = remote_submit,
+    .cancel = remote_cancel,
+};

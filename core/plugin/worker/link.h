@@ -1,0 +1,23 @@
+/* The worker's connection to its scheduler. If that breaks, these functions end the process. */
+#ifndef TB_PLUGIN_WORKER_LINK_H
+#define TB_PLUGIN_WORKER_LINK_H
+
+#include "plugin/isolation/wire.h"
+
+/* Begins a message, which keeps other threads from sending until it is posted or asked. */
+struct tb_wire *tb_link_begin(enum tb_message_type type);
+
+/* Sends it. Fails with -ENOMEM or -E2BIG. */
+int tb_link_post(void);
+
+/* Sends it and returns the result in the reply. `error` may be NULL. */
+int tb_link_ask(tickbox_error *error);
+
+/* Waits for a message, which lives until the next. Returns false once the scheduler has no more. */
+bool tb_link_receive(struct tb_message *message);
+
+/* The `now` that the scheduler sent last. */
+tickbox_instant tb_link_now(void);
+void tb_link_set_now(tickbox_instant now);
+
+#endif

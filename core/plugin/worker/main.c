@@ -1,0 +1,148 @@
+/* tickbox-worker: holds one instance of a job plugin, and runs it whenever its scheduler asks. */
+#include "plugin/instance.h"
+#include "plugin/loader.h"
+#include "plugin/worker/confine.h"
+#include "plugin/worker/host.h"
+#include "plugin/worker/link.h"
+#include "util/error.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2 };
+
+/* Keeps the scheduler's descriptors from the plugin's children, and its output in step. */
+static bool settle_in(void)
+{
+    struct stat status;
+
+    for (int fd = TB_WORKER_SOCKET; fd < TB_WORKER_DESCRIPTORS; fd++) {
+        if (fcntl(fd, F_SETFD, FD_CLOEXEC) != 0)
+            return false;
+    }
+    return fstat(TB_WORKER_SOCKET, &status) == 0 && S_ISSOCK(status.st_mode) &&
+           setvbuf(stdout, NULL, _IOLBF, 0) == 0;
+}
+
+static void answer(int result, const char *error)
+{
+    /* A child that the plugin forked may return from it too. The worker alone leads its group. */
+    if (getpid() != getpgrp())
+        _exit(EXIT_FAILURE);
+
+    (void)fflush(stdout);
+
+    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_DONE);
+    tb_wire_number(wire, result);
+    tb_wire_string(wire, error);
+    if (tb_link_post() < 0)
+        _exit(EXIT_FAILURE);
+}
+
+static int instantiate(const char *path, const char *job, const char *const *settings,
+                       struct tb_plugin_instance **instance, tickbox_error *error)
+{
+    const tickbox_plugin *descriptor;
+    int result = tb_plugin_load(path, &descriptor, error);
+
+    if (result < 0)
+        return result;
+
+    /* The file may have been replaced since the scheduler looked at it. */
+    result = tb_descriptor_check_kind(descriptor, TICKBOX_PLUGIN_JOB, error);
+    if (result == 0)
+        result =
+            tb_plugin_instance_new(descriptor, &tb_worker_host, job, settings, instance, error);
+    if (result < 0)
+        tb_error_prefix(error, "%s", path);
+    return result;
+}
+
+static int start(struct tb_message *message, struct tb_plugin_instance **instance,
+                 tickbox_error *error)
+{
+    if (message->type != TB_MESSAGE_START || tb_message_number(message) != TB_PROTOCOL_VERSION)
+        return tb_fail(error, -EPROTO, "tickbox-worker is of another version; restart tickbox");
+
+    tb_link_set_now(tb_message_number(message));
+    const uint64_t memory_limit = (uint64_t)tb_message_number(message);
+    if (tb_message_number(message))
+        tb_leave_last_words();
+    const char *const path = tb_message_string(message);
+    const char *const job = tb_message_string(message);
+    const char **const settings = tb_message_strings(message);
+
+    int result = message->fault;
+    if (result < 0)
+        tb_error_set_system(error, result, "the worker cannot read its options");
+    if (result == 0 && memory_limit > 0)
+        result = tb_limit_memory(memory_limit, error);
+    if (result == 0)
+        result = instantiate(path, job, settings, instance, error);
+    free(settings);
+    return result;
+}
+
+static int read_run(struct tb_message *message, struct tb_remote_run *run)
+{
+    tb_link_set_now(tb_message_number(message));
+    run->planned = tb_message_number(message);
+    run->attempt = (unsigned)tb_message_number(message);
+    run->kill_after = tb_message_number(message);
+    run->id = tb_message_string(message);
+    run->key = tb_message_string(message);
+    run->cause = tb_message_string(message);
+
+    const char **const data = tb_message_strings(message);
+    const int result = message->fault < 0 ? message->fault : tb_pairs_new(NULL, data, &run->data);
+
+    free(data);
+    return result;
+}
+
+static int run_once(struct tb_plugin_instance *instance, struct tb_message *message)
+{
+    struct tb_remote_run run = {.job = instance->name};
+    tickbox_run *const handle = (tickbox_run *)(void *)&run;
+    struct tb_text fields = {0};
+
+    /* The run's strings must outlast the replies that arrive during it. */
+    tb_text_add_bytes(&fields, message->fields, message->length);
+    message->fields = fields.bytes;
+
+    const int result = !fields.failed && read_run(message, &run) == 0
+                           ? tb_plugin_instance_run(handle, instance)
+                           : tb_worker_host.fail(handle, "the worker is out of memory");
+
+    tb_pairs_unref(run.data);
+    tb_text_free(&fields);
+    return result;
+}
+
+int main(void)
+{
+    struct tb_plugin_instance *instance = NULL;
+    struct tb_message message;
+    tickbox_error error;
+
+    if (!settle_in()) {
+        (void)fputs("tickbox-worker: tickbox starts this for jobs with isolate = yes\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (!tb_link_receive(&message))
+        return EXIT_FAILURE;
+
+    const int result = start(&message, &instance, &error);
+    answer(result, result < 0 ? error.message : NULL);
+    if (result < 0)
+        return EXIT_FAILURE;
+
+    while (tb_link_receive(&message) && message.type == TB_MESSAGE_RUN)
+        answer(run_once(instance, &message), NULL);
+
+    tb_plugin_instance_free(instance);
+    return EXIT_SUCCESS;
+}
