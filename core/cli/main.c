@@ -26,7 +26,10 @@
     ROW(interrupt) \
     ROW(reload) \
     ROW(submit) \
-    ROW(cancel)
+    ROW(cancel) \
+    ROW(plugins) \
+    ROW(try) \
+    ROW(new)
 /* clang-format on */
 
 #define DECLARATION(name) extern const struct tb_command tb_command_##name;
