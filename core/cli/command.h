@@ -35,7 +35,7 @@ struct tb_invocation {
     size_t flag_count;
 };
 
-struct tb_request;
+struct tb_query;
 
 struct tb_command {
     const char *name;
@@ -46,8 +46,8 @@ struct tb_command {
     size_t max_operands;
     enum tb_exit (*run)(const struct tb_invocation *invocation);
 
-    /* Only in a command that asks the daemon: the half that runs there. See control/request.h. */
-    enum tb_exit (*answer)(struct tb_request *request);
+    /* Only in a command that asks the daemon: the half that runs there. See control/query.h. */
+    enum tb_exit (*answer)(struct tb_query *query);
 };
 
 /* The value of a flag's `index`th use ("" if it takes none), or NULL. */

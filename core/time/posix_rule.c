@@ -133,23 +133,24 @@ static int64_t second_in_year(const struct moment *moment, int year, int32_t off
     return day_in_year(moment, year) * TB_DAY_SECONDS + moment->time - offset_before;
 }
 
-static void add_year(const struct rule *rule, int year, int64_t from, struct tb_changes *changes)
+static void add_year(const struct rule *rule, int year, int64_t from,
+                     struct tb_zone_changes *changes)
 {
-    const struct tb_change pair[] = {
+    const struct tb_zone_change pair[] = {
         {second_in_year(&rule->begins, year, rule->standard), rule->daylight},
         {second_in_year(&rule->ends, year, rule->daylight), rule->standard},
     };
     const size_t first = pair[1].second < pair[0].second; /* as south of the equator */
 
     for (size_t i = 0; i < TB_COUNT(pair); i++) {
-        const struct tb_change change = pair[i ^ first];
+        const struct tb_zone_change change = pair[i ^ first];
 
         if (change.second > from)
-            tb_changes_add(changes, change.second, change.offset);
+            tb_zone_changes_add(changes, change.second, change.offset);
     }
 }
 
-bool tb_posix_rule_read(const char *text, int64_t from, struct tb_changes *changes)
+bool tb_posix_rule_read(const char *text, int64_t from, struct tb_zone_changes *changes)
 {
     struct rule rule = {0};
 
@@ -157,7 +158,7 @@ bool tb_posix_rule_read(const char *text, int64_t from, struct tb_changes *chang
         return false;
 
     if (from == INT64_MIN)
-        tb_changes_add(changes, from, rule.standard);
+        tb_zone_changes_add(changes, from, rule.standard);
     if (rule.daylight == rule.standard)
         return true;
 

@@ -59,7 +59,7 @@ static bool locate_block(const unsigned char *start, const unsigned char *end, s
 }
 
 static bool add_change(const struct block *block, int64_t second, size_t type,
-                       struct tb_changes *changes)
+                       struct tb_zone_changes *changes)
 {
     if (type >= block->counts[TYPES])
         return false;
@@ -68,12 +68,13 @@ static bool add_change(const struct block *block, int64_t second, size_t type,
 
     if (offset <= -TB_OFFSET_BOUND || offset >= TB_OFFSET_BOUND)
         return false;
-    tb_changes_add(changes, second, (int32_t)offset);
+    tb_zone_changes_add(changes, second, (int32_t)offset);
     return true;
 }
 
 /* Leaves the time of the last transition in `last`. */
-static bool add_transitions(const struct block *block, struct tb_changes *changes, int64_t *last)
+static bool add_transitions(const struct block *block, struct tb_zone_changes *changes,
+                            int64_t *last)
 {
     *last = INT64_MIN;
     if (!add_change(block, *last, 0, changes))
@@ -91,7 +92,7 @@ static bool add_transitions(const struct block *block, struct tb_changes *change
 
 /* The footer is the rule for all time after the last transition, between two newlines. */
 static bool add_footer(const unsigned char *start, const unsigned char *end, int64_t last,
-                       struct tb_changes *changes)
+                       struct tb_zone_changes *changes)
 {
     char rule[LONGEST_FOOTER + 1] = "";
 
@@ -106,7 +107,7 @@ static bool add_footer(const unsigned char *start, const unsigned char *end, int
     return stop == start || tb_posix_rule_read(rule, last, changes);
 }
 
-int tb_tzif_read(const unsigned char *bytes, size_t size, struct tb_changes *changes,
+int tb_tzif_read(const unsigned char *bytes, size_t size, struct tb_zone_changes *changes,
                  tickbox_error *error)
 {
     if (size <= VERSION_AT || memcmp(bytes, "TZif", VERSION_AT) != 0)

@@ -32,13 +32,13 @@ struct tb_zone {
     struct tb_span spans[];
 };
 
-static bool make_room(struct tb_changes *changes)
+static bool make_room(struct tb_zone_changes *changes)
 {
     if (changes->count < changes->capacity)
         return true;
 
     const size_t capacity = TB_MAX(changes->capacity * 2, (size_t)FIRST_CAPACITY);
-    struct tb_change *const all = reallocarray(changes->all, capacity, sizeof *all);
+    struct tb_zone_change *const all = reallocarray(changes->all, capacity, sizeof *all);
 
     if (!all) {
         changes->failed = true;
@@ -49,7 +49,7 @@ static bool make_room(struct tb_changes *changes)
     return true;
 }
 
-void tb_changes_add(struct tb_changes *changes, int64_t second, int32_t offset)
+void tb_zone_changes_add(struct tb_zone_changes *changes, int64_t second, int32_t offset)
 {
     while (changes->count > 0 && changes->all[changes->count - 1].second >= second)
         changes->count--;
@@ -60,7 +60,7 @@ void tb_changes_add(struct tb_changes *changes, int64_t second, int32_t offset)
     const int32_t before = count > 0 ? changes->all[count - 1].offset : changes->first_offset;
 
     if (offset != before && second < TABLE_END && make_room(changes))
-        changes->all[changes->count++] = (struct tb_change){second, offset};
+        changes->all[changes->count++] = (struct tb_zone_change){second, offset};
 }
 
 static struct tb_span endless_span(int32_t offset)
@@ -68,13 +68,13 @@ static struct tb_span endless_span(int32_t offset)
     return (struct tb_span){TABLE_START, TABLE_END, TABLE_START + offset, offset};
 }
 
-static void fill_spans(struct tb_zone *zone, const struct tb_changes *changes)
+static void fill_spans(struct tb_zone *zone, const struct tb_zone_changes *changes)
 {
     struct tb_span *span = zone->spans;
 
     *span = endless_span(changes->first_offset);
     for (size_t i = 0; i < changes->count; i++, span++) {
-        const struct tb_change change = changes->all[i];
+        const struct tb_zone_change change = changes->all[i];
         const int64_t unseen = TB_MAX(span->unseen, change.second + span->offset);
 
         span->end = change.second;
@@ -94,7 +94,7 @@ static void fill_buckets(struct tb_zone *zone)
     }
 }
 
-int tb_zone_new(const char *name, const struct tb_changes *changes, struct tb_zone **zone)
+int tb_zone_new(const char *name, const struct tb_zone_changes *changes, struct tb_zone **zone)
 {
     if (changes->failed)
         return -ENOMEM;

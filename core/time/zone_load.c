@@ -25,7 +25,7 @@ static const char *zone_folder(void)
 }
 
 /* Frees the changes. */
-static int finish(const char *name, struct tb_changes *changes, struct tb_zone **zone,
+static int finish(const char *name, struct tb_zone_changes *changes, struct tb_zone **zone,
                   tickbox_error *error)
 {
     const int result = tb_zone_new(name, changes, zone);
@@ -36,7 +36,7 @@ static int finish(const char *name, struct tb_changes *changes, struct tb_zone *
 
 static int load_utc(struct tb_zone **zone, tickbox_error *error)
 {
-    return finish("UTC", &(struct tb_changes){0}, zone, error);
+    return finish("UTC", &(struct tb_zone_changes){0}, zone, error);
 }
 
 static int system_failure(tickbox_error *error)
@@ -47,7 +47,7 @@ static int system_failure(tickbox_error *error)
     return code == -ENOTDIR ? -ENOENT : code;
 }
 
-static int read_changes(int file, struct tb_changes *changes, tickbox_error *error)
+static int read_changes(int file, struct tb_zone_changes *changes, tickbox_error *error)
 {
     struct stat status;
 
@@ -75,7 +75,7 @@ static int read_changes(int file, struct tb_changes *changes, tickbox_error *err
 static int load_file(const char *path, const char *name, struct tb_zone **zone,
                      tickbox_error *error)
 {
-    struct tb_changes changes = {0};
+    struct tb_zone_changes changes = {0};
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     const int result = file < 0 ? system_failure(error) : read_changes(file, &changes, error);
 
@@ -137,7 +137,7 @@ static int load_path(const char *path, struct tb_zone **zone, tickbox_error *err
 
 static int load_variable(const char *value, struct tb_zone **zone, tickbox_error *error)
 {
-    struct tb_changes changes = {0};
+    struct tb_zone_changes changes = {0};
 
     tb_scan_literal(&value, ":");
     if (*value == '\0')

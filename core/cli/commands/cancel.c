@@ -8,23 +8,23 @@ static const struct tb_flag flags[] = {
     {NULL, NULL, NULL},
 };
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
-    const char *const job = tb_request_job(request);
-    const char *const key = tb_flag_value(request->invocation, "key", 0);
+    const char *const job = tb_query_job(query);
+    const char *const key = tb_flag_value(query->invocation, "key", 0);
     tickbox_error error;
 
     if (!key)
-        return tb_request_say(request, TB_EXIT_USAGE, KEY_NEEDED);
+        return tb_query_say(query, TB_EXIT_USAGE, KEY_NEEDED);
 
-    const int count = tickbox_job_cancel(request->scheduler, job, key, &error);
+    const int count = tickbox_job_cancel(query->scheduler, job, key, &error);
 
     if (count >= 0)
-        tb_request_confirm(request, "cancelled", count, "one-shot");
+        tb_query_confirm(query, "cancelled", count, "one-shot");
     if (count == 0)
-        return tb_request_say(request, TB_EXIT_FAILURE,
-                              "job '%s' has nothing pending with the key '%s'", job, key);
-    return tb_request_result(request, count, &error);
+        return tb_query_say(query, TB_EXIT_FAILURE,
+                            "job '%s' has nothing pending with the key '%s'", job, key);
+    return tb_query_result(query, count, &error);
 }
 
 static enum tb_exit run(const struct tb_invocation *invocation)

@@ -8,15 +8,15 @@ static void add_problem(const char *sentence, void *problems)
     tb_json_string(problems, NULL, sentence);
 }
 
-static int report_as_json(struct tb_request *request)
+static int report_as_json(struct tb_query *query)
 {
-    struct tb_text *const text = &request->reply.output;
+    struct tb_text *const text = &query->reply.output;
 
     tb_json_begin(text);
     tb_json_string(text, "event", "health");
     tb_json_open(text, "problems", '[');
 
-    const int problems = tickbox_scheduler_get_health(request->scheduler, add_problem, text);
+    const int problems = tickbox_scheduler_get_health(query->scheduler, add_problem, text);
 
     tb_json_close(text, ']');
     tb_json_boolean(text, "healthy", problems == 0);
@@ -24,24 +24,24 @@ static int report_as_json(struct tb_request *request)
     return problems;
 }
 
-static int report_as_text(struct tb_request *request)
+static int report_as_text(struct tb_query *query)
 {
     const int problems =
-        tickbox_scheduler_get_health(request->scheduler, tb_request_add_sentence, request);
+        tickbox_scheduler_get_health(query->scheduler, tb_query_add_sentence, query);
 
     if (problems == 0)
-        tb_text_add(&request->reply.output, "healthy\n");
+        tb_text_add(&query->reply.output, "healthy\n");
     return problems;
 }
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
-    const int problems = request->style.json ? report_as_json(request) : report_as_text(request);
+    const int problems = query->style.json ? report_as_json(query) : report_as_text(query);
     tickbox_error error;
 
     if (problems < 0) {
         tb_error_set_system(&error, problems, "cannot tell the health");
-        return tb_request_result(request, problems, &error);
+        return tb_query_result(query, problems, &error);
     }
     return problems == 0 ? TB_EXIT_OK : TB_EXIT_FAILURE;
 }

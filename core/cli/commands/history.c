@@ -16,7 +16,7 @@ static const struct tb_flag flags[] = {
 };
 
 struct listing {
-    struct tb_request *request;
+    struct tb_query *query;
     struct tb_record_view view;
     struct tb_timeline *timeline; /* NULL unless a picture is wanted */
     size_t count;
@@ -47,54 +47,54 @@ static void add_record(const tickbox_record *record, void *argument)
     if (listing->timeline) {
         tb_timeline_add_record(listing->timeline, record);
     } else {
-        tb_render_record(&listing->request->reply.output, &listing->view, record);
-        tb_request_flush(listing->request);
+        tb_render_record(&listing->query->reply.output, &listing->view, record);
+        tb_query_flush(listing->query);
     }
 }
 
 static int list(struct listing *listing, tickbox_error *error)
 {
-    struct tb_request *const request = listing->request;
-    const char *const job = tb_request_job(request);
+    struct tb_query *const query = listing->query;
+    const char *const job = tb_query_job(query);
     size_t limit;
-    int result = read_limit(request->invocation, &limit, error);
+    int result = read_limit(query->invocation, &limit, error);
 
     if (result < 0)
         return result;
 
     /* If this fails, the lines are only less well aligned. */
-    if (!job && !listing->timeline && !request->style.json)
-        (void)tickbox_job_get_status(request->scheduler, NULL, fit_job, &listing->view, NULL);
+    if (!job && !listing->timeline && !query->style.json)
+        (void)tickbox_job_get_status(query->scheduler, NULL, fit_job, &listing->view, NULL);
 
-    result = tickbox_job_get_history(request->scheduler, job, limit, add_record, listing, error);
+    result = tickbox_job_get_history(query->scheduler, job, limit, add_record, listing, error);
     if (result < 0)
         return result;
 
     if (listing->count == 0)
-        (void)tb_request_say(request, TB_EXIT_OK, "there are no records yet");
-    if (listing->count == limit && !tb_flag_value(request->invocation, "limit", 0))
-        (void)tb_request_say(request, TB_EXIT_OK,
-                             "these are the newest %zu records; --limit asks for more", limit);
+        (void)tb_query_say(query, TB_EXIT_OK, "there are no records yet");
+    if (listing->count == limit && !tb_flag_value(query->invocation, "limit", 0))
+        (void)tb_query_say(query, TB_EXIT_OK,
+                           "these are the newest %zu records; --limit asks for more", limit);
     return 0;
 }
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
-    struct listing listing = {.request = request, .view.style = request->style};
+    struct listing listing = {.query = query, .view.style = query->style};
     tickbox_error error;
 
-    if (tb_flag_value(request->invocation, "svg", 0)) {
+    if (tb_flag_value(query->invocation, "svg", 0)) {
         listing.timeline = tb_timeline_new();
         if (!listing.timeline)
-            return tb_request_say(request, TB_EXIT_FAILURE, "out of memory");
+            return tb_query_say(query, TB_EXIT_FAILURE, "out of memory");
     }
 
     const int result = list(&listing, &error);
 
     if (result == 0 && listing.timeline)
-        tb_timeline_draw(listing.timeline, request->style.zone, &request->reply.picture);
+        tb_timeline_draw(listing.timeline, query->style.zone, &query->reply.picture);
     tb_timeline_free(listing.timeline);
-    return tb_request_result(request, result, &error);
+    return tb_query_result(query, result, &error);
 }
 
 static enum tb_exit run(const struct tb_invocation *invocation)

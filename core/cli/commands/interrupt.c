@@ -1,17 +1,17 @@
 /* `tickbox interrupt`: cancels the runs of a job that are in progress. */
 #include "cli/control/client.h"
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
     tickbox_error error;
-    const int count = tickbox_job_interrupt(request->scheduler, tb_request_job(request), &error);
+    const int count = tickbox_job_interrupt(query->scheduler, tb_query_job(query), &error);
 
     if (count >= 0)
-        tb_request_confirm(request, "interrupted", count, "run");
+        tb_query_confirm(query, "interrupted", count, "run");
     if (count == 0)
-        return tb_request_say(request, TB_EXIT_FAILURE, "job '%s' is not running on this node",
-                              tb_request_job(request));
-    return tb_request_result(request, count, &error);
+        return tb_query_say(query, TB_EXIT_FAILURE, "job '%s' is not running on this node",
+                            tb_query_job(query));
+    return tb_query_result(query, count, &error);
 }
 
 const struct tb_command tb_command_interrupt = {

@@ -33,27 +33,27 @@ static int read_choice(const struct tb_invocation *invocation, struct choice *ch
     return 0;
 }
 
-static enum tb_exit apply(struct tb_request *request, action *act, const char *event)
+static enum tb_exit apply(struct tb_query *query, action *act, const char *event)
 {
     struct choice choice;
     tickbox_error error;
-    int result = read_choice(request->invocation, &choice, &error);
+    int result = read_choice(query->invocation, &choice, &error);
 
     if (result == 0)
-        result = act(request->scheduler, choice.selection, choice.name, &error);
+        result = act(query->scheduler, choice.selection, choice.name, &error);
     if (result >= 0)
-        tb_request_confirm(request, event, result, "job");
-    return tb_request_result(request, result, &error);
+        tb_query_confirm(query, event, result, "job");
+    return tb_query_result(query, result, &error);
 }
 
-static enum tb_exit answer_pause(struct tb_request *request)
+static enum tb_exit answer_pause(struct tb_query *query)
 {
-    return apply(request, tickbox_job_pause, "paused");
+    return apply(query, tickbox_job_pause, "paused");
 }
 
-static enum tb_exit answer_resume(struct tb_request *request)
+static enum tb_exit answer_resume(struct tb_query *query)
 {
-    return apply(request, tickbox_job_resume, "resumed");
+    return apply(query, tickbox_job_resume, "resumed");
 }
 
 static enum tb_exit run(const struct tb_invocation *invocation)

@@ -2,12 +2,12 @@
 #include "cli/control/client.h"
 #include "cli/daemon/service.h"
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
-    const enum tb_exit status = tb_service_reload(request->service, &request->reply.diagnostics);
+    const enum tb_exit status = tb_service_reload(query->service, &query->reply.diagnostics);
 
     if (status == TB_EXIT_OK)
-        tb_request_confirm(request, "reloaded", (int64_t)request->service->job_count, "job");
+        tb_query_confirm(query, "reloaded", (int64_t)query->service->job_count, "job");
     return status;
 }
 

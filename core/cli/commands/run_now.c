@@ -11,7 +11,7 @@ static const struct tb_flag flags[] = {
 };
 
 struct ending {
-    struct tb_request *request;
+    struct tb_query *query;
     bool ok;
 };
 
@@ -33,8 +33,8 @@ static void add_last_output(struct tb_text *text, struct tb_record_view *view,
 static void show_record(const tickbox_record *record, void *argument)
 {
     struct ending *const ending = argument;
-    struct tb_text *const text = &ending->request->reply.output;
-    struct tb_record_view view = {.style = ending->request->style, .live = true};
+    struct tb_text *const text = &ending->query->reply.output;
+    struct tb_record_view view = {.style = ending->query->style, .live = true};
 
     if (record->output && !view.style.json)
         add_last_output(text, &view, record);
@@ -42,18 +42,18 @@ static void show_record(const tickbox_record *record, void *argument)
     ending->ok = record->outcome == TICKBOX_OUTCOME_OK;
 }
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
-    const bool wait = tb_flag_value(request->invocation, "wait", 0) != NULL;
-    struct ending ending = {.request = request, .ok = !wait};
+    const bool wait = tb_flag_value(query->invocation, "wait", 0) != NULL;
+    struct ending ending = {.query = query, .ok = !wait};
     tickbox_error error;
-    const int result = tickbox_job_run_now(request->scheduler, tb_request_job(request),
+    const int result = tickbox_job_run_now(query->scheduler, tb_query_job(query),
                                            wait ? show_record : NULL, &ending, &error);
 
     if (result < 0)
-        return tb_request_result(request, result, &error);
+        return tb_query_result(query, result, &error);
     if (!wait)
-        tb_request_confirm(request, "queued", 1, "run");
+        tb_query_confirm(query, "queued", 1, "run");
     return ending.ok ? TB_EXIT_OK : TB_EXIT_FAILURE;
 }
 

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 
 struct report {
-    struct tb_request *request;
+    struct tb_query *query;
     struct tb_columns table;
     tickbox_instant now;
     size_t rows; /* in the table that is being filled */
@@ -34,7 +34,7 @@ static enum tb_colour state_colour(const tickbox_job_status *status)
 static void add_cell(struct report *report, enum tb_colour colour, struct tb_text *cell)
 {
     tb_columns_paint(&report->table, colour, cell->bytes);
-    report->request->reply.output.failed |= cell->failed;
+    report->query->reply.output.failed |= cell->failed;
     tb_text_free(cell);
 }
 
@@ -65,7 +65,7 @@ static void add_last(struct report *report, const tickbox_record *last)
 static void add_instant(struct report *report, tickbox_instant instant)
 {
     const struct tb_instant_text shown =
-        tb_instant_format(instant, report->request->style.zone, TB_INSTANT_PLAIN);
+        tb_instant_format(instant, report->query->style.zone, TB_INSTANT_PLAIN);
 
     tb_columns_add(&report->table, instant == TICKBOX_NEVER ? NULL : shown.text);
 }
@@ -106,7 +106,7 @@ static void add_node_row(const tickbox_node_status *status, void *argument)
     struct report *const report = argument;
 
     if (report->rows++ == 0) {
-        tb_text_add(&report->request->reply.output, "\n");
+        tb_text_add(&report->query->reply.output, "\n");
         tb_columns_header(&report->table, titles);
     }
     tb_columns_format(&report->table, "%s%s", status->node, status->self ? " (this one)" : "");
@@ -118,9 +118,9 @@ static void add_node_row(const tickbox_node_status *status, void *argument)
 
 static void add_job_object(const tickbox_job_status *status, void *argument)
 {
-    struct tb_request *const request = ((struct report *)argument)->request;
-    struct tb_text *const text = &request->reply.output;
-    const struct tb_zone *const zone = request->style.zone;
+    struct tb_query *const query = ((struct report *)argument)->query;
+    struct tb_text *const text = &query->reply.output;
+    const struct tb_zone *const zone = query->style.zone;
 
     tb_json_begin(text);
     tb_json_string(text, "event", "status");
@@ -147,19 +147,19 @@ static void add_job_object(const tickbox_job_status *status, void *argument)
         tb_json_string(text, "last", NULL);
     }
     tb_json_end(text);
-    tb_request_flush(request);
+    tb_query_flush(query);
 }
 
 static void add_node_object(const tickbox_node_status *status, void *argument)
 {
-    struct tb_request *const request = ((struct report *)argument)->request;
-    struct tb_text *const text = &request->reply.output;
+    struct tb_query *const query = ((struct report *)argument)->query;
+    struct tb_text *const text = &query->reply.output;
 
     tb_json_begin(text);
     tb_json_string(text, "event", "node");
     tb_json_string(text, "node", status->node);
-    tb_json_instant(text, "started", status->started, request->style.zone);
-    tb_json_instant(text, "seen", status->seen, request->style.zone);
+    tb_json_instant(text, "started", status->started, query->style.zone);
+    tb_json_instant(text, "seen", status->seen, query->style.zone);
     tb_json_integer(text, "claimed", (int64_t)status->claimed);
     tb_json_boolean(text, "self", status->self);
     tb_json_end(text);
@@ -167,21 +167,20 @@ static void add_node_object(const tickbox_node_status *status, void *argument)
 
 static void end_table(struct report *report)
 {
-    tb_columns_finish(&report->table, &report->request->reply.output,
-                      report->request->style.colour);
+    tb_columns_finish(&report->table, &report->query->reply.output, report->query->style.colour);
     report->rows = 0;
 }
 
 static void add_remarks(const struct report *report)
 {
-    struct tb_request *const request = report->request;
-    struct tb_text *const text = &request->reply.output;
-    const uint64_t dropped = request->service ? tb_journal_dropped(request->service->journal) : 0;
+    struct tb_query *const query = report->query;
+    struct tb_text *const text = &query->reply.output;
+    const uint64_t dropped = query->service ? tb_journal_dropped(query->service->journal) : 0;
 
     if (report->orphans > 0)
         tb_text_add(text, "\nThe store keeps the work of an orphaned job until the job is back.\n");
 
-    if (dropped > 0 && request->style.json)
+    if (dropped > 0 && query->style.json)
         tb_render_dropped(text, dropped);
     else if (dropped > 0)
         tb_text_format(text,
@@ -189,30 +188,30 @@ static void add_remarks(const struct report *report)
                        dropped);
 }
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
-    const char *const job = tb_request_job(request);
-    const bool json = request->style.json;
-    struct report report = {.request = request, .now = tickbox_scheduler_now(request->scheduler)};
+    const char *const job = tb_query_job(query);
+    const bool json = query->style.json;
+    struct report report = {.query = query, .now = tickbox_scheduler_now(query->scheduler)};
     tickbox_error error;
-    int result = tickbox_job_get_status(request->scheduler, job,
-                                        json ? add_job_object : add_job_row, &report, &error);
+    int result = tickbox_job_get_status(query->scheduler, job, json ? add_job_object : add_job_row,
+                                        &report, &error);
 
     if (result >= 0 && report.rows == 0 && !json)
-        tb_text_add(&request->reply.output, "There are no jobs.\n");
+        tb_text_add(&query->reply.output, "There are no jobs.\n");
     end_table(&report);
 
     if (result >= 0 && !job) {
         result = tickbox_scheduler_get_nodes(
-            request->scheduler, json ? add_node_object : add_node_row, &report, &error);
+            query->scheduler, json ? add_node_object : add_node_row, &report, &error);
         end_table(&report);
         add_remarks(&report);
     }
 
     /* Scripts ask for the status to learn whether the daemon is up. */
-    if (result >= 0 && !request->service)
+    if (result >= 0 && !query->service)
         return TB_EXIT_FAILURE;
-    return tb_request_result(request, result, &error);
+    return tb_query_result(query, result, &error);
 }
 
 const struct tb_command tb_command_status = {

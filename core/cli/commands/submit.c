@@ -72,21 +72,21 @@ static int read_flags(const struct tb_invocation *invocation, const struct tb_zo
 
 static int submit(const tickbox_one_shot *batch, size_t count, void *argument, tickbox_error *error)
 {
-    const struct tb_request *const request = argument;
+    const struct tb_query *const query = argument;
 
-    return tickbox_job_submit(request->scheduler, tb_request_job(request), batch, count, error);
+    return tickbox_job_submit(query->scheduler, tb_query_job(query), batch, count, error);
 }
 
 /* Whatever has arrived is submitted before more is read, so a slow writer's lines do not wait. */
-static enum tb_exit submit_input(struct tb_request *request)
+static enum tb_exit submit_input(struct tb_query *query)
 {
     struct tb_submit_lines reader = {
-        .zone = request->style.zone, .submit = submit, .argument = request};
+        .zone = query->style.zone, .submit = submit, .argument = query};
     tickbox_error error;
     int result = 0;
 
     for (bool more = true; more && result >= 0;) {
-        result = tb_request_read(request, &reader.input, &error);
+        result = tb_query_read(query, &reader.input, &error);
         more = result > 0;
         if (result >= 0)
             result = tb_submit_lines_flush(&reader, !more, &error);
@@ -94,23 +94,23 @@ static enum tb_exit submit_input(struct tb_request *request)
     tb_text_free(&reader.input);
 
     if (result >= 0 || reader.submitted > 0)
-        tb_request_confirm(request, "submitted", (int64_t)reader.submitted, "one-shot");
-    return tb_request_result(request, result, &error);
+        tb_query_confirm(query, "submitted", (int64_t)reader.submitted, "one-shot");
+    return tb_query_result(query, result, &error);
 }
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
     struct from_flags given;
     tickbox_error error;
-    int result = read_flags(request->invocation, request->style.zone, &given, &error);
+    int result = read_flags(query->invocation, query->style.zone, &given, &error);
 
     if (result == 0 && !given.one_shot.key)
-        return submit_input(request);
+        return submit_input(query);
     if (result == 0)
-        result = submit(&given.one_shot, 1, request, &error);
+        result = submit(&given.one_shot, 1, query, &error);
     if (result >= 0)
-        tb_request_confirm(request, "submitted", 1, "one-shot");
-    return tb_request_result(request, result, &error);
+        tb_query_confirm(query, "submitted", 1, "one-shot");
+    return tb_query_result(query, result, &error);
 }
 
 /* Only the form is checked here. It is the daemon's zone that gives a local time its meaning. */

@@ -1,13 +1,13 @@
 /* `tickbox why`: what a job is doing, what became of its last firings, and what happens next. */
 #include "cli/control/client.h"
 
-static enum tb_exit answer(struct tb_request *request)
+static enum tb_exit answer(struct tb_query *query)
 {
     tickbox_error error;
-    const int result = tickbox_job_explain(request->scheduler, tb_request_job(request),
-                                           tb_request_add_sentence, request, &error);
+    const int result = tickbox_job_explain(query->scheduler, tb_query_job(query),
+                                           tb_query_add_sentence, query, &error);
 
-    return tb_request_result(request, result, &error);
+    return tb_query_result(query, result, &error);
 }
 
 const struct tb_command tb_command_why = {

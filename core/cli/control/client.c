@@ -63,7 +63,7 @@ static void add_word(struct tb_text *words, const char *word)
     tb_text_add_bytes(words, word, strlen(word) + 1);
 }
 
-static int send_request(int socket, const struct tb_invocation *invocation)
+static int send_query(int socket, const struct tb_invocation *invocation)
 {
     const bool colour = tb_output_style(invocation, NULL).colour;
     struct tb_text words = {0};
@@ -79,7 +79,7 @@ static int send_request(int socket, const struct tb_invocation *invocation)
     for (size_t i = 0; i < invocation->operand_count; i++)
         add_word(&words, invocation->operands[i]);
 
-    const enum tb_frame_kind kind = colour ? TB_FRAME_COLOUR_REQUEST : TB_FRAME_REQUEST;
+    const enum tb_frame_kind kind = colour ? TB_FRAME_COLOUR_QUERY : TB_FRAME_QUERY;
     const int result =
         words.failed ? -ENOMEM : tb_frame_send(socket, kind, words.bytes, words.length);
 
@@ -112,7 +112,7 @@ static int send_input(int socket)
     }
 }
 
-/* Nothing is asked before the greeting, so a request that timed out is never carried out later. */
+/* Nothing is asked before the greeting, so a query that timed out is never carried out later. */
 static int respond_to_greeting(int socket, const char *greeting,
                                const struct tb_invocation *invocation)
 {
@@ -124,7 +124,7 @@ static int respond_to_greeting(int socket, const char *greeting,
     if (result == 0)
         result = tb_socket_set_patience(socket, SO_SNDTIMEO, 0);
     if (result == 0)
-        result = send_request(socket, invocation);
+        result = send_query(socket, invocation);
     if (result == 0 && tb_flag_value(invocation, "stdin", 0))
         result = send_input(socket);
     return result;
@@ -210,7 +210,7 @@ static enum tb_exit answer_locally(const struct tb_invocation *invocation,
                                    tickbox_scheduler *scheduler)
 {
     const struct tb_settings settings = tb_config_settings(scheduler);
-    struct tb_request request = {
+    struct tb_query query = {
         .invocation = invocation,
         .scheduler = scheduler,
         .style = tb_output_style(invocation, settings.zone),
@@ -221,7 +221,7 @@ static enum tb_exit answer_locally(const struct tb_invocation *invocation,
         return TB_EXIT_FAILURE;
 
     (void)tb_complain(TB_EXIT_OK, "the daemon is down, so this comes from the store");
-    return show_reply(invocation, &request.reply, invocation->command->answer(&request));
+    return show_reply(invocation, &query.reply, invocation->command->answer(&query));
 }
 
 static enum tb_exit ask_store(const struct tb_invocation *invocation)

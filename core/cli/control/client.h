@@ -2,7 +2,7 @@
 #ifndef TB_CLI_CONTROL_CLIENT_H
 #define TB_CLI_CONTROL_CLIENT_H
 
-#include "cli/control/request.h"
+#include "cli/control/query.h"
 
 /* Has the daemon run the command's `answer`, and prints the reply. */
 enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation);

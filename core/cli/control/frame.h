@@ -1,5 +1,5 @@
 /*
- * What goes over the control socket. The daemon greets; the client sends a request and any input;
+ * What goes over the control socket. The daemon greets; the client sends a query and any input;
  * the daemon sends what the client is to print, and an exit status. Users never see this protocol,
  * and it may change with the greeting.
  */
@@ -14,9 +14,9 @@ enum { TB_FRAME_MAX_BYTES = 2 << 20 };
 
 enum tb_frame_kind {
     TB_FRAME_GREETING = 1,
-    TB_FRAME_REQUEST,        /* the words of a command line, each with its NUL */
-    TB_FRAME_COLOUR_REQUEST, /* the same, from a client that wants colour */
-    TB_FRAME_INPUT,          /* standard input; an empty one is its end */
+    TB_FRAME_QUERY,        /* the words of a command line, each with its NUL */
+    TB_FRAME_COLOUR_QUERY, /* the same, from a client that wants colour */
+    TB_FRAME_INPUT,        /* standard input; an empty one is its end */
     TB_FRAME_OUTPUT,
     TB_FRAME_DIAGNOSTIC,
     TB_FRAME_PICTURE, /* for the file of --svg, which the client writes with its own rights */

@@ -4,7 +4,7 @@
 #include "cli/arguments.h"
 #include "cli/control/address.h"
 #include "cli/control/frame.h"
-#include "cli/control/request.h"
+#include "cli/control/query.h"
 #include "cli/deadline.h"
 #include "util/error.h"
 
@@ -59,20 +59,20 @@ static int split_words(const struct tb_text *line, char **words, tickbox_error *
     return 0;
 }
 
-static enum tb_exit carry_out(struct tb_request *request, const struct tb_arguments *arguments)
+static enum tb_exit carry_out(struct tb_query *query, const struct tb_arguments *arguments)
 {
     const struct tb_command *const command = arguments->invocation.command;
 
     if (arguments->help || arguments->version || !command || !command->answer)
-        return tb_request_say(request, TB_EXIT_USAGE, "that is not a command for the daemon");
+        return tb_query_say(query, TB_EXIT_USAGE, "that is not a command for the daemon");
 
-    struct tb_zone *const zone = tb_journal_zone(request->service->journal);
+    struct tb_zone *const zone = tb_journal_zone(query->service->journal);
 
-    request->invocation = &arguments->invocation;
-    request->style.json = arguments->invocation.json;
-    request->style.zone = zone;
+    query->invocation = &arguments->invocation;
+    query->style.json = arguments->invocation.json;
+    query->style.zone = zone;
 
-    const enum tb_exit status = command->answer(request);
+    const enum tb_exit status = command->answer(query);
 
     tb_zone_unref(zone);
     return status;
@@ -80,10 +80,10 @@ static enum tb_exit carry_out(struct tb_request *request, const struct tb_argume
 
 static void answer(struct tb_service *service, int socket, const struct tb_text *line, bool colour)
 {
-    struct tb_request request = {.scheduler = service->scheduler,
-                                 .service = service,
-                                 .style.colour = colour,
-                                 .socket = socket};
+    struct tb_query query = {.scheduler = service->scheduler,
+                             .service = service,
+                             .style.colour = colour,
+                             .socket = socket};
     struct tb_arguments arguments = {0};
     char *words[MAX_WORDS + 1];
     tickbox_error error;
@@ -92,8 +92,8 @@ static void answer(struct tb_service *service, int socket, const struct tb_text 
     if (result == 0)
         result = tb_arguments_read(service->invocation->commands, words, &arguments, &error);
 
-    tb_request_finish(&request, result < 0 ? tb_request_result(&request, result, &error)
-                                           : carry_out(&request, &arguments));
+    tb_query_finish(&query, result < 0 ? tb_query_result(&query, result, &error)
+                                       : carry_out(&query, &arguments));
     tb_arguments_free(&arguments);
 }
 
@@ -105,9 +105,9 @@ static void serve_client(struct tb_errand *errand)
         return;
 
     const int kind = tb_frame_receive(errand->socket, &line);
-    const bool colour = kind == TB_FRAME_COLOUR_REQUEST;
+    const bool colour = kind == TB_FRAME_COLOUR_QUERY;
 
-    if ((kind == TB_FRAME_REQUEST || colour) && leave_silence(errand, WORKING))
+    if ((kind == TB_FRAME_QUERY || colour) && leave_silence(errand, WORKING))
         answer(errand->server->service, errand->socket, &line, colour);
     tb_text_free(&line);
 }
@@ -218,9 +218,9 @@ void tb_server_accept(struct tb_server *server, int listening)
 
     /* A new socket has room for one line, so this does not wait. */
     if (refusal) {
-        struct tb_request request = {.socket = socket};
+        struct tb_query query = {.socket = socket};
 
-        tb_request_finish(&request, tb_request_say(&request, TB_EXIT_FAILURE, "%s", refusal));
+        tb_query_finish(&query, tb_query_say(&query, TB_EXIT_FAILURE, "%s", refusal));
         (void)close(socket);
     }
 }

@@ -2,8 +2,8 @@
  * What a command's `answer` works with. It renders a reply and prints nothing, so the same code
  * serves in the daemon, on a thread of its own, and in a client that looks into the store.
  */
-#ifndef TB_CLI_CONTROL_REQUEST_H
-#define TB_CLI_CONTROL_REQUEST_H
+#ifndef TB_CLI_CONTROL_QUERY_H
+#define TB_CLI_CONTROL_QUERY_H
 
 #include "cli/command.h"
 
@@ -13,7 +13,7 @@ struct tb_reply {
     struct tb_text picture;
 };
 
-struct tb_request {
+struct tb_query {
     const struct tb_invocation *invocation;
     tickbox_scheduler *scheduler;
     struct tb_service *service; /* NULL if the daemon is down */
@@ -24,30 +24,29 @@ struct tb_request {
 };
 
 /* Adds a diagnostic to the reply and returns `status`. */
-enum tb_exit tb_request_say(struct tb_request *request, enum tb_exit status, const char *format,
-                            ...) TICKBOX_PRINTF(3, 4);
+enum tb_exit tb_query_say(struct tb_query *query, enum tb_exit status, const char *format, ...)
+    TICKBOX_PRINTF(3, 4);
 
 /* The exit status for what a library call returned. The error of one that failed is passed on. */
-enum tb_exit tb_request_result(struct tb_request *request, int result, const tickbox_error *error);
+enum tb_exit tb_query_result(struct tb_query *query, int result, const tickbox_error *error);
 
 /* Call it after each of many lines, so that the daemon never holds much of a long reply. */
-void tb_request_flush(struct tb_request *request);
+void tb_query_flush(struct tb_query *query);
 
 /* Adds more of the client's standard input to `input`. Returns 1, or 0 at its end. */
-int tb_request_read(struct tb_request *request, struct tb_text *input, tickbox_error *error);
+int tb_query_read(struct tb_query *query, struct tb_text *input, tickbox_error *error);
 
-/* A tickbox_sentence_visitor whose argument is the request. */
-void tb_request_add_sentence(const char *sentence, void *argument);
+/* A tickbox_sentence_visitor whose argument is the query. */
+void tb_query_add_sentence(const char *sentence, void *argument);
 
 /* Replies that `count` things were done: "paused 2 jobs", or an `event` in JSON. */
-void tb_request_confirm(struct tb_request *request, const char *event, int64_t count,
-                        const char *thing);
+void tb_query_confirm(struct tb_query *query, const char *event, int64_t count, const char *thing);
 
 /* The first operand, or NULL. */
-const char *tb_request_job(const struct tb_request *request);
+const char *tb_query_job(const struct tb_query *query);
 
 /* Sends the rest of the reply and the status to the client. */
-void tb_request_finish(struct tb_request *request, enum tb_exit status);
+void tb_query_finish(struct tb_query *query, enum tb_exit status);
 
 void tb_reply_free(struct tb_reply *reply);
 
