@@ -6,12 +6,12 @@
 #include "config/follow_ups.h"
 #include "config/jobs.h"
 #include "config/listeners.h"
-#include "config/options.h"
 #include "config/settings.h"
 #include "config/store.h"
 #include "config/triggers.h"
 #include "job/jobs.h"
 #include "util/error.h"
+#include "util/memo.h"
 
 #include <stdlib.h>
 
@@ -190,7 +190,7 @@ int tb_change_end(struct tb_change *change, tickbox_error *error)
     pthread_mutex_unlock(&change->config->lock);
 
     /* What goes now may call an embedder's destructor, which may change the configuration. */
-    tb_change_forget_plugins(change);
+    tb_memo_clear(&change->found_plugins);
     tb_definitions_free(&change->garbage);
     if (change->previous)
         tb_model_free(change->committed ? change->previous : change->model);

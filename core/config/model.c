@@ -3,14 +3,14 @@
 
 #include "config/listeners.h"
 #include "util/error.h"
+#include "util/memo.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct loaded_zone {
-    struct tb_entry entry;
+    struct tb_entry entry; /* the system's has the empty name */
     struct tb_zone *zone;
-    char name[]; /* empty for the system's */
 };
 
 bool tb_use_equal(const struct tb_use *a, const struct tb_use *b)
@@ -71,14 +71,9 @@ void tb_model_free(struct tb_model *model)
         tb_definitions_free(&model->definitions[kind]);
         tb_table_clear(&model->names[kind]);
     }
-    for (struct tb_entry *entry = tb_table_next(&model->zones, NULL), *next; entry; entry = next) {
-        struct loaded_zone *const loaded = TB_CONTAINER(entry, struct loaded_zone, entry);
-
-        next = tb_table_next(&model->zones, entry);
-        tb_zone_unref(loaded->zone);
-        free(loaded);
-    }
-    tb_table_clear(&model->zones);
+    for (struct tb_entry *entry = NULL; (entry = tb_table_next(&model->zones, entry));)
+        tb_zone_unref(TB_CONTAINER(entry, struct loaded_zone, entry)->zone);
+    tb_memo_clear(&model->zones);
     tb_source_unref(model->file);
     free(model->plugin_path);
     free(model);
@@ -176,23 +171,21 @@ int tb_model_zone(struct tb_model *model, const char *name, struct tb_zone **zon
 {
     name = name ? name : tb_view_text(&model->scheduler, TB_KEY_TIMEZONE);
 
-    const char *const key = name ? name : "";
-    struct tb_entry *const entry = tb_table_find(&model->zones, key);
-
-    if (entry) {
-        *zone = TB_CONTAINER(entry, struct loaded_zone, entry)->zone;
+    struct loaded_zone *loaded = tb_memo_find(&model->zones, name ? name : "");
+    if (loaded) {
+        *zone = loaded->zone;
         return 0;
     }
 
-    struct loaded_zone *const loaded = malloc(sizeof *loaded + strlen(key) + 1);
-    const int result = loaded ? tb_zone_load(name, &loaded->zone, error) : tb_fail_memory(error);
-
-    if (result < 0) {
-        free(loaded);
+    const int result = tb_zone_load(name, zone, error);
+    if (result < 0)
         return result;
+
+    loaded = tb_memo_add(&model->zones, name ? name : "", sizeof *loaded);
+    if (!loaded) {
+        tb_zone_unref(*zone);
+        return tb_fail_memory(error);
     }
-    memcpy(loaded->name, key, strlen(key) + 1);
-    tb_table_add(&model->zones, &loaded->entry, loaded->name);
-    *zone = loaded->zone;
+    loaded->zone = *zone;
     return 0;
 }

@@ -81,7 +81,7 @@ struct tb_definition *tb_model_after(const struct tb_model *model, enum tb_secti
                                      const struct tb_link *link);
 
 #define TB_EACH_AFTER(each, model, kind, start)                                                    \
-    for (struct tb_definition *each = tb_model_after(model, kind, start); each;                    \
+    for (struct tb_definition * (each) = tb_model_after(model, kind, start); (each);               \
          (each) = tb_model_after(model, kind, &(each)->link))
 #define TB_EACH_DEFINITION(each, model, kind)                                                      \
     TB_EACH_AFTER (each, model, kind, &(model)->definitions[kind])

@@ -3,6 +3,7 @@
 
 #include "config/values.h"
 #include "util/error.h"
+#include "util/memo.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,43 +11,28 @@
 struct found_plugin {
     struct tb_entry entry;
     const struct tb_plugin *plugin;
-    char name[];
 };
 
 int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_plugin_kind kind,
                           const struct tb_plugin **plugin, tickbox_error *error)
 {
-    struct tb_entry *const entry = tb_table_find(&change->found_plugins, name);
+    struct found_plugin *found = tb_memo_find(&change->found_plugins, name);
 
-    if (entry &&
-        TB_CONTAINER(entry, struct found_plugin, entry)->plugin->descriptor->kind == kind) {
-        *plugin = TB_CONTAINER(entry, struct found_plugin, entry)->plugin;
+    if (found && found->plugin->descriptor->kind == kind) {
+        *plugin = found->plugin;
         return 0;
     }
 
     const int result =
         tb_plugins_find(change->scheduler, name, kind, change->model->plugin_path, plugin, error);
-    if (result < 0 || entry)
+    if (result < 0 || found)
         return result;
 
-    struct found_plugin *const found = malloc(sizeof *found + strlen(name) + 1);
+    found = tb_memo_add(&change->found_plugins, name, sizeof *found);
     if (!found)
         return tb_fail_memory(error);
     found->plugin = *plugin;
-    memcpy(found->name, name, strlen(name) + 1);
-    tb_table_add(&change->found_plugins, &found->entry, found->name);
     return 0;
-}
-
-void tb_change_forget_plugins(struct tb_change *change)
-{
-    struct tb_table *const table = &change->found_plugins;
-
-    for (struct tb_entry *entry = tb_table_next(table, NULL), *next; entry; entry = next) {
-        next = tb_table_next(table, entry);
-        free(TB_CONTAINER(entry, struct found_plugin, entry));
-    }
-    tb_table_clear(table);
 }
 
 /* Adds the value that `typed`, a copy of the setting's, stands for in an option of its type. */

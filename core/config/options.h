@@ -7,7 +7,6 @@
 /* As tb_plugins_find(), but a name is looked for once in a change. */
 int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_plugin_kind kind,
                           const struct tb_plugin **plugin, tickbox_error *error);
-void tb_change_forget_plugins(struct tb_change *change);
 
 /* Checks the options of a definition that has its plugin, and fills in the rest of its use. */
 void tb_change_check_options(struct tb_change *change, struct tb_definition *definition,

@@ -4,6 +4,7 @@
 #include "engine/assembly.h"
 #include "util/basics.h"
 #include "util/error.h"
+#include "util/memo.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,12 +13,11 @@
 enum { MAX_COMPARISONS = 2 * 1000 * 1000, ROOM_FOR_COUNT = 32 };
 
 struct finding {
-    struct tb_entry entry;
+    struct tb_entry entry; /* its name is the message */
     tickbox_log_level level;
     unsigned order;
     unsigned line;
     size_t sequence;
-    char text[];
 };
 
 void tb_report_no_memory(struct tb_report *report)
@@ -33,7 +33,7 @@ bool tb_report_is_full(const struct tb_report *report)
 static void keep(struct tb_report *report, tickbox_log_level level, struct tb_place place,
                  const struct tb_text *text)
 {
-    struct finding *const finding = malloc(sizeof *finding + text->length + 1);
+    struct finding *const finding = tb_memo_add(&report->findings, text->bytes, sizeof *finding);
 
     if (!finding) {
         tb_report_no_memory(report);
@@ -43,8 +43,6 @@ static void keep(struct tb_report *report, tickbox_log_level level, struct tb_pl
     finding->order = place.source ? place.source->order : 0;
     finding->line = place.line;
     finding->sequence = report->findings.count;
-    memcpy(finding->text, text->bytes, text->length + 1);
-    tb_table_add(&report->findings, &finding->entry, finding->text);
     ++*(level == TICKBOX_LOG_ERROR ? &report->errors : &report->warnings);
 }
 
@@ -158,12 +156,12 @@ static void fill_error(struct finding *const *findings, size_t count, tickbox_er
     for (size_t i = 0; i < count; i++) {
         if (findings[i]->level != TICKBOX_LOG_ERROR)
             continue;
-        if (length > 0 && (left_out > 0 || length + 1 + strlen(findings[i]->text) >= room)) {
+        if (length > 0 && (left_out > 0 || length + 1 + strlen(findings[i]->entry.name) >= room)) {
             left_out++;
             continue;
         }
         snprintf(error->message + length, room - length, "%s%s", length > 0 ? "\n" : "",
-                 findings[i]->text);
+                 findings[i]->entry.name);
         length = strlen(error->message);
     }
     if (left_out > 0)
@@ -175,7 +173,7 @@ static void log_findings(const struct tb_report *report, struct finding *const *
 {
     for (size_t i = 0; i < count; i++) {
         if (log_errors || findings[i]->level != TICKBOX_LOG_ERROR)
-            tb_log(scheduler, findings[i]->level, "%s", findings[i]->text);
+            tb_log(scheduler, findings[i]->level, "%s", findings[i]->entry.name);
     }
     if (report->warnings >= TB_MAX_FINDINGS)
         tb_log(scheduler, TICKBOX_LOG_WARNING, "only %d warnings are shown", TB_MAX_FINDINGS);
@@ -202,8 +200,6 @@ int tb_report_finish(struct tb_report *report, const tickbox_scheduler *schedule
     else if (report->status < 0 && error)
         fill_error(findings, count, error);
 
-    for (size_t i = 0; i < count; i++)
-        free(findings[i]);
-    tb_table_clear(&report->findings);
+    tb_memo_clear(&report->findings);
     return report->status;
 }

@@ -10,6 +10,7 @@
 #include "schedule/schedule.h"
 #include "util/basics.h"
 #include "util/error.h"
+#include "util/memo.h"
 #include "util/pairs.h"
 
 #include <stdlib.h>
@@ -34,8 +35,7 @@ struct import {
 
 struct used_name {
     struct tb_entry entry;
-    size_t uses;
-    char name[];
+    size_t repeats;
 };
 
 /* ---- Writing ------------------------------------------------------------------------------- */
@@ -75,21 +75,15 @@ static void add_key(struct import *import, const char *key, const char *value)
 static void add_header(struct import *import, const char *command)
 {
     struct tb_text name = {0};
-    struct tb_entry *entry;
+    struct used_name *used;
 
     tb_crontab_job_name(command, &name);
-    while (!name.failed && (entry = tb_table_find(&import->names, name.bytes)))
-        tb_text_format(&name, "-%zu", ++TB_CONTAINER(entry, struct used_name, entry)->uses);
+    while (!name.failed && (used = tb_memo_find(&import->names, name.bytes)))
+        tb_text_format(&name, "-%zu", ++used->repeats + 1);
 
-    struct used_name *const used = name.failed ? NULL : malloc(sizeof *used + name.length + 1);
-    if (used) {
-        used->uses = 1;
-        memcpy(used->name, name.bytes, name.length + 1);
-        tb_table_add(&import->names, &used->entry, used->name);
-        tb_text_format(import->ini, "[job %s]\n", used->name);
-    } else {
+    if (name.failed || !tb_memo_add(&import->names, name.bytes, sizeof *used))
         tb_report_no_memory(import->report);
-    }
+    tb_text_format(import->ini, "[job %s]\n", tb_text_string(&name));
     tb_text_free(&name);
 }
 
@@ -316,15 +310,6 @@ static void import_line(struct import *import, char *line)
         tb_text_format(ini, "# Not imported: %s\n\n", line);
 }
 
-static void forget_names(struct tb_table *names)
-{
-    for (struct tb_entry *entry = tb_table_next(names, NULL), *next; entry; entry = next) {
-        next = tb_table_next(names, entry);
-        free(TB_CONTAINER(entry, struct used_name, entry));
-    }
-    tb_table_clear(names);
-}
-
 void tb_crontab_import(const struct tb_crontab *crontab, struct tb_text *ini,
                        struct tb_report *report)
 {
@@ -354,5 +339,5 @@ void tb_crontab_import(const struct tb_crontab *crontab, struct tb_text *ini,
 
     tb_lines_free(&lines);
     tb_pairs_unref(import.variables);
-    forget_names(&import.names);
+    tb_memo_clear(&import.names);
 }
