@@ -62,45 +62,77 @@ struct local_range {
     int32_t offset;
 };
 
-static void walk_days(struct tb_walk *walk, const struct local_range *range,
-                      const struct tb_month *month, uint64_t days)
+static void walk_day(struct tb_walk *walk, const struct local_range *range,
+                     const struct tb_month *month, int64_t day)
 {
     const struct tb_exclusions *const exclusions = &walk->schedule->exclusions;
+    const int64_t midnight = day * TB_DAY_SECONDS;
+    struct tb_stretch stretch = {
+        .from = TB_MAX(range->from - midnight, 0) * TICKBOX_SECOND,
+        .to = TB_MIN(range->to - midnight, TB_DAY_SECONDS) * TICKBOX_SECOND,
+    };
 
-    if (days && exclusions->count > 0)
-        days &= ~tb_exclusions_days(exclusions, month);
-
-    for (; days && !tb_walk_is_over(walk); days = tb_without_lowest(days)) {
-        const int64_t day = month->first_day + tb_lowest_bit(days);
-        const int64_t midnight = day * TB_DAY_SECONDS;
-
-        if (midnight >= range->to)
-            return;
-
-        struct tb_stretch stretch = {
-            .from = TB_MAX(range->from - midnight, 0) * TICKBOX_SECOND,
-            .to = TB_MIN(range->to - midnight, TB_DAY_SECONDS) * TICKBOX_SECOND,
-        };
-
-        if (exclusions->count > 0)
-            stretch.filter = tb_exclusions_filter(exclusions, month, day);
-        tb_walk_stretch(walk, &stretch, (midnight - range->offset) * TICKBOX_SECOND, comb);
-    }
+    if (exclusions->count > 0)
+        stretch.filter = tb_exclusions_filter(exclusions, month, day);
+    tb_walk_stretch(walk, &stretch, (midnight - range->offset) * TICKBOX_SECOND, comb);
 }
 
-static void walk_range(struct tb_walk *walk, const struct local_range *range)
+static uint64_t open_days(const struct tb_schedule *schedule, const struct tb_month *month)
 {
-    const int64_t first_day = tb_floor_divide(range->from, TB_DAY_SECONDS);
-    struct tb_month month = tb_month_of(first_day);
-    uint64_t days_past = tb_bits_below(first_day - month.first_day);
+    const uint64_t days = tb_cron_days(&schedule->cron, month);
 
-    while (range->from < range->to && month.first_day * TB_DAY_SECONDS < range->to) {
-        walk_days(walk, range, &month, tb_cron_days(&walk->schedule->cron, &month) & ~days_past);
-        if (tb_walk_is_over(walk))
-            return;
-        tb_month_advance(&month);
-        days_past = 0;
+    if (days == 0 || schedule->exclusions.count == 0)
+        return days;
+    return days & ~tb_exclusions_days(&schedule->exclusions, month);
+}
+
+/* The days that match and are not left out, from some day on. */
+struct days {
+    struct tb_month month;
+    uint64_t ahead;
+};
+
+/* Takes the next one. It may give any day past the local second `horizon` if there is none before.
+ */
+static int64_t next_day(const struct tb_schedule *schedule, struct days *days, int64_t horizon)
+{
+    const uint64_t two_years = schedule->cron.months | schedule->cron.months << TB_YEAR_MONTHS;
+
+    while (days->ahead == 0) {
+        tb_month_advance(&days->month, tb_lowest_bit(two_years >> days->month.number) + 1);
+        if (days->month.first_day * TB_DAY_SECONDS > horizon)
+            return days->month.first_day;
+        days->ahead = open_days(schedule, &days->month);
     }
+
+    const int64_t day = days->month.first_day + tb_lowest_bit(days->ahead);
+
+    days->ahead = tb_without_lowest(days->ahead);
+    return day;
+}
+
+/* Returns a local second before which nothing from the range on matches. It may lie far past it. */
+static int64_t walk_range(struct tb_walk *walk, const struct local_range *range)
+{
+    if (range->from >= range->to)
+        return range->from;
+
+    const int64_t today = tb_floor_divide(range->from, TB_DAY_SECONDS);
+    struct days days = {.month = tb_month_of(today)};
+
+    days.ahead =
+        open_days(walk->schedule, &days.month) & ~tb_bits_below(today - days.month.first_day);
+
+    const int64_t first =
+        next_day(walk->schedule, &days, tb_second_of(walk->until) + TB_OFFSET_BOUND);
+
+    for (int64_t day = first; day * TB_DAY_SECONDS < range->to;
+         day = next_day(walk->schedule, &days, range->to)) {
+        walk_day(walk, range, &days.month, day);
+        if (tb_walk_is_over(walk))
+            break;
+    }
+    return first * TB_DAY_SECONDS;
 }
 
 /* Whether it would have fired in the local time that the clocks skipped to begin `span`. */
@@ -138,9 +170,15 @@ void tb_walk_cron(struct tb_walk *walk)
         if (is_fixed)
             range.from = TB_MAX(range.from, span.unseen);
 
-        walk_range(walk, &range);
+        const int64_t first_match = walk_range(walk, &range);
+
         if (tb_walk_is_over(walk))
             return;
-        second = span.end;
+
+        /* Spans without a match are jumped, unless one might repeat times from before this range.
+         */
+        const bool may_jump = span.end - second >= 2 * TB_OFFSET_BOUND;
+
+        second = may_jump ? TB_MAX(span.end, first_match - TB_OFFSET_BOUND) : span.end;
     }
 }

@@ -75,14 +75,16 @@ struct tb_month tb_month_of(int64_t day)
     };
 }
 
-void tb_month_advance(struct tb_month *month)
+void tb_month_advance(struct tb_month *month, int count)
 {
-    month->first_day += month->length;
-    month->first_weekday = (month->first_weekday + month->length) % TB_WEEK_DAYS;
-    if (++month->number > TB_YEAR_MONTHS) {
-        month->number = 1;
+    month->number += count;
+    if (month->number > TB_YEAR_MONTHS) {
+        month->number -= TB_YEAR_MONTHS;
         month->year++;
     }
+    month->first_day = count == 1 ? month->first_day + month->length
+                                  : tb_day_of((struct tb_date){month->year, month->number, 1});
+    month->first_weekday = tb_weekday_of(month->first_day);
     month->length = tb_month_length(month->year, month->number);
 }
 

@@ -84,7 +84,9 @@ int tb_month_length(int year, int month);
 int64_t tb_day_of(struct tb_date date);
 struct tb_date tb_date_of(int64_t day);
 struct tb_month tb_month_of(int64_t day);
-void tb_month_advance(struct tb_month *month);
+
+/* Goes on by 1 to 12 months. */
+void tb_month_advance(struct tb_month *month, int count);
 
 /* In English: months from 1, weekdays from TB_SUNDAY. */
 const char *tb_month_name(int month);

@@ -132,6 +132,14 @@ static void a_day_that_the_clocks_skip_whole_has_one_firing(void)
                   "2011-12-29T17:00, 2011-12-31T00:00, 2011-12-31T09:00");
 }
 
+static void an_hour_that_is_repeated_from_the_day_before_is_not_jumped(void)
+{
+    CHECK_FIRINGS("cron=*/30 23 17 2 *|zone=America/Sao_Paulo", "2018-01-01",
+                  "2018-02-17T23:00:00-02, 2018-02-17T23:30:00-02, 2018-02-17T23:00:00-03");
+    CHECK_FIRINGS("cron=*/30 23 6 11 *|zone=America/St_Johns", "2010-11-07 00:00:30",
+                  "2010-11-06T23:30:00-03:30");
+}
+
 static void any_space_separates_fields(void)
 {
     CHECK_FIRINGS("cron= 30\t2 \xc2\xa0* * tues,Thurs ", "2027-01-01",
@@ -144,4 +152,6 @@ TESTS(TEST(quartz_expressions_fire_as_in_quartz), TEST(crontab_expressions_fire_
       TEST(an_error_points_at_the_field_and_says_why),
       TEST(a_step_wider_than_its_field_draws_a_warning),
       TEST(a_date_that_never_comes_draws_a_warning), TEST(a_rare_date_is_found),
-      TEST(a_day_that_the_clocks_skip_whole_has_one_firing), TEST(any_space_separates_fields));
+      TEST(a_day_that_the_clocks_skip_whole_has_one_firing),
+      TEST(an_hour_that_is_repeated_from_the_day_before_is_not_jumped),
+      TEST(any_space_separates_fields));

@@ -32,7 +32,7 @@ static void every_date_in_range_agrees_with_the_c_library(void)
         REQUIRE(tb_day_of(date) == day);
         if (date.day == 1) {
             REQUIRE(month.first_day == day && month.first_weekday == known.tm_wday);
-            tb_month_advance(&month);
+            tb_month_advance(&month, 1);
         }
     }
     CHECK_INT(month.year, TB_LAST_YEAR + 1);
