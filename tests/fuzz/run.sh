@@ -1,0 +1,85 @@
+#!/bin/bash
+# Usage: tests/fuzz/run.sh [-t SECONDS] [TARGET]...
+# Builds tests/fuzz/TARGET_fuzz.c with clang, libFuzzer, ASan and UBSan, and runs it for 20 seconds.
+# Without a TARGET it takes all. The corpus and any input that fails are kept in build/fuzz.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+work=build/fuzz
+seconds=20
+if [[ ${1:-} == -t ]]; then
+    seconds=$2
+    shift 2
+fi
+
+targets=("$@")
+if ((!$#)); then
+    mapfile -t targets < <(basename -s _fuzz.c tests/fuzz/*_fuzz.c)
+fi
+
+# What configure and make would define, with values that do not matter here.
+flags=(-std=c11 -O1 -g -pthread -D_GNU_SOURCE -Icore/include -Icore -Itests -I"$work"
+    -fno-sanitize-recover=all -DTB_{PLUGIN,LIBEXEC,CONFIG,RUN}_DIR='"/nowhere"')
+mkdir -p "$work/objects"
+echo '#define PACKAGE_VERSION "0"' >"$work/config.h"
+
+# The readers of time need only the lowest layers. The others get the whole library.
+build() {
+    local layers=(util time schedule) objects=() layer source object
+    [[ $1 != ini ]] || layers+=(engine job plugin config)
+
+    for layer in "${layers[@]}"; do
+        for source in core/"$layer"/*.c; do
+            object=$work/objects/${source//\//-}.o
+            objects+=("$object")
+            if [[ ! -e $object || $(find "$source" core -newer "$object" \
+                \( -name '*.h' -o -path "$source" \)) ]]; then
+                clang "${flags[@]}" -fsanitize=fuzzer-no-link,address,undefined -c "$source" -o "$object"
+            fi
+        done
+    done
+
+    # From an archive the linker takes only what is used, and so no other main.
+    rm -f "$work/core.a"
+    ar rcs "$work/core.a" "${objects[@]}"
+    clang "${flags[@]}" -fsanitize=fuzzer,address,undefined "tests/fuzz/$1_fuzz.c" "$work/core.a" \
+        -linih -ldl -o "$work/$1"
+}
+
+# Makes a file of each line of standard input.
+seed_lines() {
+    split --lines=1 --suffix-length=4 - "$1/seed-"
+}
+
+seed() {
+    case $1 in
+    cron) cut -f1 tests/unit/schedule/cases/{quartz,crontab,invalid}.tsv | seed_lines "$2" ;;
+    duration) printf '%s\n' 250ms '1.5 hours and 2 secs' 1y2mo 2w1d 106751d | seed_lines "$2" ;;
+    instant) printf '%s\n' 2261-12-31 '2027-09-05 00:30' 1678-01-01T03:00:00.5-0330 | seed_lines "$2" ;;
+    tzif) cp /usr/share/zoneinfo/{Etc/UTC,Asia/Tokyo,Antarctica/Troll,America/Nuuk} "$2" ;;
+    ini) find conf -name '*.ini' -exec cp {} "$2" \; ;;
+    schedule)
+        seed_lines "$2" <<'END'
+e15m|w22:00-06:00|Wsat,sun|H01:00-02:30
+e1 month|s2027-01-31 00:30|z2030-01-01|Y12-24..01-02
+n-3 of month at 00:30|M1..5,last|D2027-09-01..2027-10-10
+c0 */20 0-2 ? * SUN|C*/2 * * 5 * ?|f90s
+e7.3s|m|s2020-01-01|H9-17|C0-30 * * * mon
+a2027-09-05 00:30|Wmon-fri
+END
+        ;;
+    esac
+}
+
+for target in "${targets[@]}"; do
+    corpus=$work/$target-corpus
+    mkdir -p "$corpus"
+    build "$target"
+    seed "$target" "$corpus"
+    "$work/$target" -max_total_time="$seconds" -timeout=5 -verbosity=0 -print_final_stats=1 \
+        -artifact_prefix="$work/$target-" "$corpus" 2>"$work/$target.log" || {
+        tail -n 40 "$work/$target.log"
+        exit 1
+    }
+    echo "$target: no fault in $(awk '/executed_units/ { print $2 }' "$work/$target.log") inputs"
+done
