@@ -296,7 +296,7 @@ static size_t split(const char *text, struct tb_word *words)
 
 static bool begins_open(struct tb_word word)
 {
-    return *word.start == '*' || *word.start == '?' || *word.start == '/';
+    return word.length > 0 && strchr("*?/", *word.start);
 }
 
 static int check_quartz_days(struct tb_word date, struct tb_word weekday, tickbox_error *error)
@@ -333,7 +333,7 @@ static int read_fields(const char *text, struct tb_cron *cron, tickbox_error *wa
 
     const struct tb_word *const word = words + cron->has_seconds;
 
-    for (int kind = SECOND; kind < FIELD_COUNT && word[kind].start; kind++) {
+    for (int kind = SECOND; kind <= (count == FIELD_COUNT ? YEAR : WEEKDAY); kind++) {
         const int result = read_field(cron, kind, word[kind], warning, error);
 
         if (result < 0)
