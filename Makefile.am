@@ -35,6 +35,16 @@ noinst_LTLIBRARIES = core/libcore.la
 core_libcore_la_SOURCES =
 core_libcore_la_LIBADD = $(INIH_LIBS) -ldl
 
+# The library is the core with all but tickbox.h's functions hidden. When a release adds to them,
+# the first and the last number of -version-info both rise, and the soname stays.
+lib_LTLIBRARIES = core/libtickbox.la
+core_libtickbox_la_SOURCES =
+core_libtickbox_la_LIBADD = core/libcore.la
+core_libtickbox_la_LDFLAGS = -version-info 1:0:0 -Wl,--no-undefined \
+	-Wl,--version-script=$(srcdir)/core/libtickbox.map
+EXTRA_core_libtickbox_la_DEPENDENCIES = core/libtickbox.map
+EXTRA_DIST += core/libtickbox.map
+
 include core/util/build.am
 include core/time/build.am
 include core/schedule/build.am
