@@ -1,0 +1,170 @@
+"""The table of what is measured, against whom, and the ratio to reach."""
+
+from typing import NamedTuple, Optional
+
+
+class Run(NamedTuple):
+    """One call of a driver: `DRIVER workload size variant`."""
+
+    driver: str
+    workload: str
+    size: int
+    variant: str = ""
+
+
+class Peer(NamedTuple):
+    name: str
+    run: Optional[Run]
+    target: Optional[float] = None
+    limit: Optional[float] = None  # a fixed figure, in place of a run
+
+
+class Workload(NamedTuple):
+    name: str
+    title: str
+    ours: Run
+    peers: list
+
+
+# A figure that tickbox's driver must report as zero, beside the one that is compared.
+MUST_BE_ZERO = ("%early", "wake-ups")
+
+MILLION = 1_000_000
+STPE = "ScheduledThreadPoolExecutor"
+TIMER = "java.util.Timer"
+POOLS = ("thread-pool", "non-overlapping-pool")
+PERIODS = 20
+
+CRON_EXPRESSIONS = ";".join([
+    "0 0/5 * * * ?",
+    "0 0 * * * ?",
+    "0 30 4 * * ?",
+    "0 15 10 ? * MON-FRI",
+    "0 0/15 9-17 ? * MON-FRI",
+    "0 0 12 1,15 * ?",
+    "0 15 10 L * ?",
+    "0 15 10 ? * FRI#3",
+    "0 0 6 ? * SUN",
+    "0 0 8 1 1,4,7,10 ?",
+])
+
+
+def compare(name, title, ours, *peers):
+    """A peer is (name, driver, target, what differs from our run in its run)."""
+    return Workload(name, title, ours, [
+        peer if isinstance(peer, Peer) else rival(ours, *peer) for peer in peers
+    ])
+
+
+def rival(ours, name, driver, target=None, changes=None):
+    return Peer(name, ours._replace(driver=driver, variant="")._replace(**changes or {}), target)
+
+
+def ours(workload, size, variant=""):
+    return Run("tickbox", workload, size, variant)
+
+
+ONE_WORKER = {"variant": "1"}
+TWO_WORKERS = {"variant": "2"}
+LOCKED = {"variant": "locked"}
+
+# Quartz and APScheduler get less work, to finish in seconds. A shorter queue is in their favour.
+FEWER = {"size": 20_000}
+
+WORKLOADS = [
+    compare(
+        "cancel", "Schedule and cancel 1M timers", ours("cancel", MILLION),
+        (STPE, "stpe", 2, ONE_WORKER),
+        ("libuv", "libuv", 4),
+        ("libevent", "libevent", 4, LOCKED),
+        ("libev", "libev", 1),
+        ("Netty", "netty", 1),
+        (TIMER, "timer"),
+        ("Quartz", "quartz", None, FEWER),
+    ),
+    compare(
+        "memory", "Memory for a pending timer", ours("memory", MILLION),
+        Peer("limit", None, 1, limit=64),
+        ("Netty", "netty"),
+        (TIMER, "timer"),
+        ("libev", "libev"),
+        (STPE, "stpe", None, ONE_WORKER),
+        ("libuv", "libuv"),
+        ("Quartz", "quartz", None, FEWER),
+    ),
+    compare(
+        "run", "Schedule and run 1M no-ops", ours("run", MILLION),
+        (TIMER, "timer", 2.5),
+        ("libev", "libev", 1),
+        (STPE, "stpe", None, ONE_WORKER),
+        ("libuv", "libuv"),
+        ("Quartz", "quartz", None, FEWER),
+    ),
+    compare(
+        "run-threadless", "The same, threadless", ours("run", MILLION, "threadless"),
+        ("libev", "libev", 1),
+    ),
+    *(compare(
+        f"run-{pool}", f"The same on {pool}, two workers", ours("run", MILLION, pool),
+        (STPE, "stpe", 4, TWO_WORKERS),
+    ) for pool in POOLS),
+    compare(
+        "named-one-shots", "Named jobs with records: one-shots",
+        ours("one-shots", 100_000, "non-overlapping-pool"),
+        ("Quartz", "quartz", 30, FEWER),
+    ),
+    compare(
+        "named-repeating", "Named jobs with records: repeating",
+        ours("repeating", 100_000, "non-overlapping-pool"),
+        ("Quartz", "quartz", 30, FEWER),
+    ),
+    compare(
+        "lateness", "Median lateness, 1,000 jobs every 100 ms", ours("lateness", PERIODS),
+        ("clock_nanosleep", "nanosleep", 1 / 1.3),
+        (TIMER, "timer"),
+        ("Quartz", "quartz"),
+    ),
+    *(compare(
+        f"lateness-{pool}", f"The same on {pool}", ours("lateness", PERIODS, pool),
+        (STPE, "stpe", 1 / 0.7, TWO_WORKERS),
+    ) for pool in POOLS),
+    compare(
+        "cron", "Next cron time", ours("cron", MILLION, CRON_EXPRESSIONS),
+        ("Quartz", "quartz", 20, {"size": 100_000, "variant": CRON_EXPRESSIONS}),
+    ),
+    compare(
+        "sqlite", "Durable runs on SQLite", ours("sqlite", 100_000),
+        ("APScheduler", "apscheduler", 40, {"size": 2000}),
+    ),
+    compare(
+        "postgres", "Durable runs on PostgreSQL", ours("postgres", 50_000),
+        ("Quartz", "quartz", 50, {"size": 1000}),
+    ),
+    compare(
+        "isolation", "Isolated no-ops", ours("isolation", 40_000),
+        ("a process for each run", "tickbox", 20, {"size": 1000, "variant": "spawn"}),
+    ),
+    compare(
+        "idle", "Idle daemon with ten jobs", Run("daemon", "idle", 10),
+        Peer("limit", None, 1, limit=4),
+        ("Quartz", "quartz"),
+        ("APScheduler", "apscheduler"),
+    ),
+    *(compare(
+        f"pending-{label}", f"An operation with {label} timers pending", ours("pending", size),
+        ("libev", "libev"),
+    ) for label, size in (("100k", 100_000), ("1M", MILLION), ("10M", 10 * MILLION))),
+    compare(
+        "contend", "Schedule and cancel from four threads", ours("contend", MILLION),
+        (STPE, "stpe", None, ONE_WORKER),
+        ("Netty", "netty"),
+    ),
+    compare(
+        "pause", "Longest pause with 1M timers pending", ours("pause", MILLION, "threadless"),
+        ("libev", "libev"),
+    ),
+    *(compare(
+        f"slow-{pool}", f"1,000 fast jobs and a slow one on {pool}", ours("slow", 1000, pool),
+        (STPE, "stpe", None, TWO_WORKERS),
+    ) for pool in POOLS),
+]
