@@ -1,20 +1,28 @@
 #!/bin/bash
-# Runs the stores' contract suites, and the cluster's, against a PostgreSQL server of their own.
-set -euo pipefail
+# The daemon on the postgres store: the same restarts as on any store, and an outage.
 
-# shellcheck source=postgres.sh
-source "$TEST_SOURCE_DIR/tests/system/postgres.sh"
-postgres_require
+# shellcheck source=store_restarts.sh
+source "$TEST_SOURCE_DIR/tests/system/store_restarts.sh"
+use_postgres
 
-folder=$(mktemp -d "${TMPDIR:-/tmp}/tickbox-test.XXXXXX")
-trap 'postgres_stop immediate; rm -rf "$folder"' EXIT
-trap 'exit 1' TERM INT HUP
-postgres_start "$folder"
+store_sql() {
+    postgres_sql --command "SET search_path = tickbox; $1"
+}
 
-status=0
-for suite in items keeping cluster; do
-    "$TEST_BUILD_DIR/tests/unit/stores/postgres_${suite}_test" "$@" || status=1
-done
+an_outage_refuses_work_fails_health_and_heals() {
+    printf '[job tick]\nplugin = counter\nevery = 20ms\n' | new_store one
+    start_node one
+    on one submit tick --key before --after 1h
 
-((status == 0)) || grep -A 2 -E 'ERROR|FATAL' "$folder/log" | cut -c 1-300 | tail -n 60
-exit "$status"
+    postgres_stop immediate
+    wait_until health_is one 1
+    expect_contains health.out PostgreSQL
+    expect_status 1 tickbox -c one.ini submit tick --key during --after 1h
+
+    postgres_start "$POSTGRES_DIR"
+    wait_until health_is one 0
+    on one run-now tick --wait
+    on one cancel tick --key before
+}
+
+run_scenarios "${RESTART_SCENARIOS[@]}" an_outage_refuses_work_fails_health_and_heals

@@ -1,0 +1,125 @@
+#!/bin/bash
+# Several daemons on one PostgreSQL database, while nodes and the server fail.
+
+# shellcheck source=store_crashes.sh
+source "$TEST_SOURCE_DIR/tests/system/store_crashes.sh"
+use_postgres
+
+NODES=(one two three)
+
+# wait_for_nodes NODE COUNT
+wait_for_nodes() {
+    wait_until node_says "$1" "map(select(.event == \"node\")) | length == $2" status
+}
+
+# Starts a long run on node `one`, and then node `two`.
+start_long_run() {
+    printf '[job long]\ncommand = echo begin >>seen; until test -e over; do sleep 0.02; done\n' |
+        new_store one two
+    at_exit touch over
+    start_node one
+    on one submit long --key k --after 0
+    wait_for_text seen begin
+    start_node two
+    wait_until node_says two '.[0].node == "one"' status long
+}
+
+a_thawed_node_cancels_the_run_that_has_moved() {
+    start_long_run
+    kill -STOP "$(pid_of one)"
+    wait_until has_grown seen 1
+    wait_for_history two long 'map(.outcome) == ["lost"]'
+
+    kill -CONT "$(pid_of one)"
+    wait_for_text one.err lease
+    wait_for_nodes two 2
+    wait_until node_says one '.[0].running_since == null' status long
+    touch over
+    wait_for_history two long 'map(select(.outcome == "ok") | .node) == ["two"]'
+}
+
+a_node_that_is_draining_keeps_its_lease() {
+    start_long_run
+    kill -TERM "$(pid_of one)"
+
+    local until
+    until=$(postgres_sql --command "SELECT now() + interval '1.2 seconds'")
+    wait_until has_renewed_after one "$until"
+    touch over
+    await_exit one
+    on two history long
+    expect_json out 'map([.outcome, .node]) == [["ok", "one"]]'
+    wait_for_nodes two 1
+}
+
+# has_renewed_after NODE INSTANT
+has_renewed_after() {
+    [[ $(postgres_sql --command "SELECT seen > '$2' FROM tickbox.nodes WHERE name = '$1'") == t ]]
+}
+
+kill_a_node() {
+    kill_daemon "$1"
+    start_node "$1"
+}
+
+freeze_a_node_past_its_lease() {
+    wait_for_nodes "$2" 3
+    kill -STOP "$(pid_of "$1")"
+    wait_for_nodes "$2" 2
+    sleep "0.$((RANDOM % 3))"
+    kill -CONT "$(pid_of "$1")"
+}
+
+crash_the_database() {
+    postgres_restart immediate
+}
+
+failures_under_load_lose_nothing_and_overlap_nothing() {
+    local failures=(kill_a_node freeze_a_node_past_its_lease crash_the_database kill_a_node)
+    local node round victim
+    RANDOM=$SEED
+    crash_jobs | new_store "${NODES[@]}"
+    for node in "${NODES[@]}"; do
+        start_node "$node"
+    done
+    start_feeding "${NODES[@]}"
+
+    for ((round = 0; round < KILLS; round++)); do
+        await_a_busy_moment
+        victim=$((RANDOM % 3))
+        "${failures[round % 4]}" "${NODES[victim]}" "${NODES[(victim + 1) % 3]}"
+    done
+
+    await_a_busy_moment
+    wait_until has_only_live_nodes
+    drain "${NODES[@]}"
+    judge_crashes one
+    expect_json history.json 'map(select(.job == "keyed" and .outcome == "ok") | .node) |
+        unique == ["one", "three", "two"]'
+}
+
+has_only_live_nodes() {
+    [[ $(postgres_sql --command "SELECT count(*) FROM tickbox.nodes WHERE state <> 'gone'") == 3 ]]
+}
+
+work_that_one_node_submits_is_shared() {
+    printf '[executor few]\nplugin = thread-pool\nthreads = 2\n' >head.ini
+    printf '[job slow]\nplugin = sleep\nduration = 20ms\nexecutor = few\n' |
+        cat head.ini - | new_store "${NODES[@]}"
+    local node
+    for node in "${NODES[@]}"; do
+        start_node "$node"
+    done
+    wait_for_nodes one 3
+
+    printf '%s\t0\n' {1..5000} | tickbox -c one.ini submit slow --stdin >out
+    wait_for_history one slow 'group_by(.node) | length == 3 and all(length >= 10)'
+    on one status
+    expect_json out 'map(select(.event == "node")) | all(.claimed < 100)'
+}
+
+run_scenarios \
+    work_that_one_node_submits_is_shared \
+    a_thawed_node_cancels_the_run_that_has_moved \
+    a_node_that_is_draining_keeps_its_lease \
+    failures_under_load_lose_nothing_and_overlap_nothing

@@ -1,0 +1,55 @@
+#!/bin/bash
+# The daemon on the sqlite store: restarts, crashes and a failing database.
+
+# shellcheck source=store_restarts.sh
+source "$TEST_SOURCE_DIR/tests/system/store_restarts.sh"
+# shellcheck source=store_crashes.sh
+source "$TEST_SOURCE_DIR/tests/system/store_crashes.sh"
+
+store_sql() {
+    command -v sqlite3 >/dev/null || skip 'the sqlite3 command is not installed'
+    sqlite3 state.db "$1"
+}
+
+a_failing_store_refuses_work_fails_health_and_heals() {
+    printf '[job tick]\nplugin = counter\nevery = 20ms\n' | new_store one
+    start_node one
+    on one submit tick --key before --after 1h
+
+    mv state.db away.db
+    wait_until health_is one 1
+    expect_contains health.out 'the database is gone'
+    expect_status 1 tickbox -c one.ini submit tick --key during --after 1h
+
+    mv away.db state.db
+    wait_until health_is one 0
+    on one run-now tick --wait
+    on one cancel tick --key before
+}
+
+a_second_daemon_on_the_same_file_is_refused() {
+    new_store one two </dev/null
+    start_node one
+    expect_status 1 tickbox run -c two.ini
+    expect_contains err 'another scheduler is using this database'
+}
+
+kills_under_load_lose_nothing() {
+    local kill
+    RANDOM=$SEED
+    crash_jobs | new_store one
+    start_node one
+    start_feeding one
+    for ((kill = 0; kill < KILLS; kill++)); do
+        await_a_busy_moment
+        kill_daemon one
+        start_node one
+    done
+    drain one
+    judge_crashes one
+}
+
+run_scenarios "${RESTART_SCENARIOS[@]}" \
+    a_failing_store_refuses_work_fails_health_and_heals \
+    a_second_daemon_on_the_same_file_is_refused \
+    kills_under_load_lose_nothing
