@@ -1,0 +1,120 @@
+#!/bin/bash
+# What was built against the released headers still works with today's library and command.
+# shellcheck source=../system/lib.sh
+source "$TEST_SOURCE_DIR/tests/system/lib.sh"
+
+export TICKBOX_PLUGIN_PATH=$TICKBOX_PLUGIN_PATH:$TEST_BUILD_DIR/tests/abi/.libs
+
+# Starts the program on tickbox.ini, which comes from standard input.
+start_loop() {
+    cat >tickbox.ini
+    mkfifo commands
+    "$TEST_BUILD_DIR/tests/abi/event_loop" tickbox.ini <commands >loop.out 2>loop.err &
+    adopt loop $!
+    exec 3>commands
+}
+
+# ask COMMAND ANSWER
+ask() {
+    echo "$1" >&3
+    wait_for_text loop.out "$2"
+}
+
+shows_status() {
+    echo "status $1" >&3
+    grep -q "^$1 is $2" loop.out
+}
+
+stop_loop() {
+    exec 3>&-
+    await_exit loop
+}
+
+a_job_keeps_its_options_and_data_between_runs() {
+    start_loop <<END
+[job mail]
+plugin = batch
+what = letters
+total = 3
+step = 2
+END
+    ask 'submit mail' 'mail says letters from 0'
+    ask 'submit mail' 'mail says letters from 2'
+    ask 'submit mail' 'mail failed: key typed, attempt 1, cause no letters are left'
+    stop_loop
+    expect_contains loop.err 'letters took 3 runs'
+}
+
+an_executor_orders_and_declines_what_waits_behind_a_job_until_that_is_interrupted() {
+    local job
+    start_loop < <(
+        printf '[scheduler]\nexecutor = sorted\n'
+        printf '[executor sorted]\nplugin = alphabetical\ncapacity = 3\n'
+        printf '[job gate]\nplugin = batch\ntotal = 1\npause = 1h\n'
+        printf '[job %s]\nplugin = batch\ntotal = 1\n' a b c d
+    )
+    ask 'submit gate' 'gate says items from 0'
+    for job in c a b; do
+        echo "submit $job" >&3
+        wait_until shows_status "$job" 'waiting on sorted, 1 waiting'
+    done
+    ask 'submit d' 'd skipped'
+    ask 'interrupt gate' 'c ok'
+    stop_loop
+    expect_equal "$(grep -oE '^\w+ (ok|cancelled)' loop.out | paste -sd,)" \
+        'gate cancelled,a ok,b ok,c ok'
+}
+
+has_three_ticks() {
+    (($(grep -c '^tick tock$' loop.out) == 3))
+}
+
+a_timer_repeats_in_the_epoll_loop() {
+    start_loop <<<'[scheduler]'
+    echo 'tick tock' >&3
+    wait_until has_three_ticks
+    stop_loop
+}
+
+a_job_runs_isolated_in_todays_worker() {
+    start_loop < <(printf '[job far]\nplugin = batch\ntotal = 2\nisolate = yes\n')
+    ask 'submit far' 'far ok'
+    ask 'submit far' 'far says items from 1'
+    stop_loop
+}
+
+a_failed_init_explains_itself() {
+    printf '[job odd]\nplugin = batch\ntotal = 1\nstep = 2\n' >tickbox.ini
+    expect_status 1 "$TEST_BUILD_DIR/tests/abi/event_loop" tickbox.ini
+    expect_contains err 'the step of odd is above its total'
+}
+
+# Prints the enumerators and numeric macros of the released headers, as the headers in $1 have them.
+print_constants() {
+    local released=("$TEST_SOURCE_DIR"/tests/abi/include/tickbox/*.h)
+    {
+        printf '#include <stdio.h>\n#include <tickbox/plugin.h>\nint main(void) {\n'
+        sed -nE 's/^    (TICKBOX_\w+)( = .*)?,.*/\1/p; s/^#define (TICKBOX_\w+) +[0-9(I].*/\1/p' \
+            "${released[@]}" | grep -vx TICKBOX_ABI_VERSION |
+            sed 's/.*/printf("& %lld\\n", (long long)&);/'
+        echo '}'
+    } >constants.c
+    $CC -I"$TEST_SOURCE_DIR/$1" -o constants constants.c
+    ./constants
+}
+
+every_constant_keeps_its_value() {
+    print_constants tests/abi/include >released
+    print_constants core/include >today
+    expect_contains released 'TICKBOX_TIMER_REPEAT 2'
+    expect_contains released 'TICKBOX_SECOND 1000000000'
+    diff released today
+}
+
+run_scenarios \
+    a_job_keeps_its_options_and_data_between_runs \
+    an_executor_orders_and_declines_what_waits_behind_a_job_until_that_is_interrupted \
+    a_timer_repeats_in_the_epoll_loop \
+    a_job_runs_isolated_in_todays_worker \
+    a_failed_init_explains_itself \
+    every_constant_keeps_its_value
