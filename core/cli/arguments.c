@@ -4,6 +4,7 @@
 #include "util/error.h"
 #include "util/nearest.h"
 
+#include <config.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -3,6 +3,7 @@
 
 #include "util/text.h"
 
+#include <config.h>
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
