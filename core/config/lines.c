@@ -6,6 +6,15 @@
 #include <string.h>
 
 static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+static const char NO_BREAK_SPACE[] = "\xC2\xA0"; /* comes with text that is pasted from the web */
+
+static char *skip_blanks(char *text)
+{
+    text += strspn(text, TB_BLANKS);
+    while (strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+        text += strlen(NO_BREAK_SPACE) + strspn(text + strlen(NO_BREAK_SPACE), TB_BLANKS);
+    return text;
+}
 
 /* The next byte, with CR and CRLF as LF. */
 static int next_byte(FILE *file)
@@ -52,7 +61,7 @@ int tb_lines_next(struct tb_lines *lines, char **line, tickbox_error *error)
     *line = text->bytes;
     if (strncmp(*line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         *line += strlen(BYTE_ORDER_MARK);
-    *line += strspn(*line, TB_BLANKS);
+    *line = skip_blanks(*line);
     return 1;
 }
 
@@ -63,8 +72,15 @@ void tb_lines_free(struct tb_lines *lines)
 
 char *tb_trim(char *text)
 {
-    text += strspn(text, TB_BLANKS);
-    for (size_t length = strlen(text); length > 0 && strchr(TB_BLANKS, text[length - 1]); length--)
-        text[length - 1] = '\0';
-    return text;
+    const size_t wide = strlen(NO_BREAK_SPACE);
+
+    text = skip_blanks(text);
+    for (size_t length = strlen(text);; text[length] = '\0') {
+        if (length > 0 && strchr(TB_BLANKS, text[length - 1]))
+            length--;
+        else if (length >= wide && strcmp(text + length - wide, NO_BREAK_SPACE) == 0)
+            length -= wide;
+        else
+            return text;
+    }
 }

@@ -20,11 +20,28 @@ void tb_change_carry_over(struct tb_change *change, bool from_files)
     }
 }
 
+struct intake {
+    struct tb_change *change;
+    size_t sections;
+};
+
 static void add_section(struct tb_section *section, void *argument)
 {
-    struct tb_change *const change = argument;
+    struct intake *const intake = argument;
 
-    tb_model_add(change->model, section, &change->report);
+    intake->sections++;
+    tb_model_add(intake->change->model, section, &intake->change->report);
+}
+
+static bool read_sections(struct tb_change *change, struct tb_source *file)
+{
+    struct intake intake = {change, 0};
+    const bool opened = tb_files_read(file, add_section, &intake, &change->report);
+
+    /* A deployment that failed halfway leaves just such a file. */
+    if (change->report.status == 0 && intake.sections == 0)
+        tb_report_warning(&change->report, (struct tb_place){file, 0}, "the file has no section");
+    return opened;
 }
 
 /* Its path from the root, so that a reload finds it whatever the working directory is by then. */
@@ -52,7 +69,7 @@ static void load(struct tb_change *change, const char *path)
     }
 
     tb_change_carry_over(change, false);
-    if (tb_files_read(file, add_section, change, &change->report) && tb_change_apply(change)) {
+    if (read_sections(change, file) && tb_change_apply(change)) {
         free(change->config->path);
         change->config->path = absolute;
     } else {

@@ -8,6 +8,8 @@
 
 enum { LONGEST_NAME = 40 };
 
+static const char LOCK[] = ".lock";
+
 /* The length up to the first "%" that no backslash escapes, or to the end. */
 static size_t part_length(const char *typed)
 {
@@ -80,10 +82,11 @@ static const char *base_name(const char *word, size_t *length)
 
 void tb_crontab_job_name(const char *typed, struct tb_text *text)
 {
-    static const char *const preludes[] = {"cd", "test", "command", "sleep", "source", ".", NULL};
-    static const char *const wrappers[] = {"sh",   "bash",   "env",    "exec",    "nice",
-                                           "php",  "perl",   "python", "python3", "run-parts",
-                                           "sudo", "ionice", "nohup",  "timeout", NULL};
+    static const char *const preludes[] = {"cd",     "test", "command", "sleep",
+                                           "source", ".",    "if",      NULL};
+    static const char *const wrappers[] = {
+        "sh",        "bash", "env",    "exec",  "nice",    "php",   "perl", "python", "python3",
+        "run-parts", "sudo", "ionice", "nohup", "timeout", "flock", "then", NULL};
 
     for (const char *word = typed; *(word += strspn(word, TB_BLANKS ";&|"));) {
         const size_t whole = strcspn(word, TB_BLANKS ";&|");
@@ -93,7 +96,8 @@ void tb_crontab_job_name(const char *typed, struct tb_text *text)
         if (*word == '[' || is_among(base, length, preludes)) {
             word += strcspn(word, ";&|");
         } else if (length == 0 || *word == '-' || isdigit((unsigned char)*word) ||
-                   memchr(word, '=', whole) || is_among(base, length, wrappers)) {
+                   memchr(word, '=', whole) || memmem(word, whole, LOCK, strlen(LOCK)) ||
+                   is_among(base, length, wrappers)) {
             word += whole;
         } else {
             tb_text_add_bytes(text, base, length < LONGEST_NAME ? length : LONGEST_NAME);

@@ -180,13 +180,14 @@ static void jobs_that_name_one_executor_share_it(void)
     tear_down();
 }
 
-static void a_schedule_that_will_not_fire_draws_one_warning(void)
+static void what_will_have_no_effect_draws_one_warning(void)
 {
     static const struct refusal cases[] = {
         {JOB("a") "at = 2020-01-01 00:00\n", ":3: at: that time is in the past"},
         {JOB("a") "cron = 0 0 30 2 *\n", "never fires"},
         {JOB("a") "every = 1h\nend = 2020-01-01\n", "never fires"},
         {JOB("a") "cron = @daily\nexcept = c\n[calendar c]\nweekdays = mon-sun\n", "never fires"},
+        {"", "main.ini: the file has no section"},
         {JOB("a") "retry_delay = 1s\n", ":3: retry_delay: it has no effect without"},
     };
 
@@ -235,6 +236,5 @@ TESTS(TEST(absent_keys_have_their_documented_defaults), TEST(every_key_reaches_t
       TEST(what_cannot_work_is_refused), TEST(sizes_are_read_with_any_usual_unit),
       TEST(defaults_are_dropped_where_they_do_not_apply),
       TEST(a_trigger_may_have_several_jobs_and_a_job_several_triggers),
-      TEST(jobs_that_name_one_executor_share_it),
-      TEST(a_schedule_that_will_not_fire_draws_one_warning),
+      TEST(jobs_that_name_one_executor_share_it), TEST(what_will_have_no_effect_draws_one_warning),
       TEST(only_running_starts_jobs_and_listeners), TEST(a_chain_of_a_hundred_thousand_jobs_loads));
