@@ -50,7 +50,7 @@ struct tb_place tb_view_place(const struct tb_view *view, enum tb_key key)
 
 bool tb_view_is_written(const struct tb_view *view, enum tb_key key)
 {
-    return view->settings[key] && !view->inherited[key];
+    return key < TB_KEYS && view->settings[key] && !view->inherited[key];
 }
 
 void tb_view_rule_out(struct tb_view *view, enum tb_key key, const char *reason,

@@ -1,11 +1,8 @@
 /* Fuzzes the INI reader and every check behind it. It follows no include and starts no plugin. */
+#include "fuzz.h"
+
 #include "config/change.h"
 #include "config/ini.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 struct everything {
     const char *text;
@@ -75,16 +72,15 @@ static void check(tickbox_scheduler *scheduler, FILE *file)
     struct tb_change change;
     tickbox_error error = {""};
 
-    if (tb_change_begin(&change, scheduler, NULL) < 0 || !tb_change_replace_model(&change))
-        abort();
+    EXPECT(tb_change_begin(&change, scheduler, NULL) == 0 && tb_change_replace_model(&change));
     change.purpose = TB_PURPOSE_CHECK;
     change.model->file = tb_source_for_file("fuzz.ini", 0);
     tb_ini_read(file, change.model->file, add_section, &change, &change.report);
     tb_change_apply(&change);
 
     /* Whatever is refused is refused with its place. */
-    if (tb_change_end(&change, &error) < 0 && strncmp(error.message, "fuzz.ini:", 9) != 0)
-        abort();
+    EXPECT(tb_change_end(&change, &error) == 0 ||
+           strstr(error.message, "fuzz.ini:") == error.message);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -93,12 +89,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FILE *const file = bytes ? fmemopen(memcpy(bytes, data, size), size, "r") : NULL;
     tickbox_scheduler *scheduler;
 
-    if (!file || tickbox_scheduler_new(NULL, &scheduler) < 0)
-        abort();
-    for (size_t i = 0; i < TB_COUNT(plugins); i++) {
-        if (tickbox_plugin_register(scheduler, &plugins[i], NULL) < 0)
-            abort();
-    }
+    EXPECT(file && tickbox_scheduler_new(NULL, &scheduler) == 0);
+    for (size_t i = 0; i < TB_COUNT(plugins); i++)
+        EXPECT(tickbox_plugin_register(scheduler, &plugins[i], NULL) == 0);
 
     check(scheduler, file);
     tickbox_scheduler_free(scheduler);

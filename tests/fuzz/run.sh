@@ -57,7 +57,10 @@ seed() {
     duration) printf '%s\n' 250ms '1.5 hours and 2 secs' 1y2mo 2w1d 106751d | seed_lines "$2" ;;
     instant) printf '%s\n' 2261-12-31 '2027-09-05 00:30' 1678-01-01T03:00:00.5-0330 | seed_lines "$2" ;;
     tzif) cp /usr/share/zoneinfo/{Etc/UTC,Asia/Tokyo,Antarctica/Troll,America/Nuuk} "$2" ;;
-    ini) find conf -name '*.ini' -exec cp {} "$2" \; ;;
+    ini)
+        find conf -name '*.ini' -exec cp {} "$2" \;
+        awk -v to="$2/manual-" '/^```/ { file = /ini/ ? to NR : ""; next } file { print >file }' docs/*.md
+        ;;
     schedule)
         seed_lines "$2" <<'END'
 e15m|w22:00-06:00|Wsat,sun|H01:00-02:30
