@@ -1,7 +1,7 @@
 /* Lending workers to runs, and retiring those that a burst of overlapping runs left behind. */
 #include "plugin/isolation/pool.h"
 
-#include "plugin/isolation/request.h"
+#include "plugin/isolation/errand.h"
 #include "plugin/options.h"
 #include "util/error.h"
 

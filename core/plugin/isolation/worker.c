@@ -2,7 +2,7 @@
 #include "plugin/isolation/worker.h"
 
 #include "job/jobs.h"
-#include "plugin/isolation/request.h"
+#include "plugin/isolation/errand.h"
 #include "util/error.h"
 
 #include <inttypes.h>
@@ -15,15 +15,15 @@
 #define DESTROY_LIMIT (5 * TICKBOX_SECOND)
 
 /* Kills the worker's group, frees it, and returns how it ended. */
-static int bury(const struct tb_request *request)
+static int bury(const struct tb_errand *errand)
 {
-    struct tb_worker *const worker = request->worker;
+    struct tb_worker *const worker = errand->worker;
     int ending = tb_process_reap(&worker->process);
 
     if (ending == TB_ENDING_UNKNOWN)
         ending = worker->last_words;
 
-    tb_request_relay_all(request);
+    tb_errand_relay_all(errand);
     tb_process_close(&worker->process);
     tb_wire_free(&worker->wire);
     free(worker);
@@ -44,15 +44,15 @@ static void describe_ending(int ending, tickbox_error *error)
         tb_error_set(error, "the worker was killed by signal %d", -ending);
 }
 
-/* Buries a worker that did not answer, and says why from what tb_request_await() returned. */
-static void give_up(const struct tb_request *request, int reason, tickbox_error *error)
+/* Buries a worker that did not answer, and says why from what tb_errand_await() returned. */
+static void give_up(const struct tb_errand *errand, int reason, tickbox_error *error)
 {
-    const uint64_t memory_limit = request->worker->recipe->memory_limit;
-    const int ending = bury(request);
+    const uint64_t memory_limit = errand->worker->recipe->memory_limit;
+    const int ending = bury(errand);
 
-    if (request->force == TB_FORCE_KILLED)
+    if (errand->force == TB_FORCE_KILLED)
         tb_error_set(error, "it did not stop when asked, so its worker was ended with SIGKILL");
-    else if (request->force == TB_FORCE_TERMINATED)
+    else if (errand->force == TB_FORCE_TERMINATED)
         tb_error_set(error, "it did not stop when asked, so its worker was ended with SIGTERM");
     else if (reason == -ESRCH)
         describe_ending(ending, error);
@@ -65,7 +65,7 @@ static void give_up(const struct tb_request *request, int reason, tickbox_error 
         tb_error_set_system(error, reason, "cannot talk to the worker");
 
     /* Most code meets a refused allocation with a crash that does not mention memory. */
-    if (error && reason == -ESRCH && request->force == TB_FORCE_NONE && memory_limit > 0) {
+    if (error && reason == -ESRCH && errand->force == TB_FORCE_NONE && memory_limit > 0) {
         const tickbox_error cause = *error;
 
         tb_error_set(error, "%s; its memory_limit is %" PRIu64 " KiB", cause.message,
@@ -103,26 +103,26 @@ static int write_run(struct tb_wire *wire, const struct tb_recipe *recipe, tickb
 static int await_init(struct tb_worker *worker, tickbox_run *run, tickbox_error *error)
 {
     const char *const path = worker->recipe->path;
-    struct tb_request request = {.worker = worker, .run = run, .limit = INIT_LIMIT, .error = error};
+    struct tb_errand errand = {.worker = worker, .run = run, .limit = INIT_LIMIT, .error = error};
     int result = write_start(&worker->wire, worker->recipe);
 
     if (result == 0)
-        result = tb_request_await(&request);
+        result = tb_errand_await(&errand);
     if (result < 0) {
-        give_up(&request, result, error);
+        give_up(&errand, result, error);
         tb_error_prefix(error, "%s: init failed", path);
         return result == -ENOMEM ? result : -EINVAL;
     }
 
-    if (request.result < 0) {
-        (void)bury(&request);
-        return request.result;
+    if (errand.result < 0) {
+        (void)bury(&errand);
+        return errand.result;
     }
-    if (request.force != TB_FORCE_NONE) {
+    if (errand.force != TB_FORCE_NONE) {
         tb_worker_stop(worker);
         return tb_fail(error, -ECANCELED, "its worker was still starting");
     }
-    tb_request_relay_all(&request);
+    tb_errand_relay_all(&errand);
     return 0;
 }
 
@@ -154,27 +154,27 @@ int tb_worker_start(const struct tb_recipe *recipe, tickbox_run *run, struct tb_
 int tb_worker_run(struct tb_worker **worker, tickbox_run *run)
 {
     const struct tb_recipe *const recipe = (*worker)->recipe;
-    struct tb_request request = {.worker = *worker, .run = run, .limit = TICKBOX_FOREVER};
+    struct tb_errand errand = {.worker = *worker, .run = run, .limit = TICKBOX_FOREVER};
     tickbox_error cause;
     eventfd_t unused;
 
-    if (write_run(&request.worker->wire, recipe, run) < 0)
+    if (write_run(&errand.worker->wire, recipe, run) < 0)
         return tickbox_run_fail(run, "out of memory");
 
-    const int result = tb_request_await(&request);
-    if (result == 0 && request.force < TB_FORCE_TERMINATED) {
-        tb_request_relay_all(&request);
-        if (request.force == TB_FORCE_ASKED)
-            (void)eventfd_read(request.worker->process.cancel, &unused);
-        return request.result;
+    const int result = tb_errand_await(&errand);
+    if (result == 0 && errand.force < TB_FORCE_TERMINATED) {
+        tb_errand_relay_all(&errand);
+        if (errand.force == TB_FORCE_ASKED)
+            (void)eventfd_read(errand.worker->process.cancel, &unused);
+        return errand.result;
     }
 
     /* Even if it answered: nobody knows what SIGTERM has done to the rest of it. */
     *worker = NULL;
-    give_up(&request, result, &cause);
+    give_up(&errand, result, &cause);
 
     /* The record of a cancelled run says only why it was cancelled. */
-    if (request.force != TB_FORCE_NONE)
+    if (errand.force != TB_FORCE_NONE)
         tb_log(recipe->scheduler, TICKBOX_LOG_WARNING, "job %s: %s", recipe->job, cause.message);
     if (result == -ESRCH || result == -EPIPE || result == -EPROTO)
         tb_run_mark_crashed(run);
@@ -184,12 +184,12 @@ int tb_worker_run(struct tb_worker **worker, tickbox_run *run)
 void tb_worker_stop(struct tb_worker *worker)
 {
     const struct tb_recipe *const recipe = worker->recipe;
-    struct tb_request request = {.worker = worker, .limit = DESTROY_LIMIT};
+    struct tb_errand errand = {.worker = worker, .limit = DESTROY_LIMIT};
     tickbox_error cause;
 
     (void)shutdown(worker->process.socket, SHUT_WR);
-    const int result = tb_request_await(&request);
-    const int ending = bury(&request);
+    const int result = tb_errand_await(&errand);
+    const int ending = bury(&errand);
 
     if (result == -ETIMEDOUT) {
         tb_log(recipe->scheduler, TICKBOX_LOG_WARNING,

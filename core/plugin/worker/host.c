@@ -1,7 +1,7 @@
 /* The host table in a worker: answered from what came with the run, or else by the scheduler. */
 #include "plugin/worker/host.h"
 
-#include "plugin/worker/link.h"
+#include "plugin/worker/uplink.h"
 #include "time/clock.h"
 #include "util/basics.h"
 #include "util/error.h"
@@ -30,14 +30,14 @@ static void post_text(enum tb_message_type type, const int64_t *number, const ch
 
     tb_text_vformat(&text, format, arguments);
 
-    struct tb_wire *const wire = tb_link_begin(type);
+    struct tb_wire *const wire = tb_uplink_begin(type);
     if (number)
         tb_wire_number(wire, *number);
     if (text.failed)
         tb_wire_string(wire, "out of memory");
     else
         tb_wire_substring(wire, tb_text_string(&text), TB_MIN(text.length, LONGEST_TEXT));
-    (void)tb_link_post();
+    (void)tb_uplink_post();
     tb_text_free(&text);
 }
 
@@ -74,8 +74,8 @@ static int post_output(const char *text, size_t left)
         const char *const newline = left > LONGEST_TEXT ? memrchr(text, '\n', LONGEST_TEXT) : NULL;
         const size_t length = newline ? (size_t)(newline + 1 - text) : TB_MIN(left, LONGEST_TEXT);
 
-        tb_wire_substring(tb_link_begin(TB_MESSAGE_PRINT), text, length);
-        result = tb_link_post();
+        tb_wire_substring(tb_uplink_begin(TB_MESSAGE_PRINT), text, length);
+        result = tb_uplink_post();
         text += length;
         left -= length;
     } while (result == 0 && left > 0);
@@ -100,7 +100,7 @@ static int remote_print(tickbox_run *run, const char *format, ...)
 
 static tickbox_instant remote_now(const tickbox_host *host)
 {
-    const tickbox_instant virtual_now = tb_link_now();
+    const tickbox_instant virtual_now = tb_uplink_now();
 
     (void)host;
     return virtual_now != TICKBOX_NEVER ? virtual_now : tb_clock_read(CLOCK_REALTIME);
@@ -163,9 +163,9 @@ static int remote_sleep(tickbox_run *run, tickbox_duration duration)
     (void)run;
     if (duration < 0)
         return -EINVAL;
-    if (tb_link_now() != TICKBOX_NEVER) {
-        tb_wire_number(tb_link_begin(TB_MESSAGE_SLEEP), duration);
-        return tb_link_ask(NULL);
+    if (tb_uplink_now() != TICKBOX_NEVER) {
+        tb_wire_number(tb_uplink_begin(TB_MESSAGE_SLEEP), duration);
+        return tb_uplink_ask(NULL);
     }
 
     const tb_elapsed end = tb_add(tb_clock_read(CLOCK_MONOTONIC), duration);
@@ -203,10 +203,10 @@ static int remote_set_data(tickbox_run *run, const char *name, const char *value
     if (result < 0)
         return result;
 
-    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_SET_DATA);
+    struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_SET_DATA);
     tb_wire_string(wire, name);
     tb_wire_string(wire, value);
-    result = tb_link_ask(NULL);
+    result = tb_uplink_ask(NULL);
 
     tb_pairs_unref(result < 0 ? changed : own->data);
     if (result >= 0)
@@ -218,19 +218,19 @@ static tickbox_duration remote_kill_after(const tickbox_run *run)
 {
     const tickbox_duration kill_after = remote(run)->kill_after;
 
-    (void)tb_link_begin(TB_MESSAGE_USES_FORCE);
-    (void)tb_link_post();
+    (void)tb_uplink_begin(TB_MESSAGE_USES_FORCE);
+    (void)tb_uplink_post();
     return kill_after - TB_MIN(kill_after / 2, TIME_TO_REPORT);
 }
 
 static int remote_report_exit(tickbox_run *run, int exit_status, const char *last_output)
 {
-    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_REPORT_EXIT);
+    struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_REPORT_EXIT);
 
     (void)run;
     tb_wire_number(wire, exit_status);
     tb_wire_string(wire, last_output);
-    return tb_link_post();
+    return tb_uplink_post();
 }
 
 static int remote_submit(tickbox_run *run, const char *job, const tickbox_one_shot *one_shot,
@@ -240,23 +240,23 @@ static int remote_submit(tickbox_run *run, const char *job, const tickbox_one_sh
     if (!one_shot || one_shot->reserved[0] || one_shot->reserved[1])
         return tb_fail(error, -EINVAL, "the one-shot is NULL, or a reserved field is not zero");
 
-    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_SUBMIT);
+    struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_SUBMIT);
     tb_wire_number(wire, one_shot->delay);
     tb_wire_number(wire, one_shot->at);
     tb_wire_string(wire, job);
     tb_wire_string(wire, one_shot->key);
     tb_wire_strings(wire, one_shot->data);
-    return tb_link_ask(error);
+    return tb_uplink_ask(error);
 }
 
 static int remote_cancel(tickbox_run *run, const char *job, const char *key, tickbox_error *error)
 {
-    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_CANCEL);
+    struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_CANCEL);
 
     (void)run;
     tb_wire_string(wire, job);
     tb_wire_string(wire, key);
-    return tb_link_ask(error);
+    return tb_uplink_ask(error);
 }
 
 const tickbox_host tb_worker_host = {

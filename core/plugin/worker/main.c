@@ -3,7 +3,7 @@
 #include "plugin/loader.h"
 #include "plugin/worker/confine.h"
 #include "plugin/worker/host.h"
-#include "plugin/worker/link.h"
+#include "plugin/worker/uplink.h"
 #include "util/error.h"
 
 #include <fcntl.h>
@@ -35,10 +35,10 @@ static void answer(int result, const char *error)
 
     (void)fflush(stdout);
 
-    struct tb_wire *const wire = tb_link_begin(TB_MESSAGE_DONE);
+    struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_DONE);
     tb_wire_number(wire, result);
     tb_wire_string(wire, error);
-    if (tb_link_post() < 0)
+    if (tb_uplink_post() < 0)
         _exit(EXIT_FAILURE);
 }
 
@@ -67,7 +67,7 @@ static int start(struct tb_message *message, struct tb_plugin_instance **instanc
     if (message->type != TB_MESSAGE_START || tb_message_number(message) != TB_PROTOCOL_VERSION)
         return tb_fail(error, -EPROTO, "tickbox-worker is of another version; restart tickbox");
 
-    tb_link_set_now(tb_message_number(message));
+    tb_uplink_set_now(tb_message_number(message));
     const uint64_t memory_limit = (uint64_t)tb_message_number(message);
     if (tb_message_number(message))
         tb_leave_last_words();
@@ -88,7 +88,7 @@ static int start(struct tb_message *message, struct tb_plugin_instance **instanc
 
 static int read_run(struct tb_message *message, struct tb_remote_run *run)
 {
-    tb_link_set_now(tb_message_number(message));
+    tb_uplink_set_now(tb_message_number(message));
     run->planned = tb_message_number(message);
     run->attempt = (unsigned)tb_message_number(message);
     run->kill_after = tb_message_number(message);
@@ -132,7 +132,7 @@ int main(void)
         (void)fputs("tickbox-worker: tickbox starts this for jobs with isolate = yes\n", stderr);
         return EXIT_USAGE;
     }
-    if (!tb_link_receive(&message))
+    if (!tb_uplink_receive(&message))
         return EXIT_FAILURE;
 
     const int result = start(&message, &instance, &error);
@@ -140,7 +140,7 @@ int main(void)
     if (result < 0)
         return EXIT_FAILURE;
 
-    while (tb_link_receive(&message) && message.type == TB_MESSAGE_RUN)
+    while (tb_uplink_receive(&message) && message.type == TB_MESSAGE_RUN)
         answer(run_once(instance, &message), NULL);
 
     tb_plugin_instance_free(instance);

@@ -1,6 +1,6 @@
-/* One request to a worker, from sending it until the answer or the worker's end. */
-#ifndef TB_PLUGIN_ISOLATION_REQUEST_H
-#define TB_PLUGIN_ISOLATION_REQUEST_H
+/* One errand of a worker, from sending it until the answer or the worker's end. */
+#ifndef TB_PLUGIN_ISOLATION_ERRAND_H
+#define TB_PLUGIN_ISOLATION_ERRAND_H
 
 #include "plugin/isolation/worker.h"
 
@@ -8,7 +8,7 @@
 enum tb_force { TB_FORCE_NONE, TB_FORCE_ASKED, TB_FORCE_TERMINATED, TB_FORCE_KILLED };
 
 /* Set the first three and leave the rest zero. */
-struct tb_request {
+struct tb_errand {
     struct tb_worker *worker;
     tickbox_run *run;       /* NULL outside a run; then output goes to the log */
     tickbox_duration limit; /* in real time */
@@ -27,17 +27,17 @@ struct tb_request {
  * has answered. Otherwise the worker is of no more use: -ESRCH if it ended, -ECANCELED if it must
  * be killed, -ETIMEDOUT past the limit, -EPIPE if it hung up, -EPROTO, or a fault of ours.
  */
-int tb_request_await(struct tb_request *request);
+int tb_errand_await(struct tb_errand *errand);
 
 /* Tells the worker that its run should stop, unless that has been done. */
-void tb_request_cancel(struct tb_request *request);
+void tb_errand_cancel(struct tb_errand *errand);
 
 /* Acts on one message from the worker. Fails with -EPROTO or -ENOMEM. */
-int tb_request_serve(struct tb_request *request, struct tb_message *message);
+int tb_errand_serve(struct tb_errand *errand, struct tb_message *message);
 
 /* Passes on what the worker wrote to its standard streams: the whole lines, or all of it. */
-void tb_request_relay_lines(const struct tb_request *request);
-void tb_request_relay_all(const struct tb_request *request);
+void tb_errand_relay_lines(const struct tb_errand *errand);
+void tb_errand_relay_all(const struct tb_errand *errand);
 
 /* The `now` of a message. */
 tickbox_instant tb_recipe_now(const struct tb_recipe *recipe);

@@ -1,5 +1,5 @@
 /* Waiting for a worker's answer, and using more and more force once its run is cancelled. */
-#include "plugin/isolation/request.h"
+#include "plugin/isolation/errand.h"
 
 #include "job/jobs.h"
 #include "util/error.h"
@@ -17,61 +17,61 @@ enum { SOCKET, OUTPUT, EXIT, CANCEL, WATCHED };
 #define LOOK_AGAIN (10 * TICKBOX_MILLISECOND)
 
 struct wait {
-    struct tb_request *request;
+    struct tb_errand *errand;
     int cancel_fd;
     tb_elapsed deadline;
     bool hung_up;
 };
 
-void tb_request_cancel(struct tb_request *request)
+void tb_errand_cancel(struct tb_errand *errand)
 {
-    if (request->force != TB_FORCE_NONE)
+    if (errand->force != TB_FORCE_NONE)
         return;
 
-    (void)eventfd_write(request->worker->process.cancel, 1);
-    request->force = TB_FORCE_ASKED;
-    request->cancelled_at = tb_real_time();
+    (void)eventfd_write(errand->worker->process.cancel, 1);
+    errand->force = TB_FORCE_ASKED;
+    errand->cancelled_at = tb_real_time();
 }
 
-static bool terminates_next(const struct tb_request *request)
+static bool terminates_next(const struct tb_errand *errand)
 {
-    return request->force == TB_FORCE_ASKED && !request->uses_force;
+    return errand->force == TB_FORCE_ASKED && !errand->uses_force;
 }
 
 /* A run has half of kill_after to heed the request, and the other half to heed SIGTERM. */
-static tb_elapsed next_force(const struct tb_request *request)
+static tb_elapsed next_force(const struct tb_errand *errand)
 {
-    if (request->force == TB_FORCE_NONE)
+    if (errand->force == TB_FORCE_NONE)
         return TICKBOX_NEVER;
 
-    const tickbox_duration kill_after = tb_run_kill_after(request->run);
-    return tb_add(request->cancelled_at, terminates_next(request) ? kill_after / 2 : kill_after);
+    const tickbox_duration kill_after = tb_run_kill_after(errand->run);
+    return tb_add(errand->cancelled_at, terminates_next(errand) ? kill_after / 2 : kill_after);
 }
 
 static int act_on_time(const struct wait *wait)
 {
-    struct tb_request *const request = wait->request;
+    struct tb_errand *const errand = wait->errand;
     const tb_elapsed now = tb_real_time();
 
     if (now >= wait->deadline)
         return wait->hung_up ? -EPIPE : -ETIMEDOUT;
-    if (now < next_force(request))
+    if (now < next_force(errand))
         return 0;
-    if (!terminates_next(request)) {
-        request->force = TB_FORCE_KILLED;
+    if (!terminates_next(errand)) {
+        errand->force = TB_FORCE_KILLED;
         return -ECANCELED;
     }
 
-    tb_process_signal_group(&request->worker->process, SIGTERM);
-    tb_process_signal_group(&request->worker->process, SIGCONT);
-    request->force = TB_FORCE_TERMINATED;
+    tb_process_signal_group(&errand->worker->process, SIGTERM);
+    tb_process_signal_group(&errand->worker->process, SIGCONT);
+    errand->force = TB_FORCE_TERMINATED;
     return 0;
 }
 
 static int poll_timeout(const struct wait *wait)
 {
-    const tb_elapsed until = TB_MIN(wait->deadline, next_force(wait->request));
-    const bool blind = wait->request->worker->process.exit_fd < 0;
+    const tb_elapsed until = TB_MIN(wait->deadline, next_force(wait->errand));
+    const bool blind = wait->errand->worker->process.exit_fd < 0;
 
     if (until == TICKBOX_NEVER && !blind)
         return -1;
@@ -82,14 +82,14 @@ static int poll_timeout(const struct wait *wait)
 }
 
 /* Reads once, and serves the messages that are then whole. Fails with -EAGAIN for nothing new. */
-static int listen_to(struct tb_request *request)
+static int listen_to(struct tb_errand *errand)
 {
-    struct tb_wire *const wire = &request->worker->wire;
+    struct tb_wire *const wire = &errand->worker->wire;
     struct tb_message message;
     int result = tb_wire_receive(wire);
 
     while (result == 0 && (result = tb_wire_next(wire, &message)) == 1)
-        result = tb_request_serve(request, &message);
+        result = tb_errand_serve(errand, &message);
     return result;
 }
 
@@ -100,63 +100,63 @@ static void note_hang_up(struct wait *wait)
 }
 
 /* What the worker said last may be its answer, or tell why it died. */
-static int hear_out(struct tb_request *request)
+static int hear_out(struct tb_errand *errand)
 {
     /* Whatever it left behind must not keep on talking. */
-    tb_process_signal_group(&request->worker->process, SIGKILL);
-    while (!request->answered && listen_to(request) == 0)
+    tb_process_signal_group(&errand->worker->process, SIGKILL);
+    while (!errand->answered && listen_to(errand) == 0)
         continue;
-    return request->answered ? 0 : -ESRCH;
+    return errand->answered ? 0 : -ESRCH;
 }
 
 static int take_turn(struct wait *wait)
 {
-    struct tb_request *const request = wait->request;
-    const struct tb_process *const process = &request->worker->process;
-    const bool unsent = !wait->hung_up && tb_wire_send(&request->worker->wire) == -EAGAIN;
+    struct tb_errand *const errand = wait->errand;
+    const struct tb_process *const process = &errand->worker->process;
+    const bool unsent = !wait->hung_up && tb_wire_send(&errand->worker->wire) == -EAGAIN;
     struct pollfd watched[WATCHED] = {
         [SOCKET] = {wait->hung_up ? -1 : process->socket, unsent ? POLLIN | POLLOUT : POLLIN, 0},
         [OUTPUT] = {process->output, POLLIN, 0},
         [EXIT] = {process->exit_fd, POLLIN, 0},
-        [CANCEL] = {request->force == TB_FORCE_NONE ? wait->cancel_fd : -1, POLLIN, 0},
+        [CANCEL] = {errand->force == TB_FORCE_NONE ? wait->cancel_fd : -1, POLLIN, 0},
     };
 
     if (poll(watched, WATCHED, poll_timeout(wait)) < 0 && errno != EINTR)
         return tb_errno();
 
     if (watched[OUTPUT].revents)
-        tb_request_relay_lines(request);
+        tb_errand_relay_lines(errand);
     if (watched[SOCKET].revents & ~POLLOUT) {
-        const int result = listen_to(request);
+        const int result = listen_to(errand);
 
         if (result == -EPIPE)
             note_hang_up(wait);
         else if (result < 0 && result != -EAGAIN)
             return result;
     }
-    if (request->answered)
+    if (errand->answered)
         return 0;
 
     if (watched[CANCEL].revents)
-        tb_request_cancel(request);
+        tb_errand_cancel(errand);
     if (watched[EXIT].revents || (process->exit_fd < 0 && tb_process_has_ended(process)))
-        return hear_out(request);
+        return hear_out(errand);
     return act_on_time(wait);
 }
 
-int tb_request_await(struct tb_request *request)
+int tb_errand_await(struct tb_errand *errand)
 {
     /* First, so that the worker wakes up while the descriptor is being made. */
-    (void)tb_wire_send(&request->worker->wire);
+    (void)tb_wire_send(&errand->worker->wire);
 
     struct wait wait = {
-        .request = request,
-        .cancel_fd = request->run ? tickbox_run_cancel_fd(request->run) : -1,
-        .deadline = tb_add(tb_real_time(), request->limit),
+        .errand = errand,
+        .cancel_fd = errand->run ? tickbox_run_cancel_fd(errand->run) : -1,
+        .deadline = tb_add(tb_real_time(), errand->limit),
     };
-    int result = request->run ? TB_MIN(wait.cancel_fd, 0) : 0;
+    int result = errand->run ? TB_MIN(wait.cancel_fd, 0) : 0;
 
-    while (result == 0 && !request->answered)
+    while (result == 0 && !errand->answered)
         result = take_turn(&wait);
     return result;
 }

@@ -1,5 +1,5 @@
 /* Talking to the scheduler, from any thread of the plugin. */
-#include "plugin/worker/link.h"
+#include "plugin/worker/uplink.h"
 
 #include "util/error.h"
 
@@ -23,17 +23,17 @@ static _Noreturn void abandon(int code)
     _exit(EXIT_FAILURE);
 }
 
-tickbox_instant tb_link_now(void)
+tickbox_instant tb_uplink_now(void)
 {
     return last_now;
 }
 
-void tb_link_set_now(tickbox_instant now)
+void tb_uplink_set_now(tickbox_instant now)
 {
     last_now = now;
 }
 
-bool tb_link_receive(struct tb_message *message)
+bool tb_uplink_receive(struct tb_message *message)
 {
     int result;
 
@@ -44,7 +44,7 @@ bool tb_link_receive(struct tb_message *message)
     return result == 1;
 }
 
-struct tb_wire *tb_link_begin(enum tb_message_type type)
+struct tb_wire *tb_uplink_begin(enum tb_message_type type)
 {
     pthread_mutex_lock(&sending);
     tb_wire_begin(&wire, type);
@@ -61,7 +61,7 @@ static int transmit(void)
     return result;
 }
 
-int tb_link_post(void)
+int tb_uplink_post(void)
 {
     const int result = transmit();
 
@@ -73,10 +73,10 @@ static int await_reply(tickbox_error *error)
 {
     struct tb_message reply;
 
-    if (!tb_link_receive(&reply) || reply.type != TB_MESSAGE_REPLY)
+    if (!tb_uplink_receive(&reply) || reply.type != TB_MESSAGE_REPLY)
         abandon(-EPROTO);
 
-    tb_link_set_now(tb_message_number(&reply));
+    tb_uplink_set_now(tb_message_number(&reply));
     const int result = (int)tb_message_number(&reply);
     const char *const cause = tb_message_string(&reply);
 
@@ -85,7 +85,7 @@ static int await_reply(tickbox_error *error)
     return result;
 }
 
-int tb_link_ask(tickbox_error *error)
+int tb_uplink_ask(tickbox_error *error)
 {
     int result = transmit();
 
