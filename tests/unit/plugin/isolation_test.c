@@ -1,0 +1,316 @@
+/* Isolated jobs that crash, hang and misbehave, and the life of their workers. */
+#include "job/jobs.h"
+#include "plugin/plugins.h"
+#include "unit/plugin/rig.h"
+#include "util/basics.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static tickbox_scheduler *open_rig(void)
+{
+    rig_isolate(true);
+    return rig_open(NULL);
+}
+
+static const tickbox_record *act(const char *action)
+{
+    rig_begin("job", "key", PAIRS(action));
+    return rig_take_record();
+}
+
+static pid_t worker_pid(void)
+{
+    CHECK_INT(act("action=pid")->outcome, TICKBOX_OUTCOME_OK);
+    return rig_await_number("pid=");
+}
+
+static void check_crash(const char *action, const char *cause)
+{
+    const tickbox_record *const record = act(action);
+
+    CHECK_INT(record->outcome, TICKBOX_OUTCOME_CRASHED);
+    CHECK_CONTAINS(record->cause, cause);
+}
+
+static int open_descriptors(void)
+{
+    DIR *const listing = opendir("/proc/self/fd");
+    int count = 0;
+
+    REQUIRE(listing);
+    while (readdir(listing))
+        count++;
+    (void)closedir(listing);
+    return count;
+}
+
+static void one_worker_does_init_runs_and_destroy(void)
+{
+    char expected[64];
+
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe", "init=talk"));
+
+    const pid_t pid = worker_pid();
+    CHECK(pid != getpid());
+    CHECK_INT(worker_pid(), pid);
+    (void)snprintf(expected, sizeof expected, "init of job in %d\n", (int)pid);
+    CHECK_CONTAINS(rig_log(), expected);
+    CHECK_CONTAINS(rig_log(), "job job wrote: init says hello\n");
+
+    rig_close();
+    CHECK_CONTAINS(rig_log(), "destroyed nothing\n");
+}
+
+static void a_crash_costs_one_run_and_leaves_nothing_behind(void)
+{
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe", "number=0"));
+    const pid_t first = worker_pid();
+    const int descriptors = open_descriptors();
+
+    check_crash("action=segfault", "SIGSEGV");
+    CHECK_TEXT(rig_output(), "still alive\nfamous last words\n");
+    check_crash("action=abort", "SIGABRT");
+    check_crash("action=exit", "exited with status 0");
+    check_crash("action=scribble", "wrote to descriptor 3");
+    CHECK(!has_children());
+
+    CHECK(worker_pid() != first);
+    CHECK(open_descriptors() <= descriptors + 1); /* the last run's own may not be closed yet */
+    rig_close();
+}
+
+static void a_crash_leaves_the_runs_beside_it_alone(void)
+{
+    tickbox_scheduler *const scheduler = open_rig();
+
+    rig_add("job", PAIRS("plugin=probe", "executor=thread-pool", "kill_after=1m"));
+    rig_begin("job", "bystander", PAIRS("action=nap"));
+    (void)rig_await_number("pid=");
+    check_crash("action=abort", "SIGABRT");
+
+    CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), 1);
+    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+    CHECK_CONTAINS(rig_output(), "cancelled=1");
+    rig_close();
+}
+
+static void a_child_of_the_plugin_neither_hides_a_crash_nor_answers(void)
+{
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe"));
+
+    check_crash("action=abort-with-child", "SIGABRT");
+    await_death(rig_await_number("child="));
+    CHECK_TEXT(act("action=return-twice")->cause, "the parent's answer");
+    rig_close();
+}
+
+static void a_worker_that_is_killed_costs_a_run_only_if_it_has_one(void)
+{
+    siginfo_t ended;
+
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe", "action=nap"));
+
+    rig_begin("job", NULL, NULL);
+    REQUIRE(kill(rig_await_number("pid="), SIGKILL) == 0);
+    CHECK_CONTAINS(rig_take_record()->cause, "SIGKILL");
+
+    const pid_t idle = worker_pid();
+    REQUIRE(kill(idle, SIGKILL) == 0 && waitid(P_PID, (id_t)idle, &ended, WEXITED | WNOWAIT) == 0);
+    CHECK(worker_pid() != idle);
+    CHECK_CONTAINS(rig_log(), "between runs, the worker was killed by SIGKILL");
+    rig_close();
+}
+
+static void a_hang_ends_with_term_or_else_kill_for_the_whole_group(void)
+{
+    static const char *const cases[][2] = {
+        {"action=hang", "SIGTERM"},
+        {"action=hang-with-child", "SIGKILL"},
+    };
+    tickbox_scheduler *const scheduler = open_rig();
+
+    rig_add("job", PAIRS("plugin=probe", "kill_after=400ms"));
+    for (size_t i = 0; i < TB_COUNT(cases); i++) {
+        rig_begin("job", "key", PAIRS(cases[i][0]));
+        (void)rig_await_number("pid=");
+        CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), 1);
+
+        CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+        CHECK_CONTAINS(rig_log(), cases[i][1]);
+        CHECK(!has_children());
+    }
+    await_death(rig_await_number("child="));
+    rig_close();
+}
+
+static void a_hang_times_out(void)
+{
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe", "timeout=20ms", "kill_after=20ms"));
+    CHECK_INT(act("action=hang")->outcome, TICKBOX_OUTCOME_TIMED_OUT);
+    rig_close();
+}
+
+static void a_stopped_worker_is_killed_even_before_it_has_read_its_run(void)
+{
+    tickbox_scheduler *const scheduler = open_rig();
+
+    rig_add("job", PAIRS("plugin=probe", "kill_after=0"));
+    CHECK_INT(act("action=data")->outcome, TICKBOX_OUTCOME_OK); /* more than the socket holds */
+    REQUIRE(kill(worker_pid(), SIGSTOP) == 0);
+
+    rig_begin("job", "key", PAIRS("action=hang"));
+    while (tickbox_job_interrupt(scheduler, "job", NULL) == 0)
+        (void)sched_yield();
+    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+    rig_close();
+}
+
+static void the_standard_streams_become_the_output_of_the_run(void)
+{
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe"));
+    CHECK_INT(act("action=streams")->outcome, TICKBOX_OUTCOME_OK);
+    CHECK_TEXT(rig_output(), "to stderr\nto stdout\nunfinished\n");
+    rig_close();
+}
+
+static void a_worker_inherits_no_descriptor_and_no_signal_setting(void)
+{
+    const int careless = open("/dev/null", O_RDONLY);
+    sigset_t signals;
+
+    REQUIRE(careless >= 0 && sigemptyset(&signals) == 0 && sigaddset(&signals, SIGTERM) == 0);
+    REQUIRE(pthread_sigmask(SIG_BLOCK, &signals, NULL) == 0 && signal(SIGHUP, SIG_IGN) != SIG_ERR);
+
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe"));
+    act("action=inheritance");
+    CHECK_TEXT(rig_output(), "descriptors=6 odd_signals=0 leader=1 stdin=-1\n");
+    rig_close();
+
+    REQUIRE(pthread_sigmask(SIG_UNBLOCK, &signals, NULL) == 0 && close(careless) == 0);
+}
+
+static void a_host_that_ignores_sigchld_still_learns_the_cause(void)
+{
+    REQUIRE(signal(SIGCHLD, SIG_IGN) != SIG_ERR);
+    open_rig();
+    rig_add("job", PAIRS("plugin=probe", "number=3"));
+
+    check_crash("action=abort", "SIGABRT");
+    check_crash("action=exit", "exited with status 3");
+    check_crash("action=abort-with-child", "SIGABRT");
+    await_death(rig_await_number("child="));
+    CHECK_INT(act("action=nothing")->outcome, TICKBOX_OUTCOME_OK);
+
+    REQUIRE(signal(SIGCHLD, SIG_DFL) != SIG_ERR);
+    rig_close();
+}
+
+static void the_memory_limit_holds_and_is_named(void)
+{
+    open_rig();
+    rig_add("modest", PAIRS("plugin=probe", "action=memory", "number=16", "memory_limit=256MiB"));
+    rig_add("job", PAIRS("plugin=probe", "number=300", "memory_limit=256MiB"));
+
+    CHECK_INT(rig_run("modest")->outcome, TICKBOX_OUTCOME_OK);
+    check_crash("action=memory", "its memory_limit is 262144 KiB");
+    rig_close();
+}
+
+static void trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run(void)
+{
+    char *const worker = strdup(getenv("TICKBOX_WORKER"));
+    tickbox_error error;
+    char setting[256];
+
+    open_rig();
+    CHECK_INT(rig_try_to_add("job", PAIRS("plugin=probe", "init=abort"), &error), -EINVAL);
+    CHECK_CONTAINS(error.message, "/probe.so: init failed: the worker was killed by SIGABRT");
+
+    REQUIRE(worker && setenv("TICKBOX_WORKER", "/no/worker", 1) == 0);
+    CHECK(rig_try_to_add("job", PAIRS("plugin=probe"), &error) < 0);
+    CHECK_CONTAINS(error.message, "cannot start the worker /no/worker: No such file");
+    REQUIRE(setenv("TICKBOX_WORKER", worker, 1) == 0);
+    free(worker);
+
+    (void)snprintf(setting, sizeof setting, "file=%s", scratch_path("obstacle"));
+    rig_add("job", PAIRS("plugin=probe", setting));
+    check_crash("action=abort", "SIGABRT");
+
+    const char *const obstacle = scratch_file("obstacle", "");
+    CHECK_CONTAINS(act("action=nothing")->cause, "init failed: job has no licence");
+    REQUIRE(unlink(obstacle) == 0);
+    CHECK_INT(act("action=nothing")->outcome, TICKBOX_OUTCOME_OK);
+    rig_close();
+}
+
+static int run_task(tickbox_run *run, void *argument)
+{
+    const struct tb_task *const task = argument;
+
+    return task->run(run, task->argument);
+}
+
+static void overlapping_runs_get_a_worker_each_and_the_surplus_is_retired(void)
+{
+    enum { RUNS = 3 };
+    static const char *const keys[RUNS] = {"a", "b", "c"};
+    const struct tb_isolation hasty = {.idle_timeout = TICKBOX_MILLISECOND};
+    tickbox_scheduler *const scheduler = open_rig();
+    const struct tb_plugin *plugin;
+    struct tb_task *task;
+    pid_t pids[RUNS];
+
+    REQUIRE(tb_plugins_find(scheduler, "probe", 0, NULL, &plugin, NULL) == 0);
+    REQUIRE(tb_plugin_make_task(scheduler, plugin, "job", NULL, &hasty, &task, NULL) == 0);
+    REQUIRE(tickbox_job_add_function(scheduler, "job",
+                                     PAIRS("executor=thread-pool", "kill_after=1m"), run_task, task,
+                                     NULL, NULL) == 0);
+
+    for (size_t i = 0; i < RUNS; i++) {
+        rig_begin("job", keys[i], PAIRS("action=poll"));
+        pids[i] = rig_await_number("pid=");
+    }
+    CHECK(pids[0] != pids[1] && pids[1] != pids[2] && pids[0] != pids[2]);
+    CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), RUNS);
+    for (size_t i = 0; i < RUNS; i++)
+        rig_take_record();
+
+    const pid_t survivor = worker_pid();
+    for (size_t i = 0; i < RUNS; i++) {
+        if (pids[i] != survivor)
+            await_death(pids[i]);
+    }
+    CHECK_INT(worker_pid(), survivor);
+    tb_task_unref(task);
+    rig_close();
+}
+
+TESTS(TEST(one_worker_does_init_runs_and_destroy),
+      TEST(a_crash_costs_one_run_and_leaves_nothing_behind),
+      TEST(a_crash_leaves_the_runs_beside_it_alone),
+      TEST(a_child_of_the_plugin_neither_hides_a_crash_nor_answers),
+      TEST(a_worker_that_is_killed_costs_a_run_only_if_it_has_one),
+      TEST(a_hang_ends_with_term_or_else_kill_for_the_whole_group), TEST(a_hang_times_out),
+      TEST(a_stopped_worker_is_killed_even_before_it_has_read_its_run),
+      TEST(the_standard_streams_become_the_output_of_the_run),
+      TEST(a_worker_inherits_no_descriptor_and_no_signal_setting),
+      TEST(a_host_that_ignores_sigchld_still_learns_the_cause),
+      TEST(the_memory_limit_holds_and_is_named),
+      TEST(trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run),
+      TEST(overlapping_runs_get_a_worker_each_and_the_surplus_is_retired));
