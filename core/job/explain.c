@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_NAMED_RIVALS = 3 };
+enum { MAX_NAMED = 3 };
 
 struct story {
     tickbox_scheduler *scheduler;
@@ -17,8 +17,8 @@ struct story {
     const struct tb_job_spec *spec;   /* NULL for an orphan */
     const tickbox_job_status *status; /* during its visit */
     struct tb_narrator narrator;
-    bool down;     /* no scheduler is running, here or on any other node */
-    size_t rivals; /* other jobs that keep its executor busy */
+    bool down;    /* no scheduler is running, here or on any other node */
+    size_t named; /* other jobs that belong in the sentence */
     int result;
     tickbox_error *error;
 };
@@ -29,6 +29,38 @@ static const char *plural(uint64_t count)
 }
 
 /* ---- What it is for ------------------------------------------------------------------------ */
+
+static bool names(const char *follow_up, const char *job)
+{
+    return follow_up && strcmp(follow_up, job) == 0;
+}
+
+static void name_leader(const tickbox_job_status *other, void *argument)
+{
+    struct story *const story = argument;
+    struct tb_job_facts facts;
+
+    tb_jobs_get_facts(story->scheduler, other->job, &facts);
+
+    const bool on_success = facts.spec && names(facts.spec->on_success, story->job);
+    const bool on_failure = facts.spec && names(facts.spec->on_failure, story->job);
+
+    if ((on_success || on_failure) && story->named++ < MAX_NAMED)
+        tb_mention(&story->narrator, ", or when '%s' %s", other->job,
+                   !on_failure  ? "succeeds"
+                   : on_success ? "ends"
+                                : "fails its last attempt");
+    tb_job_facts_release(&facts);
+}
+
+/* Lets `name` mention a few of all the jobs. If that fails, the sentence is only shorter. */
+static void name_others(struct story *story, tickbox_status_visitor *name, const char *joint)
+{
+    story->named = 0;
+    tickbox_job_get_status(story->scheduler, NULL, name, story, NULL);
+    if (story->named > MAX_NAMED)
+        tb_mention(&story->narrator, "%s %zu more", joint, story->named - MAX_NAMED);
+}
 
 static void tell_schedule(struct story *story)
 {
@@ -41,7 +73,9 @@ static void tell_schedule(struct story *story)
         return;
     }
     if (spec->trigger_count == 0) {
-        tb_say(narrator, "Job '%s' has no schedule and runs on demand", story->job);
+        tb_mention(narrator, "Job '%s' has no schedule and runs on demand", story->job);
+        name_others(story, name_leader, ", or after");
+        tb_say(narrator, ".");
         return;
     }
 
@@ -87,8 +121,8 @@ static void name_rival(const tickbox_job_status *other, void *argument)
     if (other->running_since == TICKBOX_NEVER || !other->executor ||
         strcmp(other->executor, story->status->executor) != 0)
         return;
-    if (story->rivals++ < MAX_NAMED_RIVALS)
-        tb_mention(&story->narrator, "%s'%s'", story->rivals == 1 ? ", which is busy with " : ", ",
+    if (story->named++ < MAX_NAMED)
+        tb_mention(&story->narrator, "%s'%s'", story->named == 1 ? ", which is busy with " : ", ",
                    other->job);
 }
 
@@ -97,12 +131,9 @@ static void tell_want_of_workers(struct story *story)
     struct tb_narrator *const narrator = &story->narrator;
 
     tb_mention(narrator, "for a free worker of executor '%s'", story->status->executor);
-    /* If this fails, the sentence is only shorter. */
-    tickbox_job_get_status(story->scheduler, NULL, name_rival, story, NULL);
-    if (story->rivals > MAX_NAMED_RIVALS)
-        tb_mention(narrator, " and %zu more", story->rivals - MAX_NAMED_RIVALS);
+    name_others(story, name_rival, " and");
     tb_say(narrator, ".");
-    if (story->rivals > 0)
+    if (story->named > 0)
         tb_say(narrator, "More `threads`, or an `executor` of its own, would let it start sooner");
 }
 
@@ -125,7 +156,9 @@ static void tell_waiting(struct story *story)
     else
         tb_mention(narrator, "%" PRIu64 " runs are due and wait ", status->waiting);
 
-    if (waits_for_itself(story)) {
+    if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {
+        tb_say(narrator, "for a run with the same key to end, or for a free worker");
+    } else if (waits_for_itself(story)) {
         tb_mention(narrator, "for the one in progress to end; ");
         tb_mention_command(narrator, "interrupt", story->job);
         tb_say(narrator, " would ask that one to stop");
@@ -239,7 +272,7 @@ static const char *why_nothing_is_planned(const struct story *story)
     if (any_trigger(spec, waits_for_a_start))
         return "It fires again when the scheduler next starts";
     if (story->down && !status->last)
-        return "Its next run will be planned when the scheduler starts";
+        return "Any next run will be planned when the scheduler starts";
     if (any_trigger(spec, has_a_count) && status->last)
         return "Its schedule has ended: it has reached its `count` or its last time";
     if (status->last || status->running > 0)
@@ -326,8 +359,6 @@ static void note_live_node(const tickbox_node_status *node, void *down)
 
 static int tell(struct story *story)
 {
-    tickbox_error problem;
-
     /* Without an answer, the status fails too and says why. */
     if (story->down)
         tickbox_scheduler_get_nodes(story->scheduler, note_live_node, &story->down, NULL);
@@ -335,18 +366,16 @@ static int tell(struct story *story)
     const int asked =
         tickbox_job_get_status(story->scheduler, story->job, tell_all, story, story->error);
     const int result = asked < 0 ? asked : story->result;
-    const bool known = tb_jobs_store_problem(story->scheduler, &problem);
 
     if (result < 0 && result != -EIO)
         return result;
     if (asked < 0 && story->spec)
         tell_schedule(story);
-    if (known || result == -EIO) {
-        tb_say(&story->narrator, "The store is failing: %s",
-               known ? problem.message : story->error->message);
-        tb_say(&story->narrator, "Runs are held back until it works again; then the scheduler "
-                                 "goes on by itself, and `misfire` applies");
-    }
+    if (tb_say_store_problem(&story->narrator, story->scheduler,
+                             result == -EIO ? story->error : NULL) &&
+        !story->down)
+        tb_say(&story->narrator, "What needs the store waits until it works again; then the "
+                                 "scheduler goes on by itself");
     return 0;
 }
 

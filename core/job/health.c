@@ -59,17 +59,11 @@ static void check_job(const tickbox_job_status *status, void *argument)
 
 static int check_all(struct checkup *checkup)
 {
-    tickbox_error problem;
     tickbox_error error;
     const int result = tickbox_job_get_status(checkup->scheduler, NULL, check_job, checkup, &error);
-    const bool known = tb_jobs_store_problem(checkup->scheduler, &problem);
 
-    /* A store may fail to write and still read, or the other way round. */
-    if (known || result == -EIO) {
-        tb_say(&checkup->narrator, "The store is failing: %s",
-               known ? problem.message : error.message);
-        checkup->problems++;
-    }
+    checkup->problems += tb_say_store_problem(&checkup->narrator, checkup->scheduler,
+                                              result == -EIO ? &error : NULL);
     return result == -EIO ? 0 : result;
 }
 

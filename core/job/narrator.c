@@ -1,10 +1,12 @@
 /* Builds the sentences of `why` and `health`, and hands each to a visitor. */
 #include "job/narrator.h"
 
+#include "job/jobs.h"
 #include "time/duration.h"
 #include "time/instant.h"
 #include "util/basics.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,6 +55,20 @@ void tb_say(struct tb_narrator *narrator, const char *format, ...)
     if (!narrator->failed && narrator->visit)
         narrator->visit(sentence->bytes, narrator->argument);
     tb_text_reset(sentence);
+}
+
+bool tb_say_store_problem(struct tb_narrator *narrator, tickbox_scheduler *scheduler,
+                          const tickbox_error *failure)
+{
+    tickbox_error problem;
+
+    if (tb_jobs_store_problem(scheduler, &problem))
+        tb_say(narrator, "The store is failing: %s", problem.message);
+    else if (failure) /* which says as much itself */
+        tb_say(narrator, "%c%s", toupper((unsigned char)failure->message[0]), failure->message + 1);
+    else
+        return false;
+    return true;
 }
 
 int tb_narrator_finish(struct tb_narrator *narrator)

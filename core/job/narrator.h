@@ -25,6 +25,13 @@ void tb_mention_command(struct tb_narrator *narrator, const char *verb, const ch
 /* Adds to the sentence, ends it with a full stop, and tells it. */
 void tb_say(struct tb_narrator *narrator, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
+/*
+ * Tells that the store is failing, if it is, and returns whether it did. `failure` is the error of
+ * a call that gave -EIO, or NULL: a store may fail to read and still write, or the other way round.
+ */
+bool tb_say_store_problem(struct tb_narrator *narrator, tickbox_scheduler *scheduler,
+                          const tickbox_error *failure);
+
 /* Frees the narrator. Fails with -ENOMEM if a sentence could not be told. */
 int tb_narrator_finish(struct tb_narrator *narrator);
 

@@ -8,6 +8,7 @@
 #include "time/instant.h"
 #include "util/basics.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +96,7 @@ static void describe_record(struct tb_text *text, const struct tb_narrator *narr
         tb_text_format(text, ": %s", record->cause);
 }
 
-/* A command's last words usually say more than its exit status. */
+/* A command's last words tell where it hung. The cause of a failure has them already. */
 static void quote_last_line(struct tb_text *text, const char *output)
 {
     size_t end = strlen(output);
@@ -128,7 +129,7 @@ static void take_record(const tickbox_record *record, void *argument)
 
     tb_text_reset(&past->newest);
     describe_record(&past->newest, past->narrator, record);
-    if (record->output && record->outcome != TICKBOX_OUTCOME_OK)
+    if (record->output && record->outcome == TICKBOX_OUTCOME_TIMED_OUT)
         quote_last_line(&past->newest, record->output);
 }
 
@@ -157,13 +158,12 @@ static void tell_group(const struct past *past, const struct group *group)
     const struct tb_moment since = tb_moment(narrator, group->oldest->when);
 
     if (group->count == 1)
-        tb_mention(narrator, "Before that, the %s of %s %s", noun, since.text,
-                   verbs[newest->outcome].of_one);
+        tb_mention(narrator, "the %s of %s %s", noun, since.text, verbs[newest->outcome].of_one);
     else if (group->oldest == newest)
-        tb_mention(narrator, "Before that, %" PRIu64 " %ss from %s on %s", group->count, noun,
-                   since.text, verbs[newest->outcome].of_many);
+        tb_mention(narrator, "%" PRIu64 " %ss from %s on %s", group->count, noun, since.text,
+                   verbs[newest->outcome].of_many);
     else
-        tb_mention(narrator, "Before that, %" PRIu64 " %ss from %s to %s %s", group->count, noun,
+        tb_mention(narrator, "%" PRIu64 " %ss from %s to %s %s", group->count, noun,
                    tb_instant_format(group->oldest->when, narrator->zone, TB_INSTANT_PLAIN).text,
                    tb_moment(narrator, newest->when).text, verbs[newest->outcome].of_many);
 
@@ -191,6 +191,8 @@ static unsigned tell_past(const struct past *past)
         if (!(told & 1U << event->outcome)) {
             const struct group group = gather(past, event);
 
+            /* The groups may be interleaved, so one is not before the other. */
+            tb_mention(past->narrator, "%s that, ", told ? "Also before" : "Before");
             tell_group(past, &group);
             told |= 1U << event->outcome;
         }
@@ -242,8 +244,12 @@ int tb_recount(tickbox_scheduler *scheduler, const tickbox_job_status *status,
                const struct tb_job_spec *spec, struct tb_narrator *narrator, tickbox_error *error)
 {
     struct past past = {.narrator = narrator};
-    const int result =
+    int result =
         tickbox_job_get_history(scheduler, status->job, RECORDS, take_record, &past, error);
+
+    /* An orphan that has no records is unknown to the history. */
+    if (result == -ENOENT)
+        result = 0;
 
     /* The history may have let go of a quiet job's records, while its status keeps the last. */
     if (result >= 0 && past.count == 0 && status->last)
