@@ -12,6 +12,11 @@
 /* The span is played in this many steps, between which a failure to print stops it. */
 enum { STEPS = 1000 };
 
+/* An outage and the end come this much early, so that what is due at their instant is not done. */
+#define JUST_BEFORE INT64_C(1)
+
+enum phase { PHASE_IDLE, PHASE_PLAYING, PHASE_WINDING_DOWN };
+
 struct simulation {
     tickbox_clock *clock;
     tickbox_scheduler *scheduler;
@@ -21,7 +26,7 @@ struct simulation {
     struct tb_progress progress;
     struct tb_timeline *timeline; /* NULL without --svg */
     bool show_records;
-    bool playing;
+    enum phase phase;
     enum tb_exit status;
 };
 
@@ -33,19 +38,10 @@ static tickbox_duration stand_in(const tickbox_run *run, void *plan)
     return job ? job->takes : 0;
 }
 
-static void take_record(tickbox_event event, const tickbox_record *record, void *argument)
+static void show(struct simulation *simulation, const tickbox_record *record)
 {
-    struct simulation *const simulation = argument;
     const struct tb_stretch span = simulation->plan.span;
-    const tickbox_instant when = record->started != TICKBOX_NEVER ? record->started : record->ended;
-    struct tb_simulated_job *const job = tb_plan_find_job(&simulation->plan, record->job);
 
-    /* What the shutdown drops after the span is no part of the story. */
-    (void)event;
-    if (!simulation->playing || simulation->status != TB_EXIT_OK || !job || when >= span.until)
-        return;
-
-    tb_tally_add(&job->tally, record);
     if (simulation->timeline)
         tb_timeline_add_record(simulation->timeline, record);
     if (simulation->show_records) {
@@ -53,44 +49,58 @@ static void take_record(tickbox_event event, const tickbox_record *record, void 
         simulation->status = tb_print(&simulation->output);
     }
     tb_progress_update(&simulation->progress,
-                       (double)(when - span.from) / (double)(span.until - span.from));
+                       (double)(TB_MIN(record->ended, span.until) - span.from) /
+                           (double)(span.until - span.from));
 }
 
-static void take_status(const tickbox_job_status *status, void *plan)
+static void take_record(tickbox_event event, const tickbox_record *given, void *argument)
 {
-    struct tb_simulated_job *const job = tb_plan_find_job(plan, status->job);
+    struct simulation *const simulation = argument;
+    struct tb_simulated_job *const job = tb_plan_find_job(&simulation->plan, given->job);
+    tickbox_record record = *given;
 
-    if (job)
-        job->tally.waiting = status->waiting;
+    (void)event;
+    if (simulation->phase == PHASE_IDLE || simulation->status != TB_EXIT_OK || !job)
+        return;
+
+    /* The shutdown is no part of the story: what it gives up was waiting when the span ended. */
+    if (simulation->phase == PHASE_WINDING_DOWN && record.started == TICKBOX_NEVER) {
+        job->tally.waiting += record.ended < simulation->plan.span.until ? record.count : 0;
+        return;
+    }
+    if (record.outcome == TICKBOX_OUTCOME_LOST)
+        record.ended += JUST_BEFORE;
+
+    tb_tally_add(&job->tally, &record);
+    show(simulation, &record);
 }
 
 /* ---- Playing ------------------------------------------------------------------------------- */
 
-/* Plays all that happens before `instant`, and leaves the clock there, with what is due undone. */
+/* Plays all that happens before `instant`. */
 static int play_until(struct simulation *simulation, tickbox_instant instant)
 {
     const struct tb_stretch span = simulation->plan.span;
     const tickbox_duration step = (span.until - span.from) / STEPS + 1;
-    tickbox_duration left = instant - tickbox_scheduler_now(simulation->scheduler) - 1;
-    int result;
+    tickbox_duration left = instant - JUST_BEFORE - tickbox_scheduler_now(simulation->scheduler);
+    int result = 0;
 
-    if (left < 0)
-        return 0;
-    do {
+    for (; left >= 0 && result >= 0 && simulation->status == TB_EXIT_OK; left -= step)
         result = tickbox_clock_advance(simulation->clock, TB_MIN(left, step));
-        left -= step;
-    } while (result >= 0 && left > 0 && simulation->status == TB_EXIT_OK);
-    return result < 0 ? result : tickbox_clock_jump(simulation->clock, 1);
+    return result;
 }
 
 static int play_outage(struct simulation *simulation, struct tb_stretch outage)
 {
+    const tickbox_instant back = TB_MIN(outage.until, simulation->plan.span.until - JUST_BEFORE);
     const int result = play_until(simulation, outage.from);
 
+    if (result < 0)
+        return result;
     if (simulation->timeline)
         tb_timeline_add_outage(simulation->timeline, outage.from, outage.until);
-    return result < 0 ? result
-                      : tb_jobs_simulate_outage(simulation->scheduler, outage.until - outage.from);
+    return tb_jobs_simulate_outage(simulation->scheduler,
+                                   back - tickbox_scheduler_now(simulation->scheduler));
 }
 
 /* Starts nothing more, and lets the runs in progress end so that each has its record. */
@@ -98,19 +108,24 @@ static int wind_down(struct simulation *simulation)
 {
     const struct tb_plan *const plan = &simulation->plan;
     tickbox_duration longest = 0;
-    int result =
-        tickbox_job_get_status(simulation->scheduler, NULL, take_status, &simulation->plan, NULL);
 
     for (size_t i = 0; i < plan->job_count; i++)
         longest = TB_MAX(longest, plan->jobs[i].takes);
-    if (result >= 0)
-        result = tickbox_scheduler_shutdown(simulation->scheduler, TICKBOX_SHUTDOWN_GRACEFUL);
-    return result < 0 ? result : tickbox_clock_advance(simulation->clock, longest);
+    simulation->phase = PHASE_WINDING_DOWN;
+
+    const int result = tickbox_scheduler_shutdown(simulation->scheduler, TICKBOX_SHUTDOWN_GRACEFUL);
+    const tickbox_duration to_the_end_of_time = TICKBOX_NEVER - plan->span.until;
+
+    return result < 0
+               ? result
+               : tickbox_clock_advance(simulation->clock, TB_MIN(longest, to_the_end_of_time));
 }
 
 static int play(struct simulation *simulation)
 {
     const struct tb_plan *const plan = &simulation->plan;
+    const bool ends_down =
+        plan->outage_count > 0 && plan->outages[plan->outage_count - 1].until == plan->span.until;
     int result = tickbox_clock_set(simulation->clock, plan->span.from);
 
     if (result >= 0)
@@ -120,7 +135,7 @@ static int play(struct simulation *simulation)
         result = tickbox_scheduler_start_threadless(simulation->scheduler);
     for (size_t i = 0; i < plan->outage_count && result >= 0; i++)
         result = play_outage(simulation, plan->outages[i]);
-    if (result >= 0)
+    if (result >= 0 && !ends_down)
         result = play_until(simulation, plan->span.until);
     return result < 0 ? result : wind_down(simulation);
 }
@@ -188,11 +203,11 @@ static enum tb_exit prepare_views(struct simulation *simulation,
 static enum tb_exit perform(struct simulation *simulation)
 {
     simulation->progress = tb_progress_begin(simulation->show_records);
-    simulation->playing = true;
+    simulation->phase = PHASE_PLAYING;
 
     const int result = play(simulation);
 
-    simulation->playing = false;
+    simulation->phase = PHASE_IDLE;
     tb_progress_end(&simulation->progress);
 
     if (result < 0)

@@ -202,6 +202,7 @@ static void draw_rows(struct picture *picture)
         const struct tb_row *const row = &timeline->rows[index];
 
         if (has_heading(timeline, row)) {
+            tb_svg_box(svg, "paper", 0, top, WIDTH, HEADING); /* no line may cross the words */
             top += HEADING;
             striped = true;
             draw_name(svg, "bold", top - 7, group_of(row), MAX_HEADING_COLUMNS);

@@ -14,7 +14,7 @@ struct tb_tally {
     uint64_t outcomes[TICKBOX_OUTCOME_LOST + 1];
     uint64_t runs;
     uint64_t overlaps; /* runs that started before the one before them had ended */
-    uint64_t waiting;  /* at the end */
+    uint64_t waiting;  /* firings, at the end */
     tickbox_instant first_start;
     tickbox_instant last_start;
     tickbox_instant last_end;
