@@ -171,6 +171,9 @@ void tb_trigger_follow_clock(struct tb_work *work, tickbox_duration step, tickbo
         next->nominal = following(work, tb_add(next->nominal, step) - 1);
         next->due = tb_add(next->nominal, jitter);
     } else if (step < 0) {
-        aim(next, work->job->name, work->trigger, TB_MIN(next->nominal, following(work, now)));
+        /* A store's work learns of the step only when its shifted time has come. */
+        const tickbox_instant from = TB_MIN(now, tb_add(next->nominal, step) - 1);
+
+        aim(next, work->job->name, work->trigger, TB_MIN(next->nominal, following(work, from)));
     }
 }
