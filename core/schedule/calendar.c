@@ -91,7 +91,11 @@ static bool scan_monthly(const char **cursor, int64_t *value)
         return false;
     if (from_last)
         *value = -*value;
-    return true;
+
+    /* "1 -3" might be a range, or a list that lacks its comma. */
+    const char *next = *cursor;
+
+    return !(tb_scan_space(&next) && next[0] == '-' && tb_is_digit(next[1]));
 }
 
 static const char *add_monthly(struct tb_calendar *calendar, int64_t first, const int64_t *last)

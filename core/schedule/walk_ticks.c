@@ -36,13 +36,12 @@ static void comb(struct tb_walk *walk, const struct tb_stretch *stretch, tickbox
 
     for (tickbox_duration tick = stretch->from; tick < stretch->to && !tb_walk_is_over(walk);) {
         const int64_t second = tick / TICKBOX_SECOND;
-        const int64_t minute = second / TB_MINUTE_SECONDS;
-        const uint64_t ahead =
-            tb_exclusions_seconds(&schedule->exclusions, stretch->filter, minute) >>
-            second % TB_MINUTE_SECONDS;
-        const bool is_left_out = tb_has_bit(ahead, 0);
-        const uint64_t minute_end = tb_bit(TB_MINUTE_SECONDS - second % TB_MINUTE_SECONDS);
-        const int run = tb_lowest_bit((is_left_out ? ~ahead : ahead) | minute_end);
+        const int64_t into_minute = tb_floor_remainder(second, TB_MINUTE_SECONDS);
+        const uint64_t left_out = tb_exclusions_seconds(&schedule->exclusions, stretch->filter,
+                                                        second / TB_MINUTE_SECONDS);
+        const bool is_left_out = tb_has_bit(left_out, into_minute);
+        const uint64_t run_ends = (is_left_out ? ~left_out : left_out) | ~TB_WHOLE_MINUTE;
+        const int run = tb_lowest_bit(run_ends >> into_minute);
         const tickbox_duration run_end = TB_MIN((second + run) * TICKBOX_SECOND, stretch->to);
 
         if (is_left_out)

@@ -265,8 +265,10 @@ void tb_duration_describe(tickbox_duration duration, struct tb_text *text)
     const char *separator = "";
     uint64_t rest = magnitude(duration);
 
-    if (rest == 0)
+    if (rest == 0) {
         tb_text_add(text, "0 seconds");
+        return;
+    }
     for (int unit = HOUR; unit < UNIT_COUNT; unit++) {
         if (rest < (uint64_t)units[unit].length)
             continue;

@@ -108,6 +108,7 @@ static void a_bad_item_is_named(void)
     CHECK_REFUSED(DAILY "dates=2027-02-02..2027-02-01", "runs backwards");
     CHECK_REFUSED(DAILY "yearly=25-12", "is not a month and day");
     CHECK_REFUSED(DAILY "monthly=0", "is not a day of the month");
+    CHECK_REFUSED(DAILY "monthly=1 -1", "\"1 -1\" is not a day of the month");
     CHECK_REFUSED(DAILY "monthly=-1..5", "the same end of the month");
     CHECK_REFUSED(DAILY "monthly=L-2", "the same end of the month");
     CHECK_REFUSED(DAILY "hours=12:30", "needs an end");
