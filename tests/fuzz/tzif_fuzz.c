@@ -5,7 +5,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct tb_changes changes = {0};
+    struct tb_zone_changes changes = {0};
     struct tb_zone *zone;
     tickbox_error error;
 

@@ -120,6 +120,12 @@ static void a_date_that_never_comes_draws_a_warning(void)
     CHECK_FIRINGS("cron=0 0 30 2 *|zone=Europe/Berlin", "2027-01-01", "never");
 }
 
+static void the_nearest_weekday_never_leaves_the_month(void)
+{
+    CHECK_FIRINGS("cron=0 0 1W * *", "2027-04-02", "2027-05-03");
+    CHECK_FIRINGS("cron=0 0 31W * *", "2027-01-01", "2027-01-29, 2027-03-31");
+}
+
 static void a_rare_date_is_found(void)
 {
     CHECK_FIRINGS("cron=0 0 0 ? 2 2#5", "2073-01-01", "2112-02-29, 2140-02-29");
@@ -151,7 +157,8 @@ TESTS(TEST(quartz_expressions_fire_as_in_quartz), TEST(crontab_expressions_fire_
       TEST(faults_of_other_schedulers_are_not_ours), TEST(invalid_expressions_are_refused),
       TEST(an_error_points_at_the_field_and_says_why),
       TEST(a_step_wider_than_its_field_draws_a_warning),
-      TEST(a_date_that_never_comes_draws_a_warning), TEST(a_rare_date_is_found),
+      TEST(a_date_that_never_comes_draws_a_warning),
+      TEST(the_nearest_weekday_never_leaves_the_month), TEST(a_rare_date_is_found),
       TEST(a_day_that_the_clocks_skip_whole_has_one_firing),
       TEST(an_hour_that_is_repeated_from_the_day_before_is_not_jumped),
       TEST(any_space_separates_fields));

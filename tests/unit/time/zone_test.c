@@ -136,7 +136,7 @@ static void a_file_that_is_cut_short_anywhere_is_refused(void)
     REQUIRE(fclose(file) == 0);
     for (size_t kept = 1; kept <= size; kept++) {
         unsigned char *const part = malloc(kept);
-        struct tb_changes changes = {0};
+        struct tb_zone_changes changes = {0};
 
         REQUIRE(part);
         memcpy(part, whole, kept);
