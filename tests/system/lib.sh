@@ -145,6 +145,7 @@ stop_daemon() {
 # kill_daemon NAME: with SIGKILL.
 kill_daemon() {
     kill -KILL "${adopted[$1]}"
+    wait "${adopted[$1]}" 2>/dev/null || true # here, or bash would announce the death
     await_exit "$1" 137
 }
 
@@ -196,7 +197,7 @@ show_evidence() {
     for file in "$SCENARIO_DIR"/{out,err,*.out,*.err}; do
         [[ -f $file && -s $file ]] || continue
         echo "# ${file##*/}:"
-        tail -n 30 "$file" | cut -c 1-500 | sed 's/^/#     /'
+        tail -n 20 "$file" | cut -c 1-400 | sed 's/^/#     /'
     done
 }
 

@@ -83,7 +83,9 @@ static enum tb_exit submit_input(struct tb_query *query)
     struct tb_submit_lines reader = {
         .zone = query->style.zone, .submit = submit, .argument = query};
     tickbox_error error;
-    int result = 0;
+
+    /* An empty batch finds out about the job before anybody waits for input. */
+    int result = submit(NULL, 0, query, &error);
 
     for (bool more = true; more && result >= 0;) {
         result = tb_query_read(query, &reader.input, &error);

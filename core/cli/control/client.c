@@ -218,7 +218,7 @@ static enum tb_exit answer_locally(const struct tb_invocation *invocation,
     };
 
     if (!settings.has_store)
-        return TB_EXIT_FAILURE;
+        return report_no_daemon(invocation);
 
     (void)tb_complain(TB_EXIT_OK, "the daemon is down, so this comes from the store");
     return show_reply(invocation, &query.reply, invocation->command->answer(&query));
@@ -227,14 +227,14 @@ static enum tb_exit answer_locally(const struct tb_invocation *invocation,
 static enum tb_exit ask_store(const struct tb_invocation *invocation)
 {
     tickbox_scheduler *scheduler = NULL;
-    enum tb_exit status = report_no_daemon(invocation);
+    enum tb_exit status = tb_open_scheduler(NULL, &scheduler);
 
-    if (status == TB_EXIT_FAILURE)
-        status = tb_open_scheduler(NULL, &scheduler);
     if (status == TB_EXIT_OK)
         status = tb_load_config(invocation, scheduler, TB_PURPOSE_INSPECT);
     if (status == TB_EXIT_OK)
         status = answer_locally(invocation, scheduler);
+    else if (access(invocation->config, R_OK) == 0)
+        (void)report_no_daemon(invocation);
 
     tickbox_scheduler_free(scheduler);
     return status;

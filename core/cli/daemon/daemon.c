@@ -23,6 +23,7 @@
 #define GRACE_MARGIN  (2 * TICKBOX_SECOND)        /* after `kill_after`, to see and store a kill */
 #define LAST_MOMENT   (500 * TICKBOX_MILLISECOND) /* for each wait once force has been used */
 #define CLIENT_TIME   (2 * TICKBOX_SECOND)        /* for the last replies */
+#define PLUGIN_TIME   (10 * TICKBOX_SECOND)       /* for all destroy functions */
 #define READER_TIME   (10 * TICKBOX_SECOND)       /* for the last lines of each stream */
 #define STOPPING_TICK (5 * TICKBOX_MILLISECOND)   /* between looks at signals and clients */
 
@@ -44,6 +45,13 @@ static enum tb_exit give_up(struct daemon *daemon, int code, const char *action)
 
     tb_error_set_system(&error, code, "cannot %s", action);
     tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR, "%s", error.message);
+    return TB_EXIT_FAILURE;
+}
+
+static enum tb_exit abandon(struct daemon *daemon, const char *what)
+{
+    tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR, "exiting before %s has ended", what);
+    daemon->stuck = true;
     return TB_EXIT_FAILURE;
 }
 
@@ -144,7 +152,8 @@ static void stop(struct daemon *daemon)
 {
     const tickbox_duration timeout = daemon->service.shutdown_timeout;
     const tickbox_duration grace = tb_add(daemon->service.longest_kill_after, GRACE_MARGIN);
-    const tickbox_duration longest = tb_add(tb_add(timeout, grace), CLIENT_TIME + 2 * READER_TIME);
+    const tickbox_duration longest =
+        tb_add(tb_add(timeout, grace), CLIENT_TIME + PLUGIN_TIME + 2 * READER_TIME);
     tickbox_error state;
 
     daemon->stopping = true;
@@ -190,7 +199,7 @@ static enum tb_exit load_and_serve(struct daemon *daemon, tickbox_duration lifet
 
     status = start_and_serve(daemon, lifetime);
     if (!tb_server_close(&daemon->server, daemon->hurried ? LAST_MOMENT : CLIENT_TIME))
-        daemon->stuck = true;
+        status = abandon(daemon, "a reload or a client's command");
     return status;
 }
 
@@ -231,16 +240,39 @@ static int prepare(struct daemon *daemon)
                           &service->journal);
 }
 
+static void *free_scheduler(void *scheduler)
+{
+    tickbox_scheduler_free(scheduler);
+    return NULL;
+}
+
+/* This calls the plugins' destroy functions, and even one of those may hang. */
+static bool dismantle(struct daemon *daemon)
+{
+    struct timespec until = {0};
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, free_scheduler, daemon->service.scheduler) != 0) {
+        tickbox_scheduler_free(daemon->service.scheduler);
+        return true;
+    }
+
+    (void)clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (daemon->hurried ? CLIENT_TIME : PLUGIN_TIME) / TICKBOX_SECOND;
+    return pthread_timedjoin_np(thread, NULL, &until) == 0;
+}
+
 static enum tb_exit leave(struct daemon *daemon, enum tb_exit status)
 {
     struct tb_journal *const journal = daemon->service.journal;
 
-    if (daemon->stuck) {
+    if (!daemon->stuck && !dismantle(daemon))
+        status = abandon(daemon, "a plugin's clean-up");
+
+    if (daemon->stuck)
         tb_kill_descendants(&daemon->bystanders);
-    } else {
-        tickbox_scheduler_free(daemon->service.scheduler);
+    else
         tb_endpoint_close(&daemon->endpoint);
-    }
 
     const bool drained = tb_journal_drain(journal, daemon->hurried ? LAST_MOMENT : READER_TIME);
 
