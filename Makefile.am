@@ -5,9 +5,7 @@ ACLOCAL_AMFLAGS = -I .build/m4
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wundef -Wvla
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/core/include -I$(srcdir)/core $(INIH_CFLAGS) \
-	-DTB_PLUGIN_DIR='"$(plugindir)"' -DTB_LIBEXEC_DIR='"$(libexecdir)"' \
-	-DTB_CONFIG_DIR='"$(sysconfdir)/tickbox"' -DTB_RUN_DIR='"$(runstatedir)"'
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/core/include -I$(srcdir)/core $(INIH_CFLAGS)
 
 # Without -fno-semantic-interposition, no function of a shared object is inlined unless it is static.
 AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition $(WARNINGS) $(WERROR)

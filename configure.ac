@@ -84,7 +84,6 @@ AC_SUBST([plugindir], ['${libdir}/tickbox'])
 AC_DEFINE_UNQUOTED([TB_PLUGIN_DIR], ["`tb_expand "$libdir"`/tickbox"], [Holds the plugins.])
 AC_DEFINE_UNQUOTED([TB_LIBEXEC_DIR], ["`tb_expand "$libexecdir"`"], [Holds tickbox-worker.])
 AC_DEFINE_UNQUOTED([TB_CONFIG_DIR], ["`tb_expand "$sysconfdir"`/tickbox"], [Holds tickbox.ini.])
-AC_DEFINE_UNQUOTED([TB_RUN_DIR], ["`tb_expand "$runstatedir"`"], [Holds the control sockets.])
 
 dnl Outside the system's folders, a program must be told where to find the library when it runs.
 AS_CASE([`tb_expand "$libdir"`],

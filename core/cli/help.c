@@ -4,6 +4,8 @@
 #include "cli/arguments.h"
 #include "cli/render/columns.h"
 
+#include <config.h>
+
 static const char *spaced(const char *operands)
 {
     return operands && *operands ? " " : "";
