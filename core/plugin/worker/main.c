@@ -138,7 +138,7 @@ int main(void)
     const int result = start(&message, &instance, &error);
     answer(result, result < 0 ? error.message : NULL);
     if (result < 0)
-        return EXIT_FAILURE;
+        _exit(EXIT_FAILURE); /* about to be killed, which no exit handler should be caught by */
 
     while (tb_uplink_receive(&message) && message.type == TB_MESSAGE_RUN)
         answer(run_once(instance, &message), NULL);
