@@ -3,6 +3,7 @@
 # Builds tests/fuzz/TARGET_fuzz.c with clang, libFuzzer, ASan and UBSan, and runs it for 20 seconds.
 # Without a TARGET it takes all. The corpus and any input that fails are kept in build/fuzz.
 set -euo pipefail
+shopt -s nullglob
 cd "$(dirname "$0")/../.."
 
 work=build/fuzz
@@ -29,7 +30,7 @@ build() {
     [[ $1 != ini ]] || layers+=(engine job plugin config)
 
     for layer in "${layers[@]}"; do
-        for source in core/"$layer"/*.c; do
+        for source in core/"$layer"{,/*}/*.c; do
             object=$work/objects/${source//\//-}.o
             objects+=("$object")
             if [[ ! -e $object || $(find "$source" core -newer "$object" \
