@@ -27,7 +27,7 @@ echo '#define PACKAGE_VERSION "0"' >"$work/config.h"
 # The readers of time need only the lowest layers. The others get the whole library.
 build() {
     local layers=(util time schedule) objects=() layer source object
-    [[ $1 != ini ]] || layers+=(engine job plugin config)
+    [[ $1 != ini ]] || layers+=(engine job plugin plugin/isolation config)
 
     for layer in "${layers[@]}"; do
         for source in core/"$layer"{,/*}/*.c; do
