@@ -1,0 +1,136 @@
+/* Each allocation of each kind of change fails in turn. The linker puts these wrappers in between.
+ */
+#include "fixture.h"
+
+#include "util/basics.h"
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t size);
+void *__real_reallocarray(void *old, size_t count, size_t size);
+char *__real_strdup(const char *text);
+void *__wrap_malloc(size_t size);
+void *__wrap_calloc(size_t count, size_t size);
+void *__wrap_realloc(void *old, size_t size);
+void *__wrap_reallocarray(void *old, size_t count, size_t size);
+char *__wrap_strdup(const char *text);
+
+/* The allocation that brings this to zero fails. */
+static _Thread_local long countdown;
+
+static bool fails(void)
+{
+    if (countdown == 0 || --countdown > 0)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+void *__wrap_malloc(size_t size)
+{
+    return fails() ? NULL : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return fails() ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *old, size_t size)
+{
+    return fails() ? NULL : __real_realloc(old, size);
+}
+
+void *__wrap_reallocarray(void *old, size_t count, size_t size)
+{
+    return fails() ? NULL : __real_reallocarray(old, count, size);
+}
+
+char *__wrap_strdup(const char *text)
+{
+    return fails() ? NULL : __real_strdup(text);
+}
+
+#define SHARED                                                                                     \
+    "[calendar c]\nweekdays = sun\n"                                                               \
+    "[defaults]\nplugin = probe\nexcept = c\nenv.A = 1\ndata.x = 1\n"                              \
+    "[job a]\nevery = 1s\non_failure = b\ngroup = g\n"                                             \
+    "[job b]\nexecutor = thread-pool\nfile = x\n"                                                  \
+    "[trigger t]\njob = a, b\ncron = @daily\ntimezone = Asia/Tokyo\ndata.y = 2\n"                  \
+    "[listener port]\nport = 1\n"
+
+static int reload(tickbox_scheduler *scheduler)
+{
+    return tickbox_config_reload(scheduler, NULL);
+}
+
+static int configure(tickbox_scheduler *scheduler)
+{
+    return tickbox_scheduler_configure(scheduler, PAIRS("timezone=Europe/Oslo"), NULL);
+}
+
+static int add_job(tickbox_scheduler *scheduler)
+{
+    return tickbox_job_add(
+        scheduler, "new",
+        PAIRS("plugin=probe", "executor=single-thread", "every=1s", "on_success=a"), NULL);
+}
+
+static int add_trigger(tickbox_scheduler *scheduler)
+{
+    return tickbox_trigger_add(scheduler, "new", PAIRS("job=a,b", "every=1s"), NULL);
+}
+
+static int add_listener(tickbox_scheduler *scheduler)
+{
+    return tickbox_listener_add(scheduler, "new", PAIRS("plugin=port", "port=2"), NULL);
+}
+
+static int remove_job(tickbox_scheduler *scheduler)
+{
+    return tickbox_job_remove(scheduler, "spare", NULL);
+}
+
+static int remove_trigger(tickbox_scheduler *scheduler)
+{
+    return tickbox_trigger_remove(scheduler, "t", NULL);
+}
+
+/* Returns whether the change got as far as that allocation. */
+static bool try_with_failure(int (*change)(tickbox_scheduler *scheduler), long allocation)
+{
+    set_up();
+    REQUIRE(load(SHARED "[job spare]\n") == 0);
+    scratch_file("more.ini", "[job included]\n");
+    scratch_file("main.ini",
+                 SHARED "text = new\n[scheduler]\ninclude = mo*.ini\nplugin_path = a:b\n");
+
+    countdown = allocation;
+    const int result = change(fixture.scheduler);
+    const bool reached = countdown == 0;
+    countdown = 0;
+
+    if (result < 0) {
+        CHECK_INT(result, -ENOMEM);
+        CHECK(spec_of("spare") && !spec_of("new") && spec_of("b")->trigger_count == 1);
+        CHECK_INT(change(fixture.scheduler), 0);
+    }
+    tear_down();
+    return reached;
+}
+
+static void a_change_without_memory_leaves_nothing_and_can_be_repeated(void)
+{
+    static int (*const changes[])(tickbox_scheduler * scheduler) = {
+        reload, configure, add_job, add_trigger, add_listener, remove_job, remove_trigger};
+
+    for (size_t i = 0; i < TB_COUNT(changes); i++) {
+        long allocation = 1;
+
+        while (try_with_failure(changes[i], allocation))
+            allocation++;
+        CHECK(allocation > 1);
+    }
+}
+
+TESTS(TEST(a_change_without_memory_leaves_nothing_and_can_be_repeated));
