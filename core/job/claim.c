@@ -319,6 +319,7 @@ void tb_claims_accept(struct tb_claims *claims)
                    "job '%s': what the store has for '%s' cannot be read; it is set aside",
                    item->job, item->name);
             item->due = TICKBOX_NEVER;
+            item->flags = 0; /* or it would count as busy, and could never be cancelled */
         }
         tb_changes_add(&durable->open.updates, claim); /* which gives it back as it was */
     }

@@ -161,7 +161,7 @@ a_damaged_row_is_set_aside_and_blocks_nothing() {
     on one submit order --key whole --after 0
     stop_daemon one
 
-    store_sql "UPDATE items SET state = 'garbage' WHERE name = 'damaged'"
+    store_sql "UPDATE items SET state = 'garbage', flags = 2 WHERE name = 'damaged'"
     start_node one
     on one resume order
     wait_for_history one order 'any(.key == "whole" and .outcome == "ok")'

@@ -176,6 +176,11 @@ void exchange_make(struct store *store, tickbox_exchange *exchange)
     exchange->lease = store->lease;
     choose_id(store);
 
+    /* A step touches every item. It must get to its end, even if only its repetition hears of it.
+     */
+    if (exchange->clock_step)
+        connection_script(&store->connection, "SET statement_timeout = '1h'");
+
     PGresult *const result = apply(store, exchange);
 
     if (!result)
