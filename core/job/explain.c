@@ -1,5 +1,6 @@
 /* tickbox_job_explain(): what a job is for, what it is doing, what it did, and what comes next. */
 #include "engine/executor.h"
+#include "job/forecast.h"
 #include "job/jobs.h"
 #include "job/recount.h"
 #include "time/duration.h"
@@ -22,11 +23,6 @@ struct story {
     int result;
     tickbox_error *error;
 };
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 /* ---- What it is for ------------------------------------------------------------------------ */
 
@@ -235,107 +231,6 @@ static void tell_present(struct story *story)
         tell_overdue(story);
 }
 
-/* ---- What comes next ----------------------------------------------------------------------- */
-
-static bool waits_for_a_run(const struct tb_trigger_spec *trigger)
-{
-    return tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_RATE;
-}
-
-static bool waits_for_a_start(const struct tb_trigger_spec *trigger)
-{
-    return tb_schedule_timing(trigger->schedule) == TB_TIMING_REBOOT;
-}
-
-static bool has_a_count(const struct tb_trigger_spec *trigger)
-{
-    return trigger->count > 0;
-}
-
-static bool any_trigger(const struct tb_job_spec *spec,
-                        bool (*test)(const struct tb_trigger_spec *trigger))
-{
-    for (size_t i = 0; i < spec->trigger_count; i++) {
-        if (test(&spec->triggers[i]))
-            return true;
-    }
-    return false;
-}
-
-static const char *why_nothing_is_planned(const struct story *story)
-{
-    const struct tb_job_spec *const spec = story->spec;
-    const tickbox_job_status *const status = story->status;
-
-    if (spec->trigger_count == 0)
-        return "Nothing is planned";
-    if (any_trigger(spec, waits_for_a_start))
-        return "It fires again when the scheduler next starts";
-    if (story->down && !status->last)
-        return "Any next run will be planned when the scheduler starts";
-    if (any_trigger(spec, has_a_count) && status->last)
-        return "Its schedule has ended: it has reached its `count` or its last time";
-    if (status->last || status->running > 0)
-        return "Its schedule has no more firings";
-    return "It will never fire by itself: all its times are past, or left out by `except`";
-}
-
-static void tell_nothing_planned(struct story *story)
-{
-    struct tb_narrator *const narrator = &story->narrator;
-
-    if (story->status->running > 0 && any_trigger(story->spec, waits_for_a_run)) {
-        tb_say(narrator, "Any next run will be planned when this one ends, as `mode` says");
-        return;
-    }
-
-    tb_mention(narrator, "%s; ", why_nothing_is_planned(story));
-    tb_mention_command(narrator, "run-now", story->job);
-    tb_say(narrator, " runs it once");
-}
-
-static void tell_next_run(struct story *story)
-{
-    struct tb_narrator *const narrator = &story->narrator;
-    const tickbox_job_status *const status = story->status;
-    const struct tb_moment next = tb_moment(narrator, status->next);
-    const char *const what = status->state == TICKBOX_STATE_RETRYING ? "attempt" : "run";
-
-    if (status->next > narrator->now) {
-        tb_say(narrator, "The next %s is planned for %s%s", what, next.text,
-               status->paused ? ", if it is resumed by then"
-               : story->down  ? ", if the scheduler is running by then"
-                              : "");
-        return;
-    }
-
-    tb_mention(narrator, "The next %s has been due since %s", what, next.text);
-    if ((status->paused || story->down) && story->spec->trigger_count > 0)
-        tb_mention(narrator, "; when %s, `misfire` decides which past firings still run",
-                   status->paused ? "it is resumed" : "the scheduler starts");
-    tb_say(narrator, ".");
-}
-
-static void tell_future(struct story *story)
-{
-    struct tb_narrator *const narrator = &story->narrator;
-    const tickbox_job_status *const status = story->status;
-
-    if (status->one_shots > 0)
-        tb_say(narrator, "It has %" PRIu64 " keyed one-shot%s pending", status->one_shots,
-               plural(status->one_shots));
-
-    if (!story->spec)
-        tb_say(narrator, "Its work is kept, and goes on once a scheduler has a section [job %s]",
-               story->job);
-    else if (!story->spec->enabled)
-        tb_say(narrator, "To run it again, take `enabled = no` out and use `tickbox reload`");
-    else if (status->next != TICKBOX_NEVER)
-        tell_next_run(story);
-    else if (status->waiting == 0)
-        tell_nothing_planned(story);
-}
-
 /* ---- The whole ----------------------------------------------------------------------------- */
 
 static void tell_all(const tickbox_job_status *status, void *argument)
@@ -347,7 +242,7 @@ static void tell_all(const tickbox_job_status *status, void *argument)
     tell_present(story);
     story->result =
         tb_recount(story->scheduler, status, story->spec, &story->narrator, story->error);
-    tell_future(story);
+    tb_forecast(status, story->spec, story->down, &story->narrator);
     story->status = NULL;
 }
 

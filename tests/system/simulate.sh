@@ -97,6 +97,8 @@ an_absurd_span_is_refused_before_it_starts() {
     configure '[job frantic]' 'cron = * * * * * ?'
     refuses "more than 50 million" --from 2027-01-04 --for 36500d
     refuses "must end by the year 2261" --from 2200-01-01 --for 36500d
+    refuses "would end after the year 2261" --from 2027-01-04 --for 1s --takes frantic=100000d
+    refuses "cannot begin before 1970" --from 1960-01-01 --for 1s
 }
 
 output_that_cannot_be_written_is_a_failure() {

@@ -114,11 +114,8 @@ static int wind_down(struct simulation *simulation)
     simulation->phase = PHASE_WINDING_DOWN;
 
     const int result = tickbox_scheduler_shutdown(simulation->scheduler, TICKBOX_SHUTDOWN_GRACEFUL);
-    const tickbox_duration to_the_end_of_time = TICKBOX_NEVER - plan->span.until;
 
-    return result < 0
-               ? result
-               : tickbox_clock_advance(simulation->clock, TB_MIN(longest, to_the_end_of_time));
+    return result < 0 ? result : tickbox_clock_advance(simulation->clock, longest);
 }
 
 static int play(struct simulation *simulation)

@@ -19,7 +19,11 @@
 
 static int read_from(struct tb_plan *plan, const char *text, tickbox_error *error)
 {
-    return tb_instant_parse(text, plan->zone, &plan->span.from, error);
+    const int result = tb_instant_parse(text, plan->zone, &plan->span.from, error);
+
+    if (result >= 0 && plan->span.from < 0)
+        return tb_fail(error, -EINVAL, "a simulation cannot begin before 1970-01-01T00:00Z");
+    return result;
 }
 
 static int read_for(struct tb_plan *plan, const char *text, tickbox_error *error)
@@ -207,6 +211,9 @@ static enum tb_exit check_size(const struct tb_plan *plan)
     for (size_t i = 0; i < plan->job_count; i++) {
         const struct tb_job_spec *const spec = plan->jobs[i].spec;
 
+        if (tb_add(plan->span.until, plan->jobs[i].takes) == TICKBOX_NEVER)
+            return tb_complain(TB_EXIT_USAGE,
+                               "a run of job '%s' would end after the year " LAST_YEAR, spec->name);
         for (size_t j = 0; spec->enabled && j < spec->trigger_count; j++) {
             firings += count_firings(&spec->triggers[j], plan->jobs[i].takes, plan->span,
                                      too_many - firings);
