@@ -132,8 +132,8 @@ start_and_end_bound_a_trigger() {
 jitter_stays_in_its_range_and_never_accumulates() {
     configure '[job a]' 'every = 60s' 'jitter = 20s'
     simulate --from 2027-01-04 --for 10h
-    seconds_of planned | tr ' ' '\n' >planned
-    expect_json planned 'length == 600 and (to_entries | map(.value - 60 * .key) |
+    seconds_of planned | tr ' ' '\n' >seconds
+    expect_json seconds 'length == 600 and (to_entries | map(.value - 60 * .key) |
         min >= 0 and min < 2 and max > 18 and max < 20)'
     expect_equal "$(seconds_of started)" "$(seconds_of planned)"
 }
