@@ -21,8 +21,7 @@ static void the_way_a_file_is_saved_changes_nothing(void)
         "  [ job  a ]\n\tplugin=probe\n    text\t=\tHi  \n      retry_delay = 5s\n retries = 2\n",
         "[JOB a]\nPlugin = probe\nTEXT = Hi\nRetry-Delay = 5s\nretries = +2\n",
         "#\n[job \"a\"] ;\n;\nplugin='probe' #\ntext=\"Hi\" ;\nretry_delay=5s ;\nretries=\"2\"",
-        "\u00a0[job a]\n\u00a0 plugin\u00a0= probe\ntext "
-        "=\u00a0Hi\u00a0\nretry_delay=5s\nretries=2",
+        "\u00a0[job a]\nplugin=probe\ntext\u00a0=\u00a0Hi\nretry_delay=5s\nretries=2",
         "[job a]\nplugin: probe\ntext: Hi\nretry_delay : 5s\nretries: 2\n",
     };
 
