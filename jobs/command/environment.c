@@ -13,29 +13,39 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* Takes over a variable from malloc, in place of any of the same name. */
-static void adopt(struct environment *environment, char *variable)
+/* Adds the variable whose text is `start` and then `rest`, which may be NULL, and returns it. */
+static char *append(struct environment *environment, const char *start, const char *rest)
 {
-    const size_t name_length = strcspn(variable, "=") + 1;
+    char **const variables = reallocarray(environment->variables, environment->count + 2,
+                                          sizeof *environment->variables);
+    char *variable;
 
-    for (size_t i = 0; i < environment->count; i++) {
+    if (variables)
+        environment->variables = variables;
+    if (!variables || asprintf(&variable, "%s%s", start, rest ? rest : "") < 0) {
+        environment->failed = true;
+        return NULL;
+    }
+
+    variables[environment->count++] = variable;
+    variables[environment->count] = NULL;
+    return variable;
+}
+
+/* The same, in place of any variable of that name. */
+static void set(struct environment *environment, const char *start, const char *rest)
+{
+    char *const variable = append(environment, start, rest);
+    const size_t name_length = variable ? strcspn(variable, "=") + 1 : 0;
+
+    for (size_t i = 0; variable && i + 1 < environment->count; i++) {
         if (strncmp(environment->variables[i], variable, name_length) == 0) {
             free(environment->variables[i]);
             environment->variables[i] = variable;
+            environment->variables[--environment->count] = NULL;
             return;
         }
     }
-
-    char **const variables = reallocarray(environment->variables, environment->count + 2,
-                                          sizeof *environment->variables);
-    if (!variables) {
-        free(variable);
-        environment->failed = true;
-        return;
-    }
-    variables[environment->count++] = variable;
-    variables[environment->count] = NULL;
-    environment->variables = variables;
 }
 
 /* Makes a data name into one that a shell can read: upper case, with _ for anything odd. */
@@ -47,20 +57,6 @@ static void spell_for_shell(char *name)
         else if (!(*name >= 'A' && *name <= 'Z') && !(*name >= '0' && *name <= '9'))
             *name = '_';
     }
-}
-
-/* Sets the variable whose text is `start` and then `rest`, which may be NULL. */
-static void set(struct environment *environment, const char *start, const char *rest)
-{
-    char *variable;
-
-    if (asprintf(&variable, "%s%s", start, rest ? rest : "") < 0) {
-        environment->failed = true;
-        return;
-    }
-    if (strcmp(start, DATA_PREFIX) == 0)
-        spell_for_shell(variable);
-    adopt(environment, variable);
 }
 
 /* Another user must not be handed the scheduler's secrets, such as PGPASSWORD. */
@@ -82,7 +78,7 @@ void environment_inherit(struct environment *environment, const struct account *
 {
     for (char *const *variable = environ; variable && *variable; variable++) {
         if (is_inherited(*variable, account->foreign))
-            set(environment, "", *variable);
+            (void)append(environment, *variable, NULL);
     }
 
     if (account->entry.pw_name) {
@@ -95,7 +91,7 @@ void environment_inherit(struct environment *environment, const struct account *
 void environment_add_pairs(struct environment *environment, const char *const *pairs)
 {
     for (; *pairs; pairs++)
-        set(environment, "", *pairs);
+        set(environment, *pairs, NULL);
 }
 
 void environment_add_run(struct environment *environment, const tickbox_host *host,
@@ -107,8 +103,14 @@ void environment_add_run(struct environment *environment, const tickbox_host *ho
     set(environment, "TICKBOX_RUN_ID=", host->id(run));
     set(environment, "TICKBOX_CAUSE=", host->cause(run));
 
-    for (const char *const *pair = host->all_data(run); *pair; pair++)
-        set(environment, DATA_PREFIX, *pair);
+    /* There may be too many to search for each. Of two with one spelling, a shell takes the last.
+     */
+    for (const char *const *pair = host->all_data(run); *pair; pair++) {
+        char *const variable = append(environment, DATA_PREFIX, *pair);
+
+        if (variable)
+            spell_for_shell(variable);
+    }
 }
 
 void environment_free(struct environment *environment)

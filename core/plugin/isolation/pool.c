@@ -170,7 +170,7 @@ int tb_pool_new(tickbox_scheduler *scheduler, const char *path, const char *job,
     int result = tb_plugin_keep_settings(settings, &made->recipe.settings, error);
     if (result == 0)
         result = tb_worker_start(&made->recipe, NULL, &first, error);
-    if (result < 0) {
+    if (result != 0) {
         tb_pool_free(made);
         return result;
     }
