@@ -188,8 +188,8 @@ static void leave_child(const struct call *call)
 {
     const pid_t child = fork();
 
-    while (child == 0)
-        (void)pause();
+    while (child == 0 && pause() < 0)
+        continue;
     SAY(call, "child=%d", (int)child);
 }
 

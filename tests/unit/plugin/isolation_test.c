@@ -234,7 +234,6 @@ static void the_memory_limit_holds_and_is_named(void)
 
 static void trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run(void)
 {
-    char *const worker = strdup(getenv("TICKBOX_WORKER"));
     tickbox_error error;
     char setting[256];
 
@@ -242,11 +241,10 @@ static void trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run(void)
     CHECK_INT(rig_try_to_add("job", PAIRS("plugin=probe", "init=abort"), &error), -EINVAL);
     CHECK_CONTAINS(error.message, "/probe.so: init failed: the worker was killed by SIGABRT");
 
-    REQUIRE(worker && setenv("TICKBOX_WORKER", "/no/worker", 1) == 0);
+    REQUIRE(setenv("TICKBOX_WORKER", "/no/worker", 1) == 0);
     CHECK(rig_try_to_add("job", PAIRS("plugin=probe"), &error) < 0);
     CHECK_CONTAINS(error.message, "cannot start the worker /no/worker: No such file");
-    REQUIRE(setenv("TICKBOX_WORKER", worker, 1) == 0);
-    free(worker);
+    REQUIRE(setenv("TICKBOX_WORKER", build_path("core/plugin/tickbox-worker"), 1) == 0);
 
     (void)snprintf(setting, sizeof setting, "file=%s", scratch_path("obstacle"));
     rig_add("job", PAIRS("plugin=probe", setting));

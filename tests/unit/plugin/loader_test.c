@@ -34,7 +34,7 @@ static off_t size_of_print(void)
 {
     struct stat status;
 
-    REQUIRE(stat(built_plugin("jobs/.libs/print.so"), &status) == 0);
+    REQUIRE(stat(build_path("jobs/.libs/print.so"), &status) == 0);
     return status.st_size;
 }
 
@@ -42,7 +42,7 @@ static off_t size_of_print(void)
 static const char *copy_print(const char *name, off_t copied, off_t size)
 {
     const char *const path = scratch_path(name);
-    const int source = open(built_plugin("jobs/.libs/print.so"), O_RDONLY | O_CLOEXEC);
+    const int source = open(build_path("jobs/.libs/print.so"), O_RDONLY | O_CLOEXEC);
     const int copy = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 
     REQUIRE(sendfile(copy, source, NULL, (size_t)copied) == copied && ftruncate(copy, size) == 0);
@@ -61,11 +61,11 @@ static void a_file_that_is_no_plugin_is_named_with_the_cause(void)
     check_refused(scratch_file("text.so", "int main;\n"), "no shared object");
     check_refused(scratch_path("."), "no regular file");
     check_refused(scratch_path("pipe.so"), "no regular file");
-    check_refused(built_plugin("tests/plugins/.libs/no_export.so"), "tickbox_plugin_describe");
-    check_refused(built_plugin("tests/plugins/.libs/unresolved.so"), "from_a_missing_library");
-    check_refused(built_plugin("plugins/executors/.libs/thread-pool.so"),
+    check_refused(build_path("tests/plugins/.libs/no_export.so"), "tickbox_plugin_describe");
+    check_refused(build_path("tests/plugins/.libs/unresolved.so"), "from_a_missing_library");
+    check_refused(build_path("plugins/executors/.libs/thread-pool.so"),
                   "is an executor plugin, not a job plugin");
-    check_refused(built_plugin("tests/plugins/.libs/future_abi.so"), "ABI version 42");
+    check_refused(build_path("tests/plugins/.libs/future_abi.so"), "ABI version 42");
     CHECK_CONTAINS(error.message, "this tickbox's ABI version 1");
     rig_close();
 }

@@ -209,7 +209,7 @@ bool has_children(void)
     return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-const char *built_plugin(const char *relative)
+const char *build_path(const char *relative)
 {
     static char path[PATH_MAX];
     const char *const root = getenv("TEST_BUILD_DIR");

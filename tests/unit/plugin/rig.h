@@ -44,7 +44,7 @@ void await_death(pid_t pid);
 /* Whether this process has a child, living or not. */
 bool has_children(void);
 
-const char *built_plugin(const char *relative);
+const char *build_path(const char *relative);
 
 /* Defines two tests for each ROW(scenario) of a list. The file's own play() plays a scenario. */
 /* clang-format off */
