@@ -12,7 +12,7 @@ struct tb_layers {
     struct tb_config *config;
 };
 
-int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **scheduler);
+int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **result);
 struct tb_layers *tb_engine_layers(tickbox_scheduler *scheduler);
 
 /* Shuts down at once and waits. After it, what is released is destroyed by tb_engine_free(). */
@@ -48,7 +48,7 @@ struct tb_executor;
  * has seen TB_MAX_EXECUTOR_NAMES other names, or has stand-ins and the executor its own threads.
  */
 int tb_executor_new(tickbox_scheduler *scheduler, const char *name,
-                    const struct tb_instance *instance, struct tb_executor **executor,
+                    const struct tb_instance *instance, struct tb_executor **result,
                     tickbox_error *error);
 
 /* An executor ends once it has neither references nor runs. Both allow NULL. */

@@ -70,9 +70,9 @@ static int add(tickbox_scheduler *scheduler, const tickbox_timer_options *option
 }
 
 int tickbox_timer_schedule(tickbox_scheduler *scheduler, const tickbox_timer_options *options,
-                           tickbox_function *function, void *argument, tickbox_timer *handle)
+                           tickbox_function *function, void *argument, tickbox_timer *timer)
 {
-    struct tb_timer *timer;
+    struct tb_timer *made;
 
     if (!options || !function || !are_valid(options))
         return -EINVAL;
@@ -80,13 +80,13 @@ int tickbox_timer_schedule(tickbox_scheduler *scheduler, const tickbox_timer_opt
     const tb_elapsed now = tb_now(scheduler);
 
     tb_lock(scheduler);
-    const int result = add(scheduler, options, &timer);
+    const int result = add(scheduler, options, &made);
     if (result == 0) {
-        timer->function = function;
-        timer->argument = argument;
-        if (handle)
-            *handle = tb_slab_handle(timer);
-        tb_timer_plan(scheduler, timer,
+        made->function = function;
+        made->argument = argument;
+        if (timer)
+            *timer = tb_slab_handle(made);
+        tb_timer_plan(scheduler, made,
                       options->flags & TICKBOX_TIMER_AT ? tb_elapsed_of(scheduler, options->at)
                                                         : tb_add(now, options->delay),
                       now);
@@ -211,41 +211,41 @@ int tickbox_timer_reschedule_at(tickbox_scheduler *scheduler, tickbox_timer time
     return reschedule(scheduler, timer, instant, true);
 }
 
-int tickbox_timer_set_period(tickbox_scheduler *scheduler, tickbox_timer handle,
+int tickbox_timer_set_period(tickbox_scheduler *scheduler, tickbox_timer timer,
                              tickbox_duration period)
 {
     int result = 0;
 
     tb_lock(scheduler);
-    const struct tb_timer *const timer = find(scheduler, handle, TB_TIMER_RUNNING);
+    const struct tb_timer *const found = find(scheduler, timer, TB_TIMER_RUNNING);
 
-    if (!timer)
+    if (!found)
         result = -ENOENT;
-    else if (period <= 0 || timer->run.node.kind == TB_NODE_ONE_SHOT)
+    else if (period <= 0 || found->run.node.kind == TB_NODE_ONE_SHOT)
         result = -EINVAL;
     else
-        TB_TIMER_EXTRA(timer, periods) = period;
+        TB_TIMER_EXTRA(found, periods) = period;
     tb_unlock(scheduler);
     return result;
 }
 
-int tickbox_timer_planned(tickbox_scheduler *scheduler, tickbox_timer handle,
+int tickbox_timer_planned(tickbox_scheduler *scheduler, tickbox_timer timer,
                           tickbox_instant *planned)
 {
     if (!planned)
         return -EINVAL;
 
     tb_lock(scheduler);
-    const struct tb_timer *const timer = find(scheduler, handle, TB_TIMER_LAST_RUN);
+    const struct tb_timer *const found = find(scheduler, timer, TB_TIMER_LAST_RUN);
 
-    if (timer) {
-        const struct tb_node *const node = &timer->run.node;
+    if (found) {
+        const struct tb_node *const node = &found->run.node;
         const bool moved = node->state == TB_TIMER_WAITING && node->moved;
 
         *planned = tb_instant_of(scheduler, moved ? node->out.moved_to : node->deadline);
     }
     tb_unlock(scheduler);
-    return timer ? 0 : -ENOENT;
+    return found ? 0 : -ENOENT;
 }
 
 /* Whether the timer has yet to start, and only the calling thread could start it. */

@@ -346,7 +346,7 @@ int tb_pause_set(struct tb_jobs *jobs, const char *name, bool paused);
 
 /* Replaces the paused names with `names`, which it empties. */
 void tb_pause_replace(struct tb_jobs *jobs, struct tb_table *names);
-int tb_pause_add_name(struct tb_table *names, const char *name);
+int tb_pause_add_name(struct tb_table *names, const char *text);
 void tb_pause_free_names(struct tb_table *names);
 
 /* For a job that is new or changed: pauses it if its group, or everything, is paused. */

@@ -38,6 +38,7 @@ struct listener {
     bool has_thread;
     bool gathering;
     struct tb_sleeper sleeper;
+    struct tb_chore destruction;
     char name[];
 };
 
@@ -80,9 +81,10 @@ static void deliver(struct listener *listener)
     set_behind(listener, listener->waiting.count > 0);
 }
 
-/* Without the lock. */
-static void destroy_listener(struct listener *listener)
+static void destroy_listener(struct tb_chore *chore)
 {
+    struct listener *const listener = TB_CONTAINER(chore, struct listener, destruction);
+
     if (listener->destroy)
         listener->destroy(listener->argument);
     (void)pthread_cond_destroy(&listener->sleeper.condition);
@@ -97,9 +99,8 @@ static void end_if_removed(struct listener *listener)
     if (listener->events != 0 || listener->behind || listener->has_thread)
         return;
     tb_list_remove(&listener->link);
-    tb_unlock(scheduler);
-    destroy_listener(listener);
-    tb_lock(scheduler);
+    tb_chore_add(scheduler, &listener->destruction, destroy_listener);
+    tb_chores_do(scheduler);
 }
 
 static void listener_main(void *argument)
@@ -225,7 +226,7 @@ void tb_listeners_dismiss(struct tb_jobs *jobs)
 void tb_listeners_free(struct tb_jobs *jobs)
 {
     for (struct tb_link *link; (link = tb_list_take(&jobs->events.listeners));)
-        destroy_listener(listener_at(link));
+        destroy_listener(&listener_at(link)->destruction);
 }
 
 static struct listener *find(const struct tb_jobs *jobs, const char *name)
@@ -247,39 +248,39 @@ static void update_wanted(struct tb_jobs *jobs)
 }
 
 int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name, unsigned events,
-                                  tickbox_listener *function, void *argument,
+                                  tickbox_listener *listener, void *argument,
                                   tickbox_destructor *destroy)
 {
     struct tb_jobs *const jobs = tb_jobs_of(scheduler);
 
-    if (!name || !function || events == 0 || events & ~(unsigned)ALL_EVENTS)
+    if (!name || !listener || events == 0 || events & ~(unsigned)ALL_EVENTS)
         return -EINVAL;
 
     const size_t name_size = strlen(name) + 1;
-    struct listener *const listener = malloc(sizeof *listener + name_size);
-    if (!listener)
+    struct listener *const added = malloc(sizeof *added + name_size);
+    if (!added)
         return -ENOMEM;
 
-    *listener = (struct listener){
+    *added = (struct listener){
         .jobs = jobs,
         .events = events,
-        .function = function,
+        .function = listener,
         .argument = argument,
         .destroy = destroy,
         .sleeper = TB_SLEEPER_INIT,
     };
-    memcpy(listener->name, name, name_size);
+    memcpy(added->name, name, name_size);
 
     tb_lock(scheduler);
     const int result = scheduler->shutting_down ? -ESHUTDOWN : find(jobs, name) ? -EEXIST : 0;
     if (result == 0) {
-        tb_list_append(&jobs->events.listeners, &listener->link);
+        tb_list_append(&jobs->events.listeners, &added->link);
         update_wanted(jobs);
     }
     tb_unlock(scheduler);
 
     if (result < 0)
-        free(listener);
+        free(added);
     return result;
 }
 

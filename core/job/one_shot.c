@@ -285,15 +285,15 @@ int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
     return result;
 }
 
-int tickbox_job_interrupt(tickbox_scheduler *scheduler, const char *name, tickbox_error *error)
+int tickbox_job_interrupt(tickbox_scheduler *scheduler, const char *job, tickbox_error *error)
 {
-    struct tb_job *job;
+    struct tb_job *found;
 
     tb_lock(scheduler);
-    int result = tb_job_find(tb_jobs_of(scheduler), name, &job, error);
+    int result = tb_job_find(tb_jobs_of(scheduler), job, &found, error);
     if (result == 0) {
-        result = (int)job->running;
-        TB_LIST_EACH (link, &job->runs)
+        result = (int)found->running;
+        TB_LIST_EACH (link, &found->runs)
             tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED);
     }
     tb_unlock(scheduler);

@@ -29,8 +29,9 @@ int tb_pause_add_name(struct tb_table *names, const char *text)
     struct name *const name = malloc(sizeof *name + size);
     if (!name)
         return -ENOMEM;
-    tb_table_add(names, &name->entry, memcpy(name->text, text, size));
-    return 0;
+    memcpy(name->text, text, size);
+    tb_table_add(names, &name->entry, name->text);
+    return 0; /* NOLINT(clang-analyzer-unix.Malloc): the table has it */
 }
 
 void tb_pause_free_names(struct tb_table *names)

@@ -56,34 +56,34 @@ void tb_run_mark_crashed(tickbox_run *run)
         writable(run)->crashed = true;
 }
 
-int tb_run_report_exit(tickbox_run *handle, int exit_status, const char *last_output)
+int tb_run_report_exit(tickbox_run *run, int exit_status, const char *last_output)
 {
-    struct tb_job_run *const run = writable(handle);
+    struct tb_job_run *const self = writable(run);
 
-    if (!run)
+    if (!self)
         return -ENOTSUP;
 
-    free(run->output);
-    run->output = last_output ? strdup(last_output) : NULL;
-    run->exit_status = exit_status;
-    return last_output && !run->output ? -ENOMEM : 0;
+    free(self->output);
+    self->output = last_output ? strdup(last_output) : NULL;
+    self->exit_status = exit_status;
+    return last_output && !self->output ? -ENOMEM : 0;
 }
 
-int tickbox_run_fail(tickbox_run *handle, const char *format, ...)
+int tickbox_run_fail(tickbox_run *run, const char *format, ...)
 {
-    struct tb_job_run *const run = writable(handle);
+    struct tb_job_run *const self = writable(run);
     char cause[MAX_CAUSE_SIZE];
     va_list arguments;
 
-    if (!run)
+    if (!self)
         return -ENOTSUP;
 
     va_start(arguments, format);
     const int length = vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
 
-    free(run->cause);
-    run->cause = length < 0 ? NULL : strdup(cause); /* without it, the run fails all the same */
+    free(self->cause);
+    self->cause = length < 0 ? NULL : strdup(cause); /* without it, the self fails all the same */
     return 1;
 }
 
@@ -108,22 +108,22 @@ static int announce_lines(const struct tb_job_run *run, char *text)
     return result;
 }
 
-int tickbox_run_print(tickbox_run *handle, const char *format, ...)
+int tickbox_run_print(tickbox_run *run, const char *format, ...)
 {
-    const struct tb_job_run *const run = readable(handle);
+    const struct tb_job_run *const self = readable(run);
     struct tb_text text = {0};
     va_list arguments;
 
-    if (!run)
+    if (!self)
         return -ENOTSUP;
-    if (!(tb_jobs_of(run->base.scheduler)->events.wanted & TICKBOX_EVENT_OUTPUT))
+    if (!(tb_jobs_of(self->base.scheduler)->events.wanted & TICKBOX_EVENT_OUTPUT))
         return 0;
 
     va_start(arguments, format);
     tb_text_vformat(&text, format, arguments);
     va_end(arguments);
 
-    const int result = text.failed ? -ENOMEM : announce_lines(run, text.bytes);
+    const int result = text.failed ? -ENOMEM : announce_lines(self, text.bytes);
     tb_text_free(&text);
     return result;
 }
@@ -161,18 +161,18 @@ static int make_view(struct tb_job_run *run)
     return 0;
 }
 
-const char *tickbox_run_data(tickbox_run *handle, const char *name)
+const char *tickbox_run_data(tickbox_run *run, const char *name)
 {
-    struct tb_job_run *const run = writable(handle);
+    struct tb_job_run *const self = writable(run);
 
-    return run && name && make_view(run) == 0 ? tb_pairs_get(run->view, name) : NULL;
+    return self && name && make_view(self) == 0 ? tb_pairs_get(self->view, name) : NULL;
 }
 
-const char *const *tickbox_run_all_data(tickbox_run *handle)
+const char *const *tickbox_run_all_data(tickbox_run *run)
 {
-    struct tb_job_run *const run = writable(handle);
+    struct tb_job_run *const self = writable(run);
 
-    return tb_pairs_all(run && make_view(run) == 0 ? run->view : NULL);
+    return tb_pairs_all(self && make_view(self) == 0 ? self->view : NULL);
 }
 
 /* Takes `pair` on success. */
@@ -199,23 +199,23 @@ static int note_change(struct tb_job_run *run, char *pair)
     return 0;
 }
 
-int tickbox_run_set_data(tickbox_run *handle, const char *name, const char *value)
+int tickbox_run_set_data(tickbox_run *run, const char *name, const char *value)
 {
-    struct tb_job_run *const run = writable(handle);
+    struct tb_job_run *const self = writable(run);
     char *pair;
 
-    if (!run)
+    if (!self)
         return -ENOTSUP;
     if (!name || !*name || strchr(name, '='))
         return -EINVAL;
 
-    int result = make_view(run);
+    int result = make_view(self);
     if (result < 0)
         return result;
     if (asprintf(&pair, "%s%s%s", name, value ? "=" : "", value ? value : "") < 0)
         return -ENOMEM;
 
-    result = note_change(run, pair);
+    result = note_change(self, pair);
     if (result < 0)
         free(pair);
     return result;

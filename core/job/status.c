@@ -259,14 +259,14 @@ int tickbox_job_get_status(tickbox_scheduler *scheduler, const char *job,
     return result;
 }
 
-int tb_jobs_get_facts(tickbox_scheduler *scheduler, const char *name, struct tb_job_facts *facts)
+int tb_jobs_get_facts(tickbox_scheduler *scheduler, const char *job, struct tb_job_facts *facts)
 {
     tb_lock(scheduler);
     const struct tb_jobs *const jobs = tb_jobs_of(scheduler);
-    const struct tb_job *const job = name ? tb_job_lookup(jobs, name) : NULL;
+    const struct tb_job *const found = job ? tb_job_lookup(jobs, job) : NULL;
 
     *facts = (struct tb_job_facts){
-        .spec = job && !job->removed ? tb_job_spec_ref(job->spec) : NULL,
+        .spec = found && !found->removed ? tb_job_spec_ref(found->spec) : NULL,
         .zone = tb_zone_ref(jobs->zone),
         .down = jobs->durable && jobs->durable->read_only,
     };

@@ -174,6 +174,7 @@ void tb_trigger_follow_clock(struct tb_work *work, tickbox_duration step, tickbo
         /* A store's work learns of the step only when its shifted time has come. */
         const tickbox_instant from = TB_MIN(now, tb_add(next->nominal, step) - 1);
 
+        next->anchor = tb_add(next->anchor, step); /* which is where its `after` ends */
         aim(next, work->job->name, work->trigger, TB_MIN(next->nominal, following(work, from)));
     }
 }

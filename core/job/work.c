@@ -89,7 +89,7 @@ void tb_work_free(struct tb_work *work)
         tb_alarm_set(work->job->jobs->scheduler, &work->alarm, TICKBOX_NEVER);
         work->job->one_shot_count -= work->kind != TICKBOX_ITEM_TRIGGER;
     }
-    TB_LIST_EACH (link, &work->attempts)
+    for (struct tb_link *link; (link = tb_list_take(&work->attempts));)
         tb_attempt_free(tb_attempt_at(link));
     tb_list_remove(&work->link);
     tb_pairs_unref(work->next.data);

@@ -68,8 +68,10 @@ static inline void tb_list_splice(struct tb_link *list, struct tb_link *source)
 }
 
 /* Visits each link; the body may remove the one that it is given. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `link` is the name of a variable */
 #define TB_LIST_EACH(link, list)                                                                   \
     for (struct tb_link *link = (list)->next, *link##_next = link->next; link != (list);           \
          link = link##_next, link##_next = link->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

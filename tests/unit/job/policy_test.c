@@ -27,7 +27,7 @@ static void begin(const char *executor)
     rig_start(&rig);
 }
 
-#define SLEEPER(duration, ...) PAIRS("plugin=sleep", "duration=" duration, __VA_ARGS__)
+#define SLEEPER(...) PAIRS("plugin=sleep", __VA_ARGS__)
 
 static int nothing(tickbox_run *run, void *argument)
 {
@@ -71,7 +71,7 @@ static void a_slow_job_follows_its_executor_and_overlap(void)
 
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         begin(cases[i][0]);
-        rig_add(&rig, "a", SLEEPER("10s", "after=1s", "every=5s", cases[i][1]));
+        rig_add(&rig, "a", SLEEPER("duration=10s", "after=1s", "every=5s", cases[i][1]));
         rig_advance(&rig, 31);
         CHECK_TEXT(rig_trace(&rig), cases[i][2]);
         rig_close(&rig);
@@ -92,7 +92,7 @@ static void each_misfire_policy_accounts_for_every_firing_of_a_suspend(void)
 
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         begin("thread-pool");
-        rig_add(&rig, "a", SLEEPER("1s", "every=10s", cases[i][0], cases[i][1]));
+        rig_add(&rig, "a", SLEEPER("duration=1s", "every=10s", cases[i][0], cases[i][1]));
         rig_advance(&rig, 1);
         CHECK_TEXT(rig_trace(&rig), "a ok 0");
         CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(54)), 0);
@@ -105,9 +105,9 @@ static void each_misfire_policy_accounts_for_every_firing_of_a_suspend(void)
 static void runs_due_together_go_by_priority_then_by_order(void)
 {
     begin("single-thread");
-    rig_add(&rig, "low", SLEEPER("1s", "after=5s", "priority=-1"));
-    rig_add(&rig, "plain", SLEEPER("1s", "at=2027-01-01T00:00:05Z"));
-    rig_add(&rig, "high", SLEEPER("1s", "cron=5 0 * * * ?", "priority=1"));
+    rig_add(&rig, "low", SLEEPER("duration=1s", "after=5s", "priority=-1"));
+    rig_add(&rig, "plain", SLEEPER("duration=1s", "at=2027-01-01T00:00:05Z"));
+    rig_add(&rig, "high", SLEEPER("duration=1s", "cron=5 0 * * * ?", "priority=1"));
     rig_advance(&rig, 10);
     CHECK_TEXT(rig_trace(&rig), "high ok 5, plain ok 5@6, low ok 5@7");
     rig_close(&rig);
@@ -141,7 +141,8 @@ static void a_timeout_cancels_a_run_also_inline(void)
 
     for (size_t i = 0; i < sizeof executors / sizeof executors[0]; i++) {
         begin(executors[i]);
-        rig_add(&rig, "a", SLEEPER("1h", "every=1m", "timeout=3s", "retries=1", "retry_delay=1s"));
+        rig_add(&rig, "a",
+                SLEEPER("duration=1h", "every=1m", "timeout=3s", "retries=1", "retry_delay=1s"));
         rig_advance(&rig, 8);
         CHECK_TEXT(rig_trace(&rig), "a timed-out 0, a timed-out 0@4#2");
         CHECK_CONTAINS(rig.cause, "timeout of 3s");
@@ -191,7 +192,7 @@ static void a_key_is_moved_cancelled_or_succeeded(void)
 static void a_key_that_waits_for_its_turn_can_still_be_cancelled(void)
 {
     begin("non-overlapping-pool");
-    rig_add(&rig, "a", SLEEPER("10s", "overlap=skip"));
+    rig_add(&rig, "a", SLEEPER("duration=10s", "overlap=skip"));
     rig_submit(&rig, "a", "first", 0, NULL);
     rig_submit(&rig, "a", "second", 1, NULL);
     rig_submit(&rig, "a", "third", 2, NULL);
@@ -205,7 +206,7 @@ static void a_key_that_waits_for_its_turn_can_still_be_cancelled(void)
 static void keys_run_side_by_side_with_overlap_scope_key(void)
 {
     begin("non-overlapping-pool");
-    rig_add(&rig, "a", SLEEPER("10s", "overlap_scope=key"));
+    rig_add(&rig, "a", SLEEPER("duration=10s", "overlap_scope=key"));
     rig_submit(&rig, "a", "x", 0, NULL);
     rig_submit(&rig, "a", "y", 1, NULL);
     rig_advance(&rig, 60);
@@ -246,7 +247,7 @@ static void a_pause_holds_all_but_run_now_and_takes_in_later_jobs(void)
 static void an_interrupted_run_is_cancelled_and_not_retried(void)
 {
     begin("non-overlapping-pool");
-    rig_add(&rig, "a", SLEEPER("1h", "after=1s", "retries=3"));
+    rig_add(&rig, "a", SLEEPER("duration=1h", "after=1s", "retries=3"));
     rig_advance(&rig, 5);
     CHECK_INT(rig_status(&rig, "a").state, TICKBOX_STATE_RUNNING);
     CHECK_INT(tickbox_job_interrupt(rig.scheduler, "a", NULL), 1);
@@ -270,10 +271,10 @@ static void a_new_version_waits_for_the_old_one_even_on_another_executor(void)
 static void a_job_that_is_removed_and_added_again_does_not_overlap_itself(void)
 {
     begin("thread-pool");
-    rig_add(&rig, "a", SLEEPER("10s", "after=1s"));
+    rig_add(&rig, "a", SLEEPER("duration=10s", "after=1s"));
     rig_advance(&rig, 2);
     CHECK_INT(tickbox_job_remove(rig.scheduler, "a", NULL), 0);
-    rig_add(&rig, "a", SLEEPER("1s", "after=2s"));
+    rig_add(&rig, "a", SLEEPER("duration=1s", "after=2s"));
     rig_advance(&rig, 30);
     CHECK_TEXT(rig_trace(&rig), "a ok 1, a ok 4@11");
     rig_close(&rig);
