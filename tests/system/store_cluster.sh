@@ -116,6 +116,9 @@ work_that_one_node_submits_is_shared() {
     wait_for_history one slow 'group_by(.node) | length == 3 and all(length >= 10)'
     on one status
     expect_json out 'map(select(.event == "node")) | all(.claimed < 100)'
+    expect_status 0 tickbox -c one.ini status
+    expect_matches out '^NODE +STARTED +LAST SEEN +CLAIMED$'
+    expect_matches out '^one \(this one\) +[0-9]{4}-'
 }
 
 run_scenarios \
