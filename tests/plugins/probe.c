@@ -29,8 +29,8 @@ struct probe {
 
 static const tickbox_option options[] = {
     {"action", TICKBOX_OPTION_TEXT, 0, offsetof(struct probe, action), "nothing", "of a run"},
-    {"init", TICKBOX_OPTION_TEXT, 0, offsetof(struct probe, init), "", "fail, abort or talk"},
-    {"file", TICKBOX_OPTION_PATH, 0, offsetof(struct probe, file), NULL, "init fails if it exists"},
+    {"init", TICKBOX_OPTION_TEXT, 0, offsetof(struct probe, init), "", "fail, abort, talk or wait"},
+    {"file", TICKBOX_OPTION_PATH, 0, offsetof(struct probe, file), NULL, "an obstacle to init"},
     {"tag", TICKBOX_OPTION_PAIRS, 0, offsetof(struct probe, tags), NULL, "any pairs"},
     {"number", TICKBOX_OPTION_INTEGER, 0, offsetof(struct probe, number), "7", "for an action"},
     {"pin", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_SECRET, offsetof(struct probe, pin), "4711",
@@ -310,6 +310,8 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
         host->log(host, TICKBOX_LOG_INFO, "init of %s in %d", name, (int)getpid());
         (void)puts("init says hello");
     }
+    while (strcmp(probe->init, "wait") == 0 && access(probe->file, F_OK) == 0)
+        (void)poll(NULL, 0, 1);
     if (strcmp(probe->init, "fail") != 0 && (!probe->file || access(probe->file, F_OK) != 0))
         return 0;
 

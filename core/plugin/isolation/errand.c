@@ -137,6 +137,8 @@ static int take_turn(struct wait *wait)
     if (errand->answered)
         return 0;
 
+    if (watched[CANCEL].revents && errand->outlasts_run)
+        return -EINPROGRESS;
     if (watched[CANCEL].revents)
         tb_errand_cancel(errand);
     if (watched[EXIT].revents || (process->exit_fd < 0 && tb_process_has_ended(process)))

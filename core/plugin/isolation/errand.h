@@ -7,11 +7,13 @@
 /* How far stopping a cancelled run has gone. */
 enum tb_force { TB_FORCE_NONE, TB_FORCE_ASKED, TB_FORCE_TERMINATED, TB_FORCE_KILLED };
 
-/* Set the first three and leave the rest zero. */
+/* Set what is needed of the first group, and leave the rest zero. */
 struct tb_errand {
     struct tb_worker *worker;
     tickbox_run *run;       /* NULL outside a run; then output goes to the log */
     tickbox_duration limit; /* in real time */
+    tickbox_error *error;   /* gets the answer's; may be NULL */
+    bool outlasts_run;      /* a cancelled run only stops waiting, and the worker goes on */
 
     enum tb_force force;
     tb_elapsed cancelled_at;
@@ -19,13 +21,13 @@ struct tb_errand {
 
     bool answered;
     int result;
-    tickbox_error *error; /* gets the answer's; may be NULL */
 };
 
 /*
  * Sends the message that is ready in the worker's wire, and serves the worker. Returns 0 once it
- * has answered. Otherwise the worker is of no more use: -ESRCH if it ended, -ECANCELED if it must
- * be killed, -ETIMEDOUT past the limit, -EPIPE if it hung up, -EPROTO, or a fault of ours.
+ * has answered, or -EINPROGRESS if the errand outlasts its run. Otherwise the worker is of no more
+ * use: -ESRCH if it ended, -ECANCELED if it must be killed, -ETIMEDOUT past the limit, -EPIPE if it
+ * hung up, -EPROTO, or a fault of ours.
  */
 int tb_errand_await(struct tb_errand *errand);
 

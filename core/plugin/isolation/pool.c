@@ -117,10 +117,11 @@ int tb_pool_run(tickbox_run *run, void *argument)
     struct tb_worker *worker = borrow(pool);
     tickbox_error error;
 
-    if (!worker && tb_worker_start(&pool->recipe, run, &worker, &error) < 0)
-        return tickbox_run_fail(run, "%s", error.message);
+    int result = worker ? 0 : tb_worker_start(&pool->recipe, &worker, &error);
+    if (result == 0)
+        result = tb_worker_await_init(&worker, run, &error);
+    result = result == 0 ? tb_worker_run(&worker, run) : tickbox_run_fail(run, "%s", error.message);
 
-    const int result = tb_worker_run(&worker, run);
     if (worker)
         put_back(pool, worker);
     return result;
@@ -169,7 +170,9 @@ int tb_pool_new(tickbox_scheduler *scheduler, const char *path, const char *job,
 
     int result = tb_plugin_keep_settings(settings, &made->recipe.settings, error);
     if (result == 0)
-        result = tb_worker_start(&made->recipe, NULL, &first, error);
+        result = tb_worker_start(&made->recipe, &first, error);
+    if (result == 0)
+        result = tb_worker_await_init(&first, NULL, error);
     if (result != 0) {
         tb_pool_free(made);
         return result;

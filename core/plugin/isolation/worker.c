@@ -100,55 +100,61 @@ static int write_run(struct tb_wire *wire, const struct tb_recipe *recipe, tickb
     return tb_wire_end(wire);
 }
 
-static int await_init(struct tb_worker *worker, tickbox_run *run, tickbox_error *error)
-{
-    const char *const path = worker->recipe->path;
-    struct tb_errand errand = {.worker = worker, .run = run, .limit = INIT_LIMIT, .error = error};
-    int result = write_start(&worker->wire, worker->recipe);
-
-    if (result == 0)
-        result = tb_errand_await(&errand);
-    if (result < 0) {
-        give_up(&errand, result, error);
-        tb_error_prefix(error, "%s: init failed", path);
-        return result == -ENOMEM ? result : -EINVAL;
-    }
-
-    if (errand.result < 0) {
-        (void)bury(&errand);
-        return errand.result;
-    }
-    if (errand.force != TB_FORCE_NONE) {
-        tb_worker_stop(worker);
-        return tb_fail(error, -ECANCELED, "its worker was still starting");
-    }
-    tb_errand_relay_all(&errand);
-    return 0;
-}
-
-int tb_worker_start(const struct tb_recipe *recipe, tickbox_run *run, struct tb_worker **worker,
-                    tickbox_error *error)
+int tb_worker_start(const struct tb_recipe *recipe, struct tb_worker **worker, tickbox_error *error)
 {
     struct tb_worker *const started = malloc(sizeof *started);
+    struct tb_wire wire = {0};
+    int result = started && write_start(&wire, recipe) == 0 ? 0 : tb_fail_memory(error);
 
-    if (!started)
-        return tb_fail_memory(error);
-
-    int result = tb_process_start(recipe->job, &started->process, error);
-    if (result < 0) {
+    if (result == 0)
+        result = tb_process_start(recipe->job, &started->process, error);
+    if (result != 0) {
+        tb_wire_free(&wire);
         free(started);
         return result;
     }
 
     started->recipe = recipe;
-    started->wire = (struct tb_wire){.fd = started->process.socket};
+    started->wire = wire;
+    started->wire.fd = started->process.socket;
+    started->init_deadline = tb_real_time() + INIT_LIMIT;
     started->last_words = TB_ENDING_UNKNOWN;
     started->line_length = 0;
+    *worker = started;
+    return 0;
+}
 
-    result = await_init(started, run, error);
-    if (result == 0)
-        *worker = started;
-    return result;
+int tb_worker_await_init(struct tb_worker **worker, tickbox_run *run, tickbox_error *error)
+{
+    if ((*worker)->init_deadline == TICKBOX_NEVER)
+        return 0;
+
+    const char *const path = (*worker)->recipe->path;
+    struct tb_errand errand = {
+        .worker = *worker,
+        .run = run,
+        .limit = (*worker)->init_deadline - tb_real_time(),
+        .error = error,
+        .outlasts_run = true,
+    };
+    const int result = tb_errand_await(&errand);
+
+    if (result == -EINPROGRESS)
+        return tb_fail(error, result, "its worker was still starting");
+    if (result == 0 && errand.result >= 0) {
+        (*worker)->init_deadline = TICKBOX_NEVER;
+        tb_errand_relay_all(&errand);
+        return 0;
+    }
+
+    *worker = NULL;
+    if (result == 0) {
+        (void)bury(&errand);
+        return errand.result;
+    }
+    give_up(&errand, result, error);
+    tb_error_prefix(error, "%s: init failed", path);
+    return result == -ENOMEM ? result : -EINVAL;
 }
 
 int tb_worker_run(struct tb_worker **worker, tickbox_run *run)
@@ -184,19 +190,25 @@ int tb_worker_run(struct tb_worker **worker, tickbox_run *run)
 void tb_worker_stop(struct tb_worker *worker)
 {
     const struct tb_recipe *const recipe = worker->recipe;
-    struct tb_errand errand = {.worker = worker, .limit = DESTROY_LIMIT};
-    tickbox_error cause;
+    tickbox_error cause = {""};
+    struct tb_errand errand = {.worker = worker, .limit = DESTROY_LIMIT, .error = &cause};
 
     (void)shutdown(worker->process.socket, SHUT_WR);
-    const int result = tb_errand_await(&errand);
-    const int ending = bury(&errand);
+    int result = tb_errand_await(&errand);
 
-    if (result == -ETIMEDOUT) {
-        tb_log(recipe->scheduler, TICKBOX_LOG_WARNING,
-               "job %s: the worker was killed, since destroy did not return in time", recipe->job);
-    } else if (result == -ESRCH && ending != 0 && ending != TB_ENDING_UNKNOWN) {
+    /* That was the answer of an init that no run had waited for. */
+    if (result == 0 && errand.result >= 0) {
+        errand.answered = false;
+        result = tb_errand_await(&errand);
+    }
+
+    const int ending = bury(&errand);
+    if (result == -ETIMEDOUT)
+        tb_error_set(&cause, "the worker was killed, since it did not stop in time");
+    else if (result == -ESRCH && ending != 0 && ending != TB_ENDING_UNKNOWN)
         describe_ending(ending, &cause);
+
+    if (cause.message[0])
         tb_log(recipe->scheduler, TICKBOX_LOG_WARNING, "job %s: between runs, %s", recipe->job,
                cause.message);
-    }
 }

@@ -23,7 +23,8 @@ struct tb_worker {
     const struct tb_recipe *recipe;
     struct tb_process process;
     struct tb_wire wire;
-    int last_words; /* how it said that it would end */
+    tb_elapsed init_deadline; /* TICKBOX_NEVER once init has succeeded */
+    int last_words;           /* how it said that it would end */
 
     struct tb_link link; /* these two are the pool's */
     tb_elapsed idle_since;
@@ -32,9 +33,16 @@ struct tb_worker {
     char line[TB_LONGEST_WORKER_LINE];
 };
 
-/* Starts a worker and waits for the plugin's init. `run`, if not NULL, is what waits for it. */
-int tb_worker_start(const struct tb_recipe *recipe, tickbox_run *run, struct tb_worker **worker,
+/* Starts a worker, which goes on to call the plugin's init. */
+int tb_worker_start(const struct tb_recipe *recipe, struct tb_worker **worker,
                     tickbox_error *error);
+
+/*
+ * Waits for that init, unless it is over. If it fails, the worker is freed and `*worker` is NULL.
+ * If `run`, which may be NULL, is cancelled first, the worker is left to finish for a later one:
+ * otherwise a job whose init takes longer than its time-out would never recover from a crash.
+ */
+int tb_worker_await_init(struct tb_worker **worker, tickbox_run *run, tickbox_error *error);
 
 /* Returns what the plugin returned. If that cost the worker, it is freed and `*worker` is NULL. */
 int tb_worker_run(struct tb_worker **worker, tickbox_run *run);

@@ -41,7 +41,7 @@ static void the_record_has_the_status_the_last_output_and_a_cause(void)
     CHECK_TEXT(record->output, NULL);
 
     CHECK_TEXT(run(PAIRS("command=kill -USR1 $$"))->cause, "killed by SIGUSR1");
-    CHECK_CONTAINS(run(PAIRS("command=no-such-program"))->cause, "not found");
+    CHECK_CONTAINS(run(PAIRS("command=/no/such/program"))->cause, "not found");
 }
 
 static void the_shell_and_the_directory_are_used_or_blamed(void)

@@ -41,6 +41,13 @@ static void check_crash(const char *action, const char *cause)
     CHECK_CONTAINS(record->cause, cause);
 }
 
+static void interrupt_once_running(tickbox_scheduler *scheduler)
+{
+    while (tickbox_job_interrupt(scheduler, "job", NULL) == 0)
+        (void)sched_yield();
+    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+}
+
 static int open_descriptors(void)
 {
     DIR *const listing = opendir("/proc/self/fd");
@@ -173,9 +180,7 @@ static void a_stopped_worker_is_killed_even_before_it_has_read_its_run(void)
     REQUIRE(kill(worker_pid(), SIGSTOP) == 0);
 
     rig_begin("job", "key", PAIRS("action=hang"));
-    while (tickbox_job_interrupt(scheduler, "job", NULL) == 0)
-        (void)sched_yield();
-    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+    interrupt_once_running(scheduler);
     rig_close();
 }
 
@@ -257,6 +262,25 @@ static void trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run(void)
     rig_close();
 }
 
+static void a_slow_init_outlasts_the_run_that_waited_for_it(void)
+{
+    tickbox_scheduler *const scheduler = open_rig();
+    char setting[256];
+
+    (void)snprintf(setting, sizeof setting, "file=%s", scratch_path("obstacle"));
+    rig_add("job", PAIRS("plugin=probe", "init=wait", setting, "kill_after=0"));
+    check_crash("action=abort", "SIGABRT");
+
+    const char *const obstacle = scratch_file("obstacle", "");
+    rig_begin("job", NULL, NULL);
+    interrupt_once_running(scheduler);
+    CHECK(has_children());
+
+    REQUIRE(unlink(obstacle) == 0);
+    CHECK_INT(act("action=nothing")->outcome, TICKBOX_OUTCOME_OK);
+    rig_close();
+}
+
 static int run_task(tickbox_run *run, void *argument)
 {
     const struct tb_task *const task = argument;
@@ -311,4 +335,5 @@ TESTS(TEST(one_worker_does_init_runs_and_destroy),
       TEST(a_host_that_ignores_sigchld_still_learns_the_cause),
       TEST(the_memory_limit_holds_and_is_named),
       TEST(trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run),
+      TEST(a_slow_init_outlasts_the_run_that_waited_for_it),
       TEST(overlapping_runs_get_a_worker_each_and_the_surplus_is_retired));
