@@ -26,6 +26,15 @@ const char *tickbox_run_id(const tickbox_run *run)
     return readable(run) ? readable(run)->id : NULL;
 }
 
+const char *tickbox_run_trigger(const tickbox_run *run)
+{
+    const struct tb_work *const work = readable(run) ? readable(run)->work : NULL;
+
+    if (!work || work->kind == TICKBOX_ITEM_KEY)
+        return NULL;
+    return work->kind == TICKBOX_ITEM_TRIGGER ? work->name : work->next.origin;
+}
+
 const char *tickbox_run_key(const tickbox_run *run)
 {
     const struct tb_work *const work = readable(run) ? readable(run)->work : NULL;

@@ -63,6 +63,7 @@ void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler)
         .job = tickbox_run_job,
         .planned = tickbox_run_planned,
         .id = tickbox_run_id,
+        .trigger = tickbox_run_trigger,
         .key = tickbox_run_key,
         .cause = tickbox_run_cause,
         .attempt = tickbox_run_attempt,

@@ -89,7 +89,8 @@ static int show_run(const struct call *call)
     SAY(call, "job=%s key=%s attempt=%u planned=%" PRId64 " now=%" PRId64, host->job(run),
         or_none(host->key(run)), host->attempt(run), host->planned(run) / TICKBOX_SECOND,
         host->now(host) / TICKBOX_SECOND);
-    return SAY(call, "id=%s\ncause=%s", host->id(run), or_none(host->cause(run)));
+    return SAY(call, "id=%s\ncause=%s\ntrigger=%s", host->id(run), or_none(host->cause(run)),
+               or_none(host->trigger(run)));
 }
 
 static int show_inheritance(const struct call *call)

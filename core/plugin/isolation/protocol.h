@@ -20,7 +20,7 @@ enum {
 enum tb_message_type {
     /* To the worker. It answers the first two with DONE. */
     TB_MESSAGE_START = 1, /* version, now, memory limit, wants last words, path, job, settings */
-    TB_MESSAGE_RUN,       /* now, planned, attempt, kill_after, id, key, cause, data */
+    TB_MESSAGE_RUN,       /* now, planned, attempt, kill_after, id, trigger, key, cause, data */
     TB_MESSAGE_REPLY,     /* now, result, error */
 
     /* From the worker. */

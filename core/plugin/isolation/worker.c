@@ -94,6 +94,7 @@ static int write_run(struct tb_wire *wire, const struct tb_recipe *recipe, tickb
     tb_wire_number(wire, tickbox_run_attempt(run));
     tb_wire_number(wire, tb_run_kill_after(run));
     tb_wire_string(wire, tickbox_run_id(run));
+    tb_wire_string(wire, tickbox_run_trigger(run));
     tb_wire_string(wire, tickbox_run_key(run));
     tb_wire_string(wire, tickbox_run_cause(run));
     tb_wire_strings(wire, tickbox_run_all_data(run));

@@ -121,6 +121,11 @@ static const char *remote_id(const tickbox_run *run)
     return remote(run)->id;
 }
 
+static const char *remote_trigger(const tickbox_run *run)
+{
+    return remote(run)->trigger;
+}
+
 static const char *remote_key(const tickbox_run *run)
 {
     return remote(run)->key;
@@ -267,6 +272,7 @@ const tickbox_host tb_worker_host = {
     .job = remote_job,
     .planned = remote_planned,
     .id = remote_id,
+    .trigger = remote_trigger,
     .key = remote_key,
     .cause = remote_cause,
     .attempt = remote_attempt,

@@ -10,6 +10,7 @@
 struct tb_remote_run {
     const char *job;
     const char *id;
+    const char *trigger;
     const char *key;
     const char *cause;
     tickbox_instant planned;

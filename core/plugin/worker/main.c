@@ -93,6 +93,7 @@ static int read_run(struct tb_message *message, struct tb_remote_run *run)
     run->attempt = (unsigned)tb_message_number(message);
     run->kill_after = tb_message_number(message);
     run->id = tb_message_string(message);
+    run->trigger = tb_message_string(message);
     run->key = tb_message_string(message);
     run->cause = tb_message_string(message);
 

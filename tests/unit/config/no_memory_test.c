@@ -1,55 +1,8 @@
-/* Each allocation of each kind of change fails in turn. The linker puts these wrappers in between.
- */
+/* Each allocation of each kind of change fails in turn. */
 #include "fixture.h"
+#include "scarcity.h"
 
 #include "util/basics.h"
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *old, size_t size);
-void *__real_reallocarray(void *old, size_t count, size_t size);
-char *__real_strdup(const char *text);
-void *__wrap_malloc(size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-void *__wrap_realloc(void *old, size_t size);
-void *__wrap_reallocarray(void *old, size_t count, size_t size);
-char *__wrap_strdup(const char *text);
-
-/* The allocation that brings this to zero fails. */
-static _Thread_local long countdown;
-
-static bool fails(void)
-{
-    if (countdown == 0 || --countdown > 0)
-        return false;
-    errno = ENOMEM;
-    return true;
-}
-
-void *__wrap_malloc(size_t size)
-{
-    return fails() ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return fails() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *old, size_t size)
-{
-    return fails() ? NULL : __real_realloc(old, size);
-}
-
-void *__wrap_reallocarray(void *old, size_t count, size_t size)
-{
-    return fails() ? NULL : __real_reallocarray(old, count, size);
-}
-
-char *__wrap_strdup(const char *text)
-{
-    return fails() ? NULL : __real_strdup(text);
-}
 
 #define SHARED                                                                                     \
     "[calendar c]\nweekdays = sun\n"                                                               \
@@ -105,10 +58,11 @@ static bool try_with_failure(int (*change)(tickbox_scheduler *scheduler), long a
     scratch_file("main.ini",
                  SHARED "text = new\n[scheduler]\ninclude = mo*.ini\nplugin_path = a:b\n");
 
-    countdown = allocation;
+    allocations = 0;
+    doomed = allocation - 1;
     const int result = change(fixture.scheduler);
-    const bool reached = countdown == 0;
-    countdown = 0;
+    const bool reached = allocations > doomed;
+    doomed = -1;
 
     if (result < 0) {
         CHECK_INT(result, -ENOMEM);

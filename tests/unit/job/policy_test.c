@@ -54,6 +54,7 @@ static int print_data(tickbox_run *run, void *argument)
 {
     for (const char *const *pair = tickbox_run_all_data(run); *pair; pair++)
         CHECK_INT(tickbox_run_print(run, "%s", *pair), 0);
+    CHECK_TEXT(tickbox_run_trigger(run), tickbox_run_key(run) ? NULL : "t");
     return argument ? tickbox_run_sleep(run, SECONDS(10)) : 0;
 }
 

@@ -33,12 +33,16 @@ static void a_run_knows_itself_and_the_time(void)
     const tickbox_record *const record = rig_take_record();
     CHECK_CONTAINS(rig_output(), "job=me key=k 1 attempt=1 planned=1800000005 now=1800000005\n");
     CHECK_CONTAINS(rig_output(), record->id);
-    CHECK_CONTAINS(rig_output(), "cause=none\n");
+    CHECK_CONTAINS(rig_output(), "cause=none\ntrigger=none\n");
 
     rig_run("first");
     rig_take_record();
     CHECK_CONTAINS(rig_output(), "key=none");
     CHECK_CONTAINS(rig_output(), "out of paper");
+
+    rig_add("timed", PAIRS("plugin=probe", "action=run", "after=0"));
+    rig_take_record();
+    CHECK_CONTAINS(rig_output(), "trigger=timed\n");
 }
 
 static void a_failure_reaches_the_record_and_a_diagnostic_the_log(void)
