@@ -49,7 +49,7 @@ feed() {
         submit_batch "$1" keyed "$1-$round" 30
         submit_batch "$1" once "$1-$round" 5
         submit_batch "$1" serial "$1-$round" 1
-        if tickbox -c "$1.ini" submit keyed --key "doomed-$1-$round" --after 20ms &&
+        if tickbox -c "$1.ini" submit keyed --key "doomed-$1-$round" --after 200ms &&
             tickbox -c "$1.ini" cancel keyed --key "doomed-$1-$round"; then
             echo "doomed-$1-$round" >>cancelled
         fi
