@@ -122,7 +122,7 @@ static void free_offers(tickbox_scheduler *scheduler, struct tb_link *offers)
     }
 }
 
-static bool is_follow_up(const struct tb_change *change)
+static bool is_follow_up(const struct tb_write *change)
 {
     return !change->request && change->change.kind == TICKBOX_CHANGE_SUBMIT;
 }
@@ -131,8 +131,8 @@ size_t tb_batch_forfeit(struct tb_batch *batch)
 {
     size_t count = 0;
 
-    tb_changes_free(&batch->updates);
-    tb_changes_drop_if(&batch->requests, is_follow_up);
+    tb_writes_free(&batch->updates);
+    tb_writes_drop_if(&batch->requests, is_follow_up);
     free_data(&batch->data);
     for (struct tb_event *record; (record = batch->first_record); count++) {
         batch->first_record = record->next;
@@ -144,7 +144,7 @@ size_t tb_batch_forfeit(struct tb_batch *batch)
 void tb_batch_free(tickbox_scheduler *scheduler, struct tb_batch *batch)
 {
     tb_batch_forfeit(batch);
-    tb_changes_free(&batch->requests);
+    tb_writes_free(&batch->requests);
     free_offers(scheduler, &batch->offers);
     tb_batch_init(batch);
 }
@@ -232,7 +232,7 @@ static struct tb_work *dirty_work(struct tb_link *link)
     return TB_CONTAINER(link, struct tb_work, dirty_link);
 }
 
-static int make_updates(const struct tb_durable *durable, struct tb_changes *updates)
+static int make_updates(const struct tb_durable *durable, struct tb_writes *updates)
 {
     struct tb_text state = {0};
     int result = 0;
@@ -246,12 +246,12 @@ static int make_updates(const struct tb_durable *durable, struct tb_changes *upd
         if (kind != TICKBOX_CHANGE_FINISH)
             item = tb_item_of_work(work, &state);
 
-        struct tb_change *const update = state.failed ? NULL : tb_change_new(kind, &item);
+        struct tb_write *const update = state.failed ? NULL : tb_write_new(kind, &item);
         if (!update) {
             result = -ENOMEM;
             break;
         }
-        tb_changes_add(updates, update);
+        tb_writes_add(updates, update);
     }
     tb_text_free(&state);
     return result;
@@ -311,8 +311,8 @@ int tb_batch_seal(struct tb_durable *durable)
     settle_jobs(durable, scheduler->started);
     sealed->clock_step = open->clock_step;
     sealed->first_record = open->first_record;
-    tb_changes_splice(&sealed->updates, &open->updates);
-    tb_changes_splice(&sealed->requests, &open->requests);
+    tb_writes_splice(&sealed->updates, &open->updates);
+    tb_writes_splice(&sealed->requests, &open->requests);
     tb_list_splice(&sealed->data, &open->data);
     tb_batch_init(open);
     durable->sealed_count++;
@@ -346,7 +346,7 @@ void tb_batch_commit(struct tb_durable *durable)
 {
     struct tb_batch *const batch = &durable->sealed;
 
-    for (struct tb_change *change; (change = tb_changes_take(&batch->requests));) {
+    for (struct tb_write *change; (change = tb_writes_take(&batch->requests));) {
         const tickbox_change_kind kind = change->change.kind;
 
         /* Without memory to note a pause, the store still holds the job's work back. */

@@ -87,11 +87,11 @@ static size_t one_shot_room(tickbox_exchange *exchange, const char *name)
 
 static int note_claim(tickbox_exchange *exchange, const tickbox_item *item)
 {
-    struct tb_change *const claim = tb_change_new(TICKBOX_CHANGE_RELEASE, item);
+    struct tb_write *const claim = tb_write_new(TICKBOX_CHANGE_RELEASE, item);
 
     if (!claim)
         return -ENOMEM;
-    tb_changes_add(&claims_of(exchange)->items, claim);
+    tb_writes_add(&claims_of(exchange)->items, claim);
     return 0;
 }
 
@@ -162,7 +162,7 @@ void tb_claims_free(struct tb_claims *claims)
     }
     tb_table_clear(&claims->data);
     tb_pause_free_names(&claims->paused);
-    tb_changes_free(&claims->items);
+    tb_writes_free(&claims->items);
 }
 
 static int make_map(struct job_data *data)
@@ -306,7 +306,7 @@ void tb_claims_accept(struct tb_claims *claims)
     if (claims->has_paused)
         tb_pause_replace(durable->jobs, &claims->paused);
 
-    for (struct tb_change *claim; (claim = tb_changes_take(&claims->items));) {
+    for (struct tb_write *claim; (claim = tb_writes_take(&claims->items));) {
         tickbox_item *const item = &claim->change.item;
         const int result = accept(claims, item, now);
 
@@ -321,7 +321,7 @@ void tb_claims_accept(struct tb_claims *claims)
             item->due = TICKBOX_NEVER;
             item->flags = 0; /* or it would count as busy, and could never be cancelled */
         }
-        tb_changes_add(&durable->open.updates, claim); /* which gives it back as it was */
+        tb_writes_add(&durable->open.updates, claim); /* which gives it back as it was */
     }
 }
 

@@ -19,21 +19,21 @@
 
 enum { TB_QUEUES = TB_MAX_EXECUTOR_NAMES + 1 };
 
-struct tb_change {
+struct tb_write {
     tickbox_change change;
     struct tb_request *request; /* of the thread that waits for it, or NULL */
     char strings[];
 };
 
 /* All zero is an empty list. */
-struct tb_changes {
+struct tb_writes {
     tickbox_change *first;
     tickbox_change *last;
 };
 
 /* Changes that are stored together. Start with all zero. */
 struct tb_request {
-    struct tb_changes changes;
+    struct tb_writes changes;
     struct tb_link link; /* while it waits */
     uint64_t exchange;   /* the one that carries it */
     bool failed;
@@ -43,8 +43,8 @@ struct tb_request {
 /* What one exchange saves. */
 struct tb_batch {
     tickbox_duration clock_step;
-    struct tb_changes updates;
-    struct tb_changes requests;
+    struct tb_writes updates;
+    struct tb_writes requests;
     struct tb_link offers;
     struct tb_link data;
     struct tb_event *first_record; /* references */
@@ -142,12 +142,12 @@ void tb_batch_commit(struct tb_durable *durable);
 /* ---- request.c ---- */
 
 /* Copies the item's strings. NULL without memory. */
-struct tb_change *tb_change_new(tickbox_change_kind kind, const tickbox_item *item);
-void tb_changes_add(struct tb_changes *changes, struct tb_change *change);
-struct tb_change *tb_changes_take(struct tb_changes *changes);
-void tb_changes_splice(struct tb_changes *changes, struct tb_changes *more);
-void tb_changes_free(struct tb_changes *changes);
-void tb_changes_drop_if(struct tb_changes *changes, bool (*drop)(const struct tb_change *change));
+struct tb_write *tb_write_new(tickbox_change_kind kind, const tickbox_item *item);
+void tb_writes_add(struct tb_writes *changes, struct tb_write *change);
+struct tb_write *tb_writes_take(struct tb_writes *changes);
+void tb_writes_splice(struct tb_writes *changes, struct tb_writes *more);
+void tb_writes_free(struct tb_writes *changes);
+void tb_writes_drop_if(struct tb_writes *changes, bool (*drop)(const struct tb_write *change));
 
 int tb_request_add(struct tb_request *request, tickbox_change_kind kind, const char *job,
                    const char *key);
@@ -173,7 +173,7 @@ struct tb_claims {
     struct tb_durable *durable;
     size_t rooms[TB_QUEUES];
     bool crowded; /* a queue had no room, though it has a free worker */
-    struct tb_changes items;
+    struct tb_writes items;
     struct tb_table data;
     struct tb_table paused;
     bool has_paused;

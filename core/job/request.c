@@ -6,20 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct tb_change *change_of(tickbox_change *change)
+static struct tb_write *change_of(tickbox_change *change)
 {
-    return TB_CONTAINER(change, struct tb_change, change);
+    return TB_CONTAINER(change, struct tb_write, change);
 }
 
-struct tb_change *tb_change_new(tickbox_change_kind kind, const tickbox_item *item)
+struct tb_write *tb_write_new(tickbox_change_kind kind, const tickbox_item *item)
 {
-    struct tb_change *const change =
+    struct tb_write *const change =
         malloc(sizeof *change + strlen(item->job) + strlen(item->name) + strlen(item->state) + 3);
 
     if (!change)
         return NULL;
 
-    *change = (struct tb_change){.change = {.item = *item, .kind = kind}};
+    *change = (struct tb_write){.change = {.item = *item, .kind = kind}};
 
     char *const name = stpcpy(change->strings, item->job) + 1;
     char *const state = stpcpy(name, item->name) + 1;
@@ -30,7 +30,7 @@ struct tb_change *tb_change_new(tickbox_change_kind kind, const tickbox_item *it
     return change;
 }
 
-void tb_changes_splice(struct tb_changes *changes, struct tb_changes *more)
+void tb_writes_splice(struct tb_writes *changes, struct tb_writes *more)
 {
     if (!more->first)
         return;
@@ -39,16 +39,16 @@ void tb_changes_splice(struct tb_changes *changes, struct tb_changes *more)
     else
         changes->first = more->first;
     changes->last = more->last;
-    *more = (struct tb_changes){0};
+    *more = (struct tb_writes){0};
 }
 
-void tb_changes_add(struct tb_changes *changes, struct tb_change *change)
+void tb_writes_add(struct tb_writes *changes, struct tb_write *change)
 {
     change->change.next = NULL;
-    tb_changes_splice(changes, &(struct tb_changes){&change->change, &change->change});
+    tb_writes_splice(changes, &(struct tb_writes){&change->change, &change->change});
 }
 
-struct tb_change *tb_changes_take(struct tb_changes *changes)
+struct tb_write *tb_writes_take(struct tb_writes *changes)
 {
     tickbox_change *const first = changes->first;
 
@@ -58,32 +58,32 @@ struct tb_change *tb_changes_take(struct tb_changes *changes)
     return change_of(first);
 }
 
-void tb_changes_free(struct tb_changes *changes)
+void tb_writes_free(struct tb_writes *changes)
 {
-    for (struct tb_change *change; (change = tb_changes_take(changes));)
+    for (struct tb_write *change; (change = tb_writes_take(changes));)
         free(change);
 }
 
-void tb_changes_drop_if(struct tb_changes *changes, bool (*drop)(const struct tb_change *change))
+void tb_writes_drop_if(struct tb_writes *changes, bool (*drop)(const struct tb_write *change))
 {
-    struct tb_changes kept = {0};
+    struct tb_writes kept = {0};
 
-    for (struct tb_change *change; (change = tb_changes_take(changes));) {
+    for (struct tb_write *change; (change = tb_writes_take(changes));) {
         if (drop(change))
             free(change);
         else
-            tb_changes_add(&kept, change);
+            tb_writes_add(&kept, change);
     }
     *changes = kept;
 }
 
 static int add_item(struct tb_request *request, tickbox_change_kind kind, const tickbox_item *item)
 {
-    struct tb_change *const change = tb_change_new(kind, item);
+    struct tb_write *const change = tb_write_new(kind, item);
 
     if (!change)
         return -ENOMEM;
-    tb_changes_add(&request->changes, change);
+    tb_writes_add(&request->changes, change);
     return 0;
 }
 
@@ -111,8 +111,8 @@ void tb_request_post(struct tb_jobs *jobs, struct tb_request *request)
     if (!request->changes.first)
         return;
     if (jobs->durable->closed)
-        tb_changes_free(&request->changes);
-    tb_changes_splice(&jobs->durable->open.requests, &request->changes);
+        tb_writes_free(&request->changes);
+    tb_writes_splice(&jobs->durable->open.requests, &request->changes);
     tb_durable_wake(jobs->durable);
 }
 
@@ -124,7 +124,7 @@ int tb_request_finish(struct tb_jobs *jobs, struct tb_request *request, int resu
     if (result == 0 && request->changes.first && durable->closed)
         result = tb_fail(error, -ESHUTDOWN, "the scheduler is not running");
     if (result < 0 || !request->changes.first) {
-        tb_changes_free(&request->changes);
+        tb_writes_free(&request->changes);
         return result;
     }
 
@@ -150,15 +150,15 @@ void tb_requests_answer(struct tb_durable *durable)
     (void)pthread_cond_broadcast(&durable->progress);
 }
 
-static bool is_awaited(const struct tb_change *change)
+static bool is_awaited(const struct tb_write *change)
 {
     return change->request != NULL;
 }
 
 void tb_requests_fail(struct tb_durable *durable)
 {
-    tb_changes_drop_if(&durable->sealed.requests, is_awaited);
-    tb_changes_drop_if(&durable->open.requests, is_awaited);
+    tb_writes_drop_if(&durable->sealed.requests, is_awaited);
+    tb_writes_drop_if(&durable->open.requests, is_awaited);
     for (struct tb_link *link; (link = tb_list_take(&durable->requests));)
         TB_CONTAINER(link, struct tb_request, link)->failed = true;
     (void)pthread_cond_broadcast(&durable->progress);

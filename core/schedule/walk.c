@@ -4,10 +4,10 @@
 #include "schedule/bits.h"
 #include "util/basics.h"
 
-static const struct tb_memory *recall(const struct tb_walk *walk, const struct tb_stretch *stretch)
+static const struct tb_memory *recall(const struct tb_walk *walk, const struct tb_day_part *stretch)
 {
     for (size_t i = 0; i < TB_MIN(walk->remembered, (size_t)TB_WALK_MEMORY); i++) {
-        const struct tb_stretch *const known = &walk->memories[i].stretch;
+        const struct tb_day_part *const known = &walk->memories[i].stretch;
 
         if (known->from == stretch->from && known->to == stretch->to &&
             known->filter.crons == stretch->filter.crons)
@@ -16,7 +16,7 @@ static const struct tb_memory *recall(const struct tb_walk *walk, const struct t
     return NULL;
 }
 
-void tb_walk_stretch(struct tb_walk *walk, const struct tb_stretch *stretch,
+void tb_walk_stretch(struct tb_walk *walk, const struct tb_day_part *stretch,
                      tickbox_instant midnight, tb_comb *comb)
 {
     const struct tb_memory *const memory = recall(walk, stretch);

@@ -18,7 +18,7 @@ enum {
 };
 
 /* Part of a local day that is not left out as a whole, without a change of the clocks in it. */
-struct tb_stretch {
+struct tb_day_part {
     tickbox_duration from; /* from midnight */
     tickbox_duration to;   /* the same, and not included */
     struct tb_day_filter filter;
@@ -40,7 +40,7 @@ struct tb_walk {
     /* Most days are alike, so a walk remembers what it found in the latest stretches. */
     size_t remembered;
     struct tb_memory {
-        struct tb_stretch stretch;
+        struct tb_day_part stretch;
         uint64_t count;
         tickbox_duration last;
     } memories[TB_WALK_MEMORY];
@@ -66,11 +66,11 @@ static inline int64_t tb_earliest_day(tickbox_instant instant)
 }
 
 /* Takes the firings of a stretch, on a day that would begin at `midnight` on its clocks. */
-typedef void tb_comb(struct tb_walk *walk, const struct tb_stretch *stretch,
+typedef void tb_comb(struct tb_walk *walk, const struct tb_day_part *stretch,
                      tickbox_instant midnight);
 
 /* Calls `comb`, unless the walk remembers such a stretch. */
-void tb_walk_stretch(struct tb_walk *walk, const struct tb_stretch *stretch,
+void tb_walk_stretch(struct tb_walk *walk, const struct tb_day_part *stretch,
                      tickbox_instant midnight, tb_comb *comb);
 
 /* Also moves `month` and `days_left_out` to that day. */

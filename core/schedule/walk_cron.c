@@ -29,7 +29,7 @@ static int next_minute(const struct tb_cron *cron, int minute)
     return TB_DAY_MINUTES;
 }
 
-static void comb(struct tb_walk *walk, const struct tb_stretch *stretch, tickbox_instant midnight)
+static void comb(struct tb_walk *walk, const struct tb_day_part *stretch, tickbox_instant midnight)
 {
     const struct tb_schedule *const schedule = walk->schedule;
     const int from = (int)(stretch->from / TICKBOX_SECOND);
@@ -67,7 +67,7 @@ static void walk_day(struct tb_walk *walk, const struct local_range *range,
 {
     const struct tb_exclusions *const exclusions = &walk->schedule->exclusions;
     const int64_t midnight = day * TB_DAY_SECONDS;
-    struct tb_stretch stretch = {
+    struct tb_day_part stretch = {
         .from = TB_MAX(range->from - midnight, 0) * TICKBOX_SECOND,
         .to = TB_MIN(range->to - midnight, TB_DAY_SECONDS) * TICKBOX_SECOND,
     };

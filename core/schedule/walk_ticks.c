@@ -30,7 +30,7 @@ static void take_ticks(struct tb_walk *walk, tickbox_instant tick, tickbox_insta
 }
 
 /* Goes by runs of seconds that are all left out or all left in. The stretch begins on a tick. */
-static void comb(struct tb_walk *walk, const struct tb_stretch *stretch, tickbox_instant midnight)
+static void comb(struct tb_walk *walk, const struct tb_day_part *stretch, tickbox_instant midnight)
 {
     const struct tb_schedule *const schedule = walk->schedule;
 
@@ -68,7 +68,7 @@ static tickbox_instant walk_day(struct tb_walk *walk, tickbox_instant tick, tick
     }
 
     const tickbox_instant end = TB_MIN(midnight + TB_DAY, limit);
-    const struct tb_stretch stretch = {
+    const struct tb_day_part stretch = {
         tick - midnight, end - midnight,
         tb_exclusions_filter(&walk->schedule->exclusions, &walk->month, day)};
 

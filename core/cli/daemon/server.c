@@ -29,14 +29,14 @@ enum stage {
 };
 
 /* What one thread does. The main thread owns it, and closes the socket after the join. */
-struct tb_errand {
+struct tb_client {
     const struct tb_server *server;
     pthread_t thread;
     int socket; /* -1 for a reload that a signal asked for */
     _Atomic enum stage stage;
 };
 
-static bool leave_silence(struct tb_errand *errand, enum stage next)
+static bool leave_silence(struct tb_client *errand, enum stage next)
 {
     enum stage expected = SILENT;
 
@@ -97,7 +97,7 @@ static void answer(struct tb_service *service, int socket, const struct tb_text 
     tb_arguments_free(&arguments);
 }
 
-static void serve_client(struct tb_errand *errand)
+static void serve_client(struct tb_client *errand)
 {
     struct tb_text line = {0};
 
@@ -114,7 +114,7 @@ static void serve_client(struct tb_errand *errand)
 
 static void *run_errand(void *argument)
 {
-    struct tb_errand *const errand = argument;
+    struct tb_client *const errand = argument;
 
     (void)pthread_setname_np(pthread_self(), "control");
     if (errand->socket >= 0)
@@ -140,11 +140,11 @@ int tb_server_open(struct tb_server *server, struct tb_service *service)
 
 static int start_errand(struct tb_server *server, int socket)
 {
-    struct tb_errand *const errand = malloc(sizeof *errand);
+    struct tb_client *const errand = malloc(sizeof *errand);
 
     if (!errand)
         return -ENOMEM;
-    *errand = (struct tb_errand){
+    *errand = (struct tb_client){
         .server = server, .socket = socket, .stage = socket < 0 ? WORKING : SILENT};
 
     const int result = -pthread_create(&errand->thread, NULL, run_errand, errand);
@@ -159,7 +159,7 @@ static int start_errand(struct tb_server *server, int socket)
 
 static void end_errand(struct tb_server *server, size_t index)
 {
-    struct tb_errand *const errand = server->errands[index];
+    struct tb_client *const errand = server->errands[index];
 
     (void)pthread_join(errand->thread, NULL);
     if (errand->socket >= 0)

@@ -13,7 +13,7 @@ struct tb_server {
     struct tb_service *service;
     int ended_fd; /* readable when tb_server_collect() has something to do */
 
-    struct tb_errand *errands[TB_MAX_CLIENTS + 1]; /* oldest first; one more for a reload */
+    struct tb_client *errands[TB_MAX_CLIENTS + 1]; /* oldest first; one more for a reload */
     size_t errand_count;
     bool reloading;
     bool reload_wanted;

@@ -1,5 +1,5 @@
 /* The command job. Every test runs twice: in this process, and isolated. */
-#include "unit/plugin/rig.h"
+#include "unit/plugin/stage.h"
 #include "util/text.h"
 
 #include <fcntl.h>
@@ -16,20 +16,20 @@ static tickbox_scheduler *scheduler;
 static void define(const char *const *settings)
 {
     (void)tickbox_job_remove(scheduler, "job", NULL);
-    rig_add("job", settings);
+    stage_add("job", settings);
 }
 
 static const tickbox_record *run(const char *const *settings)
 {
     define(settings);
-    return rig_run("job");
+    return stage_run("job");
 }
 
 static void the_record_has_the_status_the_last_output_and_a_cause(void)
 {
     const tickbox_record *record = run(PAIRS("command=echo one; echo; echo two >&2; exit 3"));
 
-    CHECK_TEXT(rig_output(), "one\n\ntwo\n");
+    CHECK_TEXT(stage_output(), "one\n\ntwo\n");
     CHECK_INT(record->outcome, TICKBOX_OUTCOME_FAILED);
     CHECK_INT(record->exit_status, 3);
     CHECK_TEXT(record->output, "one\n\ntwo");
@@ -47,7 +47,7 @@ static void the_record_has_the_status_the_last_output_and_a_cause(void)
 static void the_shell_and_the_directory_are_used_or_blamed(void)
 {
     run(PAIRS("command=echo ${BASH_VERSION:+bash} $PWD", "shell=bash", "directory=/usr"));
-    CHECK_TEXT(rig_output(), "bash /usr\n");
+    CHECK_TEXT(stage_output(), "bash /usr\n");
 
     CHECK_TEXT(run(PAIRS("command=true", "directory=/no/where"))->cause,
                "cannot enter the directory /no/where: No such file or directory");
@@ -62,10 +62,10 @@ static void data_reaches_the_command_only_as_variables(void)
                  "$TICKBOX_RUN_ID",
                  "env.Mixed=own", "env.TICKBOX_JOB=forged"));
 
-    rig_begin("job", "'; exit 1 #", PAIRS("to-do=$(exit 1) `exit 1`"));
-    const tickbox_record *const record = rig_take_record();
-    CHECK_CONTAINS(rig_output(), "job\n'; exit 1 #\n$(exit 1) `exit 1`\n[]\nunset\nown\nyes\n");
-    CHECK_CONTAINS(rig_output(), record->id);
+    stage_begin("job", "'; exit 1 #", PAIRS("to-do=$(exit 1) `exit 1`"));
+    const tickbox_record *const record = stage_take_record();
+    CHECK_CONTAINS(stage_output(), "job\n'; exit 1 #\n$(exit 1) `exit 1`\n[]\nunset\nown\nyes\n");
+    CHECK_CONTAINS(stage_output(), record->id);
 }
 
 static void data_too_big_for_a_variable_is_explained(void)
@@ -74,8 +74,8 @@ static void data_too_big_for_a_variable_is_explained(void)
 
     tb_text_format(&pair, "big=%*s", 200000, "x");
     define(PAIRS("command=true"));
-    rig_begin("job", "key", PAIRS(tb_text_string(&pair)));
-    CHECK_CONTAINS(rig_take_record()->cause, "too long");
+    stage_begin("job", "key", PAIRS(tb_text_string(&pair)));
+    CHECK_CONTAINS(stage_take_record()->cause, "too long");
     tb_text_free(&pair);
 }
 
@@ -86,23 +86,23 @@ static void the_command_inherits_nothing_that_it_should_not(void)
     REQUIRE(careless >= 0 && signal(SIGUSR1, SIG_IGN) != SIG_ERR);
     run(PAIRS("command=cat; ls /proc/$$/fd; [ $(cut -d' ' -f5 /proc/$$/stat) = $$ ] && echo leader;"
               "kill -USR1 $$; echo immune"));
-    CHECK_TEXT(rig_output(), "0\n1\n2\nleader\n");
+    CHECK_TEXT(stage_output(), "0\n1\n2\nleader\n");
     REQUIRE(close(careless) == 0 && signal(SIGUSR1, SIG_DFL) != SIG_ERR);
 }
 
 static void odd_output_is_kept_as_lines(void)
 {
     run(PAIRS("command=printf 'dos\\r\\nnul\\0here\\nno newline'"));
-    CHECK_TEXT(rig_output(), "dos\nnul?here\nno newline\n");
+    CHECK_TEXT(stage_output(), "dos\nnul?here\nno newline\n");
 
     /* 10,000 three-byte characters, cut after the last whole one within 16 KiB. */
     const tickbox_record *record = run(PAIRS("command=yes € | head -n 10000 | tr -d '\\n'"));
-    CHECK_INT(strlen(rig_output()), 30000 + 2);
-    CHECK_INT(strcspn(rig_output(), "\n"), 16383);
+    CHECK_INT(strlen(stage_output()), 30000 + 2);
+    CHECK_INT(strcspn(stage_output(), "\n"), 16383);
     CHECK(record->output && strncmp(record->output, "€", strlen("€")) == 0);
 
     record = run(PAIRS("command=seq 10000 19999"));
-    CHECK_INT(strlen(rig_output()), 10000 * strlen("10000\n"));
+    CHECK_INT(strlen(stage_output()), 10000 * strlen("10000\n"));
     REQUIRE(record->output);
     CHECK_INT(strlen(record->output), 341 * strlen("10000\n") - 1);
     CHECK_CONTAINS(record->output, "19659\n19660\n");
@@ -112,7 +112,7 @@ static void what_is_left_in_the_background_stays_and_holds_nothing_up(void)
 {
     CHECK_INT(run(PAIRS("command=sleep 600 & echo pid=$!"))->outcome, TICKBOX_OUTCOME_OK);
 
-    const pid_t left = rig_await_number("pid=");
+    const pid_t left = stage_await_number("pid=");
     char path[64];
 
     (void)snprintf(path, sizeof path, "/proc/%d/exe", (int)left);
@@ -123,12 +123,12 @@ static void what_is_left_in_the_background_stays_and_holds_nothing_up(void)
 static const tickbox_record *interrupt(const char *const *settings)
 {
     define(settings);
-    rig_begin("job", NULL, NULL);
+    stage_begin("job", NULL, NULL);
 
-    const pid_t pid = rig_await_number("pid=");
+    const pid_t pid = stage_await_number("pid=");
     CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), 1);
 
-    const tickbox_record *const record = rig_take_record();
+    const tickbox_record *const record = stage_take_record();
     CHECK_INT(record->outcome, TICKBOX_OUTCOME_CANCELLED);
     await_death(pid);
     return record;
@@ -156,7 +156,7 @@ static void check_timed_out(const tickbox_record *record, void *unused)
     CHECK_INT(record->outcome, TICKBOX_OUTCOME_TIMED_OUT);
 }
 
-/* Not through the rig's listener, which may fall so far behind that it loses the record. */
+/* Not through the stage's listener, which may fall so far behind that it loses the record. */
 static void a_flood_of_output_does_not_keep_a_time_out_away(void)
 {
     define(PAIRS("command=yes", "timeout=20ms"));
@@ -178,10 +178,10 @@ static void only_root_runs_a_command_as_another_user(void)
     tickbox_error error;
     char expected[256];
 
-    CHECK(rig_try_to_add("job", PAIRS("command=id", "user=no such user"), &error) < 0);
+    CHECK(stage_try_to_add("job", PAIRS("command=id", "user=no such user"), &error) < 0);
     CHECK_CONTAINS(error.message, "cannot run as \"no such user\": there is no such user");
     if (geteuid() != 0) {
-        CHECK(rig_try_to_add("job", PAIRS("command=id", "user=0"), &error) < 0);
+        CHECK(stage_try_to_add("job", PAIRS("command=id", "user=0"), &error) < 0);
         CHECK_CONTAINS(error.message, "only root");
         return;
     }
@@ -191,16 +191,16 @@ static void only_root_runs_a_command_as_another_user(void)
                    nobody->pw_uid, nobody->pw_uid, nobody->pw_gid, nobody->pw_dir);
     run(PAIRS("command=echo $(id -u; id -ru; id -G) $HOME $USER $LOGNAME ${INHERITED-unset} $MINE",
               "user=nobody", "env.MINE=own"));
-    CHECK_TEXT(rig_output(), expected);
+    CHECK_TEXT(stage_output(), expected);
     CHECK_INT(geteuid(), 0);
 }
 
 static void play(void (*scenario)(void))
 {
     REQUIRE(setenv("INHERITED", "yes", 1) == 0 && setenv("TICKBOX_DATA_STALE", "1", 1) == 0);
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     scenario();
-    rig_close();
+    stage_close();
 }
 
 /* clang-format off */

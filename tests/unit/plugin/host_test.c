@@ -1,5 +1,5 @@
 /* The host table and the shipped jobs. Every test runs twice: in this process, and isolated. */
-#include "unit/plugin/rig.h"
+#include "unit/plugin/stage.h"
 
 #include <errno.h>
 
@@ -13,87 +13,87 @@ static void advance(tickbox_duration duration)
 
 static void options_arrive_typed_or_as_their_defaults(void)
 {
-    rig_add("plain", PAIRS("plugin=probe", "action=options"));
-    rig_add("set", PAIRS("plugin=probe", "action=options", "number=-12", "Time-Span=1m30s",
-                         "flag=Yes", "file=/no/where", "tag.B=x=y", "TAG.a="));
+    stage_add("plain", PAIRS("plugin=probe", "action=options"));
+    stage_add("set", PAIRS("plugin=probe", "action=options", "number=-12", "Time-Span=1m30s",
+                           "flag=Yes", "file=/no/where", "tag.B=x=y", "TAG.a="));
 
-    rig_run("plain");
-    CHECK_TEXT(rig_output(), "number=7 span=3600 flag=0 file=none\n");
-    rig_run("set");
-    CHECK_TEXT(rig_output(), "number=-12 span=90 flag=1 file=/no/where\ntag B=x=y\ntag a=\n");
+    stage_run("plain");
+    CHECK_TEXT(stage_output(), "number=7 span=3600 flag=0 file=none\n");
+    stage_run("set");
+    CHECK_TEXT(stage_output(), "number=-12 span=90 flag=1 file=/no/where\ntag B=x=y\ntag a=\n");
 }
 
 static void a_run_knows_itself_and_the_time(void)
 {
-    rig_add("me", PAIRS("plugin=probe", "action=run"));
-    rig_add("first", PAIRS("plugin=probe", "action=fail", "on_failure=me"));
+    stage_add("me", PAIRS("plugin=probe", "action=run"));
+    stage_add("first", PAIRS("plugin=probe", "action=fail", "on_failure=me"));
     advance(5 * TICKBOX_SECOND);
 
-    rig_begin("me", "k 1", NULL);
-    const tickbox_record *const record = rig_take_record();
-    CHECK_CONTAINS(rig_output(), "job=me key=k 1 attempt=1 planned=1800000005 now=1800000005\n");
-    CHECK_CONTAINS(rig_output(), record->id);
-    CHECK_CONTAINS(rig_output(), "cause=none\ntrigger=none\n");
+    stage_begin("me", "k 1", NULL);
+    const tickbox_record *const record = stage_take_record();
+    CHECK_CONTAINS(stage_output(), "job=me key=k 1 attempt=1 planned=1800000005 now=1800000005\n");
+    CHECK_CONTAINS(stage_output(), record->id);
+    CHECK_CONTAINS(stage_output(), "cause=none\ntrigger=none\n");
 
-    rig_run("first");
-    rig_take_record();
-    CHECK_CONTAINS(rig_output(), "key=none");
-    CHECK_CONTAINS(rig_output(), "out of paper");
+    stage_run("first");
+    stage_take_record();
+    CHECK_CONTAINS(stage_output(), "key=none");
+    CHECK_CONTAINS(stage_output(), "out of paper");
 
-    rig_add("timed", PAIRS("plugin=probe", "action=run", "after=0"));
-    rig_take_record();
-    CHECK_CONTAINS(rig_output(), "trigger=timed\n");
+    stage_add("timed", PAIRS("plugin=probe", "action=run", "after=0"));
+    stage_take_record();
+    CHECK_CONTAINS(stage_output(), "trigger=timed\n");
 }
 
 static void a_failure_reaches_the_record_and_a_diagnostic_the_log(void)
 {
-    rig_add("job", PAIRS("plugin=probe", "action=fail"));
+    stage_add("job", PAIRS("plugin=probe", "action=fail"));
 
-    const tickbox_record *const record = rig_run("job");
+    const tickbox_record *const record = stage_run("job");
     CHECK_INT(record->outcome, TICKBOX_OUTCOME_FAILED);
     CHECK_TEXT(record->cause, "out of paper");
     CHECK_INT(record->exit_status, 9);
     CHECK_TEXT(record->output, "the end");
-    CHECK_CONTAINS(rig_log(), "1 about to fail, 1 times\n");
+    CHECK_CONTAINS(stage_log(), "1 about to fail, 1 times\n");
 }
 
 static void data_is_changed_refused_and_kept(void)
 {
-    rig_add("job", PAIRS("plugin=probe", "action=data", "data.old=1", "data.stays=2"));
+    stage_add("job", PAIRS("plugin=probe", "action=data", "data.old=1", "data.stays=2"));
 
-    CHECK_INT(rig_run("job")->outcome, TICKBOX_OUTCOME_OK);
-    CHECK_TEXT(rig_output(), "refused=1\nbig=4\nbig=xxxxxxxxxxxx\nnew=two\twords\nstays=2\n");
-    CHECK_INT(rig_run("job")->outcome, TICKBOX_OUTCOME_OK);
-    CHECK_CONTAINS(rig_output(), "big=524288\n");
+    CHECK_INT(stage_run("job")->outcome, TICKBOX_OUTCOME_OK);
+    CHECK_TEXT(stage_output(), "refused=1\nbig=4\nbig=xxxxxxxxxxxx\nnew=two\twords\nstays=2\n");
+    CHECK_INT(stage_run("job")->outcome, TICKBOX_OUTCOME_OK);
+    CHECK_CONTAINS(stage_output(), "big=524288\n");
 }
 
 static void a_sleep_follows_the_clock_and_ends_at_a_time_out(void)
 {
-    rig_add("whole", PAIRS("plugin=probe", "action=nap", "time_span=1h"));
-    rig_add("cut", PAIRS("plugin=probe", "action=nap", "timeout=10m", "kill_after=1m"));
+    stage_add("whole", PAIRS("plugin=probe", "action=nap", "time_span=1h"));
+    stage_add("cut", PAIRS("plugin=probe", "action=nap", "timeout=10m", "kill_after=1m"));
 
-    rig_begin("whole", NULL, NULL);
+    stage_begin("whole", NULL, NULL);
     advance(TICKBOX_HOUR);
-    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_OK);
-    CHECK_CONTAINS(rig_output(), "slept=3600 cancelled=0\n");
+    CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_OK);
+    CHECK_CONTAINS(stage_output(), "slept=3600 cancelled=0\n");
 
-    rig_begin("cut", NULL, NULL);
+    stage_begin("cut", NULL, NULL);
     advance(TICKBOX_HOUR);
-    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_TIMED_OUT);
-    CHECK_CONTAINS(rig_output(), "slept=600 cancelled=1\n");
+    CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_TIMED_OUT);
+    CHECK_CONTAINS(stage_output(), "slept=600 cancelled=1\n");
 }
 
 static void a_cancellation_wakes_a_poll_and_spares_the_next_run(void)
 {
     pid_t pids[2];
 
-    rig_add("job", PAIRS("plugin=probe", "action=poll", "kill_after=1m"));
+    stage_add("job", PAIRS("plugin=probe", "action=poll", "kill_after=1m"));
     for (size_t i = 0; i < 2; i++) {
-        rig_begin("job", NULL, NULL);
-        pids[i] = rig_await_number("pid=");
-        CHECK_CONTAINS(rig_output(), "cancelled=0\n");
+        stage_begin("job", NULL, NULL);
+        pids[i] = stage_await_number("pid=");
+        CHECK_CONTAINS(stage_output(), "cancelled=0\n");
         CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), 1);
-        CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+        CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
     }
     CHECK_INT(pids[0], pids[1]);
 }
@@ -102,31 +102,31 @@ static void a_failed_init_names_the_file_and_the_cause(void)
 {
     tickbox_error error;
 
-    CHECK_INT(rig_try_to_add("job", PAIRS("plugin=probe", "init=fail"), &error), -EINVAL);
+    CHECK_INT(stage_try_to_add("job", PAIRS("plugin=probe", "init=fail"), &error), -EINVAL);
     CHECK_CONTAINS(error.message, "/probe.so: init failed: job has no licence");
     CHECK(!has_children());
 }
 
 static const char *tell_shop(const char *const *event)
 {
-    rig_begin("shop", "event", event);
-    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_OK);
-    return rig_output();
+    stage_begin("shop", "event", event);
+    CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_OK);
+    return stage_output();
 }
 
 static void check_only_run(const char *key, tickbox_duration after_start)
 {
-    const tickbox_record *const record = rig_take_record();
+    const tickbox_record *const record = stage_take_record();
 
     CHECK_TEXT(record->key, key);
-    CHECK_INT(record->started, RIG_START + after_start);
-    CHECK_INT(rig_records_left(), 0);
+    CHECK_INT(record->started, STAGE_START + after_start);
+    CHECK_INT(stage_records_left(), 0);
 }
 
 static void an_order_expires_after_half_an_hour_unless_it_is_paid(void)
 {
-    rig_add("shop", PAIRS("plugin=shop"));
-    rig_add("expire", PAIRS("plugin=print"));
+    stage_add("shop", PAIRS("plugin=shop"));
+    stage_add("expire", PAIRS("plugin=print"));
 
     tell_shop(PAIRS("event=ordered", "id=order-1"));
     tell_shop(PAIRS("event=ordered", "id=order-2"));
@@ -140,59 +140,59 @@ static void an_order_expires_after_half_an_hour_unless_it_is_paid(void)
 
 static void a_reminder_moves_with_its_meeting_and_takes_the_new_data(void)
 {
-    rig_add("shop", PAIRS("plugin=shop"));
-    rig_add("remind", PAIRS("plugin=counter"));
+    stage_add("shop", PAIRS("plugin=shop"));
+    stage_add("remind", PAIRS("plugin=counter"));
 
     tell_shop(PAIRS("event=meeting", "id=review", "start=1800003600", "count=10"));
     tell_shop(PAIRS("event=meeting", "id=review", "start=1800007200", "count=20"));
     advance(3 * TICKBOX_HOUR);
     check_only_run("review", 90 * TICKBOX_MINUTE);
-    CHECK_CONTAINS(rig_output(), "count=21\n");
+    CHECK_CONTAINS(stage_output(), "count=21\n");
 }
 
 static void a_refused_submission_tells_the_job_why(void)
 {
-    rig_add("shop", PAIRS("plugin=shop", "data.event=ordered", "data.id=1"));
-    CHECK_CONTAINS(rig_run("shop")->cause, "expire");
+    stage_add("shop", PAIRS("plugin=shop", "data.event=ordered", "data.id=1"));
+    CHECK_CONTAINS(stage_run("shop")->cause, "expire");
 }
 
 static void the_shipped_jobs_print_count_and_sleep(void)
 {
-    rig_add("hello", PAIRS("plugin=print", "message=100%s sure"));
-    rig_add("count", PAIRS("plugin=counter", "every=1s", "after=1s", "count=3"));
-    rig_add("nap", PAIRS("plugin=sleep", "duration=10s"));
-    rig_add("spoilt", PAIRS("plugin=counter", "data.count=many"));
+    stage_add("hello", PAIRS("plugin=print", "message=100%s sure"));
+    stage_add("count", PAIRS("plugin=counter", "every=1s", "after=1s", "count=3"));
+    stage_add("nap", PAIRS("plugin=sleep", "duration=10s"));
+    stage_add("spoilt", PAIRS("plugin=counter", "data.count=many"));
 
-    CHECK_TEXT(rig_run("spoilt")->cause, "cannot count on from \"many\"");
-    rig_run("hello");
-    CHECK_TEXT(rig_output(), "100%s sure\n");
+    CHECK_TEXT(stage_run("spoilt")->cause, "cannot count on from \"many\"");
+    stage_run("hello");
+    CHECK_TEXT(stage_output(), "100%s sure\n");
 
-    rig_begin("nap", NULL, NULL);
+    stage_begin("nap", NULL, NULL);
     advance(TICKBOX_MINUTE);
-    CHECK_TEXT(rig_output(), "count=1\ncount=2\ncount=3\n");
+    CHECK_TEXT(stage_output(), "count=1\ncount=2\ncount=3\n");
     for (int i = 0; i < 3; i++)
-        CHECK_TEXT(rig_take_record()->job, "count");
-    CHECK_INT(rig_take_record()->ended, RIG_START + 10 * TICKBOX_SECOND);
+        CHECK_TEXT(stage_take_record()->job, "count");
+    CHECK_INT(stage_take_record()->ended, STAGE_START + 10 * TICKBOX_SECOND);
 }
 
 static void a_job_in_cxx_keeps_state_for_each_use(void)
 {
-    rig_add("one", PAIRS("plugin=cxx_job"));
-    rig_add("other", PAIRS("plugin=cxx_job", "word=di"));
+    stage_add("one", PAIRS("plugin=cxx_job"));
+    stage_add("other", PAIRS("plugin=cxx_job", "word=di"));
 
-    rig_run("one");
-    rig_run("other");
-    CHECK_TEXT(rig_output(), "di\n");
-    rig_run("one");
-    CHECK_TEXT(rig_output(), "lala\n");
-    CHECK_TEXT(rig_run("one")->cause, "the chant is too long");
+    stage_run("one");
+    stage_run("other");
+    CHECK_TEXT(stage_output(), "di\n");
+    stage_run("one");
+    CHECK_TEXT(stage_output(), "lala\n");
+    CHECK_TEXT(stage_run("one")->cause, "the chant is too long");
 }
 
 static void play(void (*scenario)(void))
 {
-    scheduler = rig_open(&virtual_clock);
+    scheduler = stage_open(&virtual_clock);
     scenario();
-    rig_close();
+    stage_close();
 }
 
 /* clang-format off */

@@ -1,7 +1,7 @@
 /* Isolated jobs that crash, hang and misbehave, and the life of their workers. */
 #include "job/jobs.h"
 #include "plugin/plugins.h"
-#include "unit/plugin/rig.h"
+#include "unit/plugin/stage.h"
 #include "util/basics.h"
 
 #include <dirent.h>
@@ -17,20 +17,20 @@
 
 static tickbox_scheduler *open_rig(void)
 {
-    rig_isolate(true);
-    return rig_open(NULL);
+    stage_isolate(true);
+    return stage_open(NULL);
 }
 
 static const tickbox_record *act(const char *action)
 {
-    rig_begin("job", "key", PAIRS(action));
-    return rig_take_record();
+    stage_begin("job", "key", PAIRS(action));
+    return stage_take_record();
 }
 
 static pid_t worker_pid(void)
 {
     CHECK_INT(act("action=pid")->outcome, TICKBOX_OUTCOME_OK);
-    return rig_await_number("pid=");
+    return stage_await_number("pid=");
 }
 
 static void check_crash(const char *action, const char *cause)
@@ -45,7 +45,7 @@ static void interrupt_once_running(tickbox_scheduler *scheduler)
 {
     while (tickbox_job_interrupt(scheduler, "job", NULL) == 0)
         (void)sched_yield();
-    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+    CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
 }
 
 static int open_descriptors(void)
@@ -65,28 +65,28 @@ static void one_worker_does_init_runs_and_destroy(void)
     char expected[64];
 
     open_rig();
-    rig_add("job", PAIRS("plugin=probe", "init=talk"));
+    stage_add("job", PAIRS("plugin=probe", "init=talk"));
 
     const pid_t pid = worker_pid();
     CHECK(pid != getpid());
     CHECK_INT(worker_pid(), pid);
     (void)snprintf(expected, sizeof expected, "init of job in %d\n", (int)pid);
-    CHECK_CONTAINS(rig_log(), expected);
-    CHECK_CONTAINS(rig_log(), "job job wrote: init says hello\n");
+    CHECK_CONTAINS(stage_log(), expected);
+    CHECK_CONTAINS(stage_log(), "job job wrote: init says hello\n");
 
-    rig_close();
-    CHECK_CONTAINS(rig_log(), "destroyed nothing\n");
+    stage_close();
+    CHECK_CONTAINS(stage_log(), "destroyed nothing\n");
 }
 
 static void a_crash_costs_one_run_and_leaves_nothing_behind(void)
 {
     open_rig();
-    rig_add("job", PAIRS("plugin=probe", "number=0"));
+    stage_add("job", PAIRS("plugin=probe", "number=0"));
     const pid_t first = worker_pid();
     const int descriptors = open_descriptors();
 
     check_crash("action=segfault", "SIGSEGV");
-    CHECK_TEXT(rig_output(), "still alive\nfamous last words\n");
+    CHECK_TEXT(stage_output(), "still alive\nfamous last words\n");
     check_crash("action=abort", "SIGABRT");
     check_crash("action=exit", "exited with status 0");
     check_crash("action=scribble", "wrote to descriptor 3");
@@ -94,33 +94,33 @@ static void a_crash_costs_one_run_and_leaves_nothing_behind(void)
 
     CHECK(worker_pid() != first);
     CHECK(open_descriptors() <= descriptors + 1); /* the last run's own may not be closed yet */
-    rig_close();
+    stage_close();
 }
 
 static void a_crash_leaves_the_runs_beside_it_alone(void)
 {
     tickbox_scheduler *const scheduler = open_rig();
 
-    rig_add("job", PAIRS("plugin=probe", "executor=thread-pool", "kill_after=1m"));
-    rig_begin("job", "bystander", PAIRS("action=nap"));
-    (void)rig_await_number("pid=");
+    stage_add("job", PAIRS("plugin=probe", "executor=thread-pool", "kill_after=1m"));
+    stage_begin("job", "bystander", PAIRS("action=nap"));
+    (void)stage_await_number("pid=");
     check_crash("action=abort", "SIGABRT");
 
     CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), 1);
-    CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
-    CHECK_CONTAINS(rig_output(), "cancelled=1");
-    rig_close();
+    CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+    CHECK_CONTAINS(stage_output(), "cancelled=1");
+    stage_close();
 }
 
 static void a_child_of_the_plugin_neither_hides_a_crash_nor_answers(void)
 {
     open_rig();
-    rig_add("job", PAIRS("plugin=probe"));
+    stage_add("job", PAIRS("plugin=probe"));
 
     check_crash("action=abort-with-child", "SIGABRT");
-    await_death(rig_await_number("child="));
+    await_death(stage_await_number("child="));
     CHECK_TEXT(act("action=return-twice")->cause, "the parent's answer");
-    rig_close();
+    stage_close();
 }
 
 static void a_worker_that_is_killed_costs_a_run_only_if_it_has_one(void)
@@ -128,17 +128,17 @@ static void a_worker_that_is_killed_costs_a_run_only_if_it_has_one(void)
     siginfo_t ended;
 
     open_rig();
-    rig_add("job", PAIRS("plugin=probe", "action=nap"));
+    stage_add("job", PAIRS("plugin=probe", "action=nap"));
 
-    rig_begin("job", NULL, NULL);
-    REQUIRE(kill(rig_await_number("pid="), SIGKILL) == 0);
-    CHECK_CONTAINS(rig_take_record()->cause, "SIGKILL");
+    stage_begin("job", NULL, NULL);
+    REQUIRE(kill(stage_await_number("pid="), SIGKILL) == 0);
+    CHECK_CONTAINS(stage_take_record()->cause, "SIGKILL");
 
     const pid_t idle = worker_pid();
     REQUIRE(kill(idle, SIGKILL) == 0 && waitid(P_PID, (id_t)idle, &ended, WEXITED | WNOWAIT) == 0);
     CHECK(worker_pid() != idle);
-    CHECK_CONTAINS(rig_log(), "between runs, the worker was killed by SIGKILL");
-    rig_close();
+    CHECK_CONTAINS(stage_log(), "between runs, the worker was killed by SIGKILL");
+    stage_close();
 }
 
 static void a_hang_ends_with_term_or_else_kill_for_the_whole_group(void)
@@ -149,48 +149,48 @@ static void a_hang_ends_with_term_or_else_kill_for_the_whole_group(void)
     };
     tickbox_scheduler *const scheduler = open_rig();
 
-    rig_add("job", PAIRS("plugin=probe", "kill_after=400ms"));
+    stage_add("job", PAIRS("plugin=probe", "kill_after=400ms"));
     for (size_t i = 0; i < TB_COUNT(cases); i++) {
-        rig_begin("job", "key", PAIRS(cases[i][0]));
-        (void)rig_await_number("pid=");
+        stage_begin("job", "key", PAIRS(cases[i][0]));
+        (void)stage_await_number("pid=");
         CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), 1);
 
-        CHECK_INT(rig_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
-        CHECK_CONTAINS(rig_log(), cases[i][1]);
+        CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+        CHECK_CONTAINS(stage_log(), cases[i][1]);
         CHECK(!has_children());
     }
-    await_death(rig_await_number("child="));
-    rig_close();
+    await_death(stage_await_number("child="));
+    stage_close();
 }
 
 static void a_hang_times_out(void)
 {
     open_rig();
-    rig_add("job", PAIRS("plugin=probe", "timeout=20ms", "kill_after=20ms"));
+    stage_add("job", PAIRS("plugin=probe", "timeout=20ms", "kill_after=20ms"));
     CHECK_INT(act("action=hang")->outcome, TICKBOX_OUTCOME_TIMED_OUT);
-    rig_close();
+    stage_close();
 }
 
 static void a_stopped_worker_is_killed_even_before_it_has_read_its_run(void)
 {
     tickbox_scheduler *const scheduler = open_rig();
 
-    rig_add("job", PAIRS("plugin=probe", "kill_after=0"));
+    stage_add("job", PAIRS("plugin=probe", "kill_after=0"));
     CHECK_INT(act("action=data")->outcome, TICKBOX_OUTCOME_OK); /* more than the socket holds */
     REQUIRE(kill(worker_pid(), SIGSTOP) == 0);
 
-    rig_begin("job", "key", PAIRS("action=hang"));
+    stage_begin("job", "key", PAIRS("action=hang"));
     interrupt_once_running(scheduler);
-    rig_close();
+    stage_close();
 }
 
 static void the_standard_streams_become_the_output_of_the_run(void)
 {
     open_rig();
-    rig_add("job", PAIRS("plugin=probe"));
+    stage_add("job", PAIRS("plugin=probe"));
     CHECK_INT(act("action=streams")->outcome, TICKBOX_OUTCOME_OK);
-    CHECK_TEXT(rig_output(), "to stderr\nto stdout\nunfinished\n");
-    rig_close();
+    CHECK_TEXT(stage_output(), "to stderr\nto stdout\nunfinished\n");
+    stage_close();
 }
 
 static void a_worker_inherits_no_descriptor_and_no_signal_setting(void)
@@ -202,10 +202,10 @@ static void a_worker_inherits_no_descriptor_and_no_signal_setting(void)
     REQUIRE(pthread_sigmask(SIG_BLOCK, &signals, NULL) == 0 && signal(SIGHUP, SIG_IGN) != SIG_ERR);
 
     open_rig();
-    rig_add("job", PAIRS("plugin=probe"));
+    stage_add("job", PAIRS("plugin=probe"));
     act("action=inheritance");
-    CHECK_TEXT(rig_output(), "descriptors=6 odd_signals=0 leader=1 stdin=-1\n");
-    rig_close();
+    CHECK_TEXT(stage_output(), "descriptors=6 odd_signals=0 leader=1 stdin=-1\n");
+    stage_close();
 
     REQUIRE(pthread_sigmask(SIG_UNBLOCK, &signals, NULL) == 0 && close(careless) == 0);
 }
@@ -214,27 +214,27 @@ static void a_host_that_ignores_sigchld_still_learns_the_cause(void)
 {
     REQUIRE(signal(SIGCHLD, SIG_IGN) != SIG_ERR);
     open_rig();
-    rig_add("job", PAIRS("plugin=probe", "number=3"));
+    stage_add("job", PAIRS("plugin=probe", "number=3"));
 
     check_crash("action=abort", "SIGABRT");
     check_crash("action=exit", "exited with status 3");
     check_crash("action=abort-with-child", "SIGABRT");
-    await_death(rig_await_number("child="));
+    await_death(stage_await_number("child="));
     CHECK_INT(act("action=nothing")->outcome, TICKBOX_OUTCOME_OK);
 
     REQUIRE(signal(SIGCHLD, SIG_DFL) != SIG_ERR);
-    rig_close();
+    stage_close();
 }
 
 static void the_memory_limit_holds_and_is_named(void)
 {
     open_rig();
-    rig_add("modest", PAIRS("plugin=probe", "action=memory", "number=16", "memory_limit=256MiB"));
-    rig_add("job", PAIRS("plugin=probe", "number=300", "memory_limit=256MiB"));
+    stage_add("modest", PAIRS("plugin=probe", "action=memory", "number=16", "memory_limit=256MiB"));
+    stage_add("job", PAIRS("plugin=probe", "number=300", "memory_limit=256MiB"));
 
-    CHECK_INT(rig_run("modest")->outcome, TICKBOX_OUTCOME_OK);
+    CHECK_INT(stage_run("modest")->outcome, TICKBOX_OUTCOME_OK);
     check_crash("action=memory", "its memory_limit is 262144 KiB");
-    rig_close();
+    stage_close();
 }
 
 static void trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run(void)
@@ -243,23 +243,23 @@ static void trouble_in_starting_a_worker_is_a_load_error_or_a_failed_run(void)
     char setting[256];
 
     open_rig();
-    CHECK_INT(rig_try_to_add("job", PAIRS("plugin=probe", "init=abort"), &error), -EINVAL);
+    CHECK_INT(stage_try_to_add("job", PAIRS("plugin=probe", "init=abort"), &error), -EINVAL);
     CHECK_CONTAINS(error.message, "/probe.so: init failed: the worker was killed by SIGABRT");
 
     REQUIRE(setenv("TICKBOX_WORKER", "/no/worker", 1) == 0);
-    CHECK(rig_try_to_add("job", PAIRS("plugin=probe"), &error) < 0);
+    CHECK(stage_try_to_add("job", PAIRS("plugin=probe"), &error) < 0);
     CHECK_CONTAINS(error.message, "cannot start the worker /no/worker: No such file");
     REQUIRE(setenv("TICKBOX_WORKER", build_path("core/plugin/tickbox-worker"), 1) == 0);
 
     (void)snprintf(setting, sizeof setting, "file=%s", scratch_path("obstacle"));
-    rig_add("job", PAIRS("plugin=probe", setting));
+    stage_add("job", PAIRS("plugin=probe", setting));
     check_crash("action=abort", "SIGABRT");
 
     const char *const obstacle = scratch_file("obstacle", "");
     CHECK_CONTAINS(act("action=nothing")->cause, "init failed: job has no licence");
     REQUIRE(unlink(obstacle) == 0);
     CHECK_INT(act("action=nothing")->outcome, TICKBOX_OUTCOME_OK);
-    rig_close();
+    stage_close();
 }
 
 static void a_slow_init_outlasts_the_run_that_waited_for_it(void)
@@ -268,17 +268,17 @@ static void a_slow_init_outlasts_the_run_that_waited_for_it(void)
     char setting[256];
 
     (void)snprintf(setting, sizeof setting, "file=%s", scratch_path("obstacle"));
-    rig_add("job", PAIRS("plugin=probe", "init=wait", setting, "kill_after=0"));
+    stage_add("job", PAIRS("plugin=probe", "init=wait", setting, "kill_after=0"));
     check_crash("action=abort", "SIGABRT");
 
     const char *const obstacle = scratch_file("obstacle", "");
-    rig_begin("job", NULL, NULL);
+    stage_begin("job", NULL, NULL);
     interrupt_once_running(scheduler);
     CHECK(has_children());
 
     REQUIRE(unlink(obstacle) == 0);
     CHECK_INT(act("action=nothing")->outcome, TICKBOX_OUTCOME_OK);
-    rig_close();
+    stage_close();
 }
 
 static int run_task(tickbox_run *run, void *argument)
@@ -305,13 +305,13 @@ static void overlapping_runs_get_a_worker_each_and_the_surplus_is_retired(void)
                                      NULL, NULL) == 0);
 
     for (size_t i = 0; i < RUNS; i++) {
-        rig_begin("job", keys[i], PAIRS("action=poll"));
-        pids[i] = rig_await_number("pid=");
+        stage_begin("job", keys[i], PAIRS("action=poll"));
+        pids[i] = stage_await_number("pid=");
     }
     CHECK(pids[0] != pids[1] && pids[1] != pids[2] && pids[0] != pids[2]);
     CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), RUNS);
     for (size_t i = 0; i < RUNS; i++)
-        rig_take_record();
+        stage_take_record();
 
     const pid_t survivor = worker_pid();
     for (size_t i = 0; i < RUNS; i++) {
@@ -320,7 +320,7 @@ static void overlapping_runs_get_a_worker_each_and_the_surplus_is_retired(void)
     }
     CHECK_INT(worker_pid(), survivor);
     tb_task_unref(task);
-    rig_close();
+    stage_close();
 }
 
 TESTS(TEST(one_worker_does_init_runs_and_destroy),

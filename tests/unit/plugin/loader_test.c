@@ -1,6 +1,6 @@
 /* Finding, loading and refusing plugins, and checking their options. */
 #include "plugin/plugins.h"
-#include "unit/plugin/rig.h"
+#include "unit/plugin/stage.h"
 #include "util/basics.h"
 #include "util/nearest.h"
 
@@ -52,7 +52,7 @@ static const char *copy_print(const char *name, off_t copied, off_t size)
 
 static void a_file_that_is_no_plugin_is_named_with_the_cause(void)
 {
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     REQUIRE(mkfifo(scratch_path("pipe.so"), 0600) == 0);
 
     check_refused(scratch_path("absent.so"), "No such file");
@@ -67,21 +67,21 @@ static void a_file_that_is_no_plugin_is_named_with_the_cause(void)
                   "is an executor plugin, not a job plugin");
     check_refused(build_path("tests/plugins/.libs/future_abi.so"), "ABI version 42");
     CHECK_CONTAINS(error.message, "this tickbox's ABI version 1");
-    rig_close();
+    stage_close();
 }
 
 static void a_half_copied_file_is_refused_and_loads_once_it_is_whole(void)
 {
     const off_t size = size_of_print();
 
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     for (off_t copied = 10; copied < size; copied += size / 50)
         check_refused(copy_print("half.so", copied, copied), "truncated");
     check_refused(copy_print("half.so", size - 1, size - 1), "truncated");
     check_refused(copy_print("half.so", size / 4, size), "still being copied");
 
     CHECK_INT(find(copy_print("half.so", size, size), NULL), 0);
-    rig_close();
+    stage_close();
 }
 
 static void only_root_refuses_what_anyone_could_have_written(void)
@@ -90,7 +90,7 @@ static void only_root_refuses_what_anyone_could_have_written(void)
     const char *const other = copy_print("exposed.so", size_of_print(), size_of_print());
     const int expected = geteuid() == 0 ? -EPERM : 0;
 
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     REQUIRE(chmod(file, 0666) == 0);
     CHECK_INT(find(file, NULL), expected);
     CHECK_CONTAINS(error.message, expected ? "world-writable plugin" : "");
@@ -101,12 +101,12 @@ static void only_root_refuses_what_anyone_could_have_written(void)
 
     REQUIRE(chmod(scratch_path("."), 01777) == 0);
     CHECK_INT(find(other, NULL), 0);
-    rig_close();
+    stage_close();
 }
 
 static void an_unknown_name_gets_the_nearest_and_the_folders(void)
 {
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     CHECK_INT(find("pritn", "/nowhere"), -ENOENT);
     CHECK_CONTAINS(error.message, "did you mean \"print\"?");
     CHECK_CONTAINS(error.message, "no pritn.so in /nowhere:");
@@ -115,7 +115,7 @@ static void an_unknown_name_gets_the_nearest_and_the_folders(void)
     CHECK(!strstr(error.message, "did you mean"));
     CHECK_INT(find("print.so", NULL), -ENOENT);
     CHECK_CONTAINS(error.message, "./print.so");
-    rig_close();
+    stage_close();
 }
 
 static const char *nearest_to(const char *typed)
@@ -142,7 +142,7 @@ static void the_search_path_comes_first_and_a_lookup_is_remembered(void)
     const char *const path = copy_print("sleep.so", size_of_print(), size_of_print());
     char *const folder = strndup(path, (size_t)(strrchr(path, '/') - path));
 
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     REQUIRE(find("sleep", folder) == 0);
     CHECK_TEXT(found->path, path);
 
@@ -154,7 +154,7 @@ static void the_search_path_comes_first_and_a_lookup_is_remembered(void)
     REQUIRE(find("sleep", "::/nowhere:") == 0);
     CHECK_TEXT(found->descriptor->name, "sleep");
     free(folder);
-    rig_close();
+    stage_close();
 }
 
 static int succeed(const tickbox_host *host, void *instance, tickbox_run *run)
@@ -175,18 +175,18 @@ static const tickbox_plugin sound = {
 
 static void a_registered_plugin_wins_over_a_file_but_cannot_be_isolated(void)
 {
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     CHECK_INT(tickbox_plugin_register(scheduler, &sound, NULL), 0);
     CHECK_INT(tickbox_plugin_register(scheduler, &sound, NULL), -EEXIST);
 
-    rig_add("own", PAIRS("plugin=print"));
-    CHECK_INT(rig_run("own")->outcome, TICKBOX_OUTCOME_OK);
-    CHECK_TEXT(rig_output(), "built in\n");
+    stage_add("own", PAIRS("plugin=print"));
+    CHECK_INT(stage_run("own")->outcome, TICKBOX_OUTCOME_OK);
+    CHECK_TEXT(stage_output(), "built in\n");
 
     CHECK_INT(tickbox_job_add(scheduler, "boxed", PAIRS("plugin=print", "isolate=yes"), &error),
               -EINVAL);
     CHECK_CONTAINS(error.message, "file");
-    rig_close();
+    stage_close();
 }
 
 static void check_invalid(const tickbox_plugin *descriptor, const char *cause)
@@ -210,7 +210,7 @@ static void a_faulty_descriptor_is_refused(void)
     };
     tickbox_plugin faulty[] = {sound, sound, sound, sound, sound, sound};
 
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     check_invalid(NULL, "no descriptor");
     faulty[0].size = 8;
     check_invalid(&faulty[0], "size");
@@ -227,7 +227,7 @@ static void a_faulty_descriptor_is_refused(void)
         faulty[5].options = faults[i].options;
         check_invalid(&faulty[5], faults[i].cause);
     }
-    rig_close();
+    stage_close();
 }
 
 static void a_bad_setting_is_explained_and_a_secret_is_not_quoted(void)
@@ -245,7 +245,7 @@ static void a_bad_setting_is_explained_and_a_secret_is_not_quoted(void)
         {"number", "has no value"},
     };
 
-    scheduler = rig_open(NULL);
+    scheduler = stage_open(NULL);
     REQUIRE(find("probe", NULL) == 0);
     for (size_t i = 0; i < TB_COUNT(cases); i++) {
         CHECK_INT(tb_plugin_check_settings(found->descriptor, PAIRS(cases[i][0]), &error), -EINVAL);
@@ -255,7 +255,7 @@ static void a_bad_setting_is_explained_and_a_secret_is_not_quoted(void)
     REQUIRE(find("command", NULL) == 0);
     CHECK_INT(tb_plugin_check_settings(found->descriptor, NULL, &error), -EINVAL);
     CHECK_CONTAINS(error.message, "\"command\" is required");
-    rig_close();
+    stage_close();
 }
 
 TESTS(TEST(a_file_that_is_no_plugin_is_named_with_the_cause),

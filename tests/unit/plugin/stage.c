@@ -1,5 +1,5 @@
 /* The scheduler and listener that the tests of plugins share. */
-#include "unit/plugin/rig.h"
+#include "unit/plugin/stage.h"
 
 #include "util/basics.h"
 #include "util/text.h"
@@ -70,19 +70,19 @@ static void note(tickbox_log_level level, const char *message, void *unused)
     pthread_mutex_unlock(&lock);
 }
 
-tickbox_scheduler *rig_open(tickbox_clock **clock)
+tickbox_scheduler *stage_open(tickbox_clock **clock)
 {
     record_count = taken_count = 0;
     tb_text_reset(&output);
     tb_text_reset(&diagnostics);
 
     if (clock) {
-        REQUIRE(tickbox_clock_new(RIG_START, &virtual_clock) == 0);
+        REQUIRE(tickbox_clock_new(STAGE_START, &virtual_clock) == 0);
         *clock = virtual_clock;
     }
     REQUIRE(tickbox_scheduler_new(virtual_clock, &scheduler) == 0);
     tickbox_scheduler_set_log(scheduler, note, NULL);
-    REQUIRE(tickbox_listener_add_function(scheduler, "rig",
+    REQUIRE(tickbox_listener_add_function(scheduler, "stage",
                                           TICKBOX_EVENT_RECORD | TICKBOX_EVENT_OUTPUT, hear, NULL,
                                           NULL) == 0);
     REQUIRE(tickbox_scheduler_configure(scheduler, PAIRS("executor=non-overlapping-pool"), NULL) ==
@@ -91,7 +91,7 @@ tickbox_scheduler *rig_open(tickbox_clock **clock)
     return scheduler;
 }
 
-void rig_close(void)
+void stage_close(void)
 {
     tickbox_scheduler_free(scheduler);
     tickbox_clock_free(virtual_clock);
@@ -99,12 +99,12 @@ void rig_close(void)
     CHECK(!has_children());
 }
 
-void rig_isolate(bool isolate)
+void stage_isolate(bool isolate)
 {
     isolating = isolate;
 }
 
-int rig_try_to_add(const char *job, const char *const *settings, tickbox_error *error)
+int stage_try_to_add(const char *job, const char *const *settings, tickbox_error *error)
 {
     const char *all[MAX_SETTINGS] = {isolating ? "isolate=yes" : "isolate=no"};
 
@@ -115,14 +115,14 @@ int rig_try_to_add(const char *job, const char *const *settings, tickbox_error *
     return tickbox_job_add(scheduler, job, all, error);
 }
 
-void rig_add(const char *job, const char *const *settings)
+void stage_add(const char *job, const char *const *settings)
 {
     tickbox_error error;
 
-    REQUIRE(rig_try_to_add(job, settings, &error) == 0 || FAIL("%s", error.message));
+    REQUIRE(stage_try_to_add(job, settings, &error) == 0 || FAIL("%s", error.message));
 }
 
-void rig_begin(const char *job, const char *key, const char *const *data)
+void stage_begin(const char *job, const char *key, const char *const *data)
 {
     const tickbox_one_shot one_shot = {.key = key, .data = data};
 
@@ -134,7 +134,7 @@ void rig_begin(const char *job, const char *key, const char *const *data)
                  : tickbox_job_run_now(scheduler, job, NULL, NULL, NULL)) == 0);
 }
 
-const tickbox_record *rig_take_record(void)
+const tickbox_record *stage_take_record(void)
 {
     pthread_mutex_lock(&lock);
     while (taken_count == record_count)
@@ -144,7 +144,7 @@ const tickbox_record *rig_take_record(void)
     return record;
 }
 
-size_t rig_records_left(void)
+size_t stage_records_left(void)
 {
     pthread_mutex_lock(&lock);
     const size_t left = record_count - taken_count;
@@ -152,10 +152,10 @@ size_t rig_records_left(void)
     return left;
 }
 
-const tickbox_record *rig_run(const char *job)
+const tickbox_record *stage_run(const char *job)
 {
-    rig_begin(job, NULL, NULL);
-    return rig_take_record();
+    stage_begin(job, NULL, NULL);
+    return stage_take_record();
 }
 
 static const char *copy_of(const struct tb_text *text)
@@ -167,17 +167,17 @@ static const char *copy_of(const struct tb_text *text)
     return tb_text_string(&copy);
 }
 
-const char *rig_output(void)
+const char *stage_output(void)
 {
     return copy_of(&output);
 }
 
-const char *rig_log(void)
+const char *stage_log(void)
 {
     return copy_of(&diagnostics);
 }
 
-pid_t rig_await_number(const char *label)
+pid_t stage_await_number(const char *label)
 {
     const char *found;
 
