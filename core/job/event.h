@@ -24,8 +24,9 @@ enum { TB_HISTORY_RECORDS = 10000 };
 
 struct tb_events {
     struct tb_link listeners;
-    _Atomic unsigned wanted;   /* the kinds that some listener wants; read without the lock */
-    size_t undelivered;        /* the listeners that are behind */
+    _Atomic unsigned wanted; /* the kinds that some listener wants; read without the lock */
+    size_t undelivered;      /* the listeners that are behind */
+    pthread_cond_t delivered;
     struct tb_event **history; /* a ring, if there is no store */
     uint64_t record_count;
 };
@@ -49,6 +50,12 @@ int tb_announce(struct tb_jobs *jobs, tickbox_event kind, const tickbox_record *
 /* ---- listener.c ---- */
 
 void tb_listeners_send(struct tb_jobs *jobs, struct tb_event *event);
+
+/*
+ * For a run that is about to print: gives listeners that are far behind a moment to catch up, so
+ * that one that is merely slower than a flood loses nothing. Drops the lock.
+ */
+void tb_listeners_yield(struct tb_jobs *jobs);
 
 /* For a scheduler without a thread. The second drops the lock. */
 bool tb_listeners_need_loop(const tickbox_scheduler *scheduler);

@@ -195,6 +195,7 @@ int tb_jobs_new(tickbox_scheduler *scheduler)
     jobs->scheduler = scheduler;
     jobs->node = node;
     jobs->next_id = seed;
+    jobs->events.delivered = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     tb_list_init(&jobs->all);
     tb_list_init(&jobs->waiters);
     tb_list_init(&jobs->events.listeners);
@@ -224,6 +225,7 @@ void tb_jobs_free(tickbox_scheduler *scheduler)
     for (size_t i = 0; jobs->events.history && i < TB_HISTORY_RECORDS; i++)
         tb_event_unref(jobs->events.history[i]);
     free(jobs->events.history);
+    (void)pthread_cond_destroy(&jobs->events.delivered);
     tb_pause_free_names(&jobs->paused);
     tb_table_clear(&jobs->by_name);
     tb_zone_unref(jobs->zone);

@@ -9,12 +9,16 @@
 enum {
     ALL_EVENTS = TICKBOX_EVENT_RECORD | TICKBOX_EVENT_OUTPUT | TICKBOX_EVENT_START,
     FIRST_CAPACITY = 16,
+    FAR_BEHIND_BYTES = 2 << 20,
     MAX_BYTES = 16 << 20,
     MAX_CHATTER_BYTES = 12 << 20, /* a flood of output leaves room for the records */
 };
 
 /* After a delivery, events gather for this long, so that a busy scheduler wakes nobody for each. */
 #define GATHERING_TIME TICKBOX_MILLISECOND
+
+/* A listener that is far behind for this long has stalled, and nobody waits for it any more. */
+#define PATIENCE (100 * TICKBOX_MILLISECOND)
 
 struct queue {
     struct tb_event **events;
@@ -35,6 +39,7 @@ struct listener {
     size_t bytes;    /* waiting or being delivered */
     bool behind;     /* it holds up a shutdown */
     bool delivering; /* by the loop */
+    bool stalled;    /* until it has caught up */
     bool has_thread;
     bool gathering;
     struct tb_sleeper sleeper;
@@ -78,7 +83,9 @@ static void deliver(struct listener *listener)
     tb_lock(listener->jobs->scheduler);
 
     listener->bytes -= batch.bytes;
+    listener->stalled &= listener->waiting.count > 0;
     set_behind(listener, listener->waiting.count > 0);
+    (void)pthread_cond_broadcast(&listener->jobs->events.delivered);
 }
 
 static void destroy_listener(struct tb_chore *chore)
@@ -177,6 +184,30 @@ void tb_listeners_send(struct tb_jobs *jobs, struct tb_event *event)
         else
             jobs->scheduler->dropped_events++;
     }
+}
+
+static struct listener *first_far_behind(const struct tb_jobs *jobs)
+{
+    TB_LIST_EACH (link, &jobs->events.listeners) {
+        struct listener *const listener = listener_at(link);
+
+        if (listener->bytes >= FAR_BEHIND_BYTES && listener->has_thread && !listener->stalled)
+            return listener;
+    }
+    return NULL;
+}
+
+void tb_listeners_yield(struct tb_jobs *jobs)
+{
+    if (!first_far_behind(jobs))
+        return;
+
+    const int64_t limit = tb_wait_limit(PATIENCE);
+
+    while (first_far_behind(jobs) && tb_wait(jobs->scheduler, &jobs->events.delivered, limit))
+        continue;
+    for (struct listener *listener; (listener = first_far_behind(jobs));)
+        listener->stalled = true;
 }
 
 static struct listener *first_for_loop(const struct tb_jobs *jobs)

@@ -128,8 +128,9 @@ static void judge(const struct tb_job_run *run, const struct tb_execution *execu
         judge_result(run, execution->result, record, words);
         break;
     case TB_STOP_TIMED_OUT:
-        tb_error_set(words, "it took longer than its timeout of %s",
-                     tb_duration_format(run->spec->timeout).text);
+        tb_error_set(words, "it took longer than its timeout of %s%s%s",
+                     tb_duration_format(run->spec->timeout).text, run->cause ? ": " : "",
+                     run->cause ? run->cause : "");
         record->outcome = TICKBOX_OUTCOME_TIMED_OUT;
         record->cause = words->message;
         break;

@@ -103,6 +103,8 @@ static int announce_lines(const struct tb_job_run *run, char *text)
     int result = 0;
 
     tb_lock(scheduler);
+    tb_listeners_yield(tb_jobs_of(scheduler));
+
     tickbox_record record = tb_work_record(run->work, run->attempt->id, id);
 
     record.thread = run->base.run.node.out.execution->worker;

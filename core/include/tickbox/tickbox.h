@@ -425,7 +425,8 @@ typedef enum tickbox_event {
 
 /*
  * Called in order, with no lock held, on a thread that each listener has to itself, or by
- * tickbox_scheduler_dispatch(). A listener that falls 16 MiB behind loses events and delays nobody.
+ * tickbox_scheduler_dispatch(). A run that floods it with output waits up to 0.1 s for it, once;
+ * after that a listener delays nobody, and loses events when it is 16 MiB behind.
  */
 typedef void tickbox_listener(tickbox_event event, const tickbox_record *record, void *argument);
 
