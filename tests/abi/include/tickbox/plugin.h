@@ -44,6 +44,7 @@ struct tickbox_host {
 
     /* For jobs; each is the tickbox_run_* function of its name. */
     const char *(*id)(const tickbox_run *run);
+    const char *(*trigger)(const tickbox_run *run);
     const char *(*key)(const tickbox_run *run);
     const char *(*cause)(const tickbox_run *run);
     unsigned (*attempt)(const tickbox_run *run);
@@ -158,7 +159,8 @@ typedef struct tickbox_executor_traits {
  * block. It must give out every run that it took, also after a shutdown has begun.
  *
  * An executor without `next_run` has threads of its own. Its `execute_in_a_box` is called as a
- * tickbox_hook is, and gives each run that it takes to host->execute() or host->decline().
+ * tickbox_hook is, and gives each run that it takes to host->execute() or host->decline(), at the
+ * latest in its destroy function.
  */
 typedef struct tickbox_executor_functions {
     /* Called once, after init. May be NULL. */

@@ -115,7 +115,10 @@ void tickbox_scheduler_set_log(tickbox_scheduler *scheduler, tickbox_log_functio
  */
 typedef void tickbox_hook(tickbox_run *run, void *argument);
 
-/* Overrides the hook; NULL restores the default. Fails with -EBUSY after the start. */
+/*
+ * Overrides the hook; NULL restores the default. Call it before a file is loaded, whose jobs get an
+ * executor otherwise. Fails with -EBUSY after the start.
+ */
 int tickbox_scheduler_set_hook(tickbox_scheduler *scheduler, tickbox_hook *execute_in_a_box,
                                void *argument);
 
@@ -283,10 +286,11 @@ int tickbox_run_cancel_fd(tickbox_run *run);
  * or fails with -ENOTSUP. Strings live until the run ends.
  */
 
-const char *tickbox_run_id(const tickbox_run *run);    /* the same for every attempt */
-const char *tickbox_run_key(const tickbox_run *run);   /* NULL unless it is a keyed one-shot */
-const char *tickbox_run_cause(const tickbox_run *run); /* NULL unless it follows another job */
-unsigned tickbox_run_attempt(const tickbox_run *run);  /* from 1 */
+const char *tickbox_run_id(const tickbox_run *run);      /* the same for every attempt */
+const char *tickbox_run_trigger(const tickbox_run *run); /* NULL unless a trigger fired it */
+const char *tickbox_run_key(const tickbox_run *run);     /* NULL unless it is a keyed one-shot */
+const char *tickbox_run_cause(const tickbox_run *run);   /* NULL unless it follows another job */
+unsigned tickbox_run_attempt(const tickbox_run *run);    /* from 1 */
 
 /* Sends text to the listeners, one event for each line. */
 int tickbox_run_print(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
@@ -314,7 +318,7 @@ int tickbox_run_set_data(tickbox_run *run, const char *name, const char *value);
  * and leaves alone what was added from code. Every error and warning goes to the log, and `error`
  * gets as many errors as fit. Fails with -EINVAL for a fault in the configuration.
  *
- * No function of this section may be called from a plugin's init or destroy function.
+ * No function of this section may be called from a plugin's init, or from any destructor.
  */
 int tickbox_config_load(tickbox_scheduler *scheduler, const char *path, tickbox_error *error);
 
@@ -346,7 +350,10 @@ int tickbox_job_add_function(tickbox_scheduler *scheduler, const char *name,
                              const char *const *settings, tickbox_function *function,
                              void *argument, tickbox_destructor *destroy, tickbox_error *error);
 
-/* Runs in progress finish. Fail with -ENOENT, or -EBUSY for a job that another one names. */
+/*
+ * Runs in progress finish. A job takes along the triggers that only it has. They fail with -ENOENT,
+ * or -EBUSY for a job that another job, or a trigger with further jobs, names.
+ */
 int tickbox_job_remove(tickbox_scheduler *scheduler, const char *name, tickbox_error *error);
 int tickbox_trigger_remove(tickbox_scheduler *scheduler, const char *name, tickbox_error *error);
 
@@ -418,7 +425,8 @@ typedef enum tickbox_event {
 
 /*
  * Called in order, with no lock held, on a thread that each listener has to itself, or by
- * tickbox_scheduler_dispatch(). A listener that falls 16 MiB behind loses events and delays nobody.
+ * tickbox_scheduler_dispatch(). A run that floods it with output waits up to 0.1 s for it, once;
+ * after that a listener delays nobody, and loses events when it is 16 MiB behind.
  */
 typedef void tickbox_listener(tickbox_event event, const tickbox_record *record, void *argument);
 
