@@ -152,7 +152,9 @@ static void tell_waiting(struct story *story)
     else
         tb_mention(narrator, "%" PRIu64 " runs are due and wait ", status->waiting);
 
-    if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {
+    if (status->running == 0 && tb_jobs_store_problem(story->scheduler, NULL)) {
+        tb_say(narrator, "for the store");
+    } else if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {
         tb_say(narrator, "for a run with the same key to end, or for a free worker");
     } else if (waits_for_itself(story)) {
         tb_mention(narrator, "for the one in progress to end; ");

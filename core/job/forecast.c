@@ -62,6 +62,13 @@ static void tell_nothing_planned(const struct outlook *outlook)
         return;
     }
 
+    /* A store tells when a trigger fires next only once nobody is running it. */
+    if (outlook->status->running > 0 && outlook->status->running_since == TICKBOX_NEVER &&
+        outlook->spec->trigger_count > 0) {
+        tb_say(narrator, "Its schedule goes on from that run");
+        return;
+    }
+
     tb_mention(narrator, "%s; ", why_nothing_is_planned(outlook));
     tb_mention_command(narrator, "run-now", outlook->status->job);
     tb_say(narrator, " runs it once");

@@ -92,6 +92,7 @@ the_work_of_a_removed_job_is_kept_and_reported() {
     start_node one
     on one status
     expect_json out 'any(.job == "order" and .state == "orphaned" and .one_shots == 1)'
+    wait_for_text one.err "job 'order' is not in the configuration; the store keeps its 1 pending"
 
     sed -i 's/other/order/' jobs.ini
     on one reload

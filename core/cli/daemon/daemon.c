@@ -163,10 +163,20 @@ static void stop(struct daemon *daemon)
     daemon->stuck = !drain(daemon, timeout) && !cancel(daemon, grace) && !force(daemon);
 }
 
+static void report_orphan(const tickbox_job_status *status, void *journal)
+{
+    if (status->state == TICKBOX_STATE_ORPHANED && status->one_shots > 0)
+        tb_journal_say(journal, TICKBOX_LOG_WARNING,
+                       "job '%s' is not in the configuration; the store keeps its %" PRIu64
+                       " pending one-shot%s",
+                       status->job, status->one_shots, status->one_shots == 1 ? "" : "s");
+}
+
 static enum tb_exit start_and_serve(struct daemon *daemon, tickbox_duration lifetime)
 {
     const int64_t end = tb_deadline_in(lifetime);
     const size_t jobs = daemon->service.job_count;
+    const bool has_store = tb_config_settings(daemon->service.scheduler).has_store;
     int result = tb_signals_attend();
 
     if (result == 0)
@@ -177,6 +187,11 @@ static enum tb_exit start_and_serve(struct daemon *daemon, tickbox_duration life
     tb_journal_say(daemon->service.journal, TICKBOX_LOG_INFO, "ready with %zu job%s from %s", jobs,
                    jobs == 1 ? "" : "s", daemon->service.invocation->config);
     notify(daemon, "READY=1");
+
+    /* A store that fails is reported by itself. */
+    if (has_store)
+        (void)tickbox_job_get_status(daemon->service.scheduler, NULL, report_orphan,
+                                     daemon->service.journal, NULL);
 
     while (tb_deadline_left(end) > 0 && !attend(daemon, tb_deadline_left(end)))
         continue;

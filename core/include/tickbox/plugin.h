@@ -259,8 +259,7 @@ typedef struct tickbox_change {
     struct tickbox_change *next;
     tickbox_item item;
     tickbox_change_kind kind;
-    bool surrender; /* submit, cancel: this node holds the item, but it is not busy; let go of it */
-    bool removed;   /* cancel: the store sets it if it deleted anything */
+    bool removed; /* cancel: the store sets it if it deleted anything */
 } tickbox_change;
 
 typedef struct tickbox_datum {

@@ -72,10 +72,6 @@ RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
     removed bigint[];
 BEGIN
-    UPDATE items i SET holder = NULL, flags = i.flags & ~3
-    FROM unnest(requests) r, pg_temp.locate(r.job, r.kind, r.name) l
-    WHERE r.surrenders = 1 AND l.holder = me AND i.ctid = l.place;
-
     -- This also locks what is to be cancelled, against claims.
     SELECT array_agg(r.tag) FILTER (WHERE r.tag IS NOT NULL AND i.pending) INTO removed
     FROM unnest(requests) r, LATERAL (

@@ -8,12 +8,11 @@
 #include <stdlib.h>
 
 struct entry {
-    int64_t
-        tag; /* a hash of its item, which names it even if the exchange is repeated with fewer */
+    /* A hash of its item, which names it even if the exchange is repeated with fewer. */
+    int64_t tag;
     size_t position;
     tickbox_change *request;
     const tickbox_change *last; /* of the requests for the item, if this is the first; else NULL */
-    bool surrender;
 };
 
 static int compare_tags(const void *left, const void *right)
@@ -58,7 +57,7 @@ static size_t gather(struct buffer *entries, tickbox_change *list)
             continue;
 
         const uint64_t tag = hash_text(hash_text(item->kind, item->job), item->name);
-        const struct entry entry = {(int64_t)tag, entries->size, request, NULL, request->surrender};
+        const struct entry entry = {(int64_t)tag, entries->size, request, NULL};
 
         buffer_add(entries, &entry, sizeof entry);
     }
@@ -81,7 +80,6 @@ static size_t fold(struct entry *entries, size_t count)
 
         if (request->kind == TICKBOX_CHANGE_CANCEL)
             request->removed = first->last && first->last->kind == TICKBOX_CHANGE_SUBMIT;
-        first->surrender |= request->surrender;
         first->last = request;
     }
     return items;
@@ -94,9 +92,8 @@ static void add_entry(struct parameters *parameters, const struct entry *entry)
     tickbox_item item = entry->last->item;
 
     item.state = submits ? item.state : NULL;
-    parameters_add_row(parameters,
-                       WITH(ITEM_FIELDS(&item), NUMBER(item.priority), NUMBER(submits),
-                            NUMBER(entry->surrender), asks ? NUMBER(entry->tag) : NO_NUMBER));
+    parameters_add_row(parameters, WITH(ITEM_FIELDS(&item), NUMBER(item.priority), NUMBER(submits),
+                                        asks ? NUMBER(entry->tag) : NO_NUMBER));
 }
 
 void requests_add(struct store *store, struct parameters *parameters, tickbox_change *list,

@@ -33,7 +33,7 @@ CREATE TYPE pg_temp.a_trigger AS (
 
 CREATE TYPE pg_temp.a_request AS (
     job bytea, kind bigint, name bytea, state bytea, due bigint, flags bigint, priority bigint,
-    submits bigint, surrenders bigint,
+    submits bigint,
     tag bigint); -- to answer with, if there was something to cancel
 
 CREATE TYPE pg_temp.a_pause AS (job bytea, paused bigint);

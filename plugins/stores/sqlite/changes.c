@@ -14,9 +14,7 @@
 #define THE_ITEM     " WHERE job = ?1 AND kind = ?2 AND name = ?3"
 #define HELD         "claim >= ?4"
 #define NO_SUCCESSOR "next_due = NULL, next_priority = NULL, next_flags = NULL, next_state = NULL"
-
-/* ?5 says that the host surrenders the item. */
-#define BUSY "iif(" HELD ", NOT ?5, flags & 3)"
+#define BUSY         "(" HELD " OR flags & 3)"
 
 #define STEPPED(column)                                                                            \
     "iif(" column " = " SQL_NEVER ", " column ", CAST(" column " + ?1 AS INTEGER))"
@@ -136,26 +134,25 @@ static void submit(struct store *store, tickbox_change *request)
 {
     const tickbox_item *const item = &request->item;
     const struct value *const values =
-        WITH(ITEM(store, item), NUMBER(request->surrender), CONTENT(item), NUMBER(item->priority));
+        WITH(ITEM(store, item), CONTENT(item), NUMBER(item->priority));
 
     if (database_run(&store->database,
                      "INSERT OR FAIL INTO items (job, kind, name, state, due, flags, priority)"
-                     " VALUES (?1, ?2, ?3, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET state = ?6,"
-                     " due = ?7, flags = ?8, priority = ?9, claim = 0, " NO_SUCCESSOR
+                     " VALUES (?1, ?2, ?3, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET state = ?5,"
+                     " due = ?6, flags = ?7, priority = ?8, claim = 0, " NO_SUCCESSOR
                      " WHERE NOT " BUSY,
                      values))
         return;
 
     database_run(&store->database,
-                 "UPDATE OR FAIL items SET next_state = ?6, next_due = ?7, next_flags = ?8,"
-                 " next_priority = ?9" THE_ITEM,
+                 "UPDATE OR FAIL items SET next_state = ?5, next_due = ?6, next_flags = ?7,"
+                 " next_priority = ?8" THE_ITEM,
                  values);
 }
 
 static void cancel(struct store *store, tickbox_change *request)
 {
-    const struct value *const values =
-        WITH(ITEM(store, &request->item), NUMBER(request->surrender));
+    const struct value *const values = WITH(ITEM(store, &request->item));
 
     request->removed =
         database_run(&store->database, "DELETE FROM items" THE_ITEM " AND NOT " BUSY, values) ||

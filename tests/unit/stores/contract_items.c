@@ -185,7 +185,7 @@ static void a_key_that_waits_to_retry_is_replaced_with_its_successor(void)
     node_close(node);
 }
 
-static void a_surrendered_key_is_moved_or_cancelled(void)
+static void a_key_that_is_released_is_moved_or_cancelled_in_the_same_exchange(void)
 {
     struct node *const node = node_open_empty();
 
@@ -196,8 +196,9 @@ static void a_surrendered_key_is_moved_or_cancelled(void)
 
     tickbox_change *const dropped = cancel(node, "a", "dropped");
 
-    dropped->surrender = true;
-    submit(node, "a", "moved", "second", 2)->surrender = true;
+    change(node, TICKBOX_CHANGE_RELEASE, ITEM(KEY, "a", "dropped", .state = "first", .due = 1));
+    change(node, TICKBOX_CHANGE_RELEASE, ITEM(KEY, "a", "moved", .state = "first", .due = 1));
+    submit(node, "a", "moved", "second", 2);
     submit(node, "a", "moved", "third", 3);
     CHECK_TEXT(exchange(node, 9), "a/moved=third@3");
     CHECK(dropped->removed);
@@ -367,7 +368,7 @@ TESTS(TEST(a_trigger_is_claimed_when_due_and_again_after_its_release),
       TEST(work_of_a_job_that_is_not_offered_is_kept), TEST(requests_for_one_key_apply_in_order),
       TEST(a_busy_key_gets_one_successor), TEST(cancelling_a_busy_key_removes_only_its_successor),
       TEST(a_key_that_waits_to_retry_is_replaced_with_its_successor),
-      TEST(a_surrendered_key_is_moved_or_cancelled),
+      TEST(a_key_that_is_released_is_moved_or_cancelled_in_the_same_exchange),
       TEST(claims_go_by_time_then_priority_then_arrival), TEST(claims_stay_within_the_rooms),
       TEST(a_backlog_starves_no_other_job), TEST(a_paused_job_gives_only_urgent_items),
       TEST(a_clock_step_moves_relative_items_that_are_not_held),
