@@ -213,10 +213,15 @@ static bool dispatch_when_rung(tickbox_scheduler *scheduler, int64_t limit)
     const int64_t left = limit - tb_clock_read(CLOCK_MONOTONIC);
     const struct timespec timeout = tb_timespec(TB_MAX(left, 0));
 
+    scheduler->doorbell_waiters++;
     tb_unlock(scheduler);
-    if (ppoll(&doorbell, 1, &timeout, NULL) > 0)
-        (void)tickbox_scheduler_dispatch(scheduler); /* if it is busy, another thread does it */
+    const bool rung = ppoll(&doorbell, 1, &timeout, NULL) > 0;
     tb_lock(scheduler);
+    scheduler->doorbell_waiters--;
+    if (rung && tb_loop_enter(scheduler)) {
+        tb_loop_turn(scheduler);
+        tb_loop_leave(scheduler);
+    }
     return left > 0;
 }
 

@@ -68,9 +68,10 @@ struct tickbox_scheduler {
     struct tb_run_queue inbox; /* runs for a hook */
     bool listening;            /* it sleeps, or is not dispatching: to be seen to, ring */
     bool dispatching;
-    pthread_t loop_thread; /* while `dispatching` */
-    tb_elapsed awaited;    /* somebody will look at the wheel by then */
-    tb_elapsed armed;      /* the doorbell's deadline */
+    size_t doorbell_waiters; /* threads that await the end of a threadless scheduler */
+    pthread_t loop_thread;   /* while `dispatching` */
+    tb_elapsed awaited;      /* somebody will look at the wheel by then */
+    tb_elapsed armed;        /* the doorbell's deadline */
     struct tb_sleeper *lookout;
     tb_elapsed lookout_deadline;
 

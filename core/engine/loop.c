@@ -140,6 +140,8 @@ void tb_loop_leave(tickbox_scheduler *scheduler)
 {
     scheduler->dispatching = false;
     listen_for_work(scheduler);
+    if (scheduler->doorbell_waiters > 0)
+        tb_engine_check_end(scheduler); /* this turn may have taken the ring that was theirs */
     if (scheduler->shutting_down)
         (void)pthread_cond_broadcast(&scheduler->changed); /* whoever awaits may dispatch now */
 }

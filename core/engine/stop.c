@@ -86,6 +86,12 @@ static void end_nap(struct tb_alarm *alarm)
     tb_wake(nap->scheduler, &nap->sleeper);
 }
 
+/* An inline run of a threadless scheduler occupies the one thread that moves a virtual clock. */
+static bool moves_clock_itself(const tickbox_scheduler *scheduler)
+{
+    return scheduler->clock && scheduler->threadless && tb_loop_is_self(scheduler);
+}
+
 /* Returns at `until` at the latest. */
 static void doze(tickbox_scheduler *scheduler, struct nap *nap, tb_elapsed until)
 {
@@ -93,8 +99,8 @@ static void doze(tickbox_scheduler *scheduler, struct nap *nap, tb_elapsed until
         const tickbox_duration left = until - tb_now(scheduler);
 
         tb_sleep(scheduler, &nap->sleeper, TB_MIN(left, LONGEST_NAP));
-    } else if (scheduler->threadless && tb_loop_is_self(scheduler)) {
-        tb_virtual_step(scheduler, until); /* there is no other thread to move the clock */
+    } else if (moves_clock_itself(scheduler)) {
+        tb_virtual_step(scheduler, until);
     } else {
         tb_alarm_set(scheduler, &nap->alarm, until);
         tb_sleep(scheduler, &nap->sleeper, TICKBOX_FOREVER);
@@ -114,6 +120,10 @@ int tickbox_run_sleep(tickbox_run *run, tickbox_duration duration)
     tb_lock(scheduler);
     const tb_elapsed end = tb_add(tb_now(scheduler), duration);
 
+    if (TB_MIN(end, execution->deadline) == TICKBOX_NEVER && moves_clock_itself(scheduler)) {
+        tb_unlock(scheduler);
+        return -EDEADLK;
+    }
     tb_alarm_init(&nap.alarm, end_nap, 0);
     tb_list_append(&execution->naps, &nap.link);
     while (!tickbox_run_cancelled(run) && tb_now(scheduler) < end)

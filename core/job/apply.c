@@ -89,9 +89,7 @@ static void abandon(struct preparation *preparation)
 /* Its runs in progress finish, and it fires no more. */
 static void retire_trigger(struct tb_work *work)
 {
-    if (work->queued && !work->held && !tb_work_next_retry(work))
-        tb_work_give_up(work, tb_firing_id(work), work->next.due, 1, TICKBOX_OUTCOME_CANCELLED,
-                        "its trigger was changed or removed");
+    tb_work_cancel_firing(work, "its trigger was changed or removed");
     tb_job_run_withdraw(work);
     tb_work_unname(work);
     work->trigger = NULL;
@@ -148,6 +146,8 @@ static void commit(struct preparation *preparation, struct tb_job_spec *spec, ti
 
     tb_durable_offer(job);
     tb_pause_inherit(job);
+    if (!spec->enabled)
+        tb_one_shot_turn_away(job);
     tb_job_plan(job);
 }
 
@@ -162,6 +162,7 @@ static void remove_job(struct tb_job *job)
         (void)tb_pause_set(job->jobs, job->name, false); /* resuming needs no memory */
     }
     tb_durable_offer(job);
+    tb_one_shot_turn_away(job);
     tb_job_plan(job);
 }
 

@@ -219,7 +219,7 @@ static void hand_back_requested_keys(struct tb_durable *durable)
 static tickbox_change_kind update_for(const struct tb_work *work)
 {
     if (work->kind == TICKBOX_ITEM_TRIGGER && !work->trigger)
-        return TICKBOX_CHANGE_RELEASE; /* the job's offer is about to replace it */
+        return TICKBOX_CHANGE_FINISH; /* or an offer of the same trigger would keep its state */
     if (work->running > 0 || work->queued || work->fresh)
         return TICKBOX_CHANGE_HOLD;
     if (work->kind != TICKBOX_ITEM_TRIGGER && tb_work_due(work) == TICKBOX_NEVER)

@@ -399,15 +399,12 @@ void tb_durable_note_end(const struct tb_job_run *run, tb_elapsed now)
     tb_durable_wake(work->job->jobs->durable);
 }
 
-bool tb_durable_await_start(tickbox_run *run, uint64_t exchange)
+bool tb_durable_await_start(struct tb_job_run *run)
 {
-    tickbox_scheduler *const scheduler = tickbox_run_scheduler(run);
-
-    tb_lock(scheduler);
+    tickbox_scheduler *const scheduler = run->base.scheduler;
     struct tb_durable *const durable = tb_jobs_of(scheduler)->durable;
 
-    while (!tickbox_run_cancelled(run) && durable->committed < exchange)
+    while (!tickbox_run_cancelled(&run->base.run) && durable->committed < run->needs_exchange)
         tb_wait(scheduler, &durable->progress, tb_wait_limit(STOP_CHECK_INTERVAL));
-    tb_unlock(scheduler);
-    return !tickbox_run_cancelled(run);
+    return !tickbox_run_cancelled(&run->base.run);
 }

@@ -191,8 +191,8 @@ void tb_durable_count_waiting(const struct tb_job_run *run, bool waits);
 void tb_durable_note_start(struct tb_job_run *run, tb_elapsed now);
 void tb_durable_note_end(const struct tb_job_run *run, tb_elapsed now);
 
-/* Without the lock: waits for an exchange to commit. False if the run is stopped first. */
-bool tb_durable_await_start(tickbox_run *run, uint64_t exchange);
+/* Waits for the exchange that the run needs, dropping the lock. False if it is stopped first. */
+bool tb_durable_await_start(struct tb_job_run *run);
 
 /* ---- item.c: work as a store's item ---- */
 
@@ -202,6 +202,6 @@ tickbox_item tb_item_of_firing(const char *job, tickbox_item_kind kind, const ch
 tickbox_item tb_item_of_work(const struct tb_work *work, struct tb_text *state);
 
 /* Makes work that belongs to no job yet. Fails with -EINVAL for a state that cannot be read. */
-int tb_item_to_work(const tickbox_item *item, struct tb_work **work);
+int tb_item_to_work(const tickbox_item *item, struct tb_work **result);
 
 #endif

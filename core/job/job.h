@@ -258,6 +258,9 @@ bool tb_work_may_start(const struct tb_work *work);
 void tb_work_plan(struct tb_work *work);
 void tb_work_proceed(struct tb_work *work, tb_elapsed now);
 
+/* Ends its next firing; one that is owed gets a `cancelled` record. It does not plan the work. */
+void tb_work_cancel_firing(struct tb_work *work, const char *cause);
+
 /* Plans all of a job's work. */
 void tb_job_plan(struct tb_job *job);
 
@@ -283,6 +286,9 @@ struct tb_firing tb_trigger_first(const char *job, const struct tb_trigger_spec 
 
 /* The id that the work's next run will have. */
 uint64_t tb_firing_id(const struct tb_work *work);
+
+/* The number of firings that are past, with the next one, which must be. */
+uint64_t tb_trigger_backlog(const struct tb_work *work, tickbox_instant now);
 
 /*
  * Applies the misfire policy to what is past, and returns whether that leaves a firing to run now,
@@ -338,6 +344,9 @@ void tb_one_shot_add(struct tb_job *job, const char *name, struct tb_firing firi
 
 /* Ends the wait of whoever asked for this run, or of everybody for NULL. */
 void tb_one_shot_answer(struct tb_jobs *jobs, struct tb_event *record);
+
+/* Ends the wait of those who asked for a run of this job that has not begun. */
+void tb_one_shot_turn_away(const struct tb_job *job);
 
 /* ---- pause.c ---- */
 

@@ -53,7 +53,7 @@ void tb_job_run_withdraw(struct tb_work *work)
 
 static tb_elapsed stuck_from(const struct tb_job_run *run)
 {
-    const tb_elapsed asked = TB_MIN(run->asked_to_stop, tb_add(run->started, run->spec->timeout));
+    const tb_elapsed asked = TB_MIN(run->asked_to_stop, run->base.run.node.out.execution->deadline);
 
     return tb_add(tb_add(asked, run->spec->kill_after), STUCK_MARGIN);
 }
@@ -137,6 +137,13 @@ static void announce_start(const struct tb_job_run *run, const struct tb_executi
     (void)tb_announce(run->work->job->jobs, TICKBOX_EVENT_START, &record); /* counted if lost */
 }
 
+static void start_timeout(struct tb_job_run *run, struct tb_execution *execution, tb_elapsed now)
+{
+    run->started = now;
+    execution->deadline = tb_add(now, run->spec->timeout);
+    tb_alarm_set(run->base.scheduler, &run->watchdog, execution->deadline);
+}
+
 static void set_going(struct tb_job_run *run, struct tb_execution *execution, tb_elapsed now)
 {
     struct tb_work *const work = run->work;
@@ -156,11 +163,10 @@ static void set_going(struct tb_job_run *run, struct tb_execution *execution, tb
     job->jobs->running++;
     tb_list_append(&job->runs, &run->link);
 
-    execution->deadline = tb_add(now, run->spec->timeout);
     tb_alarm_init(&run->watchdog, watch, 0);
-    tb_alarm_set(run->base.scheduler, &run->watchdog, execution->deadline);
-
     tb_durable_note_start(run, now);
+    if (run->needs_exchange == 0)
+        start_timeout(run, execution, now);
     if (job->jobs->events.wanted & TICKBOX_EVENT_START)
         announce_start(run, execution);
 }
@@ -196,12 +202,25 @@ static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
     return starts;
 }
 
+/* The time-out is the job's: a slow store must not use it up. False if the run is stopped first. */
+static bool await_commit(struct tb_job_run *run)
+{
+    tickbox_scheduler *const scheduler = run->base.scheduler;
+
+    tb_lock(scheduler);
+    const bool may_start = tb_durable_await_start(run);
+    if (may_start)
+        start_timeout(run, run->base.run.node.out.execution, tb_now(scheduler));
+    tb_unlock(scheduler);
+    return may_start;
+}
+
 static int body(tickbox_run *handle)
 {
-    const struct tb_job_run *const run = job_run_of(handle);
+    struct tb_job_run *const run = job_run_of(handle);
     const struct tb_task *const task = run->spec->task;
 
-    if (run->needs_exchange > 0 && !tb_durable_await_start(handle, run->needs_exchange))
+    if (run->needs_exchange > 0 && !await_commit(run))
         return -ECANCELED;
     return task ? task->run(handle, task->argument) : 0;
 }
@@ -282,6 +301,10 @@ int tb_job_run_submit(struct tb_work *work, tb_elapsed now)
     const struct tb_attempt *const retry = tb_work_next_retry(work);
     const bool own_scope = work->kind == TICKBOX_ITEM_KEY && spec->overlap_scope == TB_SCOPE_KEY;
 
+    /* A withdrawn run may still take up the scope, and is no reason to skip. */
+    const bool skippable = work->trigger && !retry && spec->overlap == TB_OVERLAP_SKIP &&
+                           job->running + job->queued > 0;
+
     /* A new firing brings its attempt along, so that nothing can fail when it begins. */
     struct tb_job_run *const run = malloc(sizeof *run);
     struct tb_attempt *const attempt = retry ? NULL : malloc(sizeof *attempt);
@@ -304,7 +327,7 @@ int tb_job_run_submit(struct tb_work *work, tb_elapsed now)
                 .scope = own_scope ? NULL : &job->version->scope, /* a key never overlaps itself */
                 .planned = retry ? retry->planned : work->next.due,
                 .priority = work->trigger ? work->trigger->priority : 0,
-                .skippable = work->trigger && !retry && spec->overlap == TB_OVERLAP_SKIP,
+                .skippable = skippable,
             },
         .spec = tb_job_spec_ref(spec),
         .version = job->version,

@@ -14,6 +14,7 @@ enum {
 
 struct waiter {
     struct tb_link link; /* until it is answered */
+    const char *job;
     char id[TB_ID_SIZE];
     struct tb_event *record;
     pthread_cond_t answered;
@@ -30,12 +31,14 @@ static uint64_t new_id(struct tb_job *job, tickbox_instant due)
 }
 
 /* Forgets what the key has pending, a retry included. Returns whether there was anything. */
-static bool clear_pending(struct tb_work *work)
+static bool clear_pending(struct tb_work *work, tickbox_instant next_due)
 {
     const bool had_any = tb_work_due(work) != TICKBOX_NEVER;
     struct tb_attempt *const retry = tb_work_next_retry(work);
 
-    tb_job_run_withdraw(work);
+    /* A run that is withdrawn takes memory until a worker gets to it, so one that will do stays. */
+    if (retry || next_due > tickbox_scheduler_now(work->job->jobs->scheduler))
+        tb_job_run_withdraw(work);
     if (retry)
         tb_attempt_free(retry);
     tb_pairs_unref(work->next.data);
@@ -53,7 +56,7 @@ static int add(struct tb_job *job, tickbox_item_kind kind, const char *name,
 
     struct tb_work *work = kind == TICKBOX_ITEM_KEY ? tb_job_key(job, name) : NULL;
     if (work) {
-        clear_pending(work);
+        clear_pending(work, firing->due);
         work->next = *firing;
         tb_pairs_ref(firing->data);
     } else {
@@ -203,7 +206,7 @@ static int cancel(struct tb_jobs *jobs, const char *name, const char *key, tickb
 
     struct tb_work *const work = result == 0 ? tb_job_key(job, key) : NULL;
     if (work) {
-        result = clear_pending(work);
+        result = clear_pending(work, TICKBOX_NEVER);
         tb_work_plan(work);
     }
     return result;
@@ -222,16 +225,39 @@ int tickbox_job_cancel(tickbox_scheduler *scheduler, const char *job, const char
     return result;
 }
 
+static void answer(struct waiter *waiter, struct tb_event *record)
+{
+    waiter->record = tb_event_ref(record);
+    tb_list_remove(&waiter->link);
+    (void)pthread_cond_signal(&waiter->answered);
+}
+
+static bool is_running(const struct tb_job *job, const char *id)
+{
+    TB_LIST_EACH (link, &job->runs) {
+        if (strcmp(tb_job_run_at(link)->id, id) == 0)
+            return true;
+    }
+    return false;
+}
+
+void tb_one_shot_turn_away(const struct tb_job *job)
+{
+    TB_LIST_EACH (link, &job->jobs->waiters) {
+        struct waiter *const waiter = TB_CONTAINER(link, struct waiter, link);
+
+        if (strcmp(waiter->job, job->name) == 0 && !is_running(job, waiter->id))
+            answer(waiter, NULL);
+    }
+}
+
 void tb_one_shot_answer(struct tb_jobs *jobs, struct tb_event *record)
 {
     TB_LIST_EACH (link, &jobs->waiters) {
         struct waiter *const waiter = TB_CONTAINER(link, struct waiter, link);
 
-        if (record && strcmp(waiter->id, record->record.id) != 0)
-            continue;
-        waiter->record = tb_event_ref(record);
-        tb_list_remove(link);
-        (void)pthread_cond_signal(&waiter->answered);
+        if (!record || strcmp(waiter->id, record->record.id) == 0)
+            answer(waiter, record);
     }
 }
 
@@ -265,7 +291,7 @@ static int run_now(struct tb_jobs *jobs, const char *name, struct waiter *waiter
 int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
                         tickbox_record_visitor *visit, void *argument, tickbox_error *error)
 {
-    struct waiter waiter = {.answered = PTHREAD_COND_INITIALIZER};
+    struct waiter waiter = {.job = job, .answered = PTHREAD_COND_INITIALIZER};
 
     tb_list_init(&waiter.link);
     tb_lock(scheduler);

@@ -161,6 +161,19 @@ static int change_many(struct tb_jobs *jobs, const char *group, bool paused,
     return count;
 }
 
+/* Also of groups and jobs that have gone, which would otherwise come back paused. */
+static int resume_every_name(struct tb_jobs *jobs, struct tb_request *request)
+{
+    int result = 0;
+
+    for (struct tb_entry *entry = tb_table_next(&jobs->paused, NULL), *next; entry && result == 0;
+         entry = next) {
+        next = tb_table_next(&jobs->paused, entry);
+        result = change(jobs, entry->name, false, request);
+    }
+    return result;
+}
+
 static int select_and_change(struct tb_jobs *jobs, tickbox_selection selection, const char *name,
                              bool paused, struct tb_request *request, tickbox_error *error)
 {
@@ -180,6 +193,8 @@ static int select_and_change(struct tb_jobs *jobs, tickbox_selection selection, 
             result = -ENOMEM;
     } else if (selection == TICKBOX_SELECT_ALL) {
         result = change_many(jobs, NULL, paused, request);
+        if (result >= 0 && !paused && resume_every_name(jobs, request) < 0)
+            result = -ENOMEM;
     } else {
         return tb_fail(error, -EINVAL, "select a job, a group or everything");
     }

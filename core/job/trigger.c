@@ -76,8 +76,7 @@ void tb_firing_conclude(struct tb_work *work, tickbox_instant now)
         count_from(work, now);
 }
 
-/* The firings that are past, the next one included. */
-static uint64_t count_backlog(const struct tb_work *work, tickbox_instant now)
+uint64_t tb_trigger_backlog(const struct tb_work *work, tickbox_instant now)
 {
     const struct tb_trigger_spec *const trigger = work->trigger;
     const uint64_t most = trigger->count > 0 ? trigger->count - work->next.fired : UINT64_MAX;
@@ -131,7 +130,7 @@ bool tb_trigger_settle(struct tb_work *work, tickbox_instant submitted, tickbox_
     };
     const struct tb_trigger_spec *const trigger = work->trigger;
     const struct tb_firing oldest = work->next;
-    const uint64_t past = count_backlog(work, now);
+    const uint64_t past = tb_trigger_backlog(work, now);
     const uint64_t wanted = trigger->misfire == TB_MISFIRE_RUN_ALL ? trigger->max_catch_up : 1;
     uint64_t missed = past - TB_MIN(past, TB_MAX(wanted, 1));
 

@@ -136,23 +136,31 @@ bool tb_work_may_start(const struct tb_work *work)
     return !is_halted(work) && work->job->outdated == 0 && !(one_at_a_time && work->running > 0);
 }
 
+void tb_work_cancel_firing(struct tb_work *work, const char *cause)
+{
+    const tickbox_scheduler *const scheduler = work->job->jobs->scheduler;
+    const tickbox_instant now = tickbox_scheduler_now(scheduler);
+    const bool is_owed = work->kind != TICKBOX_ITEM_TRIGGER
+                             ? work->next.due != TICKBOX_NEVER
+                             : work->trigger && scheduler->started && work->next.due <= now &&
+                                   tb_trigger_settle(work, work->next.due, now);
+
+    /* Under `run-all`, the rest of the backlog goes with it. */
+    if (is_owed)
+        tb_work_give_up(work, tb_firing_id(work), work->next.due,
+                        work->trigger ? tb_trigger_backlog(work, now) : 1,
+                        TICKBOX_OUTCOME_CANCELLED, cause);
+    work->next.due = TICKBOX_NEVER;
+}
+
 /* Without a store, what can no longer run ends here, with a record. */
 static void cancel_pending(struct tb_work *work, const char *cause)
 {
-    const tickbox_instant now = tickbox_scheduler_now(work->job->jobs->scheduler);
-    const bool is_owed =
-        work->kind == TICKBOX_ITEM_TRIGGER
-            ? work->trigger && work->job->jobs->scheduler->started && work->next.due <= now
-            : work->next.due != TICKBOX_NEVER;
-
     for (struct tb_attempt *retry; (retry = tb_work_next_retry(work));) {
         tb_work_give_up(work, retry->id, retry->planned, 1, TICKBOX_OUTCOME_CANCELLED, cause);
         tb_attempt_free(retry);
     }
-    if (is_owed && (!work->trigger || tb_trigger_settle(work, work->next.due, now)))
-        tb_work_give_up(work, tb_firing_id(work), work->next.due, 1, TICKBOX_OUTCOME_CANCELLED,
-                        cause);
-    work->next.due = TICKBOX_NEVER;
+    tb_work_cancel_firing(work, cause);
 }
 
 /* Returns when the work should next be looked at; TICKBOX_NEVER may mean that it is gone. */

@@ -184,6 +184,60 @@ static void awaiting_a_threadless_scheduler_dispatches_it(void)
     tickbox_scheduler_free(scheduler);
 }
 
+struct event_loop {
+    tickbox_scheduler *scheduler;
+    int fd;
+    atomic_bool stop;
+};
+
+static void *turn_event_loop(void *argument)
+{
+    const struct event_loop *const loop = argument;
+
+    while (!loop->stop) {
+        if (is_readable(loop->fd, 1))
+            (void)tickbox_scheduler_dispatch(loop->scheduler); /* busy while the waiter does it */
+    }
+    return NULL;
+}
+
+static void awaiting_ends_when_another_thread_dispatches_the_last_run(void)
+{
+    for (int i = 0; i < 20; i++) {
+        struct latch ran = LATCH_INIT;
+        struct event_loop loop = {0};
+        pthread_t thread;
+
+        REQUIRE(tickbox_scheduler_new(NULL, &loop.scheduler) == 0);
+        loop.fd = tickbox_scheduler_start_threadless(loop.scheduler);
+        REQUIRE(pthread_create(&thread, NULL, turn_event_loop, &loop) == 0);
+        CHECK_INT(tickbox_timer_after(loop.scheduler, TICKBOX_MILLISECOND, raise_latch, &ran, NULL),
+                  0);
+        CHECK_INT(tickbox_scheduler_shutdown(loop.scheduler, TICKBOX_SHUTDOWN_AFTER_ONE_SHOTS), 0);
+        CHECK_INT(tickbox_scheduler_await(loop.scheduler, TICKBOX_FOREVER), 0);
+        loop.stop = true;
+        REQUIRE(pthread_join(thread, NULL) == 0);
+        tickbox_scheduler_free(loop.scheduler);
+    }
+}
+
+static int sleep_inline(tickbox_run *run, void *argument)
+{
+    (void)argument;
+    CHECK_INT(tickbox_run_sleep(run, TICKBOX_FOREVER), -EDEADLK);
+    return tickbox_run_sleep(run, SECONDS(10));
+}
+
+static void an_inline_run_of_a_threadless_scheduler_moves_the_virtual_clock_itself(void)
+{
+    rig_open(&rig, NULL);
+    CHECK_INT(tickbox_timer_after(rig.scheduler, 0, sleep_inline, NULL, NULL), 0);
+    CHECK(tickbox_scheduler_start_threadless(rig.scheduler) >= 0);
+    rig_advance(&rig, 1);
+    CHECK_INT(rig_seconds(tickbox_scheduler_now(rig.scheduler)), 10);
+    rig_close(&rig);
+}
+
 static int await_cancellation(tickbox_run *run, void *argument)
 {
     const int fd = tickbox_run_cancel_fd(run);
@@ -237,5 +291,7 @@ TESTS(TEST(the_hook_decides_where_a_run_executes_and_whether),
       TEST(a_pool_starts_threads_on_demand_up_to_its_limit_and_retires_them),
       TEST(a_threadless_scheduler_is_readable_only_when_something_is_due),
       TEST(awaiting_a_threadless_scheduler_dispatches_it),
+      TEST(awaiting_ends_when_another_thread_dispatches_the_last_run),
+      TEST(an_inline_run_of_a_threadless_scheduler_moves_the_virtual_clock_itself),
       TEST(a_blocked_run_holds_up_no_other_while_a_worker_is_to_be_had),
       TEST(a_process_may_exit_while_timers_run));

@@ -46,6 +46,36 @@ static void what_a_shutdown_leaves_unrun_ends_in_a_record(void)
     rig_close(&rig);
 }
 
+static void the_backlog_of_a_job_that_is_removed_ends_in_records(void)
+{
+    rig_open(&rig, NULL);
+    rig_add_function(&rig, "once", PAIRS("after=1s", "every=1s"), nothing, NULL);
+    rig_add_function(&rig, "all", PAIRS("after=1s", "every=1s", "misfire=run-all"), nothing, NULL);
+    CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 2);
+    rig_start(&rig);
+    rig_advance(&rig, 8);
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "once", NULL), 0);
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "all", NULL), 0);
+    rig_advance(&rig, 8);
+    CHECK_TEXT(rig_trace(&rig), "once missed 1x7, once cancelled 8, all cancelled 1x8");
+    rig_close(&rig);
+}
+
+static void submitting_a_key_again_and_again_behind_a_slow_run_queues_it_once(void)
+{
+    rig_open(&rig, "single-thread");
+    rig_add(&rig, "a", PAIRS("plugin=sleep", "duration=1h", "after=0"));
+    rig_start(&rig);
+    for (int i = 0; i < 10; i++) {
+        rig_advance(&rig, 1);
+        rig_submit(&rig, "a", "k", 0, NULL);
+    }
+    CHECK_INT(tickbox_scheduler_count(rig.scheduler, TICKBOX_COUNTER_WAITING), 1);
+    rig_advance(&rig, 8000);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0, a ok 10@3600/k");
+    rig_close(&rig);
+}
+
 static void a_run_that_ignores_its_timeout_is_stuck_and_still_counts_as_running(void)
 {
     struct gate gate = {LATCH_INIT, LATCH_INIT};
@@ -196,6 +226,8 @@ static void a_bad_request_says_what_is_wrong(void)
 }
 
 TESTS(TEST(what_a_shutdown_leaves_unrun_ends_in_a_record),
+      TEST(the_backlog_of_a_job_that_is_removed_ends_in_records),
+      TEST(submitting_a_key_again_and_again_behind_a_slow_run_queues_it_once),
       TEST(a_run_that_ignores_its_timeout_is_stuck_and_still_counts_as_running),
       TEST(a_busy_job_does_not_push_a_rare_one_out_of_the_history),
       TEST(a_stalled_listener_loses_output_but_not_the_record_and_delays_no_job),

@@ -281,6 +281,55 @@ static void a_job_that_is_removed_and_added_again_does_not_overlap_itself(void)
     rig_close(&rig);
 }
 
+static void a_run_that_is_planned_anew_while_it_waits_is_not_skipped(void)
+{
+    begin(NULL);
+    rig_load(&rig, "[executor non-overlapping-pool]\nthreads=1\n"
+                   "[job slow]\nplugin=sleep\nduration=10s\nafter=0\n"
+                   "[job b]\nplugin=sleep\nduration=0\nafter=1s\noverlap=skip\n");
+    rig_advance(&rig, 2);
+    CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_JOB, "b", NULL), 1);
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_JOB, "b", NULL), 1);
+    rig_advance(&rig, 20);
+    CHECK_TEXT(rig_trace(&rig), "slow ok 0, b ok 1@10");
+    rig_close(&rig);
+}
+
+static void resuming_everything_forgets_the_pause_of_a_group_that_has_gone(void)
+{
+    begin(NULL);
+    rig_add_function(&rig, "a", PAIRS("group=g"), nothing, NULL);
+    CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_GROUP, "g", NULL), 1);
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "a", NULL), 0);
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 0);
+    rig_add_function(&rig, "a", PAIRS("group=g"), nothing, NULL);
+    CHECK(!rig_status(&rig, "a").paused);
+    rig_close(&rig);
+}
+
+static void *run_now_in_vain(void *argument)
+{
+    CHECK_INT(tickbox_job_run_now(rig.scheduler, "b", note_outcome, argument, NULL), -ECANCELED);
+    return NULL;
+}
+
+static void whoever_waits_for_a_run_is_let_go_when_its_job_is_removed(void)
+{
+    tickbox_outcome outcome;
+    pthread_t thread;
+
+    begin("single-thread");
+    rig_add(&rig, "slow", SLEEPER("duration=1h", "after=0"));
+    rig_add_function(&rig, "b", NULL, nothing, NULL);
+    rig_advance(&rig, 1);
+    REQUIRE(pthread_create(&thread, NULL, run_now_in_vain, &outcome) == 0);
+    while (rig_status(&rig, "b").waiting == 0)
+        sched_yield();
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "b", NULL), 0);
+    REQUIRE(pthread_join(thread, NULL) == 0);
+    rig_close(&rig);
+}
+
 static void setting_the_clock_back_repeats_no_fixed_time_and_stalls_nothing(void)
 {
     begin("single-thread");
@@ -323,5 +372,8 @@ TESTS(TEST(a_slow_job_follows_its_executor_and_overlap),
       TEST(an_interrupted_run_is_cancelled_and_not_retried),
       TEST(a_new_version_waits_for_the_old_one_even_on_another_executor),
       TEST(a_job_that_is_removed_and_added_again_does_not_overlap_itself),
+      TEST(a_run_that_is_planned_anew_while_it_waits_is_not_skipped),
+      TEST(resuming_everything_forgets_the_pause_of_a_group_that_has_gone),
+      TEST(whoever_waits_for_a_run_is_let_go_when_its_job_is_removed),
       TEST(setting_the_clock_back_repeats_no_fixed_time_and_stalls_nothing),
       TEST(setting_the_clock_forward_floods_nothing_and_leaves_a_record));

@@ -1,0 +1,93 @@
+/* What happens while an exchange takes its time. The store is SQLite, behind a gate. */
+#include "plugin/plugins.h"
+#include "unit/rig.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+static struct rig rig;
+static const tickbox_store_functions *sqlite;
+static atomic_bool closed;
+static struct latch arrived = LATCH_INIT;
+static struct latch opened = LATCH_INIT;
+static int64_t closings;
+
+static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
+                            tickbox_error *error)
+{
+    if (atomic_exchange(&closed, false)) {
+        latch_raise(&arrived);
+        latch_await(&opened, closings);
+    }
+    return sqlite->exchange(host, instance, exchange, error);
+}
+
+static void begin(void)
+{
+    static tickbox_store_functions functions;
+    static tickbox_plugin gated;
+    const struct tb_plugin *plugin;
+    char path[256];
+
+    rig_open(&rig, "single-thread");
+    REQUIRE(tb_plugins_find(rig.scheduler, "sqlite", TICKBOX_PLUGIN_STORE, NULL, &plugin, NULL) ==
+            0);
+    sqlite = plugin->descriptor->functions;
+    functions = *sqlite;
+    functions.exchange = exchange_at_gate;
+    gated = *plugin->descriptor;
+    gated.name = "gated";
+    gated.functions = &functions;
+
+    (void)snprintf(path, sizeof path, "path=%s", scratch_path("state.db"));
+    REQUIRE(tickbox_plugin_register(rig.scheduler, &gated, NULL) == 0);
+    REQUIRE(tickbox_store_open(rig.scheduler, PAIRS("plugin=gated", path), NULL) == 0);
+    rig_start(&rig);
+}
+
+/* Holds up an exchange, which adding a job brings about. */
+static void close_gate(void)
+{
+    closings++;
+    closed = true;
+    rig_add(&rig, "other", PAIRS("plugin=counter"));
+    latch_await(&arrived, closings);
+}
+
+static void a_run_that_waits_for_its_commit_does_not_use_up_its_timeout(void)
+{
+    begin();
+    rig_add(&rig, "slow", PAIRS("plugin=sleep", "duration=10s", "after=0"));
+    rig_add(&rig, "a", PAIRS("plugin=counter", "timeout=2s"));
+    rig_submit(&rig, "a", "k", 1, NULL);
+    rig_advance(&rig, 5);
+
+    close_gate();
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(5)), 0);
+    while (tickbox_scheduler_count(rig.scheduler, TICKBOX_COUNTER_WAITING) > 0)
+        sched_yield();
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(3)), 0);
+    latch_raise(&opened);
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "slow ok 0, \"count=1\", a ok 1@13/k");
+    rig_close(&rig);
+}
+
+static void a_trigger_that_is_removed_and_added_between_exchanges_repeats_no_run(void)
+{
+    begin();
+    rig_add(&rig, "a", PAIRS("plugin=sleep", "duration=10s"));
+    CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=a", "after=1s"), NULL), 0);
+    rig_advance(&rig, 2);
+
+    close_gate();
+    CHECK_INT(tickbox_trigger_remove(rig.scheduler, "t", NULL), 0);
+    CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=a", "after=1s"), NULL), 0);
+    latch_raise(&opened);
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "a ok 1, a ok 3@11");
+    rig_close(&rig);
+}
+
+TESTS(TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
+      TEST(a_trigger_that_is_removed_and_added_between_exchanges_repeats_no_run));
