@@ -38,7 +38,10 @@ struct tickbox_host {
     /* The time on the scheduler's clock. For every kind of plugin, at any time. */
     tickbox_instant (*now)(const tickbox_host *host);
 
-    /* For jobs and executors; each is the tickbox_run_* function of its name. */
+    /*
+     * For jobs and executors; each is the tickbox_run_* function of its name. An executor also
+     * gets timers, whose job is NULL, and must not keep a job's name once it has given the run out.
+     */
     const char *(*job)(const tickbox_run *run);
     tickbox_instant (*planned)(const tickbox_run *run);
 
@@ -78,7 +81,7 @@ struct tickbox_host {
      */
     tickbox_run **(*scope)(tickbox_run *run);
 
-    /* For executors: whether the job prefers this run dropped to delayed (`overlap = skip`). */
+    /* For executors: whether its job is busy, and prefers it dropped to delayed (`overlap`). */
     bool (*skippable)(const tickbox_run *run);
 
     /* For executors: the `priority` of the run's trigger, or 0. */
@@ -259,8 +262,7 @@ typedef struct tickbox_change {
     struct tickbox_change *next;
     tickbox_item item;
     tickbox_change_kind kind;
-    bool surrender; /* submit, cancel: this node holds the item, but it is not busy; let go of it */
-    bool removed;   /* cancel: the store sets it if it deleted anything */
+    bool removed; /* cancel: the store sets it if it deleted anything */
 } tickbox_change;
 
 typedef struct tickbox_datum {

@@ -5,9 +5,9 @@
  *
  * Threads.    Every function may be called from any thread, also from inside a run.
  * Errors.     A function that returns int gives 0 or more on success, and a negated errno value on
- *             failure, in which case it has changed nothing. Any of them may give -ENOMEM, and
- *             -EINVAL for an argument that breaks its contract. Where there is an `error`
- *             parameter, it may be NULL; otherwise a failure leaves a sentence in it.
+ *             failure, in which case it has changed nothing, unless that is -EIO from a store.
+ *             Any of them may give -ENOMEM, and -EINVAL for an argument that breaks its contract.
+ *             An `error` parameter may be NULL; otherwise a failure leaves a sentence in it.
  * Ownership.  The library copies what it keeps. What it hands to a callback lives until that
  *             callback returns.
  * Growth.     A struct that the library hands out may gain fields at its end, and an enum may gain
@@ -56,7 +56,9 @@ void tickbox_clock_free(tickbox_clock *clock);
 /*
  * Lets time pass. The clock stops at everything that comes due, and goes on once each run on the
  * scheduler's threads has ended or is in tickbox_run_sleep(), and the listeners have caught up. A
- * threadless scheduler is dispatched on the calling thread.
+ * threadless scheduler is dispatched on the calling thread, where a run that sleeps moves the
+ * clock itself, perhaps beyond `duration`. Fails with -EDEADLK inside a callback, or -EBUSY while
+ * another thread dispatches.
  */
 int tickbox_clock_advance(tickbox_clock *clock, tickbox_duration duration);
 
@@ -112,6 +114,7 @@ void tickbox_scheduler_set_log(tickbox_scheduler *scheduler, tickbox_log_functio
  * The hook that every run passes through, unless it names an executor. It is called on the
  * scheduler's thread with no lock held, and owns the run until it gives it, exactly once and on any
  * thread, to tickbox_run_execute() or tickbox_run_decline(). The default executes it on the spot.
+ * A shutdown waits for every run that the hook owns. In a cluster, its jobs count as exclusive.
  */
 typedef void tickbox_hook(tickbox_run *run, void *argument);
 
@@ -152,7 +155,8 @@ int tickbox_scheduler_shutdown(tickbox_scheduler *scheduler, tickbox_shutdown ho
 /*
  * Waits until a shutdown has completed: every run has ended, and the store and the listeners have
  * its record. A threadless scheduler is dispatched meanwhile. Like all time-outs of waiting
- * functions, this one is in real time. Fails with -ETIMEDOUT, or -EDEADLK inside a callback.
+ * functions, this one is in real time. Fails with -ETIMEDOUT, or -EDEADLK inside a callback. A
+ * destructor must not call it.
  */
 int tickbox_scheduler_await(tickbox_scheduler *scheduler, tickbox_duration timeout);
 
@@ -252,7 +256,8 @@ int tickbox_timer_planned(tickbox_scheduler *scheduler, tickbox_timer timer,
 /*
  * Waits for a one-shot with TICKBOX_TIMER_KEEP_RESULT, stores what its function returned in
  * `result` unless that is NULL, and ends the timer. Fails with -ETIMEDOUT, -ECANCELED if it is
- * cancelled or declined, or -EDEADLK on the very thread that would have to run it.
+ * cancelled or declined meanwhile, or -EDEADLK inside a run on the thread that would have to run
+ * it. It starts and dispatches nothing.
  */
 int tickbox_timer_wait(tickbox_scheduler *scheduler, tickbox_timer timer, tickbox_duration timeout,
                        int *result);
@@ -275,7 +280,10 @@ const char *tickbox_run_job(const tickbox_run *run);
 /* Whether the run should stop: it was cancelled or interrupted, or its time-out has passed. */
 bool tickbox_run_cancelled(tickbox_run *run);
 
-/* Sleeps on the scheduler's clock. Fails with -ECANCELED as soon as the run should stop. */
+/*
+ * Sleeps on the scheduler's clock. Fails with -ECANCELED as soon as the run should stop, or with
+ * -EDEADLK if nothing could ever end the sleep.
+ */
 int tickbox_run_sleep(tickbox_run *run, tickbox_duration duration);
 
 /* Returns a descriptor that becomes readable when the run should stop. Only poll it. */
@@ -306,8 +314,9 @@ const char *tickbox_run_data(tickbox_run *run, const char *name); /* NULL if the
 const char *const *tickbox_run_all_data(tickbox_run *run);        /* pairs, never NULL */
 
 /*
- * Changes a value, or removes it with NULL. The job keeps the change if the run ends `ok`. A name
- * is not empty and has no '='. Fails with -E2BIG past 1 MiB of data.
+ * Changes a value, or removes it with NULL. The job keeps the change if the run ends `ok`; a
+ * removed value then has its configured one again. A name is not empty and has no '='. Fails with
+ * -E2BIG past 1 MiB of data.
  */
 int tickbox_run_set_data(tickbox_run *run, const char *name, const char *value);
 
@@ -430,7 +439,10 @@ typedef enum tickbox_event {
  */
 typedef void tickbox_listener(tickbox_event event, const tickbox_record *record, void *argument);
 
-/* `events` is a sum of tickbox_event. `destroy` may be NULL. Fails with -EEXIST or -ESHUTDOWN. */
+/*
+ * `events` is a sum of tickbox_event. `destroy` may be NULL; a failure skips it. Fails with
+ * -EEXIST or -ESHUTDOWN.
+ */
 int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name, unsigned events,
                                   tickbox_listener *listener, void *argument,
                                   tickbox_destructor *destroy);
@@ -442,8 +454,9 @@ int tickbox_listener_remove(tickbox_scheduler *scheduler, const char *name);
 
 /*
  * These fail with -ENOENT for an unknown job. With a store, they return once the change is
- * durable, and fail with -EIO while the store is failing. Those that add work fail with -EPERM
- * for a disabled job, and with -ESHUTDOWN.
+ * durable, and fail with -EIO while the store is failing, and -ESHUTDOWN once the last run of a
+ * shutdown has ended. Those that add work fail with -EPERM for a disabled job, and with -ESHUTDOWN
+ * during a shutdown, unless a store keeps a one-shot for the next start.
  */
 
 /* Called on the thread that asked, with no lock held. */
@@ -451,7 +464,8 @@ typedef void tickbox_record_visitor(const tickbox_record *record, void *argument
 
 /*
  * Runs a job once, even if it is paused. Unless `visit` is NULL, waits for the last attempt and
- * shows its record; that fails with -EDEADLK inside a run, and -ECANCELED if it is left unrun.
+ * shows its record; that fails with -EDEADLK inside a run, and -ECANCELED if it is left unrun. It
+ * starts and dispatches nothing, so some other thread must.
  */
 int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
                         tickbox_record_visitor *visit, void *argument, tickbox_error *error);
@@ -461,7 +475,7 @@ int tickbox_job_interrupt(tickbox_scheduler *scheduler, const char *job, tickbox
 
 typedef enum tickbox_selection {
     TICKBOX_SELECT_JOB,
-    TICKBOX_SELECT_GROUP, /* also the jobs that join it later */
+    TICKBOX_SELECT_GROUP, /* it must have a job; also those that join it later */
     TICKBOX_SELECT_ALL,   /* also the jobs that are added later; `name` is ignored */
 } tickbox_selection;
 
@@ -474,19 +488,23 @@ int tickbox_job_resume(tickbox_scheduler *scheduler, tickbox_selection selection
 typedef struct tickbox_one_shot {
     const char *key;         /* 1 to 1,024 bytes */
     tickbox_duration delay;  /* from now; not negative */
-    tickbox_instant at;      /* in place of `delay`, unless it is 0; a past one is due at once */
+    tickbox_instant at;      /* in place of `delay`, unless it is 0; from 1970, and may be past */
     const char *const *data; /* pairs, laid over the job's data */
     void *reserved[2];
 } tickbox_one_shot;
 
 /*
- * Plans one run for each of `count` one-shots. A key that is pending is moved and gets the new
- * data; one that is running gets one successor. After a failure, some may have been planned.
+ * Plans one run for each of `count` one-shots. A key that is pending, or waits for a retry, is
+ * moved and gets the new data; one that is running gets one successor. After a failure, some may
+ * have been planned.
  */
 int tickbox_job_submit(tickbox_scheduler *scheduler, const char *job,
                        const tickbox_one_shot *one_shots, size_t count, tickbox_error *error);
 
-/* Removes a key's pending run. Returns 1 if there was one, and otherwise 0. */
+/*
+ * Removes a key's pending run or retry, also one that a store keeps for a job that has gone.
+ * Returns 1 if there was one, and otherwise 0.
+ */
 int tickbox_job_cancel(tickbox_scheduler *scheduler, const char *job, const char *key,
                        tickbox_error *error);
 
