@@ -21,7 +21,8 @@ static void set_doorbell(tickbox_scheduler *scheduler, tb_elapsed deadline)
 
 void tb_deadlines_watch(tickbox_scheduler *scheduler)
 {
-    if (!scheduler->started)
+    scheduler->watch_wanted = scheduler->watch_postponed;
+    if (!scheduler->started || scheduler->watch_postponed)
         return;
 
     const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
@@ -54,6 +55,7 @@ bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now)
         return false;
 
     scheduler->awaited = INT64_MIN; /* one look at the end serves all that is added meanwhile */
+    tb_timers_sweep(scheduler);
     for (struct tb_node *node; (node = tb_wheel_take(&scheduler->wheel, now));) {
         if (node->kind == TB_NODE_ALARM) {
             struct tb_alarm *const alarm = TB_CONTAINER(node, struct tb_alarm, node);

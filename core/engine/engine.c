@@ -29,7 +29,7 @@ int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **result)
         return code;
     }
 
-    scheduler->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    tb_lock_init(&scheduler->lock);
     scheduler->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     scheduler->at_rest = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     tb_list_init(&scheduler->executions);
@@ -276,6 +276,6 @@ void tb_engine_free(tickbox_scheduler *scheduler)
     tb_doorbell_close(&scheduler->doorbell);
     (void)pthread_cond_destroy(&scheduler->at_rest);
     (void)pthread_cond_destroy(&scheduler->changed);
-    (void)pthread_mutex_destroy(&scheduler->lock);
+    tb_lock_destroy(&scheduler->lock);
     free(scheduler);
 }

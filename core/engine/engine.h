@@ -9,6 +9,7 @@
 #define TB_ENGINE_ENGINE_H
 
 #include "engine/assembly.h"
+#include "engine/lock.h"
 #include "engine/slab.h"
 #include "engine/wheel.h"
 #include "time/doorbell.h"
@@ -44,7 +45,7 @@ struct tb_executor_name {
 };
 
 struct tickbox_scheduler {
-    pthread_mutex_t lock;
+    struct tb_lock lock;
 
     /* What keeps a shutdown from completing. */
     uint64_t timer_count;
@@ -72,6 +73,8 @@ struct tickbox_scheduler {
     pthread_t loop_thread;   /* while `dispatching` */
     tb_elapsed awaited;      /* somebody will look at the wheel by then */
     tb_elapsed armed;        /* the doorbell's deadline */
+    bool watch_postponed;
+    bool watch_wanted;
     struct tb_sleeper *lookout;
     tb_elapsed lookout_deadline;
 
@@ -97,7 +100,8 @@ struct tickbox_scheduler {
 
     _Atomic tickbox_duration offset; /* from elapsed time to instants; changed under the lock */
     struct tb_alarm trim_alarm;
-    tickbox_run *unburied; /* timers that ended unrun, with a destructor to call */
+    struct tb_timer *cancelled; /* the last one, if it is still in the wheel */
+    tickbox_run *unburied;      /* timers that ended unrun, with a destructor to call */
     struct tb_chore burial;
     bool burying;
     struct tb_executor_name executors[TB_MAX_EXECUTOR_NAMES + 1]; /* the first is the default */
@@ -105,15 +109,20 @@ struct tickbox_scheduler {
     struct tb_slab slab;
 };
 
-/* Locking cannot fail for a default mutex. */
 static inline void tb_lock(tickbox_scheduler *scheduler)
 {
-    (void)pthread_mutex_lock(&scheduler->lock);
+    tb_lock_acquire(&scheduler->lock);
 }
 
 static inline void tb_unlock(tickbox_scheduler *scheduler)
 {
-    (void)pthread_mutex_unlock(&scheduler->lock);
+    tb_lock_release(&scheduler->lock);
+}
+
+/* A virtual clock would only be kept waiting by a thread that stands back. */
+static inline bool tb_should_stand_back(const tickbox_scheduler *scheduler)
+{
+    return !scheduler->clock && tb_lock_is_hammered(&scheduler->lock);
 }
 
 /* ---- Time; these need no lock ---- */
@@ -176,6 +185,22 @@ bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now);
 
 /* Sees to it that somebody wakes for the first deadline. */
 void tb_deadlines_watch(tickbox_scheduler *scheduler);
+
+/*
+ * For a worker between two runs, which is about to look at the wheel itself: nobody else is woken
+ * for a deadline until it resumes the watch, which it must before it drops the lock.
+ */
+static inline void tb_deadlines_postpone_watch(tickbox_scheduler *scheduler)
+{
+    scheduler->watch_postponed = true;
+}
+
+static inline void tb_deadlines_resume_watch(tickbox_scheduler *scheduler)
+{
+    scheduler->watch_postponed = false;
+    if (scheduler->watch_wanted)
+        tb_deadlines_watch(scheduler);
+}
 
 /* The date and time are now `offset` ahead of the elapsed time. */
 void tb_deadlines_follow_clock(tickbox_scheduler *scheduler, tickbox_duration offset);

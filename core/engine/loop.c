@@ -108,10 +108,13 @@ static void loop_main(void *argument)
     scheduler->loop_thread = pthread_self();
     scheduler->dispatching = true;
     while (!scheduler->quitting) {
-        const bool idle = !tb_loop_has_work(scheduler);
+        const bool has_work = tb_loop_has_work(scheduler);
+        const bool idle = !has_work && !tb_should_stand_back(scheduler);
 
         if (idle)
             listen_for_work(scheduler);
+        else if (!has_work)
+            tb_lock_stand_back(&scheduler->lock);
         tb_unlock(scheduler);
         const unsigned happened = tb_doorbell_answer(&scheduler->doorbell, idle);
         tb_lock(scheduler);

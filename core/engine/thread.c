@@ -123,10 +123,10 @@ int64_t tb_wait_limit(tickbox_duration timeout)
 bool tb_wait(tickbox_scheduler *scheduler, pthread_cond_t *condition, int64_t limit)
 {
     if (limit == TICKBOX_NEVER)
-        return pthread_cond_wait(condition, &scheduler->lock) == 0;
+        return pthread_cond_wait(condition, &scheduler->lock.mutex) == 0;
 
     const struct timespec until = tb_timespec(limit);
-    return pthread_cond_clockwait(condition, &scheduler->lock, CLOCK_MONOTONIC, &until) == 0;
+    return pthread_cond_clockwait(condition, &scheduler->lock.mutex, CLOCK_MONOTONIC, &until) == 0;
 }
 
 bool tb_sleep(tickbox_scheduler *scheduler, struct tb_sleeper *sleeper, tickbox_duration timeout)

@@ -116,18 +116,31 @@ void tb_timers_follow_clock(tickbox_scheduler *scheduler, tickbox_duration step)
     }
 }
 
+void tb_timers_sweep(tickbox_scheduler *scheduler)
+{
+    struct tb_timer *const timer = scheduler->cancelled;
+
+    if (!timer)
+        return;
+    scheduler->cancelled = NULL;
+    tb_wheel_remove(&scheduler->wheel, &timer->run.node);
+    tb_timer_forget(scheduler, timer);
+}
+
 /* For a timer that is pending or waiting. */
 static struct tb_remains withdraw(tickbox_scheduler *scheduler, struct tb_timer *timer)
 {
     const struct tb_remains remains = remains_of(timer);
 
-    count_as_ended(scheduler, timer);
+    /* Its neighbours in the wheel are two cache misses, which pass while the caller goes on. */
     if (timer->run.node.state == TB_TIMER_PENDING) {
-        tb_wheel_remove(&scheduler->wheel, &timer->run.node);
-        tb_timer_forget(scheduler, timer);
-    } else {
-        timer->run.node.state = TB_TIMER_WITHDRAWN;
+        tb_timers_sweep(scheduler);
+        __builtin_prefetch(timer->run.node.link.next, 1);
+        __builtin_prefetch(timer->run.node.link.previous, 1);
+        scheduler->cancelled = timer;
     }
+    timer->run.node.state = TB_TIMER_WITHDRAWN;
+    count_as_ended(scheduler, timer);
     return remains;
 }
 

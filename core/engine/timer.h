@@ -9,8 +9,8 @@
  *             v                              | it repeats, or was moved
  *     new -> PENDING -> WAITING -> RUNNING --+-> ENDING -> gone, or DONE -> gone
  *             |           |           |            ^
- *     cancel: gone    WITHDRAWN    LAST_RUN -------'
- *                         `-> gone
+ *     cancel: WITHDRAWN <-'        LAST_RUN -------'
+ *             `-> gone
  */
 enum tb_timer_state {
     TB_TIMER_PENDING, /* in the wheel */
@@ -19,7 +19,7 @@ enum tb_timer_state {
     TB_TIMER_LAST_RUN,  /* running, and must not run again */
     TB_TIMER_ENDING,    /* its destructor is running */
     TB_TIMER_DONE,      /* ended, and keeps its result where its deadline was */
-    TB_TIMER_WITHDRAWN, /* ended, but whoever has its run has yet to give it back */
+    TB_TIMER_WITHDRAWN, /* ended, but still in the wheel or with whoever has its run */
 };
 
 /* A destructor that is due, to call without the lock. */
@@ -46,6 +46,9 @@ int tb_timer_cancel(tickbox_scheduler *scheduler, struct tb_timer *timer,
 /* Sets the next deadline of a timer that is pending, waiting or running. */
 void tb_timer_move(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline,
                    bool follows_clock);
+
+/* Takes the timer that was last cancelled out of the wheel. It must not come due there. */
+void tb_timers_sweep(tickbox_scheduler *scheduler);
 
 /* Frees the place of a timer that is done. */
 void tb_timer_forget(tickbox_scheduler *scheduler, struct tb_timer *timer);

@@ -61,6 +61,7 @@ static void keep_lookout(tickbox_scheduler *scheduler, struct worker *worker)
     scheduler->lookout = &worker->sleeper;
     scheduler->lookout_deadline = next;
     tb_deadlines_watch(scheduler);
+    tb_deadlines_resume_watch(scheduler);
     tb_sleep(scheduler, &worker->sleeper,
              next == TICKBOX_NEVER ? TICKBOX_FOREVER : next - tb_now(scheduler));
     scheduler->lookout = NULL;
@@ -76,16 +77,24 @@ static void rest(struct worker *worker, tb_elapsed now)
     struct tb_executor *const executor = worker->executor;
     tickbox_scheduler *const scheduler = executor->scheduler;
 
+    if (tb_should_stand_back(scheduler)) {
+        tb_deadlines_resume_watch(scheduler);
+        tb_lock_stand_back(&scheduler->lock);
+        return;
+    }
+
     executor->searching--;
     worker->idle_since = now;
     tb_list_append(&executor->idle, &worker->link);
     if (!tb_alarm_is_set(&executor->retire_alarm))
         plan_retirement(executor);
 
-    if (!scheduler->lookout && !scheduler->clock && scheduler->executors[0].executor == executor)
+    if (!scheduler->lookout && !scheduler->clock && scheduler->executors[0].executor == executor) {
         keep_lookout(scheduler, worker);
-    else
+    } else {
+        tb_deadlines_resume_watch(scheduler);
         tb_sleep(scheduler, &worker->sleeper, TICKBOX_FOREVER);
+    }
 }
 
 static void become_busy(struct tb_executor *executor)
@@ -93,12 +102,14 @@ static void become_busy(struct tb_executor *executor)
     executor->searching--;
     executor->busy++;
     tb_executor_call_worker(executor);
+    tb_deadlines_resume_watch(executor->scheduler);
 }
 
 static void become_free(struct tb_executor *executor)
 {
     executor->busy--;
     executor->searching++;
+    tb_deadlines_postpone_watch(executor->scheduler);
 }
 
 static void serve(struct worker *worker, tickbox_run *run)
@@ -150,6 +161,7 @@ static void worker_main(void *argument)
             rest(worker, now);
     }
 
+    tb_deadlines_resume_watch(scheduler);
     executor->searching--;
     executor->workers--;
     tb_seat_leave(&worker->seat);

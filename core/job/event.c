@@ -80,8 +80,10 @@ static void remember(struct tb_events *events, struct tb_job *job, struct tb_eve
 {
     if (!events->history)
         events->history = calloc(TB_HISTORY_RECORDS, sizeof(struct tb_event *));
-    if (events->history)
+    if (events->history) {
         keep_in(&events->history[event->sequence % TB_HISTORY_RECORDS], event);
+        __builtin_prefetch(events->history[(event->sequence + 1) % TB_HISTORY_RECORDS], 1);
+    }
 
     /* A busy job must not push a rare one out of sight. */
     if (job)

@@ -18,7 +18,7 @@
 #include "job/jobs.h"
 #include "util/table.h"
 
-enum { TB_ID_SIZE = 17, TB_RECENT_RECORDS = 8 };
+enum { TB_ID_SIZE = 17, TB_RECENT_RECORDS = 4 };
 
 /* How many runs started lately, which tells how many are worth claiming ahead. */
 struct tb_pace {
@@ -147,6 +147,7 @@ struct tb_job_run {
     struct tb_named_run base;
     struct tb_job_spec *spec; /* a reference, as is the version */
     struct tb_version *version;
+    struct tb_job *job;   /* valid while there is a work */
     struct tb_work *work; /* NULL once it is withdrawn */
     struct tb_attempt *attempt;
     tb_elapsed submitted;
@@ -269,8 +270,8 @@ void tb_work_follow_clock(struct tb_work *work, tickbox_duration step);
 
 void tb_attempt_free(struct tb_attempt *attempt);
 
-/* A record with all that the work knows, and a count of 1; `id` gets the text of the id. */
-tickbox_record tb_work_record(const struct tb_work *work, uint64_t id, char text[TB_ID_SIZE]);
+/* A record with all that the work knows, and a count of 1. */
+tickbox_record tb_work_record(const struct tb_work *work, const char *id);
 
 /* Records firings that never started. */
 void tb_work_give_up(const struct tb_work *work, uint64_t id, tickbox_instant planned,

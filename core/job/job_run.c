@@ -127,8 +127,7 @@ static bool choose_attempt(struct tb_job_run *run, tickbox_instant now)
 
 static void announce_start(const struct tb_job_run *run, const struct tb_execution *execution)
 {
-    char id[TB_ID_SIZE];
-    tickbox_record record = tb_work_record(run->work, run->attempt->id, id);
+    tickbox_record record = tb_work_record(run->work, run->id);
 
     record.thread = execution->worker;
     record.planned = run->base.planned;
@@ -171,6 +170,20 @@ static void set_going(struct tb_job_run *run, struct tb_execution *execution, tb
         announce_start(run, execution);
 }
 
+/* After a long wait all of this is out of the cache, and each would lead to the next one's miss. */
+static void prefetch(const struct tb_job_run *run)
+{
+    tb_prefetch(run, sizeof *run);
+    tb_prefetch(run->work, sizeof *run->work);
+    tb_prefetch(run->job, sizeof *run->job);
+    tb_prefetch(run->spec, sizeof *run->spec);
+    __builtin_prefetch(run->version, 1);
+    __builtin_prefetch(run->attempt, 1);
+    __builtin_prefetch(run->spec->triggers);
+    __builtin_prefetch(run->spec->task);
+    __builtin_prefetch(run->job->recent[run->job->record_count % TB_RECENT_RECORDS], 1);
+}
+
 static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
     struct tb_job_run *const run = job_run_of(execution->run);
@@ -178,6 +191,7 @@ static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
 
     if (!work)
         return false;
+    prefetch(run);
 
     /* A reload that keeps the version, and so the run, may still have changed the policies. */
     if (run->spec != work->job->spec) {
@@ -331,6 +345,7 @@ int tb_job_run_submit(struct tb_work *work, tb_elapsed now)
             },
         .spec = tb_job_spec_ref(spec),
         .version = job->version,
+        .job = job,
         .work = work,
         .attempt = attempt,
         .submitted = now,

@@ -12,6 +12,9 @@ enum {
     SUBMIT_BATCH = 2048, /* one-shots under one hold of the lock, and in one transaction */
 };
 
+/* For a caller in the midst of other work, which a run that is declined on the spot would upset. */
+#define NOT_AT_ONCE INT64_MIN
+
 struct waiter {
     struct tb_link link; /* until it is answered */
     const char *job;
@@ -49,7 +52,7 @@ static bool clear_pending(struct tb_work *work, tickbox_instant next_due)
 
 /* With a store, the one-shot joins `request`, and is added when that is answered. */
 static int add(struct tb_job *job, tickbox_item_kind kind, const char *name,
-               const struct tb_firing *firing, struct tb_request *request)
+               const struct tb_firing *firing, tickbox_instant now, struct tb_request *request)
 {
     if (job->jobs->durable)
         return tb_request_add_submit(request, job->name, kind, name, firing);
@@ -65,7 +68,15 @@ static int add(struct tb_job *job, tickbox_item_kind kind, const char *name,
             return -ENOMEM;
         tb_work_attach(work, job);
     }
-    tb_work_plan(work);
+
+    /* What is due, and has nothing to overtake, need not wait for somebody to look at the wheel. */
+    const tickbox_scheduler *const scheduler = job->jobs->scheduler;
+    const tb_elapsed due = tb_elapsed_of(scheduler, firing->due);
+
+    if (firing->due <= now && tb_wheel_next(&scheduler->wheel) > due)
+        tb_work_proceed(work, tb_elapsed_of(scheduler, now));
+    else
+        tb_work_plan(work);
     return 0;
 }
 
@@ -76,7 +87,7 @@ void tb_one_shot_add(struct tb_job *job, const char *name, struct tb_firing firi
 
     firing.id = new_id(job, firing.due);
     tb_id_format(firing.id, id);
-    if (add(job, TICKBOX_ITEM_RUN, name ? name : id, &firing, &request) < 0)
+    if (add(job, TICKBOX_ITEM_RUN, name ? name : id, &firing, NOT_AT_ONCE, &request) < 0)
         tb_log(job->jobs->scheduler, TICKBOX_LOG_ERROR, "out of memory: job '%s' loses a run",
                job->name);
     tb_request_post(job->jobs, &request);
@@ -144,7 +155,7 @@ static int submit_one(struct tb_job *job, const tickbox_one_shot *one_shot, tick
     if (result == -E2BIG)
         return tb_fail(error, result, "key '%s' has more than 1 MiB of data", one_shot->key);
     if (result == 0)
-        result = add(job, TICKBOX_ITEM_KEY, one_shot->key, &firing, request);
+        result = add(job, TICKBOX_ITEM_KEY, one_shot->key, &firing, now, request);
     tb_pairs_unref(firing.data);
     return result < 0 ? tb_fail_memory(error) : 0;
 }
@@ -284,7 +295,7 @@ static int run_now(struct tb_jobs *jobs, const char *name, struct waiter *waiter
     if (waits)
         tb_list_append(&jobs->waiters, &waiter->link);
 
-    result = add(job, TICKBOX_ITEM_RUN, waiter->id, &firing, &request);
+    result = add(job, TICKBOX_ITEM_RUN, waiter->id, &firing, firing.due, &request);
     return tb_request_finish(jobs, &request, result < 0 ? tb_fail_memory(error) : 0, error);
 }
 

@@ -76,9 +76,9 @@ static void conclude(struct tb_work *work, struct tb_attempt *attempt, const tic
 }
 
 static tickbox_record record_of(const struct tb_work *work, const struct tb_attempt *attempt,
-                                tickbox_instant now, char id[TB_ID_SIZE])
+                                tickbox_instant now, const char *id)
 {
-    tickbox_record record = tb_work_record(work, attempt->id, id);
+    tickbox_record record = tb_work_record(work, id);
 
     record.planned = attempt->planned;
     record.ended = now;
@@ -89,8 +89,10 @@ static tickbox_record record_of(const struct tb_work *work, const struct tb_atte
 void tb_attempt_lose(struct tb_work *work, struct tb_attempt *attempt, tickbox_instant now)
 {
     char id[TB_ID_SIZE];
-    tickbox_record record = record_of(work, attempt, now, id);
 
+    tb_id_format(attempt->id, id);
+
+    tickbox_record record = record_of(work, attempt, now, id);
     record.outcome = TICKBOX_OUTCOME_LOST;
     record.cause = work->job->spec->recover == TB_RECOVER_RERUN
                        ? "its scheduler went away before it ended (recover = rerun)"
@@ -155,10 +157,10 @@ void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *exec
                          tb_elapsed now)
 {
     const tickbox_scheduler *const scheduler = run->base.scheduler;
-    char id[TB_ID_SIZE];
     char thread[THREAD_NAME_SIZE];
     tickbox_error words;
-    tickbox_record record = record_of(run->work, run->attempt, tb_instant_of(scheduler, now), id);
+    tickbox_record record =
+        record_of(run->work, run->attempt, tb_instant_of(scheduler, now), run->id);
 
     /* Another node has the work by now, and has recorded this run as lost. */
     if (run->work->forfeited) {

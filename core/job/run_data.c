@@ -99,13 +99,12 @@ int tickbox_run_fail(tickbox_run *run, const char *format, ...)
 static int announce_lines(const struct tb_job_run *run, char *text)
 {
     tickbox_scheduler *const scheduler = run->base.scheduler;
-    char id[TB_ID_SIZE];
     int result = 0;
 
     tb_lock(scheduler);
     tb_listeners_yield(tb_jobs_of(scheduler));
 
-    tickbox_record record = tb_work_record(run->work, run->attempt->id, id);
+    tickbox_record record = tb_work_record(run->work, run->id);
 
     record.thread = run->base.run.node.out.execution->worker;
     record.planned = run->base.planned;

@@ -50,7 +50,7 @@ uint64_t tb_firing_id(const struct tb_work *work)
         return work->next.id;
 
     /* Any node that finds the trigger in this state comes to the same id. */
-    const uint64_t names = tb_hash_text(tb_hash_text(1, work->job->name), work->name);
+    const uint64_t names = tb_hash_number(work->job->entry.hash * 3, work->entry.hash);
     return tb_hash_number(tb_hash_number(names, (uint64_t)work->next.nominal), work->next.fired);
 }
 
@@ -130,8 +130,8 @@ bool tb_trigger_settle(struct tb_work *work, tickbox_instant submitted, tickbox_
     };
     const struct tb_trigger_spec *const trigger = work->trigger;
     const struct tb_firing oldest = work->next;
-    const uint64_t past = tb_trigger_backlog(work, now);
     const uint64_t wanted = trigger->misfire == TB_MISFIRE_RUN_ALL ? trigger->max_catch_up : 1;
+    const uint64_t past = tb_trigger_backlog(work, now);
     uint64_t missed = past - TB_MIN(past, TB_MAX(wanted, 1));
 
     if (missed > 0) {

@@ -251,11 +251,10 @@ void tb_id_format(uint64_t id, char text[TB_ID_SIZE])
         text[i] = "0123456789abcdef"[id % 16];
 }
 
-tickbox_record tb_work_record(const struct tb_work *work, uint64_t id, char text[TB_ID_SIZE])
+tickbox_record tb_work_record(const struct tb_work *work, const char *id)
 {
-    tb_id_format(id, text);
     return (tickbox_record){
-        .id = text,
+        .id = id,
         .job = work->job->name,
         .key = work->kind == TICKBOX_ITEM_KEY ? work->name : NULL,
         .trigger = work->kind == TICKBOX_ITEM_TRIGGER ? work->name : work->next.origin,
@@ -274,8 +273,10 @@ void tb_work_give_up(const struct tb_work *work, uint64_t id, tickbox_instant pl
                      uint64_t count, tickbox_outcome outcome, const char *cause)
 {
     char text[TB_ID_SIZE];
-    tickbox_record record = tb_work_record(work, id, text);
 
+    tb_id_format(id, text);
+
+    tickbox_record record = tb_work_record(work, text);
     record.planned = planned;
     record.ended = tickbox_scheduler_now(work->job->jobs->scheduler);
     record.count = count;

@@ -15,6 +15,13 @@
 #define TB_CONST_CONTAINER(pointer, type, member)                                                  \
     ((const type *)(const void *)((const char *)(pointer)-offsetof(type, member)))
 
+/* Starts loading an object that is about to be used, so that its cache misses overlap. */
+static inline void tb_prefetch(const void *object, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch((const char *)object + offset, 1);
+}
+
 /* Adds times without overflow, so that "never" plus anything that is not negative stays "never". */
 static inline int64_t tb_add(int64_t a, int64_t b)
 {

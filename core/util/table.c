@@ -56,7 +56,7 @@ struct tb_entry *tb_table_find(const struct tb_table *table, const char *name)
 
 void tb_table_add(struct tb_table *table, struct tb_entry *entry, const char *name)
 {
-    if (table->count > table->mask + 1)
+    if (table->count > table->mask / 2)
         grow(table);
 
     entry->name = name;

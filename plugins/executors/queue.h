@@ -37,6 +37,7 @@ static inline tickbox_run *queue_take(const tickbox_host *host, tickbox_run **qu
         *queue = NULL;
     else
         *last_link = *host->link(first);
+    __builtin_prefetch(*last_link);
     return first;
 }
 

@@ -1,0 +1,73 @@
+/* Waiting for the scheduler's lock. */
+#include "engine/lock.h"
+
+#include "time/clock.h"
+
+enum { MOST_SLICES = 2 }; /* that a thread stays away for, before it queues like any other */
+
+#define SLICE (250 * TICKBOX_MICROSECOND)
+
+/* The lock is hammered if, over a window, it was taken more often than once in this time. */
+#define HAMMER_INTERVAL (4 * TICKBOX_MICROSECOND)
+#define WINDOW          (200 * TICKBOX_MICROSECOND)
+#define HAMMERED_FOR    (2 * TICKBOX_MILLISECOND)
+
+void tb_lock_init(struct tb_lock *lock)
+{
+    *lock = (struct tb_lock){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    (void)sem_init(&lock->recall, 0, 0); /* fails only for a value that is too large */
+}
+
+void tb_lock_destroy(struct tb_lock *lock)
+{
+    (void)sem_destroy(&lock->recall);
+    (void)pthread_mutex_destroy(&lock->mutex);
+}
+
+/* Returns whether that got it the lock. */
+static bool stay_away(struct tb_lock *lock)
+{
+    bool recalled = false;
+
+    for (int i = 0; i < MOST_SLICES && !recalled; i++) {
+        const struct timespec until = tb_timespec(tb_clock_read(CLOCK_MONOTONIC) + SLICE);
+
+        lock->absent++;
+        recalled = sem_clockwait(&lock->recall, CLOCK_MONOTONIC, &until) == 0;
+        lock->absent--;
+        if (pthread_mutex_trylock(&lock->mutex) == 0)
+            return true;
+    }
+    return false;
+}
+
+void tb_lock_contend(struct tb_lock *lock)
+{
+    const int64_t now = tb_clock_read(CLOCK_MONOTONIC);
+
+    if (now >= lock->hammered_until || !stay_away(lock))
+        (void)pthread_mutex_lock(&lock->mutex);
+
+    if (now - lock->measured_at < WINDOW)
+        return;
+    if ((int64_t)lock->acquisitions > (now - lock->measured_at) / HAMMER_INTERVAL)
+        lock->hammered_until = now + HAMMERED_FOR;
+    lock->measured_at = now;
+    lock->acquisitions = 0;
+}
+
+bool tb_lock_is_hammered(const struct tb_lock *lock)
+{
+    return tb_clock_read(CLOCK_MONOTONIC) < lock->hammered_until;
+}
+
+void tb_lock_stand_back(struct tb_lock *lock)
+{
+    const struct timespec slice = tb_timespec(SLICE);
+
+    tb_lock_release(lock);
+    if (lock->absent > 0)
+        (void)sem_post(&lock->recall);
+    (void)nanosleep(&slice, NULL); /* a signal only makes it shorter */
+    tb_lock_acquire(lock);
+}

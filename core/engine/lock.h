@@ -1,0 +1,53 @@
+/*
+ * The scheduler's lock: a mutex, at which threads take turns in slices while it is hammered.
+ *
+ * Two threads that each want a mutex hundreds of thousands of times a second spend their time
+ * waking each other and passing cache lines back and forth. They get several times as far if the
+ * one that finds it taken stays away for a moment. At any lesser rate, it is an ordinary mutex.
+ * Nobody spins.
+ */
+#ifndef TB_ENGINE_LOCK_H
+#define TB_ENGINE_LOCK_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tb_lock {
+    pthread_mutex_t mutex;
+    uint64_t acquisitions; /* since `measured_at` */
+    int64_t measured_at;
+    _Atomic int64_t hammered_until;
+    atomic_uint absent; /* threads that stay away */
+    sem_t recall;
+};
+
+void tb_lock_init(struct tb_lock *lock);
+void tb_lock_destroy(struct tb_lock *lock);
+
+bool tb_lock_is_hammered(const struct tb_lock *lock);
+
+/*
+ * Leaves a hammered lock to the others for a slice. For a holder that has run out of work: more is
+ * about to come, and being woken for each piece would cost more than the piece.
+ */
+void tb_lock_stand_back(struct tb_lock *lock);
+
+void tb_lock_contend(struct tb_lock *lock);
+
+/* Locking and unlocking cannot fail for a default mutex. */
+static inline void tb_lock_acquire(struct tb_lock *lock)
+{
+    if (pthread_mutex_trylock(&lock->mutex) != 0)
+        tb_lock_contend(lock);
+    lock->acquisitions++;
+}
+
+static inline void tb_lock_release(struct tb_lock *lock)
+{
+    (void)pthread_mutex_unlock(&lock->mutex);
+}
+
+#endif
