@@ -4,6 +4,7 @@
  */
 #include "store.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static int64_t last_record(struct database *database)
@@ -17,34 +18,84 @@ static int64_t last_record_of(struct database *database, const char *job)
                            WITH(TEXT(job)), 0);
 }
 
-/* Writes the records of one job that follow each other, and returns the first one after them. */
-static const tickbox_stored_record *append_run(struct database *database,
-                                               const tickbox_stored_record *stored, int64_t *id)
+struct link {
+    const tickbox_record *record;
+    int64_t id;
+    int64_t previous;
+};
+
+static int compare_ids(const void *left, const void *right)
 {
-    const char *const job = stored->record->job;
+    return COMPARE(((const struct link *)left)->id, ((const struct link *)right)->id);
+}
+
+static int compare_jobs(const void *left, const void *right)
+{
+    const int order =
+        strcmp(((const struct link *)left)->record->job, ((const struct link *)right)->record->job);
+
+    return order ? order : compare_ids(left, right);
+}
+
+/* Chains the records of one job, which follow each other, and returns the first one after them. */
+static struct link *extend_chain(struct database *database, struct link *link,
+                                 const struct link *end)
+{
+    const char *const job = link->record->job;
     struct value last_success = NO_NUMBER;
     int64_t previous = last_record_of(database, job);
 
-    for (; stored && strcmp(stored->record->job, job) == 0; stored = stored->next) {
-        struct value values[2 + RECORD_TEXTS + RECORD_NUMBERS + 1] = {NUMBER(++*id),
-                                                                      NUMBER(previous)};
-
-        record_to_values(stored->record, values + 2);
-        database_run(database,
-                     "INSERT OR FAIL INTO history (id, previous, " RECORD_COLUMNS ")"
-                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                     values);
-
-        previous = *id;
-        if (stored->record->outcome == TICKBOX_OUTCOME_OK)
-            last_success = NUMBER(stored->record->ended);
+    for (; link < end && strcmp(link->record->job, job) == 0; link++) {
+        link->previous = previous;
+        previous = link->id;
+        if (link->record->outcome == TICKBOX_OUTCOME_OK)
+            last_success = NUMBER(link->record->ended);
     }
 
     database_run(database,
                  "INSERT OR FAIL INTO jobs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"
                  " SET last_record = ?2, last_success = coalesce(?3, last_success)",
                  WITH(TEXT(job), NUMBER(previous), last_success));
-    return stored;
+    return link;
+}
+
+/* By job first, so that each job's row is read and written once. */
+static void append_links(struct database *database, struct link *links, size_t count)
+{
+    qsort(links, count, sizeof *links, compare_jobs);
+    for (struct link *link = links; link < links + count;)
+        link = extend_chain(database, link, links + count);
+
+    qsort(links, count, sizeof *links, compare_ids);
+    for (const struct link *link = links; link < links + count; link++) {
+        struct value values[2 + RECORD_TEXTS + RECORD_NUMBERS + 1] = {NUMBER(link->id),
+                                                                      NUMBER(link->previous)};
+
+        record_to_values(link->record, values + 2);
+        database_run(database,
+                     "INSERT OR FAIL INTO history (id, previous, " RECORD_COLUMNS ")"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     values);
+    }
+}
+
+/* Returns their number. */
+static int64_t append_records(struct database *database, const tickbox_stored_record *stored)
+{
+    const int64_t before = last_record(database);
+    struct buffer links = {0};
+    int64_t id = before;
+
+    for (; stored; stored = stored->next)
+        buffer_add(&links, &(struct link){stored->record, ++id, 0}, sizeof(struct link));
+    if (links.failed)
+        database_fail_memory(database);
+    else
+        append_links(database, links.bytes, (size_t)(id - before));
+    buffer_free(&links);
+
+    database_run(database, "UPDATE progress SET last_record = ?1", WITH(NUMBER(id)));
+    return id - before;
 }
 
 /*
@@ -80,18 +131,9 @@ static void prune(struct store *store, tickbox_instant now, int64_t limit)
 
 void history_append(struct store *store, const tickbox_exchange *exchange)
 {
-    struct database *const database = &store->database;
-    int64_t added = 0;
+    const int64_t added =
+        exchange->records ? append_records(&store->database, exchange->records) : 0;
 
-    if (exchange->records) {
-        const int64_t before = last_record(database);
-        int64_t id = before;
-
-        for (const tickbox_stored_record *stored = exchange->records; stored;)
-            stored = append_run(database, stored, &id);
-        database_run(database, "UPDATE progress SET last_record = ?1", WITH(NUMBER(id)));
-        added = id - before;
-    }
     prune(store, exchange->now, added + PRUNE_BATCH);
 }
 
