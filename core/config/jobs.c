@@ -71,6 +71,7 @@ static void check_plugin(struct tb_change *change, struct tb_definition *job,
 
     if (result < 0) {
         tb_report_refusal(&change->report, choice->place, choice->name, result, &error);
+        report_slips(change, job->section);
         return;
     }
     job->use.plugin = plugin;

@@ -110,6 +110,7 @@ static void bad_syntax_is_refused_with_its_line(void)
         {"[store main]\n", ":1: [store] takes no name"},
         {"[job a\033b]\n", ":1: a name cannot have"},
         {"[job a]\n", ":1: the job needs the key"},
+        {"[job a]\nplugin = nonesuch\nevry = 1s\n", ":3: unknown key \"evry\"; did you mean"},
         {"[job a]\ncomand = ls\n", ":2: unknown key \"comand\"; did you mean \"command\"?"},
         {JOB JOB, ":3: [job a] is repeated; the first is at"},
         {"[scheduler]\n[scheduler]\n", ":2: [scheduler] is repeated"},
