@@ -105,17 +105,28 @@ has_passed() {
     ((EPOCHSECONDS > $1))
 }
 
-firings_that_pass_while_it_is_down_follow_misfire() {
-    local policy start=$((EPOCHSECONDS + 2))
+# stop_before EPOCH_SECONDS: leaves a new store whose jobs begin then, and a daemon that is down.
+stop_before() {
+    local policy start=$1
+    rm -f state.db*
     for policy in run-once skip run-all; do
         printf '%s\n' "[job $policy]" 'plugin = counter' 'every = 10ms' 'count = 5' 'grace = 1ms' \
             "start = $(date --utc --date "@$start" +%FT%T)" "misfire = $policy"
     done | new_store one
     start_node one
     stop_daemon one
-    has_passed $((start - 1)) && skip 'this machine took over a second to start and stop'
+}
 
-    wait_until has_passed "$start"
+firings_that_pass_while_it_is_down_follow_misfire() {
+    local lead start
+    # A machine that was too slow to stop in time begins again, with more of it.
+    for ((lead = 2; ; lead *= 2)); do
+        start=$((EPOCHSECONDS + lead))
+        stop_before "$start"
+        ((EPOCHSECONDS >= start)) || break
+    done
+
+    WAIT_SECONDS=$((WAIT_SECONDS + lead)) wait_until has_passed "$start"
     start_node one
     wait_until node_says one 'map(.count) | add == 15' history
     expect_json answer.out 'group_by(.job) | map(map("\(.count) \(.outcome)")) ==
