@@ -36,6 +36,18 @@ a_bad_file_is_refused_with_all_its_errors() {
     [[ ! -e control.sock ]]
 }
 
+a_signal_during_a_slow_start_lets_no_job_begin() {
+    touch obstacle
+    { gate_job && printf '[job slow]\nplugin = probe\ninit = wait\nfile = obstacle\n'; } | configure
+    start_process daemon tickbox run -c tickbox.ini
+    wait_until test -S control.sock
+    kill -TERM "$(pid_of daemon)"
+    rm obstacle
+    await_exit daemon
+    expect_contains daemon.err 'before any job has run'
+    expect_lacks daemon.out gate
+}
+
 a_signal_lets_runs_finish() {
     gate_job | configure
     serve --json
@@ -151,6 +163,7 @@ an_idle_daemon_is_small_and_never_wakes() {
 run_scenarios \
     for_ends_the_run_by_itself \
     a_bad_file_is_refused_with_all_its_errors \
+    a_signal_during_a_slow_start_lets_no_job_begin \
     a_signal_lets_runs_finish \
     runs_are_cancelled_after_the_shutdown_timeout \
     a_stuck_run_does_not_prevent_the_exit \

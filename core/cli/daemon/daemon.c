@@ -206,6 +206,10 @@ static enum tb_exit load_and_serve(struct daemon *daemon, tickbox_duration lifet
 
     if (status != TB_EXIT_OK)
         return status;
+    if (tb_signals_asked_to_stop()) {
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_INFO, "stopped before any job has run");
+        return TB_EXIT_OK;
+    }
 
     const int result = tb_server_open(&daemon->server, &daemon->service);
 

@@ -9,17 +9,22 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 /* timeout(1) signals a process and then its group. Such an echo is no second signal. */
 #define ECHO_TIME (50 * TICKBOX_MILLISECOND)
 
 static int pipe_ends[2];
+static atomic_bool asked_to_stop;
 
 static void note_signal(int number)
 {
     const int saved = errno;
     const char byte = (char)number;
+
+    if (number != SIGHUP)
+        asked_to_stop = true;
 
     /* A full pipe has enough signals in it. */
     while (write(pipe_ends[1], &byte, 1) < 0 && errno == EINTR)
@@ -60,6 +65,11 @@ int tb_signals_catch(void)
 int tb_signals_attend(void)
 {
     return handle_stops(0) ? 0 : tb_errno();
+}
+
+bool tb_signals_asked_to_stop(void)
+{
+    return asked_to_stop;
 }
 
 enum tb_signal tb_signals_next(void)

@@ -2,6 +2,8 @@
 #ifndef TB_CLI_DAEMON_SIGNALS_H
 #define TB_CLI_DAEMON_SIGNALS_H
 
+#include <stdbool.h>
+
 enum tb_signal { TB_SIGNAL_NONE, TB_SIGNAL_STOP, TB_SIGNAL_RELOAD };
 
 /*
@@ -10,6 +12,9 @@ enum tb_signal { TB_SIGNAL_NONE, TB_SIGNAL_STOP, TB_SIGNAL_RELOAD };
  */
 int tb_signals_catch(void);
 int tb_signals_attend(void);
+
+/* Whether a SIGTERM or SIGINT has ever arrived, taken or not. */
+bool tb_signals_asked_to_stop(void);
 
 /* Never waits. */
 enum tb_signal tb_signals_next(void);
