@@ -36,6 +36,11 @@ a_bad_file_is_refused_with_all_its_errors() {
     [[ ! -e control.sock ]]
 }
 
+a_pipe_is_refused_and_not_taken_for_an_empty_file() {
+    expect_status 2 tickbox run --for 0 -c <(gate_job)
+    expect_contains err 'is a pipe'
+}
+
 a_signal_during_a_slow_start_lets_no_job_begin() {
     touch obstacle
     { gate_job && printf '[job slow]\nplugin = probe\ninit = wait\nfile = obstacle\n'; } | configure
@@ -163,6 +168,7 @@ an_idle_daemon_is_small_and_never_wakes() {
 run_scenarios \
     for_ends_the_run_by_itself \
     a_bad_file_is_refused_with_all_its_errors \
+    a_pipe_is_refused_and_not_taken_for_an_empty_file \
     a_signal_during_a_slow_start_lets_no_job_begin \
     a_signal_lets_runs_finish \
     runs_are_cancelled_after_the_shutdown_timeout \
