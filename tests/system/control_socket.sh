@@ -116,6 +116,17 @@ a_client_that_never_reads_delays_nobody() {
     stop_daemon daemon
 }
 
+clients_that_wait_for_a_hung_job_leave_room_to_interrupt_it() {
+    configure_with 'shutdown_timeout = 0' <<<$'[job slow]\nplugin = sleep\nduration = 1h'
+    serve
+    play impatient
+    wait_until answer_holds '.[0] | .running == 1 and .waiting == 223' status slow
+    ask 1 run-now slow --wait
+    expect_contains err 'in progress already'
+    ask 0 interrupt slow
+    stop_daemon daemon
+}
+
 run_scenarios \
     one_configuration_has_one_daemon_however_it_is_named \
     a_stale_socket_is_no_obstacle \
@@ -124,4 +135,5 @@ run_scenarios \
     the_socket_is_for_its_owner_alone \
     another_user_is_refused_whatever_the_mode \
     silent_and_rude_clients_delay_nobody \
-    a_client_that_never_reads_delays_nobody
+    a_client_that_never_reads_delays_nobody \
+    clients_that_wait_for_a_hung_job_leave_room_to_interrupt_it

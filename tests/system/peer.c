@@ -46,6 +46,19 @@ static void never_read(const char *path)
     require(tb_frame_send(greeted_client(path), TB_FRAME_QUERY, query, sizeof query) == 0);
 }
 
+/* As many clients as the daemon keeps, which each wait for a run and then give up. */
+static void lose_patience(const char *path)
+{
+    static const char query[] = "run-now\0--wait\0slow";
+
+    for (int i = 0; i < TB_MAX_CLIENTS; i++) {
+        const int client = greeted_client(path);
+
+        require(tb_frame_send(client, TB_FRAME_QUERY, query, sizeof query) == 0);
+        require(close(client) == 0);
+    }
+}
+
 static void talk_nonsense(const char *path)
 {
     static const char *const queries[] = {"", "run", "--version", "submit", "status --no", "\xff"};
@@ -90,7 +103,7 @@ static const struct {
 } roles[] = {
     {"silent", be_silent},           {"deaf", never_read},
     {"nonsense", talk_nonsense},     {"server", be_another_server},
-    {"manager", be_service_manager},
+    {"manager", be_service_manager}, {"impatient", lose_patience},
 };
 
 int main(int argc, char **argv)

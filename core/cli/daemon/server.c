@@ -59,6 +59,25 @@ static int split_words(const struct tb_text *line, char **words, tickbox_error *
     return 0;
 }
 
+/* A wait lasts as long as its run, even if the client has given up. */
+static enum tb_exit answer_if_room(struct tb_query *query)
+{
+    const struct tb_invocation *const invocation = query->invocation;
+    enum tb_exit status;
+
+    if (!tb_flag_value(invocation, "wait", 0) && !tb_flag_value(invocation, "stdin", 0))
+        return invocation->command->answer(query);
+
+    if (query->service->lingering++ < TB_MAX_LINGERING)
+        status = invocation->command->answer(query);
+    else
+        status = tb_query_say(query, TB_EXIT_FAILURE,
+                              "%d commands with --wait or --stdin are in progress already",
+                              TB_MAX_LINGERING);
+    query->service->lingering--;
+    return status;
+}
+
 static enum tb_exit carry_out(struct tb_query *query, const struct tb_arguments *arguments)
 {
     const struct tb_command *const command = arguments->invocation.command;
@@ -72,7 +91,7 @@ static enum tb_exit carry_out(struct tb_query *query, const struct tb_arguments 
     query->style.json = arguments->invocation.json;
     query->style.zone = zone;
 
-    const enum tb_exit status = command->answer(query);
+    const enum tb_exit status = answer_if_room(query);
 
     tb_zone_unref(zone);
     return status;

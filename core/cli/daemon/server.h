@@ -7,7 +7,10 @@
 
 #include "cli/daemon/service.h"
 
-enum { TB_MAX_CLIENTS = 256 };
+enum {
+    TB_MAX_CLIENTS = 256,
+    TB_MAX_LINGERING = 224, /* of those; the rest is kept for looking at a hang and ending it */
+};
 
 struct tb_server {
     struct tb_service *service;

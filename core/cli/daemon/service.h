@@ -18,6 +18,8 @@ struct tb_service {
     _Atomic tickbox_duration shutdown_timeout;
     _Atomic tickbox_duration longest_kill_after;
     atomic_size_t job_count;
+
+    atomic_size_t lingering; /* clients that wait for a run, or for their own input */
 };
 
 /*
