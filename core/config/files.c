@@ -6,6 +6,8 @@
 
 #include <glob.h>
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,8 +53,20 @@ static int remember(struct reading *reading, const struct stat *status)
     return kept ? 0 : -ENOMEM;
 }
 
+/* Whether any user could have put the file there. The sticky bit only guards a name in use. */
+static bool is_open_to_all(const char *path, bool by_wildcard)
+{
+    char copy[PATH_MAX];
+    struct stat folder;
+
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    return stat(dirname(copy), &folder) == 0 && (folder.st_mode & S_IWOTH) &&
+           (by_wildcard || !(folder.st_mode & S_ISVTX));
+}
+
 /* Returns 1 for a file that may be read, 0 for one that has been, or what is wrong with it. */
-static int admit(struct reading *reading, FILE *stream, tickbox_error *error)
+static int admit(struct reading *reading, FILE *stream, const char *path, bool by_wildcard,
+                 tickbox_error *error)
 {
     struct stat status;
 
@@ -68,6 +82,10 @@ static int admit(struct reading *reading, FILE *stream, tickbox_error *error)
         return tb_fail(error, -EINVAL,
                        "the file is world-writable, so anyone could run commands as root; "
                        "mend that with chmod o-w");
+    if (geteuid() == 0 && status.st_uid != 0 && is_open_to_all(path, by_wildcard))
+        return tb_fail(error, -EINVAL,
+                       "the file is another user's and its folder is world-writable, so anyone "
+                       "could run commands as root; mend the folder with chmod o-w");
     return remember(reading, &status);
 }
 
@@ -193,7 +211,7 @@ static bool read_file(struct reading *reading, struct tb_source *source, struct 
     struct file file = {reading, NULL};
     tickbox_error error;
     FILE *const stream = fopen(source->name, "re");
-    const int result = admit(reading, stream, &error);
+    const int result = admit(reading, stream, source->name, by_wildcard, &error);
 
     /* A pattern such as *.ini may well match the very file that it stands in. */
     if (result > 0)

@@ -232,6 +232,26 @@ static void only_root_refuses_a_world_writable_file(void)
     tear_down();
 }
 
+static void only_root_refuses_what_anyone_could_have_put_in_a_folder(void)
+{
+    const bool root = geteuid() == 0;
+    const int expected = root ? -EINVAL : 0;
+
+    set_up();
+    REQUIRE(mkdir(scratch_path("drop"), 0700) == 0 && chmod(scratch_path("drop"), 01777) == 0);
+    scratch_file("drop/a.ini", JOB);
+    CHECK_INT(load("[scheduler]\ninclude = drop/*.ini\n"), 0);
+
+    REQUIRE(!root || chown(scratch_path("drop/a.ini"), 1, 1) == 0);
+    CHECK_INT(load("[scheduler]\ninclude = drop/a.ini\n"), 0);
+    CHECK_INT(load("[scheduler]\ninclude = drop/*.ini\n"), expected);
+    CHECK_INT(strstr(logged(), "its folder is world-writable") != NULL, root);
+
+    REQUIRE(chmod(scratch_path("drop"), 0777) == 0);
+    CHECK_INT(load("[scheduler]\ninclude = drop/a.ini\n"), expected);
+    tear_down();
+}
+
 static void the_socket_can_be_read_from_a_broken_file(void)
 {
     char *socket = NULL;
@@ -252,4 +272,5 @@ TESTS(TEST(the_way_a_file_is_saved_changes_nothing), TEST(each_type_of_text_keep
       TEST(a_flood_of_errors_is_counted_and_ends), TEST(secrets_are_never_quoted),
       TEST(includes_and_paths_are_relative_to_their_own_file), TEST(a_bad_include_is_refused),
       TEST(only_root_refuses_a_world_writable_file),
+      TEST(only_root_refuses_what_anyone_could_have_put_in_a_folder),
       TEST(the_socket_can_be_read_from_a_broken_file));
