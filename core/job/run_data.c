@@ -109,6 +109,7 @@ static int announce_lines(const struct tb_job_run *run, char *text)
     record.thread = run->base.run.node.out.execution->worker;
     record.planned = run->base.planned;
     record.started = tb_instant_of(scheduler, run->started);
+    record.ended = tickbox_scheduler_now(scheduler);
     record.attempt = run->attempt->number;
     do {
         record.output = strsep(&text, "\n");

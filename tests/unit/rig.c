@@ -44,6 +44,7 @@ static void trace(tickbox_event event, const tickbox_record *record, void *argum
     struct tb_text entry = {0};
 
     if (event == TICKBOX_EVENT_OUTPUT) {
+        CHECK(record->ended >= record->started && record->ended != TICKBOX_NEVER);
         rig_note(rig, "\"%s\"", record->output);
         return;
     }

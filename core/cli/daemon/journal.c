@@ -92,12 +92,11 @@ static void note_library_drops(struct tb_journal *journal)
 static void print_event(tickbox_event event, const tickbox_record *record, void *argument)
 {
     struct tb_journal *const journal = argument;
-    const tickbox_instant now = tickbox_scheduler_now(journal->scheduler);
 
     pthread_mutex_lock(&journal->lock);
     tb_text_reset(&journal->line);
     if (event == TICKBOX_EVENT_OUTPUT)
-        tb_render_output(&journal->line, &journal->view, record, now);
+        tb_render_output(&journal->line, &journal->view, record, record->ended);
     else
         tb_render_record(&journal->line, &journal->view, record);
     tb_outlet_write(journal->output, &journal->line, event == TICKBOX_EVENT_RECORD);
