@@ -156,7 +156,11 @@ void tb_work_cancel_firing(struct tb_work *work, const char *cause)
 /* Without a store, what can no longer run ends here, with a record. */
 static void cancel_pending(struct tb_work *work, const char *cause)
 {
-    for (struct tb_attempt *retry; (retry = tb_work_next_retry(work));) {
+    TB_LIST_EACH (link, &work->attempts) {
+        struct tb_attempt *const retry = tb_attempt_at(link);
+
+        if (retry->running)
+            continue;
         tb_work_give_up(work, retry->id, retry->planned, 1, TICKBOX_OUTCOME_CANCELLED, cause);
         tb_attempt_free(retry);
     }
