@@ -428,7 +428,7 @@ typedef struct tickbox_record {
 
 typedef enum tickbox_event {
     TICKBOX_EVENT_RECORD = 1 << 0, /* a record is final and, if there is a store, stored */
-    TICKBOX_EVENT_OUTPUT = 1 << 1, /* a run printed the line in `output`; it has no outcome yet */
+    TICKBOX_EVENT_OUTPUT = 1 << 1, /* a run printed the line in `output`, at `ended`; no outcome */
     TICKBOX_EVENT_START = 1 << 2,  /* a run started; it has no outcome yet */
 } tickbox_event;
 
