@@ -86,16 +86,6 @@ static void abandon(struct preparation *preparation)
         free(preparation->job);
 }
 
-/* Its runs in progress finish, and it fires no more. */
-static void retire_trigger(struct tb_work *work)
-{
-    tb_work_cancel_firing(work, "its trigger was changed or removed");
-    tb_job_run_withdraw(work);
-    tb_work_unname(work);
-    work->trigger = NULL;
-    tb_durable_touch(work);
-}
-
 /* Points the triggers that carry on at `spec`, which may be NULL, and retires the others. */
 static void carry_triggers_over(struct tb_job *job, const struct tb_job_spec *spec)
 {
@@ -112,8 +102,10 @@ static void carry_triggers_over(struct tb_job *job, const struct tb_job_spec *sp
         }
     }
     TB_LIST_EACH (link, &job->triggers) {
-        if (tb_work_at(link)->trigger)
-            retire_trigger(tb_work_at(link));
+        if (tb_work_at(link)->trigger) {
+            tb_work_cancel_firing(tb_work_at(link), "its trigger was changed or removed");
+            tb_work_retire(tb_work_at(link));
+        }
     }
     tb_list_splice(&job->triggers, &kept);
 }

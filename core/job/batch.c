@@ -218,11 +218,9 @@ static void hand_back_requested_keys(struct tb_durable *durable)
 
 static tickbox_change_kind update_for(const struct tb_work *work)
 {
-    if (work->kind == TICKBOX_ITEM_TRIGGER && !work->trigger)
-        return TICKBOX_CHANGE_FINISH; /* or an offer of the same trigger would keep its state */
     if (work->running > 0 || work->queued || work->fresh)
         return TICKBOX_CHANGE_HOLD;
-    if (work->kind != TICKBOX_ITEM_TRIGGER && tb_work_due(work) == TICKBOX_NEVER)
+    if (!work->trigger && tb_work_due(work) == TICKBOX_NEVER)
         return TICKBOX_CHANGE_FINISH;
     return TICKBOX_CHANGE_RELEASE;
 }
@@ -269,8 +267,7 @@ static void settle_dirty_work(struct tb_durable *durable)
             continue;
 
         tb_durable_let_go(work);
-        if (work->running == 0)
-            tb_work_free(work);
+        tb_work_free(work);
         tb_job_check_end(job);
     }
 }

@@ -239,6 +239,16 @@ static void grant_licence(struct tb_durable *durable, struct tb_work *work)
                      work->claimed_at + LICENCE_TIME);
 }
 
+/* A retry takes its data from the trigger that now has the name, and cannot do without. */
+static void take_on_outdated(struct tb_work *work)
+{
+    const bool was_removed = !work->trigger;
+
+    tb_work_retire(work);
+    if (was_removed)
+        tb_work_cancel_pending(work, "its trigger was removed");
+}
+
 static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_attempt **spare,
                     tb_elapsed now)
 {
@@ -263,6 +273,8 @@ static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_at
         tb_durable_touch(work);
     else if (work->job->spec->recover == TB_RECOVER_RERUN)
         grant_licence(durable, work);
+    if (item->flags & TICKBOX_ITEM_OUTDATED)
+        take_on_outdated(work);
     work->fresh = tb_work_due(work) <= instant;
     tb_work_proceed(work, now);
 }
@@ -279,7 +291,7 @@ static int accept(const struct tb_claims *claims, const tickbox_item *item, tb_e
 
     const struct tb_trigger_spec *const trigger =
         is_trigger ? find_trigger(job->spec, item->name) : NULL;
-    if (is_trigger && !trigger)
+    if (is_trigger && !trigger && !(item->flags & TICKBOX_ITEM_OUTDATED))
         return -EAGAIN;
 
     const bool presumed =

@@ -88,14 +88,11 @@ static void forfeit_work(struct tb_work *work)
     if (!work->held)
         return;
 
-    tb_job_run_withdraw(work);
     tb_durable_let_go(work);
-    tb_work_unname(work);
+    tb_work_retire(work);
     for (struct tb_attempt *retry; (retry = tb_work_next_retry(work));)
         tb_attempt_free(retry);
     work->forfeited = true;
-    work->trigger = NULL;
-    work->next.due = TICKBOX_NEVER;
 }
 
 /* Other nodes have taken over what this one held. */

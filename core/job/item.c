@@ -61,6 +61,8 @@ tickbox_item tb_item_of_work(const struct tb_work *work, struct tb_text *state)
     };
     size_t attempts = 0;
 
+    if (work->kind == TICKBOX_ITEM_TRIGGER && !work->trigger)
+        item.flags |= TICKBOX_ITEM_OUTDATED;
     TB_LIST_EACH (link, &work->attempts)
         attempts++;
     write_firing(state, &work->next, attempts);

@@ -241,6 +241,9 @@ void tb_work_attach(struct tb_work *work, struct tb_job *job);
 /* Takes it out of its job's table, so that its name is free for another. */
 void tb_work_unname(struct tb_work *work);
 
+/* Parts it from its trigger: it sees its runs and retries through, and fires no more. */
+void tb_work_retire(struct tb_work *work);
+
 /* It must have no run in progress. */
 void tb_work_free(struct tb_work *work);
 
@@ -261,6 +264,9 @@ void tb_work_proceed(struct tb_work *work, tb_elapsed now);
 
 /* Ends its next firing; one that is owed gets a `cancelled` record. It does not plan the work. */
 void tb_work_cancel_firing(struct tb_work *work, const char *cause);
+
+/* The same, and for its retries too. */
+void tb_work_cancel_pending(struct tb_work *work, const char *cause);
 
 /* Plans all of a job's work. */
 void tb_job_plan(struct tb_job *job);

@@ -73,6 +73,16 @@ void tb_work_unname(struct tb_work *work)
     work->entry.name = NULL;
 }
 
+void tb_work_retire(struct tb_work *work)
+{
+    tb_job_run_withdraw(work);
+    tb_work_unname(work);
+    work->trigger = NULL;
+    work->next.due = TICKBOX_NEVER;
+    work->fresh = false;
+    tb_durable_touch(work);
+}
+
 void tb_attempt_free(struct tb_attempt *attempt)
 {
     tb_list_remove(&attempt->link);
@@ -153,8 +163,7 @@ void tb_work_cancel_firing(struct tb_work *work, const char *cause)
     work->next.due = TICKBOX_NEVER;
 }
 
-/* Without a store, what can no longer run ends here, with a record. */
-static void cancel_pending(struct tb_work *work, const char *cause)
+void tb_work_cancel_pending(struct tb_work *work, const char *cause)
 {
     TB_LIST_EACH (link, &work->attempts) {
         struct tb_attempt *const retry = tb_attempt_at(link);
@@ -184,7 +193,8 @@ static tb_elapsed review(struct tb_work *work)
         return TICKBOX_NEVER;
     }
     if (!work->held && (scheduler->shutting_down || job->removed))
-        cancel_pending(work, job->removed ? "its job was removed" : "the scheduler shut down");
+        tb_work_cancel_pending(work,
+                               job->removed ? "its job was removed" : "the scheduler shut down");
 
     const tickbox_instant due = tb_work_due(work);
     if (due == TICKBOX_NEVER && work->running == 0 && !work->trigger && !work->held) {

@@ -52,6 +52,25 @@ a_node_that_is_draining_keeps_its_lease() {
     wait_for_nodes two 1
 }
 
+a_new_schedule_waits_for_the_run_on_another_node() {
+    printf '%s\n' '[job long]' 'every = 1h' \
+        'command = echo begin >>seen; until test -e over; do sleep 0.02; done; echo end >>seen' |
+        new_store one two
+    at_exit touch over
+    start_node one
+    wait_for_text seen begin
+    sed -i 's/1h/2h/' jobs.ini
+    start_node two
+    on one reload
+
+    on two submit long --key later --after 1h # answered by an exchange that could have claimed
+    on two status long
+    expect_json out '.[0].node == "one"'
+    touch over
+    wait_for_history two long 'map(.outcome) == ["ok", "ok"]'
+    expect_equal "$(xargs <seen)" 'begin end begin end'
+}
+
 # has_renewed_after NODE INSTANT
 has_renewed_after() {
     [[ $(postgres_sql --command "SELECT seen > '$2' FROM tickbox.nodes WHERE name = '$1'") == t ]]
@@ -125,4 +144,5 @@ run_scenarios \
     work_that_one_node_submits_is_shared \
     a_thawed_node_cancels_the_run_that_has_moved \
     a_node_that_is_draining_keeps_its_lease \
+    a_new_schedule_waits_for_the_run_on_another_node \
     failures_under_load_lose_nothing_and_overlap_nothing

@@ -152,6 +152,24 @@ a_run_cut_short_follows_recover() {
     expect_equal "$(grep -c begin rerun.seen) $(grep -c begin skip.seen)" '2 1'
 }
 
+a_run_cut_short_is_recovered_though_its_trigger_has_changed() {
+    local job
+    for job in changed removed; do
+        printf '%s\n' "[job $job]" 'plugin = witness' "file = $job.seen" 'duration = 1h' 'after = 0'
+    done | new_store one
+    start_node one
+    wait_for_text changed.seen begin
+    wait_for_text removed.seen begin
+    kill_daemon one
+
+    printf '%s\n' '[job changed]' 'plugin = counter' 'every = 1h' '[job removed]' 'plugin = counter' \
+        >jobs.ini
+    start_node one
+    wait_for_history one changed 'map([.outcome, .attempt]) == [["lost", 1], ["ok", 2], ["ok", 1]]'
+    wait_for_history one removed 'map(.outcome) == ["lost", "cancelled"]'
+    expect_json answer.out '.[1].cause == "its trigger was removed"'
+}
+
 history_and_why_answer_while_it_is_down() {
     printf '[job broken]\ncommand = exit 3\nevery = 1h\n' | new_store one
     start_node one
@@ -189,6 +207,7 @@ RESTART_SCENARIOS=(
     the_work_of_a_removed_job_is_kept_and_reported
     firings_that_pass_while_it_is_down_follow_misfire
     a_run_cut_short_follows_recover
+    a_run_cut_short_is_recovered_though_its_trigger_has_changed
     history_and_why_answer_while_it_is_down
     a_damaged_row_is_set_aside_and_blocks_nothing
 )

@@ -2,8 +2,9 @@
 -- that `apply` takes, so only a claim or a reaper can change an item meanwhile.
 
 CREATE FUNCTION pg_temp.locate(bytea, bigint, bytea)
-RETURNS TABLE (place tid, holder bigint, busy boolean, succeeded boolean) LANGUAGE sql STABLE AS $$
-    SELECT ctid, holder, holder IS NOT NULL OR flags & 3 <> 0, next_due IS NOT NULL
+RETURNS TABLE (place tid, holder bigint, busy boolean, succeeded boolean, outdated boolean)
+LANGUAGE sql STABLE AS $$
+    SELECT ctid, holder, holder IS NOT NULL OR flags & 3 <> 0, next_due IS NOT NULL, flags & 64 <> 0
     FROM items WHERE job = $1 AND kind = $2 AND name = $3 OFFSET 0
 $$;
 
@@ -22,7 +23,8 @@ CREATE FUNCTION pg_temp.apply_updates(me bigint, updates an_update[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     WITH held AS (
-        SELECT u.action, u.state, u.due, u.flags, i.place, i.succeeded
+        SELECT CASE WHEN u.action = 1 AND i.outdated AND u.flags & 7 = 0 THEN 2 ELSE u.action END
+               AS action, u.state, u.due, u.flags, i.place, i.succeeded
         FROM unnest(updates) u, pg_temp.locate(u.job, u.kind, u.name) i WHERE i.holder = me
     ), finished AS (
         DELETE FROM items i USING held h WHERE i.ctid = h.place AND h.action = 2 AND NOT h.succeeded
@@ -34,7 +36,8 @@ BEGIN
         FROM held h WHERE i.ctid = h.place AND h.action = 2 AND h.succeeded
     )
     UPDATE items i
-    SET state = h.state, due = h.due, flags = h.flags, holder = CASE h.action WHEN 0 THEN me END
+    SET state = h.state, due = h.due, flags = h.flags | (i.flags & 64),
+        holder = CASE h.action WHEN 0 THEN me END
     FROM held h WHERE i.ctid = h.place AND h.action < 2;
 END $$;
 
@@ -58,12 +61,20 @@ DECLARE
             FOR UPDATE) i
         WHERE o.is_new = 1 AND o.definitions IS NOT NULL);
 BEGIN
-    DELETE FROM items WHERE ctid = ANY (outdated);
+    DELETE FROM items WHERE ctid = ANY (outdated) AND holder IS NULL AND flags & 7 = 0;
+    UPDATE items
+    SET flags = flags | 64, definition = '',
+        next_due = NULL, next_owner = NULL, next_priority = NULL, next_flags = NULL, next_state = NULL
+    WHERE ctid = ANY (outdated);
+
     INSERT INTO jobs (name)
     SELECT job FROM unnest(offered) WHERE definitions IS NOT NULL ON CONFLICT DO NOTHING;
-    INSERT INTO items (job, kind, name, state, due, flags, priority, definition, owner, parked)
-    SELECT t.*, me, (SELECT paused FROM jobs WHERE name = t.job)
-    FROM unnest(triggers) t ON CONFLICT DO NOTHING;
+    INSERT INTO items AS i (job, kind, name, state, due, flags, priority, definition, owner, parked)
+    SELECT t.*, me, (SELECT paused FROM jobs WHERE name = t.job) FROM unnest(triggers) t
+    ON CONFLICT (job, kind, name) DO UPDATE
+    SET definition = excluded.definition, next_state = excluded.state, next_due = excluded.due,
+        next_flags = excluded.flags, next_priority = excluded.priority, next_owner = me
+    WHERE i.flags & 64 <> 0 AND i.next_due IS NULL;
 END $$;
 
 -- The plugin has folded the requests for each item into one. Returns the tags that are answered.

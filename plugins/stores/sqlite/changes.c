@@ -15,6 +15,7 @@
 #define HELD         "claim >= ?4"
 #define NO_SUCCESSOR "next_due = NULL, next_priority = NULL, next_flags = NULL, next_state = NULL"
 #define BUSY         "(" HELD " OR flags & 3)"
+#define SET_CONTENT  "UPDATE OR FAIL items SET state = ?5, due = ?6, flags = ?7 | (flags & 64)"
 
 #define STEPPED(column)                                                                            \
     "iif(" column " = " SQL_NEVER ", " column ", CAST(" column " + ?1 AS INTEGER))"
@@ -39,36 +40,8 @@ static void step_clock(struct store *store, tickbox_duration step)
 
 static void hold(struct store *store, const tickbox_item *item)
 {
-    database_run(&store->database,
-                 "UPDATE OR FAIL items SET state = ?5, due = ?6, flags = ?7" THE_ITEM " AND " HELD,
+    database_run(&store->database, SET_CONTENT THE_ITEM " AND " HELD,
                  WITH(ITEM(store, item), CONTENT(item)));
-}
-
-static void release(struct store *store, const tickbox_item *item)
-{
-    const bool held =
-        database_run(&store->database,
-                     "UPDATE OR FAIL items SET state = ?5, due = ?6, flags = ?7, claim = 0" THE_ITEM
-                     " AND " HELD,
-                     WITH(ITEM(store, item), CONTENT(item)));
-    struct job *const job = roster_find(&store->agenda.jobs, item->job);
-
-    if (!held || !job)
-        return;
-
-    if (item->kind != TICKBOX_ITEM_TRIGGER || job->paused || job->doubtful) {
-        agenda_doubt(&store->agenda, job);
-        return;
-    }
-
-    /* The commonest change of all tells the agenda all that it needs, without a query. */
-    struct lane *const lane = &job->lanes[LANE_TRIGGERS];
-    const struct place place = {item->due, lane->first.row, item->priority};
-
-    if (place_compare(&place, &lane->first) < 0) {
-        lane->first = place;
-        agenda_put(&store->agenda, lane);
-    }
 }
 
 static void finish(struct store *store, const tickbox_item *item)
@@ -84,6 +57,36 @@ static void finish(struct store *store, const tickbox_item *item)
                  " " NO_SUCCESSOR THE_ITEM " AND " HELD,
                  WITH(ITEM(store, item)));
     doubt(store, item->job);
+}
+
+static void release(struct store *store, const tickbox_item *item)
+{
+    if (!database_run(&store->database,
+                      SET_CONTENT ", claim = 0" THE_ITEM " AND " HELD
+                                  " AND (?7 & 7 OR NOT flags & 64)",
+                      WITH(ITEM(store, item), CONTENT(item)))) {
+        finish(store, item); /* it is outdated, or else not held */
+        return;
+    }
+
+    struct job *const job = roster_find(&store->agenda.jobs, item->job);
+
+    if (!job)
+        return;
+
+    if (item->kind != TICKBOX_ITEM_TRIGGER || job->paused || job->doubtful) {
+        agenda_doubt(&store->agenda, job);
+        return;
+    }
+
+    /* The commonest change of all tells the agenda all that it needs, without a query. */
+    struct lane *const lane = &job->lanes[LANE_TRIGGERS];
+    const struct place place = {item->due, lane->first.row, item->priority};
+
+    if (place_compare(&place, &lane->first) < 0) {
+        lane->first = place;
+        agenda_put(&store->agenda, lane);
+    }
 }
 
 static void apply_update(struct store *store, const tickbox_change *update)
@@ -108,8 +111,20 @@ static bool is_offered(const tickbox_offer *offer, const char *name, int64_t def
     return false;
 }
 
-static void store_triggers(struct database *database, const tickbox_offer *offer)
+static void retire_trigger(struct store *store, int64_t id)
 {
+    if (!database_run(&store->database,
+                      "DELETE FROM items WHERE id = ?1 AND claim < ?2 AND NOT flags & 7",
+                      WITH(NUMBER(id), NUMBER(store->first_stamp))))
+        database_run(&store->database,
+                     "UPDATE OR FAIL items SET flags = flags | 64, definition = NULL, " NO_SUCCESSOR
+                     " WHERE id = ?1",
+                     WITH(NUMBER(id)));
+}
+
+static void store_triggers(struct store *store, const tickbox_offer *offer)
+{
+    struct database *const database = &store->database;
     sqlite3_stmt *const stored = database_query(
         database, "SELECT id, name, definition FROM items WHERE job = ?1 AND kind = 0",
         WITH(TEXT(offer->job)));
@@ -118,14 +133,15 @@ static void store_triggers(struct database *database, const tickbox_offer *offer
         const char *const name = database_text(database, stored, 1);
 
         if (name && !is_offered(offer, name, sqlite3_column_int64(stored, 2)))
-            database_run(database, "DELETE FROM items WHERE id = ?1",
-                         WITH(NUMBER(sqlite3_column_int64(stored, 0))));
+            retire_trigger(store, sqlite3_column_int64(stored, 0));
     }
 
     for (const tickbox_offered_trigger *trigger = offer->triggers; trigger; trigger = trigger->next)
         database_run(database,
                      "INSERT OR FAIL INTO items (job, kind, name, state, due, flags, priority,"
-                     " definition) VALUES (?1, 0, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING",
+                     " definition) VALUES (?1, 0, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE"
+                     " SET next_state = ?3, next_due = ?4, next_flags = ?5, next_priority = ?6,"
+                     " definition = ?7 WHERE flags & 64 AND next_due IS NULL",
                      WITH(TEXT(offer->job), TEXT(trigger->item.name), CONTENT(&trigger->item),
                           NUMBER(trigger->item.priority), NUMBER(trigger->definition)));
 }
@@ -205,7 +221,7 @@ void changes_apply(struct store *store, tickbox_exchange *exchange)
     for (const tickbox_offer *offer = exchange->offers; offer; offer = offer->next) {
         agenda_offer(&store->agenda, offer);
         if (!offer->withdrawn)
-            store_triggers(&store->database, offer);
+            store_triggers(store, offer);
     }
 
     for (tickbox_change *request = exchange->requests; request; request = request->next)

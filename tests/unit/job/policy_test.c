@@ -269,6 +269,25 @@ static void a_new_version_waits_for_the_old_one_even_on_another_executor(void)
     rig_close(&rig);
 }
 
+static void a_changed_schedule_lets_the_old_run_and_its_retry_finish(void)
+{
+    static const char job[] = "[job a]\nplugin=sleep\nduration=1h\ntimeout=3s\nretries=1\n"
+                              "retry_delay=2s\n";
+    char ini[sizeof job + 16];
+
+    for (int64_t reloaded = 1; reloaded <= 4; reloaded += 3) { /* as it runs; as it waits */
+        begin("non-overlapping-pool");
+        (void)snprintf(ini, sizeof ini, "%severy=1h\n", job);
+        rig_load(&rig, ini);
+        rig_advance(&rig, reloaded);
+        (void)snprintf(ini, sizeof ini, "%safter=%ds\n", job, 20 - (int)reloaded);
+        rig_load(&rig, ini);
+        rig_advance(&rig, 24 - reloaded);
+        CHECK_TEXT(rig_trace(&rig), "a timed-out 0, a timed-out 0@5#2, a timed-out 20");
+        rig_close(&rig);
+    }
+}
+
 static void a_job_that_is_removed_and_added_again_does_not_overlap_itself(void)
 {
     begin("thread-pool");
@@ -371,6 +390,7 @@ TESTS(TEST(a_slow_job_follows_its_executor_and_overlap),
       TEST(a_pause_holds_all_but_run_now_and_takes_in_later_jobs),
       TEST(an_interrupted_run_is_cancelled_and_not_retried),
       TEST(a_new_version_waits_for_the_old_one_even_on_another_executor),
+      TEST(a_changed_schedule_lets_the_old_run_and_its_retry_finish),
       TEST(a_job_that_is_removed_and_added_again_does_not_overlap_itself),
       TEST(a_run_that_is_planned_anew_while_it_waits_is_not_skipped),
       TEST(resuming_everything_forgets_the_pause_of_a_group_that_has_gone),

@@ -41,7 +41,7 @@ static void a_restart_keeps_an_unchanged_trigger_and_replans_a_changed_one(void)
     node_close(node);
 }
 
-static void a_held_trigger_that_is_replaced_is_held_no_more(void)
+static void a_held_trigger_that_is_changed_gives_way_when_it_is_released(void)
 {
     struct node *const node = node_open_empty();
 
@@ -50,10 +50,59 @@ static void a_held_trigger_that_is_replaced_is_held_no_more(void)
     trigger(node, offer(node, "a"), "t", 5);
     CHECK_TEXT(exchange(node, 5), "");
 
-    trigger(node, offer(node, "a"), "t", 7)->definition = 2;
-    exchange(node, 5);
+    trigger(node, offer(node, "a"), "t", 6)->definition = 2;
+    CHECK_TEXT(exchange(node, 9), "");
+    trigger(node, offer(node, "a"), "t", 7)->definition = 3;
+    CHECK_TEXT(exchange(node, 9), "");
+    trigger(node, offer(node, "a"), "t", 8)->definition = 3;
+    change(node, TICKBOX_CHANGE_HOLD,
+           ITEM(TRIGGER, "a", "t", .state = "old", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
+    CHECK_TEXT(exchange(node, 9), "");
+    CHECK_TEXT(summary(node, "a"), "a,node=one,next=7,running=1");
+
     change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "old", .due = 6));
     CHECK_TEXT(exchange(node, 9), "a/t=new@7");
+    node_close(node);
+}
+
+static void a_trigger_that_its_holder_calls_outdated_is_stored_afresh_by_the_same_offer(void)
+{
+    struct node *const node = node_open_empty();
+
+    trigger(node, offer(node, "a"), "t", 1);
+    exchange(node, 1);
+    change(node, TICKBOX_CHANGE_HOLD,
+           ITEM(TRIGGER, "a", "t", .state = "old", .due = 1, .flags = TICKBOX_ITEM_OUTDATED));
+    trigger(node, offer(node, "a"), "t", 5);
+    CHECK_TEXT(exchange(node, 9), "");
+
+    change(node, TICKBOX_CHANGE_FINISH, ITEM(TRIGGER, "a", "t", .state = NULL));
+    CHECK_TEXT(exchange(node, 9), "a/t=new@5");
+    node_close(node);
+}
+
+static void an_unfinished_trigger_outlasts_a_restart_that_changes_or_removes_it(void)
+{
+    struct node *node = node_open_empty();
+    tickbox_offer *const job = offer(node, "a");
+
+    trigger(node, job, "changed", 1);
+    trigger(node, job, "gone", 2);
+    exchange(node, 2);
+    change(node, TICKBOX_CHANGE_HOLD,
+           ITEM(TRIGGER, "a", "changed", .state = "run", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
+    change(node, TICKBOX_CHANGE_RELEASE,
+           ITEM(TRIGGER, "a", "gone", .state = "retry", .due = 4, .flags = TICKBOX_ITEM_RETRYING));
+    exchange(node, 3);
+
+    node = node_restart(node);
+    trigger(node, offer(node, "a"), "changed", 7)->definition = 2;
+    CHECK_TEXT(exchange(node, 9), "a/changed=run@1+66 a/gone=retry@4+68");
+
+    change(node, TICKBOX_CHANGE_FINISH, ITEM(TRIGGER, "a", "changed", .state = NULL));
+    change(node, TICKBOX_CHANGE_RELEASE,
+           ITEM(TRIGGER, "a", "gone", .state = "again", .due = 8, .flags = TICKBOX_ITEM_RETRYING));
+    CHECK_TEXT(exchange(node, 9), "a/changed=new@7 a/gone=again@8+68");
     node_close(node);
 }
 
@@ -363,7 +412,9 @@ static void thousands_of_items_are_each_claimed_once(void)
 
 TESTS(TEST(a_trigger_is_claimed_when_due_and_again_after_its_release),
       TEST(a_restart_keeps_an_unchanged_trigger_and_replans_a_changed_one),
-      TEST(a_held_trigger_that_is_replaced_is_held_no_more),
+      TEST(a_held_trigger_that_is_changed_gives_way_when_it_is_released),
+      TEST(a_trigger_that_its_holder_calls_outdated_is_stored_afresh_by_the_same_offer),
+      TEST(an_unfinished_trigger_outlasts_a_restart_that_changes_or_removes_it),
       TEST(what_a_node_held_comes_back_with_its_flags),
       TEST(work_of_a_job_that_is_not_offered_is_kept), TEST(requests_for_one_key_apply_in_order),
       TEST(a_busy_key_gets_one_successor), TEST(cancelling_a_busy_key_removes_only_its_successor),

@@ -92,6 +92,23 @@ static void an_exclusive_job_is_on_one_node_at_a_time(void)
     node_close(two);
 }
 
+static void an_exclusive_job_stays_on_its_node_when_another_replaces_its_trigger(void)
+{
+    struct node *const old = node_open_empty();
+    struct node *const new = node_open("two");
+
+    trigger(old, offer_exclusive(old, "a", true), "before", 1);
+    CHECK_TEXT(exchange(old, 1), "a/before=new@1");
+    trigger(new, offer_exclusive(new, "a", true), "after", 2);
+    CHECK_TEXT(exchange(new, 9), "");
+
+    change(old, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "before", .state = "s", .due = 3));
+    CHECK_TEXT(exchange(old, 9), "");
+    CHECK_TEXT(exchange(new, 9), "a/after=new@2");
+    node_close(old);
+    node_close(new);
+}
+
 static void a_node_that_lost_its_lease_is_fenced_off(void)
 {
     struct node *const one = node_open_empty();
@@ -398,6 +415,7 @@ static void nodes_that_start_and_race_together_claim_each_item_once_and_never_ov
 
 TESTS(TEST(a_node_claims_only_its_jobs_and_triggers_as_it_offered_them),
       TEST(an_exclusive_job_is_on_one_node_at_a_time),
+      TEST(an_exclusive_job_stays_on_its_node_when_another_replaces_its_trigger),
       TEST(a_node_that_lost_its_lease_is_fenced_off), TEST(a_late_node_keeps_what_nobody_took),
       TEST(a_node_comes_back_when_the_lease_of_another_ends),
       TEST(an_unheard_commit_is_not_repeated_under_a_new_lease),

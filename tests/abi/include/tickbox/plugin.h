@@ -210,6 +210,7 @@ enum {
     TICKBOX_ITEM_URGENT = 1 << 3,   /* claimed even when its job is paused */
     TICKBOX_ITEM_LOCAL = 1 << 4,    /* only for the node that submitted it, while that one lives */
     TICKBOX_ITEM_RELATIVE = 1 << 5, /* `due` moves along when the clock is set */
+    TICKBOX_ITEM_OUTDATED = 1 << 6, /* a trigger that was changed or removed; updates keep it */
 };
 
 /* Job, kind and name identify an item. It is busy while it is held, presumed or running. */
@@ -231,8 +232,10 @@ typedef struct tickbox_offered_trigger {
 
 /*
  * A job that this node has, replacing any earlier offer of it. A stored trigger with the same name
- * and definition stays as it is. Any other offered one is stored afresh, held by nobody, and the
- * job's remaining triggers are deleted. A node claims only triggers as it offered them.
+ * and definition stays as it is. The job's other triggers are deleted, but one that is busy or
+ * retrying only becomes outdated, and keeps its holder. An offered trigger that is not stored is
+ * stored afresh: as the successor of an outdated one of its name, or else held by nobody. A node
+ * claims only triggers as it offered them, and an outdated one has the definition of its successor.
  */
 typedef struct tickbox_offer {
     const struct tickbox_offer *next;
@@ -246,7 +249,10 @@ typedef struct tickbox_offer {
 } tickbox_offer;
 
 typedef enum tickbox_change_kind {
-    /* Updates, of an item that this node holds. They are ignored if it does not. */
+    /*
+     * Updates, of an item that this node holds. They are ignored if it does not. Releasing an
+     * outdated item as neither presumed, running nor retrying finishes it.
+     */
     TICKBOX_CHANGE_HOLD,    /* store its state, due time and flags */
     TICKBOX_CHANGE_RELEASE, /* the same, and let go of it */
     TICKBOX_CHANGE_FINISH,  /* delete it, or replace it with its successor, held by nobody */
@@ -331,7 +337,7 @@ typedef struct tickbox_summary {
     tickbox_instant next_due;     /* of items not running and of successors, or TICKBOX_NEVER */
     uint64_t running;             /* items with that flag */
     uint64_t retrying;            /* items with that flag */
-    uint64_t one_shots;           /* keyed items that are not running, and successors */
+    uint64_t one_shots;           /* keyed items that are not running, and their successors */
 } tickbox_summary;
 
 typedef void tickbox_summary_visitor(const tickbox_summary *summary, void *argument);
