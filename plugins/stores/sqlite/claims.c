@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Each job with a claim adds pages to the commit, so much room goes to a few jobs at a time. */
+enum { MOST_LANES = 16 };
+
 struct claim {
     struct place place;
     struct job *job;
@@ -187,11 +190,12 @@ struct taken_lane {
 /* Serves each of the first lanes of a queue once, with an equal share. Returns the claims made. */
 static size_t share_out(struct store *store, tickbox_exchange *exchange, size_t queue, size_t room)
 {
+    const size_t most = room < MOST_LANES ? room : MOST_LANES;
     size_t wanting = 0;
     size_t claimed = 0;
 
     buffer_reset(&store->lanes);
-    for (struct lane *lane; wanting < room && (lane = agenda_take_ready(&store->agenda, queue));) {
+    for (struct lane *lane; wanting < most && (lane = agenda_take_ready(&store->agenda, queue));) {
         const struct taken_lane taken = {lane, lane_room(store, exchange, lane)};
 
         buffer_add(&store->lanes, &taken, sizeof taken);
