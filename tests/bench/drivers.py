@@ -51,7 +51,7 @@ def require(files):
 
 def c_driver(name, workloads, needs, *libraries):
     require(needs)
-    sources = [HERE / "driver.c", HERE / workloads, HERE / f"peers/{name}.c"]
+    sources = [HERE / file for file in ("driver.c", workloads, f"peers/{name}.c") if file]
     compiler = shlex.split(os.environ.get("CC", "cc"))
     flags = ["-O2", "-D_GNU_SOURCE", "-pthread", f"-I{HERE.parent}"]
     call(*compiler, *flags, "-o", OUTPUT / name, *sources, *libraries)
@@ -86,6 +86,7 @@ BUILDERS = {
     "tickbox": lambda: [BUILD / "tests/bench/driver"],
     "daemon": lambda: [BUILD / "core/cli/tickbox"],
     "nanosleep": lambda: c_driver("nanosleep", "lateness.c", {}),
+    "pipe": lambda: c_driver("pipe", None, {}),
     "libev": lambda: c_driver("libev", "timers.c", {"libev-dev": "/usr/include/ev.h"}, "-lev"),
     "libuv": lambda: c_driver("libuv", "timers.c", {"libuv1-dev": "/usr/include/uv.h"}, "-luv"),
     "libevent": lambda: c_driver("libevent", "timers.c", {"libevent-dev": "/usr/include/event2"},

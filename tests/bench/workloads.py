@@ -143,6 +143,7 @@ WORKLOADS = [
     compare(
         "isolation", "Isolated no-ops", ours("isolation", 40_000),
         ("a process for each run", "tickbox", 20, {"size": 1000, "variant": "spawn"}),
+        ("a bare round trip over pipes", "pipe"),
     ),
     compare(
         "idle", "Idle daemon with ten jobs", Run("daemon", "idle", 10),
