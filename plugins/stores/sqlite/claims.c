@@ -182,37 +182,31 @@ static size_t serve_lane(struct store *store, struct lane *lane, size_t limit)
     return count;
 }
 
-struct taken_lane {
-    struct lane *lane;
-    size_t room;
-};
-
-/* Serves each of the first lanes of a queue once, with an equal share. Returns the claims made. */
+/*
+ * Serves each of the first lanes of a queue once, with an equal share. Returns the claims made.
+ * Lanes whose job has no room are set aside in the store's `lanes`.
+ */
 static size_t share_out(struct store *store, tickbox_exchange *exchange, size_t queue, size_t room)
 {
-    const size_t most = room < MOST_LANES ? room : MOST_LANES;
-    size_t wanting = 0;
+    struct lane *lanes[MOST_LANES];
+    size_t rooms[MOST_LANES];
+    size_t count = 0;
     size_t claimed = 0;
 
-    buffer_reset(&store->lanes);
-    for (struct lane *lane; wanting < most && (lane = agenda_take_ready(&store->agenda, queue));) {
-        const struct taken_lane taken = {lane, lane_room(store, exchange, lane)};
-
-        buffer_add(&store->lanes, &taken, sizeof taken);
-        wanting += taken.room > 0;
+    for (struct lane *lane;
+         count < room && count < MOST_LANES && (lane = agenda_take_ready(&store->agenda, queue));) {
+        rooms[count] = lane_room(store, exchange, lane);
+        if (rooms[count] > 0)
+            lanes[count++] = lane;
+        else
+            buffer_add(&store->lanes, &lane, sizeof(struct lane *));
     }
-    if (store->lanes.failed)
-        database_fail_memory(&store->database);
 
-    for (size_t i = 0; i < store->lanes.size / sizeof(struct taken_lane); i++) {
-        const struct taken_lane *const taken = (struct taken_lane *)store->lanes.bytes + i;
+    for (size_t i = 0; i < count; i++) {
+        const size_t share = (room - claimed) / (count - i);
 
-        if (taken->room > 0 && wanting > 0) {
-            const size_t share = (room - claimed) / wanting--;
-
-            claimed += serve_lane(store, taken->lane, share < taken->room ? share : taken->room);
-        }
-        agenda_put(&store->agenda, taken->lane);
+        claimed += serve_lane(store, lanes[i], share < rooms[i] ? share : rooms[i]);
+        agenda_put(&store->agenda, lanes[i]);
     }
     return claimed;
 }
@@ -267,6 +261,7 @@ void claims_make(struct store *store, tickbox_exchange *exchange)
     store->round++;
     buffer_reset(&store->claims);
     buffer_reset(&store->texts);
+    buffer_reset(&store->lanes);
 
     agenda_advance(&store->agenda, exchange->now);
     settle_doubts(store);
@@ -277,8 +272,10 @@ void claims_make(struct store *store, tickbox_exchange *exchange)
         for (size_t room = exchange->rooms[queue]; room > 0 && claimed > 0; room -= claimed)
             claimed = share_out(store, exchange, queue, room);
     }
+    for (size_t i = 0; i < store->lanes.size / sizeof(struct lane *); i++)
+        agenda_put(&store->agenda, ((struct lane **)store->lanes.bytes)[i]);
 
-    if (store->agenda.failed || store->claims.failed || store->texts.failed)
+    if (store->agenda.failed || store->claims.failed || store->texts.failed || store->lanes.failed)
         database_fail_memory(&store->database);
     report_claims(store, exchange);
     exchange->next_due = agenda_next_due(&store->agenda);

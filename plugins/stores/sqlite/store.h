@@ -32,7 +32,7 @@ struct store {
     uint64_t round;       /* counts attempts at an exchange */
     struct buffer claims; /* those of the current round; see claims.c */
     struct buffer texts;  /* their names and states */
-    struct buffer lanes;  /* taken from the agenda */
+    struct buffer lanes;  /* set aside from the agenda */
 };
 
 /* Items that are few at any time, and have an index to themselves. */
