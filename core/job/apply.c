@@ -34,8 +34,7 @@ static struct tb_job *new_job(struct tb_jobs *jobs, const char *name)
 /* The job's work that can carry on as this trigger, or NULL. */
 static struct tb_work *predecessor(const struct tb_job *job, const struct tb_trigger_spec *trigger)
 {
-    struct tb_entry *const entry = tb_table_find(&job->triggers_by_name, trigger->name);
-    struct tb_work *const work = entry ? TB_CONTAINER(entry, struct tb_work, entry) : NULL;
+    struct tb_work *const work = tb_job_trigger(job, trigger->name);
 
     if (work && tb_trigger_definition(work->trigger) == tb_trigger_definition(trigger))
         return work;

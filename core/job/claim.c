@@ -85,14 +85,25 @@ static size_t one_shot_room(tickbox_exchange *exchange, const char *name)
     return room;
 }
 
+static int note_item(struct tb_writes *items, const tickbox_item *item)
+{
+    struct tb_write *const copy = tb_write_new(TICKBOX_CHANGE_RELEASE, item);
+
+    if (!copy)
+        return -ENOMEM;
+    tb_writes_add(items, copy);
+    return 0;
+}
+
 static int note_claim(tickbox_exchange *exchange, const tickbox_item *item)
 {
-    struct tb_write *const claim = tb_write_new(TICKBOX_CHANGE_RELEASE, item);
+    return note_item(&claims_of(exchange)->items, item);
+}
 
-    if (!claim)
-        return -ENOMEM;
-    tb_writes_add(&claims_of(exchange)->items, claim);
-    return 0;
+static int note_outdated(tickbox_exchange *exchange, const char *job, const char *trigger)
+{
+    return note_item(&claims_of(exchange)->outdated,
+                     &(tickbox_item){.job = job, .name = trigger, .state = ""});
 }
 
 static struct job_data *data_of(struct tb_entry *entry)
@@ -139,6 +150,7 @@ void tb_claims_prepare(struct tb_claims *claims, struct tb_durable *durable)
                 .claimed = note_claim,
                 .datum = note_datum,
                 .paused = note_paused,
+                .outdated = note_outdated,
                 .next_due = TICKBOX_NEVER,
                 .lease = TICKBOX_FOREVER,
                 .revisit = TICKBOX_FOREVER,
@@ -163,6 +175,7 @@ void tb_claims_free(struct tb_claims *claims)
     tb_table_clear(&claims->data);
     tb_pause_free_names(&claims->paused);
     tb_writes_free(&claims->items);
+    tb_writes_free(&claims->outdated);
 }
 
 static int make_map(struct job_data *data)
@@ -310,6 +323,21 @@ static int accept(const struct tb_claims *claims, const tickbox_item *item, tb_e
     return result;
 }
 
+/* Or a trigger that is never idle would stay here for ever, and its successor would never start. */
+static void retire_outdated(const struct tb_claims *claims)
+{
+    for (const tickbox_change *trigger = claims->outdated.first; trigger; trigger = trigger->next) {
+        const struct tb_job *const job = tb_job_lookup(claims->durable->jobs, trigger->item.job);
+        struct tb_work *const work = job ? tb_job_trigger(job, trigger->item.name) : NULL;
+
+        if (work) {
+            tb_work_cancel_firing(work, "another node changed or removed its trigger");
+            tb_work_retire(work);
+            tb_work_plan(work);
+        }
+    }
+}
+
 void tb_claims_accept(struct tb_claims *claims)
 {
     struct tb_durable *const durable = claims->durable;
@@ -317,6 +345,7 @@ void tb_claims_accept(struct tb_claims *claims)
 
     if (claims->has_paused)
         tb_pause_replace(durable->jobs, &claims->paused);
+    retire_outdated(claims);
 
     for (struct tb_write *claim; (claim = tb_writes_take(&claims->items));) {
         tickbox_item *const item = &claim->change.item;

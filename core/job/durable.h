@@ -174,6 +174,7 @@ struct tb_claims {
     size_t rooms[TB_QUEUES];
     bool crowded; /* a queue had no room, though it has a free worker */
     struct tb_writes items;
+    struct tb_writes outdated;
     struct tb_table data;
     struct tb_table paused;
     bool has_paused;

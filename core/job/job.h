@@ -223,8 +223,9 @@ static inline bool tb_job_is_active(const struct tb_job *job)
 /* Whether no two of its runs overlap. Nothing is known of a hook, so it is taken to be. */
 bool tb_job_is_exclusive(const struct tb_job *job);
 
-/* Its keyed one-shot, or NULL. */
+/* The work of its keyed one-shot or of its trigger, or NULL. */
 struct tb_work *tb_job_key(const struct tb_job *job, const char *key);
+struct tb_work *tb_job_trigger(const struct tb_job *job, const char *name);
 
 /* Frees it if it is removed and nothing is left of it. */
 void tb_job_check_end(struct tb_job *job);

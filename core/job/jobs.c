@@ -43,11 +43,21 @@ bool tb_job_is_exclusive(const struct tb_job *job)
     return !job->spec->executor || job->spec->executor->traits.exclusive;
 }
 
-struct tb_work *tb_job_key(const struct tb_job *job, const char *key)
+static struct tb_work *find_work(const struct tb_table *table, const char *name)
 {
-    struct tb_entry *const entry = tb_table_find(&job->keys, key);
+    struct tb_entry *const entry = tb_table_find(table, name);
 
     return entry ? TB_CONTAINER(entry, struct tb_work, entry) : NULL;
+}
+
+struct tb_work *tb_job_key(const struct tb_job *job, const char *key)
+{
+    return find_work(&job->keys, key);
+}
+
+struct tb_work *tb_job_trigger(const struct tb_job *job, const char *name)
+{
+    return find_work(&job->triggers_by_name, name);
 }
 
 void tb_version_release(struct tb_version *version)

@@ -165,13 +165,19 @@ void tb_work_cancel_firing(struct tb_work *work, const char *cause)
 
 void tb_work_cancel_pending(struct tb_work *work, const char *cause)
 {
-    TB_LIST_EACH (link, &work->attempts) {
-        struct tb_attempt *const retry = tb_attempt_at(link);
+    struct tb_link attempts;
 
-        if (retry->running)
+    tb_list_init(&attempts);
+    tb_list_splice(&attempts, &work->attempts);
+    for (struct tb_link *link; (link = tb_list_take(&attempts));) {
+        struct tb_attempt *const attempt = tb_attempt_at(link);
+
+        if (attempt->running) {
+            tb_list_append(&work->attempts, link);
             continue;
-        tb_work_give_up(work, retry->id, retry->planned, 1, TICKBOX_OUTCOME_CANCELLED, cause);
-        tb_attempt_free(retry);
+        }
+        tb_work_give_up(work, attempt->id, attempt->planned, 1, TICKBOX_OUTCOME_CANCELLED, cause);
+        tb_attempt_free(attempt);
     }
     tb_work_cancel_firing(work, cause);
 }

@@ -71,6 +71,16 @@ a_new_schedule_waits_for_the_run_on_another_node() {
     expect_equal "$(xargs <seen)" 'begin end begin end'
 }
 
+a_node_that_is_never_idle_gives_way_to_a_new_schedule() {
+    printf '%s\n' '[job busy]' 'every = 20ms' 'executor = thread-pool' \
+        'command = echo begin >>seen; sleep 0.3' | new_store one two
+    start_node one
+    wait_for_text seen begin
+    sed -i 's/20ms/1h/' jobs.ini
+    start_node two
+    wait_for_history two busy 'any(.node == "two" and .outcome == "ok")'
+}
+
 # has_renewed_after NODE INSTANT
 has_renewed_after() {
     [[ $(postgres_sql --command "SELECT seen > '$2' FROM tickbox.nodes WHERE name = '$1'") == t ]]
@@ -145,4 +155,5 @@ run_scenarios \
     a_thawed_node_cancels_the_run_that_has_moved \
     a_node_that_is_draining_keeps_its_lease \
     a_new_schedule_waits_for_the_run_on_another_node \
+    a_node_that_is_never_idle_gives_way_to_a_new_schedule \
     failures_under_load_lose_nothing_and_overlap_nothing

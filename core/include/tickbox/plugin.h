@@ -210,7 +210,7 @@ enum {
     TICKBOX_ITEM_URGENT = 1 << 3,   /* claimed even when its job is paused */
     TICKBOX_ITEM_LOCAL = 1 << 4,    /* only for the node that submitted it, while that one lives */
     TICKBOX_ITEM_RELATIVE = 1 << 5, /* `due` moves along when the clock is set */
-    TICKBOX_ITEM_OUTDATED = 1 << 6, /* a trigger that was changed or removed; updates keep it */
+    TICKBOX_ITEM_OUTDATED = 1 << 6, /* a trigger that was changed or removed; see tickbox_offer */
 };
 
 /* Job, kind and name identify an item. It is busy while it is held, presumed or running. */
@@ -232,10 +232,13 @@ typedef struct tickbox_offered_trigger {
 
 /*
  * A job that this node has, replacing any earlier offer of it. A stored trigger with the same name
- * and definition stays as it is. The job's other triggers are deleted, but one that is busy or
- * retrying only becomes outdated, and keeps its holder. An offered trigger that is not stored is
- * stored afresh: as the successor of an outdated one of its name, or else held by nobody. A node
- * claims only triggers as it offered them, and an outdated one has the definition of its successor.
+ * and definition stays as it is. The job's other triggers are deleted, and the other offered ones
+ * are stored afresh. A node claims only triggers as it offered them.
+ *
+ * But a trigger that is busy or retrying is not deleted: it keeps its holder, and becomes outdated.
+ * An update can add that flag too, and none takes it away. From then on, offers compare, delete and
+ * store the trigger's successor in its place. A node may claim it if it offered that successor or,
+ * if there is none, the job.
  */
 typedef struct tickbox_offer {
     const struct tickbox_offer *next;
@@ -293,8 +296,10 @@ struct tickbox_exchange {
      * must not apply it twice, and must undo the claims that the host never heard of.
      */
     uint64_t sequence;
-    tickbox_instant now;         /* decides what is due and how old history is; leases ignore it */
-    tickbox_duration clock_step; /* added to `due` of relative items not held, on a lone node */
+    tickbox_instant now; /* decides what is due and how old history is; leases ignore it */
+
+    /* On a lone node, it is added to `due` of what is relative: successors, and items not held. */
+    tickbox_duration clock_step;
 
     const tickbox_change *updates; /* at most one for an item */
     const tickbox_offer *offers;   /* at most one for a job */
@@ -313,14 +318,17 @@ struct tickbox_exchange {
 
     /*
      * The store reports through these, before it commits. If one fails, so must the exchange.
-     * claimed: each claim in order, with the flags that it had before.
-     * datum:   all the data of each job with a claim.
-     * paused:  every paused name and then NULL; in the first exchange and after another node's
-     *          pause or resume, or more often.
+     * claimed:  each claim in order, with the flags that it had before.
+     * datum:    all the data of each job with a claim.
+     * paused:   every paused name and then NULL; in the first exchange and after another node's
+     *           pause or resume, or more often.
+     * outdated: each trigger that an update goes on holding, and that another node has outdated;
+     *           unless the exchange was committed before.
      */
     int (*claimed)(tickbox_exchange *exchange, const tickbox_item *item);
     int (*datum)(tickbox_exchange *exchange, const char *job, const char *name, const char *value);
     int (*paused)(tickbox_exchange *exchange, const char *name);
+    int (*outdated)(tickbox_exchange *exchange, const char *job, const char *trigger);
 
     /* The store sets these. */
     tickbox_instant next_due; /* the first after `now` that it might claim, or TICKBOX_NEVER */
@@ -334,7 +342,7 @@ typedef struct tickbox_summary {
     const char *node;             /* one that has an item running, or NULL */
     const tickbox_record *last;   /* or NULL */
     tickbox_instant last_success; /* kept for longer than history; or TICKBOX_NEVER */
-    tickbox_instant next_due;     /* of items not running and of successors, or TICKBOX_NEVER */
+    tickbox_instant next_due;     /* of items, or if running of successors; or TICKBOX_NEVER */
     uint64_t running;             /* items with that flag */
     uint64_t retrying;            /* items with that flag */
     uint64_t one_shots;           /* keyed items that are not running, and their successors */

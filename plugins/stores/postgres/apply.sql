@@ -63,7 +63,7 @@ CREATE PROCEDURE pg_temp.apply(
     updates an_update[], offered an_offer[], triggers a_trigger[], requests a_request[],
     paused a_pause[], data a_datum[], records a_record[],
     OUT alive boolean, OUT repeated boolean, OUT reaped boolean, OUT next_due bigint,
-    OUT answered a_tag[], OUT due_jobs a_due_job[])
+    OUT answered a_tag[], OUT due_jobs a_due_job[], OUT outdated an_item[])
 LANGUAGE plpgsql AS $$
 DECLARE
     node nodes := pg_temp.enter(me, node_name, joining = 1, this_attempt);
@@ -93,7 +93,7 @@ BEGIN
     ELSIF applied_before = 0 THEN
         PERFORM pg_temp.lock_jobs(shared_locks, sole_locks);
         PERFORM pg_temp.step_clock(clock_step) WHERE clock_step <> 0 AND pg_temp.other_nodes(me) = '{}';
-        PERFORM pg_temp.apply_updates(me, updates) WHERE updates IS NOT NULL;
+        outdated := CASE WHEN updates IS NOT NULL THEN pg_temp.apply_updates(me, updates) END;
         PERFORM pg_temp.store_triggers(me, offered, triggers) WHERE offered IS NOT NULL;
         node.removed := CASE WHEN requests IS NOT NULL THEN pg_temp.apply_requests(me, requests) END;
         PERFORM pg_temp.apply_pauses(paused) WHERE paused IS NOT NULL;

@@ -19,12 +19,13 @@ BEGIN
     UPDATE items SET next_due = pg_temp.stepped(next_due, step) WHERE next_flags & 32 <> 0;
 END $$;
 
-CREATE FUNCTION pg_temp.apply_updates(me bigint, updates an_update[])
-RETURNS void LANGUAGE plpgsql AS $$
+-- Returns the triggers that the node goes on holding, unaware that they are outdated.
+CREATE FUNCTION pg_temp.apply_updates(me bigint, updates an_update[], OUT unaware an_item[])
+LANGUAGE plpgsql AS $$
 BEGIN
     WITH held AS (
         SELECT CASE WHEN u.action = 1 AND i.outdated AND u.flags & 7 = 0 THEN 2 ELSE u.action END
-               AS action, u.state, u.due, u.flags, i.place, i.succeeded
+               AS action, u.job, u.name, u.state, u.due, u.flags, i.place, i.succeeded, i.outdated
         FROM unnest(updates) u, pg_temp.locate(u.job, u.kind, u.name) i WHERE i.holder = me
     ), finished AS (
         DELETE FROM items i USING held h WHERE i.ctid = h.place AND h.action = 2 AND NOT h.succeeded
@@ -34,11 +35,14 @@ BEGIN
             priority = coalesce(next_priority, 0), flags = coalesce(next_flags, 0), next_due = NULL,
             next_owner = NULL, next_priority = NULL, next_flags = NULL, next_state = NULL
         FROM held h WHERE i.ctid = h.place AND h.action = 2 AND h.succeeded
+    ), stored AS (
+        UPDATE items i
+        SET state = h.state, due = h.due, flags = h.flags | (i.flags & 64),
+            holder = CASE h.action WHEN 0 THEN me END
+        FROM held h WHERE i.ctid = h.place AND h.action < 2
     )
-    UPDATE items i
-    SET state = h.state, due = h.due, flags = h.flags | (i.flags & 64),
-        holder = CASE h.action WHEN 0 THEN me END
-    FROM held h WHERE i.ctid = h.place AND h.action < 2;
+    SELECT array_agg((job, name)::an_item) INTO unaware
+    FROM held WHERE action = 0 AND outdated AND flags & 64 = 0;
 END $$;
 
 CREATE FUNCTION pg_temp.register_offers(offered an_offer[]) RETURNS void LANGUAGE plpgsql AS $$

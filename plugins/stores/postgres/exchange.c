@@ -10,7 +10,8 @@ enum {
     ANSWER_REAPED,
     ANSWER_NEXT_DUE,
     ANSWER_TAGS,
-    ANSWER_DUE_JOBS
+    ANSWER_DUE_JOBS,
+    ANSWER_OUTDATED
 };
 
 /*
@@ -112,7 +113,7 @@ static PGresult *apply(struct store *store, tickbox_exchange *exchange)
     PGresult *const result = connection_call(
         &store->connection,
         "CALL pg_temp.apply($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,"
-        " $17, $18, $19, $20, $21, $22, NULL, NULL, NULL, NULL, NULL, NULL)",
+        " $17, $18, $19, $20, $21, $22, NULL, NULL, NULL, NULL, NULL, NULL, NULL)",
         &parameters);
 
     if (result)
@@ -141,6 +142,13 @@ static void lose_lease(struct store *store, const tickbox_exchange *exchange, bo
     store->joined = false;
     connection_fail(&store->connection, -ESTALE,
                     "this node's lease ran out, and other nodes have taken over its work");
+}
+
+static void report_outdated(struct connection *connection, tickbox_exchange *exchange,
+                            struct array_reader triggers)
+{
+    for (struct row row; !connection->status && array_next(&triggers, &row);)
+        connection_check_host(connection, exchange->outdated(exchange, row.texts[0], row.texts[1]));
 }
 
 /* Whether the exchange may give another node something to claim. */
@@ -195,6 +203,7 @@ void exchange_make(struct store *store, tickbox_exchange *exchange)
         store->joined = true;
         store->offers_registered = true;
         exchange->next_due = answer.numbers[ANSWER_NEXT_DUE];
+        report_outdated(&store->connection, exchange, array_read(result, ANSWER_OUTDATED));
         claims_make(store, exchange, array_read(result, ANSWER_DUE_JOBS), announce);
     } else {
         lose_lease(store, exchange, answer.numbers[ANSWER_REPEATED]);

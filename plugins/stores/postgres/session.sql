@@ -59,6 +59,8 @@ CREATE TYPE pg_temp.a_claim AS (
     job bytea, kind smallint, name bytea, state bytea, due bigint, flags integer, priority integer,
     arrival bigint);
 
+CREATE TYPE pg_temp.an_item AS (job bytea, name bytea);
+
 CREATE TYPE pg_temp.a_tag AS (tag bigint);
 
 CREATE TYPE pg_temp.a_name AS (name bytea);

@@ -24,7 +24,7 @@ FROM wanted w
 CROSS JOIN LATERAL (
     SELECT count(*) AS items,
            max(holder) FILTER (WHERE flags & 2 <> 0) AS holder,
-           least(min(due) FILTER (WHERE flags & 2 = 0), min(next_due)) AS next_due,
+           min(CASE WHEN flags & 2 = 0 THEN due ELSE next_due END) AS next_due,
            count(*) FILTER (WHERE flags & 2 <> 0) AS running,
            count(*) FILTER (WHERE flags & 4 <> 0) AS retrying,
            count(*) FILTER (WHERE kind = 1 AND flags & 2 = 0)

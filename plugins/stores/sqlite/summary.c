@@ -36,7 +36,8 @@ static void count_notable(struct store *store, tickbox_summary *summary)
 
         if (sqlite3_column_type(row, 3) != SQLITE_NULL) {
             summary->one_shots += is_key;
-            note_due(summary, sqlite3_column_int64(row, 3));
+            if (flags & TICKBOX_ITEM_RUNNING)
+                note_due(summary, sqlite3_column_int64(row, 3));
         }
     }
 }

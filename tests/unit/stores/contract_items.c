@@ -57,11 +57,18 @@ static void a_held_trigger_that_is_changed_gives_way_when_it_is_released(void)
     trigger(node, offer(node, "a"), "t", 8)->definition = 3;
     change(node, TICKBOX_CHANGE_HOLD,
            ITEM(TRIGGER, "a", "t", .state = "old", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
-    CHECK_TEXT(exchange(node, 9), "");
+    exchange(node, 9);
+    CHECK_INT(node->claim_count, 0);
     CHECK_TEXT(summary(node, "a"), "a,node=one,next=7,running=1");
 
+    change(node, TICKBOX_CHANGE_RELEASE,
+           ITEM(TRIGGER, "a", "t", .state = "retry", .due = 20, .flags = TICKBOX_ITEM_RETRYING));
+    CHECK_TEXT(exchange(node, 9), "");
+    CHECK_TEXT(summary(node, "a"), "a,next=20,retrying=1");
+    CHECK_TEXT(exchange(node, 20), "a/t=retry@20+68");
+
     change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "old", .due = 6));
-    CHECK_TEXT(exchange(node, 9), "a/t=new@7");
+    CHECK_TEXT(exchange(node, 20), "a/t=new@7");
     node_close(node);
 }
 
@@ -226,7 +233,7 @@ static void a_key_that_waits_to_retry_is_replaced_with_its_successor(void)
     change(node, TICKBOX_CHANGE_RELEASE,
            ITEM(KEY, "a", "k", .state = "again", .due = 5, .flags = TICKBOX_ITEM_RETRYING));
     exchange(node, 3);
-    CHECK_TEXT(summary(node, "a"), "a,next=2,retrying=1,one_shots=2");
+    CHECK_TEXT(summary(node, "a"), "a,next=5,retrying=1,one_shots=2");
     submit(node, "a", "k", "third", 7);
     CHECK_TEXT(exchange(node, 9), "a/k=third@7");
     finish(node, "a", "k");

@@ -85,6 +85,12 @@ static int note_paused(tickbox_exchange *current, const char *name)
     return 0;
 }
 
+static int note_outdated(tickbox_exchange *current, const char *job, const char *name)
+{
+    tb_text_format(next_entry(&node_of(current)->claims), "%s/%s:outdated", job, name);
+    return 0;
+}
+
 static void begin_exchange(struct node *node)
 {
     tickbox_exchange *const next = &node->exchange;
@@ -140,6 +146,7 @@ struct node *node_new(void)
         .claimed = note_claim,
         .datum = note_datum,
         .paused = note_paused,
+        .outdated = note_outdated,
     };
     begin_exchange(node);
 

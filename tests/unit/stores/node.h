@@ -36,7 +36,7 @@ struct node {
     bool refuse_claims;
 
     /* Each is a list with spaces. A claim is JOB/NAME=STATE@DUE, then +FLAGS unless they are 0. */
-    struct tb_text claims;
+    struct tb_text claims; /* also has JOB/NAME:outdated */
     struct tb_text data;
     struct tb_text paused; /* ends with "." if it was reported */
     struct tb_text shown;
