@@ -31,16 +31,6 @@ static struct tb_job *new_job(struct tb_jobs *jobs, const char *name)
     return job;
 }
 
-/* The job's work that can carry on as this trigger, or NULL. */
-static struct tb_work *predecessor(const struct tb_job *job, const struct tb_trigger_spec *trigger)
-{
-    struct tb_work *const work = tb_job_trigger(job, trigger->name);
-
-    if (work && tb_trigger_definition(work->trigger) == tb_trigger_definition(trigger))
-        return work;
-    return NULL;
-}
-
 static int prepare(struct tb_jobs *jobs, const struct tb_job_spec *spec, tickbox_instant now,
                    struct preparation *preparation)
 {
@@ -63,7 +53,7 @@ static int prepare(struct tb_jobs *jobs, const struct tb_job_spec *spec, tickbox
     for (size_t i = 0; i < spec->trigger_count && spec->enabled && !jobs->durable; i++) {
         const struct tb_trigger_spec *const trigger = &spec->triggers[i];
 
-        if (predecessor(job, trigger))
+        if (tb_job_trigger(job, trigger->name))
             continue;
 
         const struct tb_firing first = tb_trigger_first(spec->name, trigger, now);
@@ -85,6 +75,20 @@ static void abandon(struct preparation *preparation)
         free(preparation->job);
 }
 
+static void carry_over(struct tb_work *work, const struct tb_trigger_spec *trigger)
+{
+    const bool changed = tb_trigger_definition(work->trigger) != tb_trigger_definition(trigger);
+
+    /* Only the old schedule can count the firings that are dropped with it. */
+    if (changed && work->next.rhythm != tb_schedule_rhythm(trigger->schedule))
+        tb_work_cancel_firing(work, "its trigger was changed or removed");
+    work->trigger = trigger;
+    if (changed) {
+        tb_trigger_revise(work, tickbox_scheduler_now(work->job->jobs->scheduler));
+        tb_durable_revise(work);
+    }
+}
+
 /* Points the triggers that carry on at `spec`, which may be NULL, and retires the others. */
 static void carry_triggers_over(struct tb_job *job, const struct tb_job_spec *spec)
 {
@@ -92,10 +96,10 @@ static void carry_triggers_over(struct tb_job *job, const struct tb_job_spec *sp
 
     tb_list_init(&kept);
     for (size_t i = 0; spec && i < spec->trigger_count; i++) {
-        struct tb_work *const work = predecessor(job, &spec->triggers[i]);
+        struct tb_work *const work = tb_job_trigger(job, spec->triggers[i].name);
 
         if (work && (spec->enabled || work->held)) {
-            work->trigger = &spec->triggers[i];
+            carry_over(work, &spec->triggers[i]);
             tb_list_remove(&work->link);
             tb_list_append(&kept, &work->link);
         }

@@ -45,6 +45,13 @@ void tb_durable_touch(struct tb_work *work)
     tb_durable_wake(work->job->jobs->durable);
 }
 
+void tb_durable_revise(struct tb_work *work)
+{
+    work->fresh = false;
+    tb_list_remove(&work->licence_link);
+    tb_durable_touch(work);
+}
+
 void tb_durable_let_go(struct tb_work *work)
 {
     if (!work->held)
@@ -220,7 +227,7 @@ static tickbox_change_kind update_for(const struct tb_work *work)
 {
     if (work->running > 0 || work->queued || work->fresh)
         return TICKBOX_CHANGE_HOLD;
-    if (!work->trigger && tb_work_due(work) == TICKBOX_NEVER)
+    if (work->kind != TICKBOX_ITEM_TRIGGER && tb_work_due(work) == TICKBOX_NEVER)
         return TICKBOX_CHANGE_FINISH;
     return TICKBOX_CHANGE_RELEASE;
 }

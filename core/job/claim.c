@@ -252,14 +252,15 @@ static void grant_licence(struct tb_durable *durable, struct tb_work *work)
                      work->claimed_at + LICENCE_TIME);
 }
 
-/* A retry takes its data from the trigger that now has the name, and cannot do without. */
-static void take_on_outdated(struct tb_work *work)
+static void take_on_outdated(struct tb_work *work, tickbox_instant since)
 {
-    const bool was_removed = !work->trigger;
-
-    tb_work_retire(work);
-    if (was_removed)
-        tb_work_cancel_pending(work, "its trigger was removed");
+    if (work->trigger) {
+        tb_trigger_revise(work, since);
+    } else {
+        tb_work_retire(work);
+        tb_work_cancel_pending(work, "its trigger was removed"); /* and with it a retry's data */
+    }
+    tb_durable_revise(work);
 }
 
 static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_attempt **spare,
@@ -267,6 +268,7 @@ static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_at
 {
     struct tb_durable *const durable = work->job->jobs->durable;
     const tickbox_instant instant = tb_instant_of(durable->jobs->scheduler, now);
+    const bool outdated = item->flags & TICKBOX_ITEM_OUTDATED; /* and so due whatever its state */
 
     work->held = true;
     work->claimed_at = now;
@@ -276,18 +278,18 @@ static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_at
             tb_pairs_ref(work->trigger ? work->trigger->data : work->next.data);
 
     /* The store moves an item's due time when the clock is set, but cannot move its state. */
-    if (!(item->flags & TICKBOX_ITEM_RUNNING) && tb_work_due(work) != TICKBOX_NEVER &&
+    if (!outdated && !(item->flags & TICKBOX_ITEM_RUNNING) && tb_work_due(work) != TICKBOX_NEVER &&
         item->due != tb_work_due(work))
         tb_work_follow_clock(work, item->due - tb_work_due(work));
-    if (*spare)
+    if (*spare && (!outdated || tb_work_due(work) <= instant))
         presume_begun(work, spare, instant);
 
     if (recover(work, instant))
         tb_durable_touch(work);
     else if (work->job->spec->recover == TB_RECOVER_RERUN)
         grant_licence(durable, work);
-    if (item->flags & TICKBOX_ITEM_OUTDATED)
-        take_on_outdated(work);
+    if (outdated)
+        take_on_outdated(work, item->due);
     work->fresh = tb_work_due(work) <= instant;
     tb_work_proceed(work, now);
 }
@@ -314,6 +316,12 @@ static int accept(const struct tb_claims *claims, const tickbox_item *item, tb_e
 
     if (result == 0)
         result = tb_item_to_work(item, &work);
+
+    /* Changing a trigger is the way to be rid of a state that cannot be read. */
+    if (result == -EINVAL && (item->flags & TICKBOX_ITEM_OUTDATED)) {
+        work = tb_work_new(item->kind, item->name, &(struct tb_firing){.due = TICKBOX_NEVER});
+        result = work ? 0 : -ENOMEM;
+    }
     if (result == 0) {
         work->trigger = trigger;
         tb_work_attach(work, job);
@@ -323,16 +331,15 @@ static int accept(const struct tb_claims *claims, const tickbox_item *item, tb_e
     return result;
 }
 
-/* Or a trigger that is never idle would stay here for ever, and its successor would never start. */
-static void retire_outdated(const struct tb_claims *claims)
+/* Or a trigger that is never idle would stay here for ever, on its old schedule. */
+static void halt_outdated(const struct tb_claims *claims)
 {
     for (const tickbox_change *trigger = claims->outdated.first; trigger; trigger = trigger->next) {
         const struct tb_job *const job = tb_job_lookup(claims->durable->jobs, trigger->item.job);
         struct tb_work *const work = job ? tb_job_trigger(job, trigger->item.name) : NULL;
 
         if (work) {
-            tb_work_cancel_firing(work, "another node changed or removed its trigger");
-            tb_work_retire(work);
+            work->outdated = true;
             tb_work_plan(work);
         }
     }
@@ -345,7 +352,7 @@ void tb_claims_accept(struct tb_claims *claims)
 
     if (claims->has_paused)
         tb_pause_replace(durable->jobs, &claims->paused);
-    retire_outdated(claims);
+    halt_outdated(claims);
 
     for (struct tb_write *claim; (claim = tb_writes_take(&claims->items));) {
         tickbox_item *const item = &claim->change.item;

@@ -36,14 +36,21 @@ void tb_durable_follow_clock(struct tb_durable *durable, tickbox_duration step)
     tb_durable_wake(durable);
 }
 
-void tb_durable_await_offers(struct tb_durable *durable)
+static void await_exchange(struct tb_durable *durable, uint64_t exchange)
 {
     tickbox_scheduler *const scheduler = durable->jobs->scheduler;
-    const uint64_t exchange = durable->sealed_count + !tb_list_is_empty(&durable->offers);
 
     while (scheduler->started && !durable->closed && durable->failures == 0 &&
            durable->committed < exchange)
         tb_wait(scheduler, &durable->progress, TICKBOX_NEVER);
+}
+
+void tb_durable_await_offers(struct tb_durable *durable)
+{
+    await_exchange(durable, durable->sealed_count + !tb_list_is_empty(&durable->offers));
+
+    /* A changed trigger is claimed with its offer, and has its new plan an exchange later. */
+    await_exchange(durable, durable->sealed_count);
 }
 
 void tb_durable_take_turn(struct tb_durable *durable)

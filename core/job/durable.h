@@ -119,6 +119,7 @@ void tb_durable_free(struct tb_durable *durable);
 
 void tb_durable_offer(struct tb_job *job);
 void tb_durable_touch(struct tb_work *work);
+void tb_durable_revise(struct tb_work *work); /* its next firing is not the one that was claimed */
 void tb_durable_let_go(struct tb_work *work);
 int tb_durable_save_data(struct tb_job *job, const char *const *changes);
 void tb_durable_save_record(struct tb_durable *durable, struct tb_event *record);

@@ -4,7 +4,7 @@
  * Each field ends with a space. A number is decimal; a string is its length, a colon and its bytes,
  * and an empty one stands for none. Format 1 is:
  *
- *     1 due flags nominal anchor fired id cause origin
+ *     1 due flags nominal anchor fired rhythm id cause origin
  *     number-of-pairs {pair}...
  *     number-of-attempts {id planned due number failures running}...
  */
@@ -27,9 +27,10 @@ static void write_firing(struct tb_text *state, const struct tb_firing *firing, 
     const char *const *const pairs = tb_pairs_all(firing->data);
     size_t count = 0;
 
-    tb_text_format(state, "%d %" PRId64 " %u %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " ",
-                   FORMAT, firing->due, firing->flags, firing->nominal, firing->anchor,
-                   (int64_t)firing->fired, (int64_t)firing->id);
+    tb_text_format(state, "%d %" PRId64 " %u %" PRId64 " %" PRId64 " ", FORMAT, firing->due,
+                   firing->flags, firing->nominal, firing->anchor);
+    tb_text_format(state, "%" PRId64 " %" PRId64 " %" PRId64 " ", (int64_t)firing->fired,
+                   (int64_t)firing->rhythm, (int64_t)firing->id);
     write_string(state, firing->cause);
     write_string(state, firing->origin);
 
@@ -61,8 +62,12 @@ tickbox_item tb_item_of_work(const struct tb_work *work, struct tb_text *state)
     };
     size_t attempts = 0;
 
-    if (work->kind == TICKBOX_ITEM_TRIGGER && !work->trigger)
-        item.flags |= TICKBOX_ITEM_OUTDATED;
+    /* Its trigger was removed, and may be back by now: whoever claims it next will see. */
+    if (work->kind == TICKBOX_ITEM_TRIGGER && !work->trigger) {
+        item.flags |= TICKBOX_ITEM_OUTDATED | TICKBOX_ITEM_URGENT;
+        item.due = tickbox_scheduler_now(work->job->jobs->scheduler);
+    }
+
     TB_LIST_EACH (link, &work->attempts)
         attempts++;
     write_firing(state, &work->next, attempts);
@@ -162,6 +167,7 @@ static void read_firing(struct reader *reader, struct tb_firing *firing)
     firing->nominal = read_number(reader);
     firing->anchor = read_number(reader);
     firing->fired = (uint64_t)read_number(reader);
+    firing->rhythm = (uint64_t)read_number(reader);
     firing->id = (uint64_t)read_number(reader);
     firing->cause = read_string(reader);
     firing->origin = read_string(reader);

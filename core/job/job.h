@@ -110,7 +110,8 @@ struct tb_firing {
     /* For a trigger. */
     tickbox_instant nominal; /* `due` without its jitter */
     tickbox_instant anchor;
-    uint64_t fired; /* the firings before it */
+    uint64_t fired;  /* the firings before it */
+    uint64_t rhythm; /* of the schedule that the last two belong to */
 
     /* For a one-shot. */
     uint64_t id;
@@ -134,6 +135,7 @@ struct tb_work {
 
     /* With a store. */
     bool held;
+    bool outdated;               /* by another node, which is to have it */
     bool forfeited;              /* it was held when the node lost its lease */
     bool fresh;                  /* claimed, and no run has begun */
     struct tb_link dirty_link;   /* listed while the store has an older state */
@@ -203,7 +205,7 @@ static inline struct tb_job_run *tb_job_run_at(struct tb_link *link)
 /* Drops a reference under the lock: if it is the last, freeing becomes a chore. */
 void tb_job_spec_release(tickbox_scheduler *scheduler, struct tb_job_spec *spec);
 
-/* Differs between two triggers if the one cannot carry on from where the other was. */
+/* Differs between two triggers if they may fire at different times. */
 uint64_t tb_trigger_definition(const struct tb_trigger_spec *trigger);
 
 /* ---- jobs.c ---- */
@@ -291,6 +293,12 @@ void tb_id_format(uint64_t id, char text[TB_ID_SIZE]);
 /* The first firing of a trigger that is first seen at `now`. */
 struct tb_firing tb_trigger_first(const char *job, const struct tb_trigger_spec *trigger,
                                   tickbox_instant now);
+
+/*
+ * Plans the next firing again, for a trigger that was changed at `since`. It keeps its phase and
+ * count unless the schedule has another rhythm. It does not plan the work.
+ */
+void tb_trigger_revise(struct tb_work *work, tickbox_instant since);
 
 /* The id that the work's next run will have. */
 uint64_t tb_firing_id(const struct tb_work *work);

@@ -19,7 +19,7 @@ static void aim(struct tb_firing *firing, const char *job, const struct tb_trigg
 struct tb_firing tb_trigger_first(const char *job, const struct tb_trigger_spec *trigger,
                                   tickbox_instant now)
 {
-    struct tb_firing first = {0};
+    struct tb_firing first = {.rhythm = tb_schedule_rhythm(trigger->schedule)};
     tickbox_instant anchor;
 
     aim(&first, job, trigger, tb_schedule_first(trigger->schedule, now, &first.anchor));
@@ -42,6 +42,26 @@ static void count_from(struct tb_work *work, tickbox_instant now)
 {
     work->next.anchor = now;
     aim(&work->next, work->job->name, work->trigger, following(work, now));
+}
+
+void tb_trigger_revise(struct tb_work *work, tickbox_instant since)
+{
+    const struct tb_trigger_spec *const trigger = work->trigger;
+    const tickbox_instant now = tickbox_scheduler_now(work->job->jobs->scheduler);
+    struct tb_firing *const next = &work->next;
+
+    tb_job_run_withdraw(work);
+    if (next->rhythm != tb_schedule_rhythm(trigger->schedule)) {
+        if (next->due <= since)
+            tb_work_give_up(work, tb_firing_id(work), next->due, 1, TICKBOX_OUTCOME_CANCELLED,
+                            "its trigger was changed or removed");
+        *next = tb_trigger_first(work->job->name, trigger, since);
+        work->catching_up = false;
+    } else if (tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_DELAY ||
+               tb_list_is_empty(&work->attempts)) {
+        /* What it is behind with stays owed, as far as the new schedule has it too. */
+        aim(next, work->job->name, trigger, following(work, TB_MIN(next->nominal - 1, now)));
+    }
 }
 
 uint64_t tb_firing_id(const struct tb_work *work)

@@ -79,6 +79,7 @@ void tb_work_retire(struct tb_work *work)
     tb_work_unname(work);
     work->trigger = NULL;
     work->next.due = TICKBOX_NEVER;
+    work->next.rhythm = 0;
     work->fresh = false;
     tb_durable_touch(work);
 }
@@ -136,7 +137,7 @@ static bool is_halted(const struct tb_work *work)
 
     return !jobs->scheduler->started || jobs->scheduler->shutting_down || jobs->down ||
            !tb_job_is_active(job) || (job->paused && !(work->next.flags & TICKBOX_ITEM_URGENT)) ||
-           (work->held && !tb_durable_has_lease(jobs->durable));
+           work->outdated || (work->held && !tb_durable_has_lease(jobs->durable));
 }
 
 bool tb_work_may_start(const struct tb_work *work)

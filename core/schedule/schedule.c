@@ -97,14 +97,13 @@ tickbox_instant tb_schedule_first(const struct tb_schedule *schedule, tickbox_in
     return tb_schedule_next(schedule, *anchor, tb_add(now, -1));
 }
 
-uint64_t tb_schedule_hash(const struct tb_schedule *schedule)
+uint64_t tb_schedule_rhythm(const struct tb_schedule *schedule)
 {
     const int64_t parts[] = {
         schedule->rule,
         schedule->mode,
         schedule->delay,
         schedule->start,
-        schedule->end,
         schedule->rule == TB_RULE_CALENDAR ? schedule->start_local : 0,
         schedule->at,
         schedule->period.elapsed,
@@ -116,12 +115,18 @@ uint64_t tb_schedule_hash(const struct tb_schedule *schedule)
         schedule->nth_day.cycle,
         schedule->nth_day.second,
     };
-    uint64_t hash = tb_exclusions_hash(&schedule->exclusions);
+    uint64_t hash = 0;
 
     for (size_t i = 0; i < TB_COUNT(parts); i++)
         hash = tb_hash_number(hash, (uint64_t)parts[i]);
-    if (schedule->rule == TB_RULE_CRON)
-        hash = tb_cron_hash(hash, &schedule->cron);
+    return schedule->rule == TB_RULE_CRON ? tb_cron_hash(hash, &schedule->cron) : hash;
+}
+
+uint64_t tb_schedule_hash(const struct tb_schedule *schedule)
+{
+    uint64_t hash = tb_hash_number(tb_schedule_rhythm(schedule), (uint64_t)schedule->end);
+
+    hash = tb_hash_number(hash, tb_exclusions_hash(&schedule->exclusions));
     if (tb_schedule_is_local(schedule))
         hash = tb_hash_number(hash, tb_zone_hash(schedule->zone));
     return hash;

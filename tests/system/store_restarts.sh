@@ -81,6 +81,22 @@ a_changed_schedule_is_planned_anew() {
     [[ $(next_run yearly) == *-02-02T00:00:* ]] || fail 'the old plan was kept'
 }
 
+a_new_holiday_does_not_run_a_monthly_job_again() {
+    printf '%s\n' '[job invoice]' 'plugin = counter' 'every = 1 month' 'except = closed' \
+        '[calendar closed]' 'dates = 2001-05-01' | new_store one
+    start_node one
+    wait_for_history one invoice 'length == 1'
+    local planned
+    planned=$(next_run invoice)
+    stop_daemon one
+
+    sed -i 's/2001-05-01/&, 2001-12-25/' jobs.ini
+    start_node one
+    expect_equal "$(next_run invoice)" "$planned"
+    on one history invoice
+    expect_json out 'length == 1'
+}
+
 the_work_of_a_removed_job_is_kept_and_reported() {
     printf '[job order]\nplugin = counter\n' | new_store one
     start_node one
@@ -204,6 +220,7 @@ RESTART_SCENARIOS=(
     a_restart_keeps_phase_count_pause_data_and_one_shots
     a_retry_outlasts_a_restart
     a_changed_schedule_is_planned_anew
+    a_new_holiday_does_not_run_a_monthly_job_again
     the_work_of_a_removed_job_is_kept_and_reported
     firings_that_pass_while_it_is_down_follow_misfire
     a_run_cut_short_follows_recover

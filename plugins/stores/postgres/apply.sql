@@ -94,7 +94,7 @@ BEGIN
         PERFORM pg_temp.lock_jobs(shared_locks, sole_locks);
         PERFORM pg_temp.step_clock(clock_step) WHERE clock_step <> 0 AND pg_temp.other_nodes(me) = '{}';
         outdated := CASE WHEN updates IS NOT NULL THEN pg_temp.apply_updates(me, updates) END;
-        PERFORM pg_temp.store_triggers(me, offered, triggers) WHERE offered IS NOT NULL;
+        PERFORM pg_temp.store_triggers(me, instant, offered, triggers) WHERE offered IS NOT NULL;
         node.removed := CASE WHEN requests IS NOT NULL THEN pg_temp.apply_requests(me, requests) END;
         PERFORM pg_temp.apply_pauses(paused) WHERE paused IS NOT NULL;
         PERFORM pg_temp.apply_data(data) WHERE data IS NOT NULL;

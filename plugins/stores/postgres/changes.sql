@@ -2,9 +2,11 @@
 -- that `apply` takes, so only a claim or a reaper can change an item meanwhile.
 
 CREATE FUNCTION pg_temp.locate(bytea, bigint, bytea)
-RETURNS TABLE (place tid, holder bigint, busy boolean, succeeded boolean, outdated boolean)
+RETURNS TABLE (place tid, holder bigint, busy boolean, succeeded boolean, outdated boolean,
+               definition bytea)
 LANGUAGE sql STABLE AS $$
-    SELECT ctid, holder, holder IS NOT NULL OR flags & 3 <> 0, next_due IS NOT NULL, flags & 64 <> 0
+    SELECT ctid, holder, holder IS NOT NULL OR flags & 3 <> 0, next_due IS NOT NULL, flags & 64 <> 0,
+           definition
     FROM items WHERE job = $1 AND kind = $2 AND name = $3 OFFSET 0
 $$;
 
@@ -19,13 +21,17 @@ BEGIN
     UPDATE items SET next_due = pg_temp.stepped(next_due, step) WHERE next_flags & 32 <> 0;
 END $$;
 
--- Returns the triggers that the node goes on holding, unaware that they are outdated.
+-- Returns the triggers that the node goes on holding, and does not know as they now are.
 CREATE FUNCTION pg_temp.apply_updates(me bigint, updates an_update[], OUT unaware an_item[])
 LANGUAGE plpgsql AS $$
 BEGIN
     WITH held AS (
-        SELECT CASE WHEN u.action = 1 AND i.outdated AND u.flags & 7 = 0 THEN 2 ELSE u.action END
-               AS action, u.job, u.name, u.state, u.due, u.flags, i.place, i.succeeded, i.outdated
+        SELECT CASE WHEN u.action = 1 AND i.definition = '' AND u.flags & 7 = 0 THEN 2
+                    ELSE u.action END AS action,
+               u.job, u.name, u.state, u.due, u.flags, i.place, i.succeeded,
+               i.outdated AND (i.definition = '' OR (
+                   SELECT position(i.definition IN definitions) > 0 FROM offers WHERE job = u.job
+               ) IS NOT true) AS outdated
         FROM unnest(updates) u, pg_temp.locate(u.job, u.kind, u.name) i WHERE i.holder = me
     ), finished AS (
         DELETE FROM items i USING held h WHERE i.ctid = h.place AND h.action = 2 AND NOT h.succeeded
@@ -37,12 +43,13 @@ BEGIN
         FROM held h WHERE i.ctid = h.place AND h.action = 2 AND h.succeeded
     ), stored AS (
         UPDATE items i
-        SET state = h.state, due = h.due, flags = h.flags | (i.flags & 64),
-            holder = CASE h.action WHEN 0 THEN me END
+        SET state = h.state, holder = CASE h.action WHEN 0 THEN me END,
+            due = CASE WHEN h.outdated THEN i.due ELSE h.due END,
+            flags = CASE WHEN h.outdated THEN h.flags | 72 ELSE h.flags END
         FROM held h WHERE i.ctid = h.place AND h.action < 2
     )
     SELECT array_agg((job, name)::an_item) INTO unaware
-    FROM held WHERE action = 0 AND outdated AND flags & 64 = 0;
+    FROM held WHERE action = 0 AND outdated;
 END $$;
 
 CREATE FUNCTION pg_temp.register_offers(offered an_offer[]) RETURNS void LANGUAGE plpgsql AS $$
@@ -55,30 +62,30 @@ BEGIN
     FROM unnest(offered) WHERE definitions IS NOT NULL ON CONFLICT DO NOTHING;
 END $$;
 
-CREATE FUNCTION pg_temp.store_triggers(me bigint, offered an_offer[], triggers a_trigger[])
+-- The flags 72 are outdated and urgent.
+CREATE FUNCTION pg_temp.store_triggers(
+    me bigint, instant bigint, offered an_offer[], triggers a_trigger[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    outdated tid[] := ARRAY(
-        SELECT i.ctid FROM unnest(offered) o, LATERAL (
-            SELECT ctid FROM items
-            WHERE job = o.job AND kind = 0 AND coalesce(position(definition IN o.definitions), 0) = 0
-            FOR UPDATE) i
-        WHERE o.is_new = 1 AND o.definitions IS NOT NULL);
+    removed tid[];
 BEGIN
-    DELETE FROM items WHERE ctid = ANY (outdated) AND holder IS NULL AND flags & 7 = 0;
-    UPDATE items
-    SET flags = flags | 64, definition = '',
-        next_due = NULL, next_owner = NULL, next_priority = NULL, next_flags = NULL, next_state = NULL
-    WHERE ctid = ANY (outdated);
-
     INSERT INTO jobs (name)
     SELECT job FROM unnest(offered) WHERE definitions IS NOT NULL ON CONFLICT DO NOTHING;
     INSERT INTO items AS i (job, kind, name, state, due, flags, priority, definition, owner, parked)
     SELECT t.*, me, (SELECT paused FROM jobs WHERE name = t.job) FROM unnest(triggers) t
     ON CONFLICT (job, kind, name) DO UPDATE
-    SET definition = excluded.definition, next_state = excluded.state, next_due = excluded.due,
-        next_flags = excluded.flags, next_priority = excluded.priority, next_owner = me
-    WHERE i.flags & 64 <> 0 AND i.next_due IS NULL;
+    SET flags = i.flags | 72, due = instant, priority = excluded.priority,
+        definition = excluded.definition
+    WHERE i.definition IS DISTINCT FROM excluded.definition;
+
+    removed := ARRAY(
+        SELECT i.ctid FROM unnest(offered) o, LATERAL (
+            SELECT ctid FROM items
+            WHERE job = o.job AND kind = 0 AND coalesce(position(definition IN o.definitions), 0) = 0
+            FOR UPDATE) i
+        WHERE o.is_new = 1 AND o.definitions IS NOT NULL);
+    DELETE FROM items WHERE ctid = ANY (removed) AND holder IS NULL AND flags & 7 = 0;
+    UPDATE items SET flags = flags | 72, due = instant, definition = '' WHERE ctid = ANY (removed);
 END $$;
 
 -- The plugin has folded the requests for each item into one. Returns the tags that are answered.

@@ -45,7 +45,7 @@ CREATE TABLE items (
     job bytea NOT NULL,
     name bytea NOT NULL CHECK (position('\x00' IN name) = 0),
     state bytea NOT NULL,
-    definition bytea,                      -- of a trigger or its successor; empty suits any node
+    definition bytea,                      -- of a trigger; empty once removed, which suits any node
     next_due bigint,                       -- these five are its successor
     next_owner bigint,
     next_priority integer,

@@ -27,8 +27,7 @@ CROSS JOIN LATERAL (
            min(CASE WHEN flags & 2 = 0 THEN due ELSE next_due END) AS next_due,
            count(*) FILTER (WHERE flags & 2 <> 0) AS running,
            count(*) FILTER (WHERE flags & 4 <> 0) AS retrying,
-           count(*) FILTER (WHERE kind = 1 AND flags & 2 = 0)
-               + count(next_due) FILTER (WHERE kind = 1) AS one_shots
+           count(*) FILTER (WHERE kind = 1 AND flags & 2 = 0) + count(next_due) AS one_shots
     FROM items WHERE job = w.name) i
 LEFT JOIN LATERAL (
     SELECT h.* FROM generate_series(0, 1) failed, LATERAL (

@@ -15,7 +15,7 @@
 #define HELD         "claim >= ?4"
 #define NO_SUCCESSOR "next_due = NULL, next_priority = NULL, next_flags = NULL, next_state = NULL"
 #define BUSY         "(" HELD " OR flags & 3)"
-#define SET_CONTENT  "UPDATE OR FAIL items SET state = ?5, due = ?6, flags = ?7 | (flags & 64)"
+#define OUTDATED     "flags = flags | 72" /* and urgent */
 
 #define STEPPED(column)                                                                            \
     "iif(" column " = " SQL_NEVER ", " column ", CAST(" column " + ?1 AS INTEGER))"
@@ -40,38 +40,24 @@ static void step_clock(struct store *store, tickbox_duration step)
 
 static void hold(struct store *store, const tickbox_item *item)
 {
-    database_run(&store->database, SET_CONTENT THE_ITEM " AND " HELD,
-                 WITH(ITEM(store, item), CONTENT(item)));
-}
-
-static void finish(struct store *store, const tickbox_item *item)
-{
-    if (database_run(&store->database,
-                     "DELETE FROM items" THE_ITEM " AND " HELD " AND next_due IS NULL",
-                     WITH(ITEM(store, item))))
-        return;
-
     database_run(&store->database,
-                 "UPDATE OR FAIL items SET due = next_due, priority = coalesce(next_priority, 0),"
-                 " flags = coalesce(next_flags, 0), state = coalesce(next_state, ''), claim = 0,"
-                 " " NO_SUCCESSOR THE_ITEM " AND " HELD,
-                 WITH(ITEM(store, item)));
-    doubt(store, item->job);
+                 "UPDATE OR FAIL items SET state = ?5, due = ?6, flags = ?7" THE_ITEM " AND " HELD,
+                 WITH(ITEM(store, item), CONTENT(item)));
 }
 
 static void release(struct store *store, const tickbox_item *item)
 {
-    if (!database_run(&store->database,
-                      SET_CONTENT ", claim = 0" THE_ITEM " AND " HELD
-                                  " AND (?7 & 7 OR NOT flags & 64)",
-                      WITH(ITEM(store, item), CONTENT(item)))) {
-        finish(store, item); /* it is outdated, or else not held */
-        return;
-    }
-
+    const bool stays =
+        database_run(&store->database,
+                     "UPDATE OR FAIL items SET state = ?5, due = ?6, flags = ?7, claim = 0" THE_ITEM
+                     " AND " HELD " AND (kind > 0 OR definition IS NOT NULL OR ?7 & 7)",
+                     WITH(ITEM(store, item), CONTENT(item)));
     struct job *const job = roster_find(&store->agenda.jobs, item->job);
 
-    if (!job)
+    if (!stays)
+        database_run(&store->database, "DELETE FROM items" THE_ITEM " AND " HELD,
+                     WITH(ITEM(store, item)));
+    if (!stays || !job)
         return;
 
     if (item->kind != TICKBOX_ITEM_TRIGGER || job->paused || job->doubtful) {
@@ -89,6 +75,21 @@ static void release(struct store *store, const tickbox_item *item)
     }
 }
 
+static void finish(struct store *store, const tickbox_item *item)
+{
+    if (database_run(&store->database,
+                     "DELETE FROM items" THE_ITEM " AND " HELD " AND next_due IS NULL",
+                     WITH(ITEM(store, item))))
+        return;
+
+    database_run(&store->database,
+                 "UPDATE OR FAIL items SET due = next_due, priority = coalesce(next_priority, 0),"
+                 " flags = coalesce(next_flags, 0), state = coalesce(next_state, ''), claim = 0,"
+                 " " NO_SUCCESSOR THE_ITEM " AND " HELD,
+                 WITH(ITEM(store, item)));
+    doubt(store, item->job);
+}
+
 static void apply_update(struct store *store, const tickbox_change *update)
 {
     static void (*const actions[])(struct store *, const tickbox_item *) = {
@@ -101,49 +102,49 @@ static void apply_update(struct store *store, const tickbox_change *update)
         actions[update->kind](store, &update->item);
 }
 
-static bool is_offered(const tickbox_offer *offer, const char *name, int64_t definition)
+static bool is_offered(const tickbox_offer *offer, const char *name)
 {
     for (const tickbox_offered_trigger *trigger = offer->triggers; trigger;
          trigger = trigger->next) {
-        if (trigger->definition == (uint64_t)definition && strcmp(trigger->item.name, name) == 0)
+        if (strcmp(trigger->item.name, name) == 0)
             return true;
     }
     return false;
 }
 
-static void retire_trigger(struct store *store, int64_t id)
+static void remove_trigger(struct store *store, int64_t id, tickbox_instant now)
 {
     if (!database_run(&store->database,
                       "DELETE FROM items WHERE id = ?1 AND claim < ?2 AND NOT flags & 7",
                       WITH(NUMBER(id), NUMBER(store->first_stamp))))
         database_run(&store->database,
-                     "UPDATE OR FAIL items SET flags = flags | 64, definition = NULL, " NO_SUCCESSOR
+                     "UPDATE OR FAIL items SET " OUTDATED ", due = ?2, definition = NULL"
                      " WHERE id = ?1",
-                     WITH(NUMBER(id)));
+                     WITH(NUMBER(id), NUMBER(now)));
 }
 
-static void store_triggers(struct store *store, const tickbox_offer *offer)
+static void store_triggers(struct store *store, const tickbox_offer *offer, tickbox_instant now)
 {
     struct database *const database = &store->database;
     sqlite3_stmt *const stored = database_query(
-        database, "SELECT id, name, definition FROM items WHERE job = ?1 AND kind = 0",
-        WITH(TEXT(offer->job)));
+        database, "SELECT id, name FROM items WHERE job = ?1 AND kind = 0", WITH(TEXT(offer->job)));
 
     while (database_step(database, stored)) {
         const char *const name = database_text(database, stored, 1);
 
-        if (name && !is_offered(offer, name, sqlite3_column_int64(stored, 2)))
-            retire_trigger(store, sqlite3_column_int64(stored, 0));
+        if (name && !is_offered(offer, name))
+            remove_trigger(store, sqlite3_column_int64(stored, 0), now);
     }
 
     for (const tickbox_offered_trigger *trigger = offer->triggers; trigger; trigger = trigger->next)
         database_run(database,
                      "INSERT OR FAIL INTO items (job, kind, name, state, due, flags, priority,"
                      " definition) VALUES (?1, 0, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE"
-                     " SET next_state = ?3, next_due = ?4, next_flags = ?5, next_priority = ?6,"
-                     " definition = ?7 WHERE flags & 64 AND next_due IS NULL",
+                     " SET " OUTDATED ", due = ?8, priority = ?6, definition = ?7"
+                     " WHERE definition IS NOT ?7",
                      WITH(TEXT(offer->job), TEXT(trigger->item.name), CONTENT(&trigger->item),
-                          NUMBER(trigger->item.priority), NUMBER(trigger->definition)));
+                          NUMBER(trigger->item.priority), NUMBER(trigger->definition),
+                          NUMBER(now)));
 }
 
 static void submit(struct store *store, tickbox_change *request)
@@ -221,7 +222,7 @@ void changes_apply(struct store *store, tickbox_exchange *exchange)
     for (const tickbox_offer *offer = exchange->offers; offer; offer = offer->next) {
         agenda_offer(&store->agenda, offer);
         if (!offer->withdrawn)
-            store_triggers(store, offer);
+            store_triggers(store, offer, exchange->now);
     }
 
     for (tickbox_change *request = exchange->requests; request; request = request->next)

@@ -29,7 +29,7 @@ static const char *const migrations[] = {
     "  claim INTEGER NOT NULL DEFAULT 0,    -- the stamp of the exchange that claimed it\n"
     "  presumed INTEGER NOT NULL DEFAULT 0, -- that flag, as it was before the claim\n"
     "  state TEXT NOT NULL,\n"
-    "  definition INTEGER,                  -- of a trigger, or of its successor\n"
+    "  definition INTEGER,                  -- of a trigger, until it is removed\n"
     "  next_due INTEGER,                    -- these four are its successor\n"
     "  next_priority INTEGER,\n"
     "  next_flags INTEGER,\n"

@@ -23,19 +23,18 @@ static void count_notable(struct store *store, tickbox_summary *summary)
                        WITH(TEXT(summary->job)));
 
     while (database_step(&store->database, row)) {
-        const bool is_key = sqlite3_column_int(row, 0) == TICKBOX_ITEM_KEY;
         const int flags = sqlite3_column_int(row, 1);
 
         if (flags & TICKBOX_ITEM_RUNNING) {
             summary->running++;
-            summary->one_shots -= is_key;
+            summary->one_shots -= sqlite3_column_int(row, 0) == TICKBOX_ITEM_KEY;
             if (store->first_stamp && sqlite3_column_int64(row, 2) >= store->first_stamp)
                 summary->node = store->node;
         }
         summary->retrying += (flags & TICKBOX_ITEM_RETRYING) != 0;
 
         if (sqlite3_column_type(row, 3) != SQLITE_NULL) {
-            summary->one_shots += is_key;
+            summary->one_shots++;
             if (flags & TICKBOX_ITEM_RUNNING)
                 note_due(summary, sqlite3_column_int64(row, 3));
         }

@@ -269,23 +269,104 @@ static void a_new_version_waits_for_the_old_one_even_on_another_executor(void)
     rig_close(&rig);
 }
 
+/* Loads a file whose last section is job `a`, with more lines. */
+static void load_with(const char *ini, const char *more)
+{
+    char whole[512];
+
+    (void)snprintf(whole, sizeof whole, "%s%s\n", ini, more);
+    rig_load(&rig, whole);
+}
+
 static void a_changed_schedule_lets_the_old_run_and_its_retry_finish(void)
 {
-    static const char job[] = "[job a]\nplugin=sleep\nduration=1h\ntimeout=3s\nretries=1\n"
-                              "retry_delay=2s\n";
-    char ini[sizeof job + 16];
+    static const char job[] =
+        "[job a]\nplugin=sleep\nduration=1h\ntimeout=3s\nretries=1\nretry_delay=2s\n";
 
     for (int64_t reloaded = 1; reloaded <= 4; reloaded += 3) { /* as it runs; as it waits */
         begin("non-overlapping-pool");
-        (void)snprintf(ini, sizeof ini, "%severy=1h\n", job);
-        rig_load(&rig, ini);
+        load_with(job, "every=1h");
         rig_advance(&rig, reloaded);
-        (void)snprintf(ini, sizeof ini, "%safter=%ds\n", job, 20 - (int)reloaded);
-        rig_load(&rig, ini);
+        load_with(job, "at=2027-01-01T00:00:20Z");
         rig_advance(&rig, 24 - reloaded);
         CHECK_TEXT(rig_trace(&rig), "a timed-out 0, a timed-out 0@5#2, a timed-out 20");
         rig_close(&rig);
     }
+}
+
+static void a_new_schedule_follows_overlap_beside_a_run_of_the_old_one(void)
+{
+    static const char job[] = "[job a]\nplugin=sleep\nduration=5s\noverlap=skip\n";
+
+    begin("non-overlapping-pool");
+    load_with(job, "every=1h");
+    rig_advance(&rig, 1);
+    load_with(job, "every=10s");
+    rig_advance(&rig, 19);
+    CHECK_TEXT(rig_trace(&rig), "a skipped 1, a ok 0, a ok 11");
+    rig_close(&rig);
+}
+
+static void editing_calendars_end_or_count_keeps_the_phase_and_the_count(void)
+{
+    static const char job[] = "[job a]\nplugin=sleep\nduration=0\nevery=10s\ntimezone=UTC\n";
+    static const struct {
+        const char *lines;
+        int64_t seconds;
+        const char *trace;
+    } steps[] = {
+        {"count=3\nexcept=c\n[calendar c]\ncron=10,20 * * * * ?", 13, "a ok 0"},
+        {"count=3\nexcept=c\n[calendar c]\ncron=30 * * * * ?", 20, "a ok 20"},
+        {"count=3\nend=2030-01-01", 30, "a ok 40"},
+        {"count=3", 20, ""},
+        {"count=4", 30, "a ok 90"},
+    };
+
+    begin("non-overlapping-pool");
+    for (size_t i = 0; i < sizeof steps / sizeof steps[0]; i++) {
+        load_with(job, steps[i].lines);
+        rig_advance(&rig, steps[i].seconds);
+        CHECK_TEXT(rig_trace(&rig), steps[i].trace);
+    }
+    rig_close(&rig);
+}
+
+static void a_paused_trigger_keeps_its_backlog_unless_its_rule_changes(void)
+{
+    static const char job[] = "[job a]\nplugin=sleep\nduration=0\n";
+    static const char *const cases[][2] = {
+        {"every=10s\nend=2030-01-01", "a ok 10@15"},
+        {"after=1h", "a cancelled 10"},
+    };
+
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        begin("non-overlapping-pool");
+        load_with(job, "every=10s");
+        rig_advance(&rig, 1);
+        CHECK_TEXT(rig_trace(&rig), "a ok 0");
+        CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_JOB, "a", NULL), 1);
+        rig_advance(&rig, 12);
+        load_with(job, cases[i][0]);
+        rig_advance(&rig, 2);
+        CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_JOB, "a", NULL), 1);
+        rig_advance(&rig, 1);
+        CHECK_TEXT(rig_trace(&rig), cases[i][1]);
+        rig_close(&rig);
+    }
+}
+
+static void a_trigger_that_is_removed_and_put_back_during_its_run_fires_again(void)
+{
+    static const char job[] = "[job a]\nplugin=sleep\nduration=5s\n";
+
+    begin("non-overlapping-pool");
+    load_with(job, "every=1h");
+    rig_advance(&rig, 1);
+    load_with(job, "");
+    load_with(job, "every=1h");
+    rig_advance(&rig, 2 * 3600 - 1);
+    CHECK(rig_status(&rig, "a").last_success > RIG_START + SECONDS(3600));
+    rig_close(&rig);
 }
 
 static void a_job_that_is_removed_and_added_again_does_not_overlap_itself(void)
@@ -391,6 +472,10 @@ TESTS(TEST(a_slow_job_follows_its_executor_and_overlap),
       TEST(an_interrupted_run_is_cancelled_and_not_retried),
       TEST(a_new_version_waits_for_the_old_one_even_on_another_executor),
       TEST(a_changed_schedule_lets_the_old_run_and_its_retry_finish),
+      TEST(a_new_schedule_follows_overlap_beside_a_run_of_the_old_one),
+      TEST(editing_calendars_end_or_count_keeps_the_phase_and_the_count),
+      TEST(a_paused_trigger_keeps_its_backlog_unless_its_rule_changes),
+      TEST(a_trigger_that_is_removed_and_put_back_during_its_run_fires_again),
       TEST(a_job_that_is_removed_and_added_again_does_not_overlap_itself),
       TEST(a_run_that_is_planned_anew_while_it_waits_is_not_skipped),
       TEST(resuming_everything_forgets_the_pause_of_a_group_that_has_gone),

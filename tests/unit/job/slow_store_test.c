@@ -85,7 +85,7 @@ static void a_trigger_that_is_removed_and_added_between_exchanges_repeats_no_run
     CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=a", "after=1s"), NULL), 0);
     latch_raise(&opened);
     rig_advance(&rig, 60);
-    CHECK_TEXT(rig_trace(&rig), "a ok 1, a ok 3@11");
+    CHECK_TEXT(rig_trace(&rig), "a ok 1, a ok 12"); /* its `after` counts from the run's end */
     rig_close(&rig);
 }
 

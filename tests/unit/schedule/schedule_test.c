@@ -281,34 +281,33 @@ static void the_hash_ignores_spelling(void)
         CHECK_INT(hash_of(pairs[i][0]), hash_of(pairs[i][1]));
 }
 
-/* Stores keep these. If one changed, every such trigger would be planned afresh after an upgrade.
- */
+/* Stores keep these, and the rhythms within. If one changed, an upgrade would plan it afresh. */
 static void the_hash_is_pinned_and_differs_with_the_meaning(void)
 {
     static const struct {
         const char *keys;
         uint64_t hash;
     } cases[] = {
-        {"at=2027-01-01", 0x976625096f583dcc},
-        {"after=1h", 0xc15f2c642654bd91},
-        {"every=1h", 0x358ee748f1cbe751},
-        {"every=1h|mode=fixed-delay", 0xd910de3ffb3997d5},
-        {"every=1h|after=1s|start=2027-01-01|end=2028-01-01", 0xaf97d938117f2376},
-        {"every=1h|window=9-17", 0x2cc1594e5c250228},
-        {"every=1h|weekdays=sat", 0x1d7b37cb25e2770a},
-        {"every=1h|weekdays=sun", 0xab50c58c6ad47d2d},
-        {"every=1h|weekdays=sun" BERLIN, 0xd076434f68013f79},
+        {"at=2027-01-01", 0x3841caad578aee1d},
+        {"after=1h", 0xb44cd218dc4bb348},
+        {"every=1h", 0x2586b7dfabbbab07},
+        {"every=1h|mode=fixed-delay", 0xc9022a0c84e834e5},
+        {"every=1h|after=1s|start=2027-01-01|end=2028-01-01", 0x5cd3bd3b1a3545dc},
+        {"every=1h|window=9-17", 0xc16623a3a4cc7586},
+        {"every=1h|weekdays=sat", 0xaf32f2a0b1d66e29},
+        {"every=1h|weekdays=sun", 0x9bb22710bcd13958},
+        {"every=1h|weekdays=sun" BERLIN, 0x5e1cbd146b1742c9},
         {"every=1h|dates=2027-01-01|yearly=12-25|monthly=1,last|hours=1|not=5 * * * *",
-         0x1e9544283762c065},
-        {"every=24h", 0xc66a67df6e75aec3},
-        {"every=1d", 0xb1adcc8d227a233a},
-        {"every=1 month|start=2027-01-31", 0x81df4f8426565598},
-        {"nth_day=3 of month at 09:00", 0x87e6219fae4de0e1},
-        {"cron=* * * * *", 0x28f51f80586f7568},
-        {"cron=0-59 0-23 * * *", 0x6d27518b6a148c27},
-        {"cron=0 0 L,15W * 1#2,5L" BERLIN, 0x888e71928650b52a},
-        {"cron=0 0 0 * * ? 2030", 0xa5ea02becf2f44dc},
-        {"cron=@reboot", 0x6cf738dba4fd70c0},
+         0xedd4d4dc3f0a1392},
+        {"every=24h", 0xe1ae7c6bdf788578},
+        {"every=1d", 0xa86e9a84c4ace493},
+        {"every=1 month|start=2027-01-31", 0x573fee1d66eca396},
+        {"nth_day=3 of month at 09:00", 0x6a5c87dc20da7f0b},
+        {"cron=* * * * *", 0x27f09e77461b1d76},
+        {"cron=0-59 0-23 * * *", 0x26dc050ab663ac88},
+        {"cron=0 0 L,15W * 1#2,5L" BERLIN, 0x867bb5cae643a623},
+        {"cron=0 0 0 * * ? 2030", 0x8cf9a19301167bbb},
+        {"cron=@reboot", 0x02b8bd7d5469d098},
     };
 
     for (size_t i = 0; i < TB_COUNT(cases); i++) {

@@ -22,7 +22,7 @@ static void a_trigger_is_claimed_when_due_and_again_after_its_release(void)
     node_close(node);
 }
 
-static void a_restart_keeps_an_unchanged_trigger_and_replans_a_changed_one(void)
+static void a_restart_keeps_an_unchanged_trigger_and_outdates_a_changed_one(void)
 {
     struct node *node = node_open_empty();
     tickbox_offer *job = offer(node, "a");
@@ -37,79 +37,53 @@ static void a_restart_keeps_an_unchanged_trigger_and_replans_a_changed_one(void)
     trigger(node, job, "same", 21);
     trigger(node, job, "changed", 22)->definition = 2;
     trigger(node, job, "added", 23);
-    CHECK_TEXT(exchange(node, 30), "a/same=new@11 a/changed=new@22 a/added=new@23");
+    CHECK_TEXT(exchange(node, 30), "a/same=new@11 a/added=new@23 a/changed=new@30+72");
     node_close(node);
 }
 
-static void a_held_trigger_that_is_changed_gives_way_when_it_is_released(void)
+static void a_changed_trigger_keeps_its_state_and_holder_and_is_claimed_though_paused(void)
 {
     struct node *const node = node_open_empty();
 
     trigger(node, offer(node, "a"), "t", 1);
     exchange(node, 1);
-    trigger(node, offer(node, "a"), "t", 5);
-    CHECK_TEXT(exchange(node, 5), "");
-
     trigger(node, offer(node, "a"), "t", 6)->definition = 2;
+    CHECK_TEXT(exchange(node, 5), "");
+    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "revised", .due = 50));
+    set_paused(node, "a", true);
     CHECK_TEXT(exchange(node, 9), "");
-    trigger(node, offer(node, "a"), "t", 7)->definition = 3;
-    CHECK_TEXT(exchange(node, 9), "");
-    trigger(node, offer(node, "a"), "t", 8)->definition = 3;
-    change(node, TICKBOX_CHANGE_HOLD,
-           ITEM(TRIGGER, "a", "t", .state = "old", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
-    exchange(node, 9);
-    CHECK_INT(node->claim_count, 0);
-    CHECK_TEXT(summary(node, "a"), "a,node=one,next=7,running=1");
+    CHECK_TEXT(summary(node, "a"), "a,next=50");
 
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "t", .state = "retry", .due = 20, .flags = TICKBOX_ITEM_RETRYING));
-    CHECK_TEXT(exchange(node, 9), "");
-    CHECK_TEXT(summary(node, "a"), "a,next=20,retrying=1");
-    CHECK_TEXT(exchange(node, 20), "a/t=retry@20+68");
-
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "old", .due = 6));
-    CHECK_TEXT(exchange(node, 20), "a/t=new@7");
+    trigger(node, offer(node, "a"), "t", 70)->definition = 3;
+    CHECK_TEXT(exchange(node, 9), "a/t=revised@9+72");
     node_close(node);
 }
 
-static void a_trigger_that_its_holder_calls_outdated_is_stored_afresh_by_the_same_offer(void)
-{
-    struct node *const node = node_open_empty();
-
-    trigger(node, offer(node, "a"), "t", 1);
-    exchange(node, 1);
-    change(node, TICKBOX_CHANGE_HOLD,
-           ITEM(TRIGGER, "a", "t", .state = "old", .due = 1, .flags = TICKBOX_ITEM_OUTDATED));
-    trigger(node, offer(node, "a"), "t", 5);
-    CHECK_TEXT(exchange(node, 9), "");
-
-    change(node, TICKBOX_CHANGE_FINISH, ITEM(TRIGGER, "a", "t", .state = NULL));
-    CHECK_TEXT(exchange(node, 9), "a/t=new@5");
-    node_close(node);
-}
-
-static void an_unfinished_trigger_outlasts_a_restart_that_changes_or_removes_it(void)
+static void a_removed_trigger_stays_until_it_is_neither_running_nor_retrying(void)
 {
     struct node *node = node_open_empty();
     tickbox_offer *const job = offer(node, "a");
 
-    trigger(node, job, "changed", 1);
-    trigger(node, job, "gone", 2);
+    trigger(node, job, "running", 1);
+    trigger(node, job, "retrying", 2);
     exchange(node, 2);
     change(node, TICKBOX_CHANGE_HOLD,
-           ITEM(TRIGGER, "a", "changed", .state = "run", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
+           ITEM(TRIGGER, "a", "running", .state = "s", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
     change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "gone", .state = "retry", .due = 4, .flags = TICKBOX_ITEM_RETRYING));
+           ITEM(TRIGGER, "a", "retrying", .state = "s", .due = 40, .flags = TICKBOX_ITEM_RETRYING));
     exchange(node, 3);
 
     node = node_restart(node);
-    trigger(node, offer(node, "a"), "changed", 7)->definition = 2;
-    CHECK_TEXT(exchange(node, 9), "a/changed=run@1+66 a/gone=retry@4+68");
+    offer(node, "a");
+    CHECK_TEXT(exchange(node, 9), "a/retrying=s@9+76 a/running=s@9+74");
 
-    change(node, TICKBOX_CHANGE_FINISH, ITEM(TRIGGER, "a", "changed", .state = NULL));
+    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "running", .state = "s", .due = 9));
     change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "gone", .state = "again", .due = 8, .flags = TICKBOX_ITEM_RETRYING));
-    CHECK_TEXT(exchange(node, 9), "a/changed=new@7 a/gone=again@8+68");
+           ITEM(TRIGGER, "a", "retrying", .state = "again", .due = 9, .flags = 76));
+    CHECK_TEXT(exchange(node, 9), "a/retrying=again@9+76");
+    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "retrying", .state = "s", .due = 9));
+    CHECK_TEXT(exchange(node, 9), "");
+    CHECK_TEXT(summary(node, NULL), "");
     node_close(node);
 }
 
@@ -418,10 +392,9 @@ static void thousands_of_items_are_each_claimed_once(void)
 }
 
 TESTS(TEST(a_trigger_is_claimed_when_due_and_again_after_its_release),
-      TEST(a_restart_keeps_an_unchanged_trigger_and_replans_a_changed_one),
-      TEST(a_held_trigger_that_is_changed_gives_way_when_it_is_released),
-      TEST(a_trigger_that_its_holder_calls_outdated_is_stored_afresh_by_the_same_offer),
-      TEST(an_unfinished_trigger_outlasts_a_restart_that_changes_or_removes_it),
+      TEST(a_restart_keeps_an_unchanged_trigger_and_outdates_a_changed_one),
+      TEST(a_changed_trigger_keeps_its_state_and_holder_and_is_claimed_though_paused),
+      TEST(a_removed_trigger_stays_until_it_is_neither_running_nor_retrying),
       TEST(what_a_node_held_comes_back_with_its_flags),
       TEST(work_of_a_job_that_is_not_offered_is_kept), TEST(requests_for_one_key_apply_in_order),
       TEST(a_busy_key_gets_one_successor), TEST(cancelling_a_busy_key_removes_only_its_successor),

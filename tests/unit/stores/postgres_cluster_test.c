@@ -54,10 +54,12 @@ static void a_node_claims_only_its_jobs_and_triggers_as_it_offered_them(void)
     trigger(new, offer(new, "a"), "t", 2)->definition = 2;
     trigger(new, offer(new, "b"), "t", 3);
     submit(new, "a", "k", "s", 4);
+    CHECK_TEXT(exchange(new, 0), "a/t=new@0+72");
+    change(new, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "revised", .due = 2));
     exchange(new, 0);
 
     CHECK_TEXT(exchange(old, 9), "a/k=s@4");
-    CHECK_TEXT(exchange(new, 9), "a/t=new@2 b/t=new@3");
+    CHECK_TEXT(exchange(new, 9), "a/t=revised@2 b/t=new@3");
     CHECK_TEXT(live_nodes(old), "one*:1 two:2");
     node_close(new);
     CHECK_TEXT(live_nodes(old), "one*:1");
@@ -107,6 +109,25 @@ static void an_exclusive_job_stays_on_its_node_when_another_replaces_its_trigger
     change(old, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "before", .state = "s", .due = 3));
     CHECK_TEXT(exchange(old, 9), "");
     CHECK_TEXT(exchange(new, 9), "a/after=new@2");
+    node_close(old);
+    node_close(new);
+}
+
+static void a_trigger_that_another_node_changes_goes_there_with_its_last_state(void)
+{
+    struct node *const old = node_open_empty();
+    struct node *const new = node_open("two");
+
+    trigger(old, offer(old, "a"), "t", 1);
+    exchange(old, 1);
+    trigger(new, offer(new, "a"), "t", 7)->definition = 2;
+    CHECK_TEXT(exchange(new, 5), "");
+
+    change(old, TICKBOX_CHANGE_HOLD, ITEM(TRIGGER, "a", "t", .state = "s", .due = 1));
+    CHECK_TEXT(exchange(old, 6), "a/t:outdated");
+    change(old, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "last", .due = 50));
+    CHECK_TEXT(exchange(old, 9), "");
+    CHECK_TEXT(exchange(new, 9), "a/t=last@5+72");
     node_close(old);
     node_close(new);
 }
@@ -418,6 +439,7 @@ static void nodes_that_start_and_race_together_claim_each_item_once_and_never_ov
 TESTS(TEST(a_node_claims_only_its_jobs_and_triggers_as_it_offered_them),
       TEST(an_exclusive_job_is_on_one_node_at_a_time),
       TEST(an_exclusive_job_stays_on_its_node_when_another_replaces_its_trigger),
+      TEST(a_trigger_that_another_node_changes_goes_there_with_its_last_state),
       TEST(a_node_that_lost_its_lease_is_fenced_off), TEST(a_late_node_keeps_what_nobody_took),
       TEST(a_node_comes_back_when_the_lease_of_another_ends),
       TEST(an_unheard_commit_is_not_repeated_under_a_new_lease),

@@ -210,7 +210,7 @@ enum {
     TICKBOX_ITEM_URGENT = 1 << 3,   /* claimed even when its job is paused */
     TICKBOX_ITEM_LOCAL = 1 << 4,    /* only for the node that submitted it, while that one lives */
     TICKBOX_ITEM_RELATIVE = 1 << 5, /* `due` moves along when the clock is set */
-    TICKBOX_ITEM_OUTDATED = 1 << 6, /* a trigger that was changed or removed; see tickbox_offer */
+    TICKBOX_ITEM_OUTDATED = 1 << 6, /* `state` is that of another definition; see tickbox_offer */
 };
 
 /* Job, kind and name identify an item. It is busy while it is held, presumed or running. */
@@ -231,14 +231,18 @@ typedef struct tickbox_offered_trigger {
 } tickbox_offered_trigger;
 
 /*
- * A job that this node has, replacing any earlier offer of it. A stored trigger with the same name
- * and definition stays as it is. The job's other triggers are deleted, and the other offered ones
- * are stored afresh. A node claims only triggers as it offered them.
+ * A job that this node has, replacing any earlier offer of it. Its stored triggers are compared
+ * with the offered ones by name:
  *
- * But a trigger that is busy or retrying is not deleted: it keeps its holder, and becomes outdated.
- * An update can add that flag too, and none takes it away. From then on, offers compare, delete and
- * store the trigger's successor in its place. A node may claim it if it offered that successor or,
- * if there is none, the job.
+ *     offered, and not stored      is stored, held by nobody
+ *     with the same definition     stays as it is
+ *     with another definition      takes that and the priority, and is outdated
+ *     stored, and not offered      is deleted; or, if busy or retrying, has no definition any more
+ *                                  and is outdated
+ *
+ * To be outdated, a trigger keeps its state and holder, gains the flags OUTDATED and URGENT, and is
+ * due at the exchange's `now`. A node claims a trigger only as it offered it, or with no
+ * definition.
  */
 typedef struct tickbox_offer {
     const struct tickbox_offer *next;
@@ -253,8 +257,9 @@ typedef struct tickbox_offer {
 
 typedef enum tickbox_change_kind {
     /*
-     * Updates, of an item that this node holds. They are ignored if it does not. Releasing an
-     * outdated item as neither presumed, running nor retrying finishes it.
+     * Updates, of an item that this node holds. They are ignored if it does not. A trigger that
+     * another node has outdated keeps its due time and those two flags, until this one offers it
+     * as it now is. One with no definition is deleted when released neither busy nor retrying.
      */
     TICKBOX_CHANGE_HOLD,    /* store its state, due time and flags */
     TICKBOX_CHANGE_RELEASE, /* the same, and let go of it */
@@ -322,8 +327,8 @@ struct tickbox_exchange {
      * datum:    all the data of each job with a claim.
      * paused:   every paused name and then NULL; in the first exchange and after another node's
      *           pause or resume, or more often.
-     * outdated: each trigger that an update goes on holding, and that another node has outdated;
-     *           unless the exchange was committed before.
+     * outdated: each trigger that an update goes on holding, and that stays outdated by another
+     *           node; unless the exchange was committed before.
      */
     int (*claimed)(tickbox_exchange *exchange, const tickbox_item *item);
     int (*datum)(tickbox_exchange *exchange, const char *job, const char *name, const char *value);
@@ -345,7 +350,7 @@ typedef struct tickbox_summary {
     tickbox_instant next_due;     /* of items, or if running of successors; or TICKBOX_NEVER */
     uint64_t running;             /* items with that flag */
     uint64_t retrying;            /* items with that flag */
-    uint64_t one_shots;           /* keyed items that are not running, and their successors */
+    uint64_t one_shots;           /* keyed items that are not running, and successors */
 } tickbox_summary;
 
 typedef void tickbox_summary_visitor(const tickbox_summary *summary, void *argument);
