@@ -210,6 +210,9 @@ uint64_t tb_trigger_definition(const struct tb_trigger_spec *trigger);
 
 /* ---- jobs.c ---- */
 
+/* Whether the item of this name is the @reboot firing of a node with another name. */
+bool tb_is_reboot_of_another_node(const struct tb_work *work, const char *name);
+
 /* Also finds one that is removed. */
 struct tb_job *tb_job_lookup(const struct tb_jobs *jobs, const char *name);
 

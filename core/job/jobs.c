@@ -104,17 +104,27 @@ static void plan_all(tickbox_scheduler *scheduler)
 /* Each node does this for itself, so it is a one-shot, named so that a restart replaces it. */
 static void fire_at_reboot(struct tb_job *job, const struct tb_trigger_spec *trigger)
 {
+    const tickbox_instant start = job->jobs->up_since;
     struct tb_text name = {0};
 
     tb_text_format(&name, "@reboot [%s] %s", trigger->name, job->jobs->node);
     tb_one_shot_add(job, name.failed ? NULL : name.bytes,
                     (struct tb_firing){
-                        .due = tb_trigger_planned(job->name, trigger, job->jobs->up_since),
+                        .due = tb_trigger_planned(job->name, trigger, start, start),
                         .flags = TICKBOX_ITEM_LOCAL | TICKBOX_ITEM_RELATIVE,
                         .data = trigger->data,
                         .origin = trigger->name,
                     });
     tb_text_free(&name);
+}
+
+bool tb_is_reboot_of_another_node(const struct tb_work *work, const char *name)
+{
+    if (!(work->next.flags & TICKBOX_ITEM_LOCAL) || !work->next.origin)
+        return false;
+
+    const size_t head = strlen("@reboot [] ") + strlen(work->next.origin);
+    return strlen(name) > head && strcmp(name + head, work->job->jobs->node) != 0;
 }
 
 static void come_up(struct tb_jobs *jobs)

@@ -95,14 +95,24 @@ uint64_t tb_trigger_definition(const struct tb_trigger_spec *trigger)
 }
 
 tickbox_instant tb_trigger_planned(const char *job, const struct tb_trigger_spec *trigger,
-                                   tickbox_instant nominal)
+                                   tickbox_instant anchor, tickbox_instant nominal)
 {
-    if (trigger->jitter == 0 || nominal == TICKBOX_NEVER)
+    tickbox_duration range = trigger->jitter;
+
+    if (range == 0 || nominal == TICKBOX_NEVER)
         return nominal;
+
+    /* A firing that the next one overtook would count as missed. */
+    if (tb_schedule_mode(trigger->schedule) == TICKBOX_FIXED_RATE) {
+        const tickbox_instant next = tb_schedule_next(trigger->schedule, anchor, nominal);
+
+        if (next < tb_add(nominal, range))
+            range = next - nominal;
+    }
 
     const uint64_t hash =
         tb_hash_number(tb_hash_text(tb_hash_text(0, job), trigger->name), (uint64_t)nominal);
-    return tb_add(nominal, (tickbox_duration)(hash % (uint64_t)trigger->jitter));
+    return tb_add(nominal, (tickbox_duration)(hash % (uint64_t)range));
 }
 
 void tb_trigger_describe(const struct tb_trigger_spec *trigger, struct tb_text *text)

@@ -70,7 +70,7 @@ void tb_job_spec_unref(struct tb_job_spec *spec);
 
 /* When the firing at `nominal` is planned: later by a hashed part of the trigger's jitter. */
 tickbox_instant tb_trigger_planned(const char *job, const struct tb_trigger_spec *trigger,
-                                   tickbox_instant nominal);
+                                   tickbox_instant anchor, tickbox_instant nominal);
 
 /* Adds a trigger in plain words: its schedule, count and jitter. */
 void tb_trigger_describe(const struct tb_trigger_spec *trigger, struct tb_text *text);

@@ -11,7 +11,7 @@ static void aim(struct tb_firing *firing, const char *job, const struct tb_trigg
 
     firing->nominal =
         trigger->count > 0 && firing->fired >= trigger->count ? TICKBOX_NEVER : nominal;
-    firing->due = tb_trigger_planned(job, trigger, firing->nominal);
+    firing->due = tb_trigger_planned(job, trigger, firing->anchor, firing->nominal);
     firing->flags =
         timing == TB_TIMING_ELAPSED || timing == TB_TIMING_WILDCARD ? TICKBOX_ITEM_RELATIVE : 0;
 }
@@ -108,7 +108,7 @@ uint64_t tb_trigger_backlog(const struct tb_work *work, tickbox_instant now)
 
     while (past < most) {
         position = following(work, position);
-        if (tb_trigger_planned(work->job->name, trigger, position) > now)
+        if (tb_trigger_planned(work->job->name, trigger, work->next.anchor, position) > now)
             break;
 
         /* Those that are past whatever their jitter need not be visited. */

@@ -138,6 +138,13 @@ jitter_stays_in_its_range_and_never_accumulates() {
     expect_equal "$(seconds_of started)" "$(seconds_of planned)"
 }
 
+jitter_beyond_the_next_firing_costs_no_run() {
+    configure '[job a]' 'cron = */10 * * * *' 'jitter = 45m'
+    simulate --from 2027-01-04 --for 10h
+    seconds_of started "$OK" | tr ' ' '\n' >seconds
+    expect_json seconds 'map(. / 600 | floor) == [range(60)] and (map(. % 600) | max > 500)'
+}
+
 priority_orders_the_runs_of_one_instant() {
     configure '[scheduler]' 'executor = single-thread' \
         '[job low]' 'after = 1s' 'priority = -1' '[job first]' 'after = 1s' \
@@ -200,6 +207,7 @@ run_scenarios \
     count_includes_missed_and_skipped_firings \
     start_and_end_bound_a_trigger \
     jitter_stays_in_its_range_and_never_accumulates \
+    jitter_beyond_the_next_firing_costs_no_run \
     priority_orders_the_runs_of_one_instant \
     each_mode_counts_its_period_from_its_own_point \
     a_job_may_have_several_triggers \

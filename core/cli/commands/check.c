@@ -21,14 +21,14 @@ struct listing {
 static tickbox_instant first_firing(const struct tb_job_spec *job,
                                     const struct tb_trigger_spec *trigger, tickbox_instant now)
 {
-    tickbox_instant anchor;
+    tickbox_instant anchor = now;
     const tickbox_instant nominal = tb_schedule_timing(trigger->schedule) == TB_TIMING_REBOOT
                                         ? now
                                         : tb_schedule_first(trigger->schedule, now, &anchor);
 
     if (!job->enabled || nominal == TICKBOX_NEVER)
         return TICKBOX_NEVER;
-    return tb_trigger_planned(job->name, trigger, nominal);
+    return tb_trigger_planned(job->name, trigger, anchor, nominal);
 }
 
 /* The words last until the next call. */

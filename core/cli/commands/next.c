@@ -43,7 +43,7 @@ static void place(struct cursor *cursor, const char *job, tickbox_instant nomina
     cursor->nominal = nominal;
     cursor->planned = spent || nominal == TICKBOX_NEVER
                           ? TICKBOX_NEVER
-                          : tb_trigger_planned(job, cursor->trigger, nominal);
+                          : tb_trigger_planned(job, cursor->trigger, cursor->anchor, nominal);
 }
 
 static void advance(struct cursor *cursor, const char *job)
