@@ -290,6 +290,10 @@ static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_at
         grant_licence(durable, work);
     if (outdated)
         take_on_outdated(work, item->due);
+    if (tb_is_reboot_of_another_node(work, item->name)) {
+        tb_work_cancel_pending(work, "it was for the start of a node that has gone");
+        tb_durable_revise(work);
+    }
     work->fresh = tb_work_due(work) <= instant;
     tb_work_proceed(work, now);
 }

@@ -52,6 +52,22 @@ a_node_that_is_draining_keeps_its_lease() {
     wait_for_nodes two 1
 }
 
+a_reboot_job_runs_on_each_node_and_never_for_another() {
+    printf '%s\n' '[job boot]' 'cron = @reboot' 'executor = thread-pool' \
+        'command = echo begin >>seen; until test -e over; do sleep 0.02; done' | new_store one two
+    at_exit touch over
+    start_node one
+    wait_for_text seen begin
+    start_node two
+    wait_until has_grown seen 1
+    kill_daemon one
+    wait_for_history two boot 'map(.outcome) | sort == ["cancelled", "lost"]'
+
+    touch over
+    wait_for_history two boot 'map(select(.outcome == "ok") | .node) == ["two"]'
+    expect_equal "$(xargs <seen)" 'begin begin'
+}
+
 a_new_schedule_waits_for_the_run_on_another_node() {
     printf '%s\n' '[job long]' 'every = 1h' \
         'command = echo begin >>seen; until test -e over; do sleep 0.02; done; echo end >>seen' |
@@ -154,6 +170,7 @@ run_scenarios \
     work_that_one_node_submits_is_shared \
     a_thawed_node_cancels_the_run_that_has_moved \
     a_node_that_is_draining_keeps_its_lease \
+    a_reboot_job_runs_on_each_node_and_never_for_another \
     a_new_schedule_waits_for_the_run_on_another_node \
     a_node_that_is_never_idle_gives_way_to_a_new_schedule \
     failures_under_load_lose_nothing_and_overlap_nothing

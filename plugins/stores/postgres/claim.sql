@@ -12,29 +12,32 @@ BEGIN
         WHERE (SELECT exclusive AND (keys_exclusive OR unkeyed) FROM offers WHERE job = held.job));
 END $$;
 
-CREATE FUNCTION pg_temp.due_triggers(in_queue bigint, instant bigint, others bigint[], blocked bytea[])
+CREATE FUNCTION pg_temp.due_triggers(in_queue bigint, instant bigint, me bigint, blocked bytea[])
 RETURNS TABLE (place tid, version xid, job bytea, exclusive boolean) LANGUAGE sql STABLE AS $$
     SELECT i.ctid, i.xmin, i.job, o.exclusive
     FROM items i, LATERAL (SELECT * FROM offers WHERE job = i.job OFFSET 0) o
     WHERE kind = 0 AND holder IS NULL AND (NOT parked OR flags & 8 <> 0) AND due <= instant
-        AND (flags & 16 = 0 OR owner <> ALL (others)) AND i.job NOT IN (SELECT unnest(blocked))
+        AND (flags & 16 = 0 OR owner NOT IN (SELECT * FROM pg_temp.peers(me)))
+        AND i.job NOT IN (SELECT unnest(blocked))
         AND o.queue = in_queue AND position(definition IN o.definitions) > 0
     ORDER BY due, priority DESC, arrival OFFSET 0
 $$;
 
 -- A paused job gives only urgent items, and a blocked one only keys.
 CREATE FUNCTION pg_temp.due_one_shots(
-    of_job bytea, paused boolean, blocked boolean, instant bigint, others bigint[])
+    of_job bytea, paused boolean, blocked boolean, instant bigint, me bigint)
 RETURNS TABLE (place tid, version xid) LANGUAGE sql STABLE AS $$
     (SELECT ctid, xmin FROM items
      WHERE NOT paused AND kind > 0 AND holder IS NULL AND job = of_job AND due <= instant
-         AND (flags & 16 = 0 OR owner <> ALL (others)) AND (NOT blocked OR kind = 1)
+         AND (flags & 16 = 0 OR owner NOT IN (SELECT * FROM pg_temp.peers(me)))
+         AND (NOT blocked OR kind = 1)
      ORDER BY due, priority DESC, arrival OFFSET 0)
     UNION ALL
     (SELECT ctid, xmin FROM items
      WHERE paused AND kind <> 0 AND holder IS NULL AND flags & 8 <> 0 AND job = of_job
          AND due <= instant
-         AND (flags & 16 = 0 OR owner <> ALL (others)) AND (NOT blocked OR kind = 1)
+         AND (flags & 16 = 0 OR owner NOT IN (SELECT * FROM pg_temp.peers(me)))
+         AND (NOT blocked OR kind = 1)
      ORDER BY due, priority DESC, arrival OFFSET 0)
 $$;
 
@@ -43,7 +46,7 @@ CREATE TYPE pg_temp.an_open_lane AS (
 
 -- The lanes of a queue that have something to claim, in the order given.
 CREATE FUNCTION pg_temp.open_lanes(
-    lanes a_lane[], in_queue bigint, instant bigint, others bigint[], blocked_jobs bytea[])
+    lanes a_lane[], in_queue bigint, instant bigint, me bigint, blocked_jobs bytea[])
 RETURNS an_open_lane[] LANGUAGE plpgsql AS $$
 BEGIN
     RETURN ARRAY(
@@ -51,16 +54,16 @@ BEGIN
         FROM (SELECT *, job IN (SELECT unnest(blocked_jobs)) AS blocked
               FROM unnest(lanes) WHERE queue = in_queue OFFSET 0) l
         WHERE NOT (blocked AND keys_exclusive = 1) AND (
-            SELECT true FROM pg_temp.due_one_shots(job, paused = 1, blocked, instant, others) LIMIT 1));
+            SELECT true FROM pg_temp.due_one_shots(job, paused = 1, blocked, instant, me) LIMIT 1));
 END $$;
 
 CREATE FUNCTION pg_temp.lock_triggers(
-    queue bigint, room bigint, instant bigint, others bigint[], blocked bytea[])
+    queue bigint, room bigint, instant bigint, me bigint, blocked bytea[])
 RETURNS tid[] LANGUAGE plpgsql AS $$
 BEGIN
     RETURN ARRAY(
         SELECT locked.ctid FROM (
-            SELECT * FROM pg_temp.due_triggers(queue, instant, others, blocked) t
+            SELECT * FROM pg_temp.due_triggers(queue, instant, me, blocked) t
             WHERE NOT t.exclusive
                 OR EXISTS (SELECT FROM jobs WHERE name = t.job FOR NO KEY UPDATE SKIP LOCKED)
             OFFSET 0) due,
@@ -71,7 +74,7 @@ END $$;
 
 -- Each lane gets an equal share. `more` says that one could have had more, or was in use.
 CREATE FUNCTION pg_temp.lock_one_shots(
-    lanes an_open_lane[], total_room bigint, instant bigint, others bigint[],
+    lanes an_open_lane[], total_room bigint, instant bigint, me bigint,
     OUT places tid[], OUT more boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -84,7 +87,7 @@ BEGIN
                 OR EXISTS (SELECT FROM jobs WHERE name = l.job FOR NO KEY UPDATE SKIP LOCKED)
             OFFSET 0) l,
         LATERAL (
-            SELECT i.ctid FROM pg_temp.due_one_shots(l.job, l.paused, l.blocked, instant, others) due,
+            SELECT i.ctid FROM pg_temp.due_one_shots(l.job, l.paused, l.blocked, instant, me) due,
             LATERAL (SELECT ctid FROM items WHERE ctid = due.place AND xmin = due.version
                      FOR UPDATE SKIP LOCKED) i
             LIMIT least(l.room, share)) locked
@@ -102,24 +105,24 @@ END $$;
 -- Locks what one queue has room for. While triggers and one-shots are both due, each kind may have
 -- half, so that neither starves the other. `more` says that room is left, and work for it.
 CREATE FUNCTION pg_temp.lock_queue(
-    q a_room, lanes a_lane[], instant bigint, others bigint[], blocked bytea[],
+    q a_room, lanes a_lane[], instant bigint, me bigint, blocked bytea[],
     OUT places tid[], OUT more boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
-    open an_open_lane[] := pg_temp.open_lanes(lanes, q.queue, instant, others, blocked);
+    open an_open_lane[] := pg_temp.open_lanes(lanes, q.queue, instant, me, blocked);
     reserved bigint := least((q.room + 1 - q.triggers_first) / 2,
                              (SELECT coalesce(sum(room), 0) FROM unnest(open)));
-    triggers tid[] := pg_temp.lock_triggers(q.queue, q.room - reserved, instant, others, blocked);
+    triggers tid[] := pg_temp.lock_triggers(q.queue, q.room - reserved, instant, me, blocked);
 BEGIN
     more := false;
     IF cardinality(open) > 0 AND cardinality(triggers) < q.room THEN
         SELECT * INTO places, more
-        FROM pg_temp.lock_one_shots(open, q.room - cardinality(triggers), instant, others);
+        FROM pg_temp.lock_one_shots(open, q.room - cardinality(triggers), instant, me);
     END IF;
 
     places := triggers || places;
     more := cardinality(places) < q.room AND (more OR EXISTS (
-        SELECT FROM pg_temp.due_triggers(q.queue, instant, others, blocked)
+        SELECT FROM pg_temp.due_triggers(q.queue, instant, me, blocked)
         OFFSET cardinality(triggers)));
 END $$;
 
@@ -150,8 +153,7 @@ CREATE PROCEDURE pg_temp.claim(
 LANGUAGE plpgsql AS $$
 DECLARE
     alive boolean;
-    others bigint[] := pg_temp.other_nodes(me);
-    blocked bytea[] := pg_temp.blocked_jobs(others);
+    blocked bytea[] := pg_temp.blocked_jobs(pg_temp.other_nodes(me));
     q a_room;
     places tid[];
     locked record;
@@ -162,7 +164,7 @@ BEGIN
 
     more := NOT alive;
     FOREACH q IN ARRAY CASE WHEN alive AND rooms IS NOT NULL THEN rooms ELSE '{}' END LOOP
-        locked := pg_temp.lock_queue(q, lanes, instant, others, blocked);
+        locked := pg_temp.lock_queue(q, lanes, instant, me, blocked);
         places := places || locked.places;
         more := more OR locked.more;
     END LOOP;

@@ -4,9 +4,14 @@ CREATE FUNCTION pg_temp.lease_end(lease bigint) RETURNS timestamptz LANGUAGE sql
     SELECT clock_timestamp() + lease / 1000 * interval '1 microsecond'
 $$;
 
+-- A claim reads these in its own snapshot, or it could take a local item of a node that just joined.
+CREATE FUNCTION pg_temp.peers(me bigint) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
+    SELECT id FROM nodes WHERE state <> 'gone' AND id <> me
+$$;
+
 CREATE FUNCTION pg_temp.other_nodes(me bigint) RETURNS bigint[] LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN ARRAY(SELECT id FROM nodes WHERE state <> 'gone' AND id <> me);
+    RETURN ARRAY(SELECT * FROM pg_temp.peers(me));
 END $$;
 
 -- Lets go of all that nodes without a lease hold, and returns whether there was such a node. It
