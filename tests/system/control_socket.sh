@@ -32,6 +32,14 @@ one_configuration_has_one_daemon_however_it_is_named() {
     ask 0 status
 }
 
+an_error_that_hides_the_socket_is_shown() {
+    hello_job | configure
+    serve
+    sed -i 's/^.scheduler./[schedular]/' tickbox.ini
+    ask 2 reload
+    expect_contains err 'did you mean "scheduler"'
+}
+
 a_stale_socket_is_no_obstacle() {
     hello_job | configure
     serve
@@ -129,6 +137,7 @@ clients_that_wait_for_a_hung_job_leave_room_to_interrupt_it() {
 
 run_scenarios \
     one_configuration_has_one_daemon_however_it_is_named \
+    an_error_that_hides_the_socket_is_shown \
     a_stale_socket_is_no_obstacle \
     what_is_in_the_way_is_never_deleted \
     a_long_path_is_no_obstacle \

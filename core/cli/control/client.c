@@ -224,15 +224,18 @@ static enum tb_exit answer_locally(const struct tb_invocation *invocation,
     return show_reply(invocation, &query.reply, invocation->command->answer(&query));
 }
 
-static enum tb_exit ask_store(const struct tb_invocation *invocation)
+/* An error in the file may be what hides the daemon's socket, so it is shown. */
+static enum tb_exit do_without_daemon(const struct tb_invocation *invocation,
+                                      enum tb_purpose purpose)
 {
     tickbox_scheduler *scheduler = NULL;
     enum tb_exit status = tb_open_scheduler(NULL, &scheduler);
 
     if (status == TB_EXIT_OK)
-        status = tb_load_config(invocation, scheduler, TB_PURPOSE_INSPECT);
+        status = tb_load_config(invocation, scheduler, purpose);
     if (status == TB_EXIT_OK)
-        status = answer_locally(invocation, scheduler);
+        status = purpose == TB_PURPOSE_INSPECT ? answer_locally(invocation, scheduler)
+                                               : report_no_daemon(invocation);
     else if (access(invocation->config, R_OK) == 0)
         (void)report_no_daemon(invocation);
 
@@ -240,15 +243,14 @@ static enum tb_exit ask_store(const struct tb_invocation *invocation)
     return status;
 }
 
-static enum tb_exit ask(const struct tb_invocation *invocation,
-                        enum tb_exit (*when_down)(const struct tb_invocation *invocation))
+static enum tb_exit ask(const struct tb_invocation *invocation, enum tb_purpose when_down)
 {
     struct tb_reply reply = {0};
     tickbox_error error;
     const int socket = connect_to_daemon(invocation->config, &error);
 
     if (socket == NO_DAEMON)
-        return when_down(invocation);
+        return do_without_daemon(invocation, when_down);
     if (socket < 0)
         return tb_complain(TB_EXIT_FAILURE, "%s", error.message);
 
@@ -264,10 +266,10 @@ static enum tb_exit ask(const struct tb_invocation *invocation,
 
 enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation)
 {
-    return ask(invocation, report_no_daemon);
+    return ask(invocation, TB_PURPOSE_CHECK);
 }
 
 enum tb_exit tb_ask_daemon_or_store(const struct tb_invocation *invocation)
 {
-    return ask(invocation, ask_store);
+    return ask(invocation, TB_PURPOSE_INSPECT);
 }
