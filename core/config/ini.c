@@ -135,7 +135,7 @@ static int take_setting(void *argument, const char *section, const char *name, c
 
     (void)section;
     (void)value;
-    if (!separator)
+    if (!separator || *line == '-') /* "--flag=value" is the rest of a command */
         return true;
 
     parser->line = NULL;

@@ -19,11 +19,13 @@ enum tb_key tb_timing_kind(const struct tb_view *view)
         if (tb_view_is_written(view, key))
             return key;
     }
-    for (enum tb_key key = TB_KEY_AT; key <= TB_KEY_AFTER; key++) {
+    for (enum tb_key key = TB_KEY_AT; key <= TB_KEY_NTH_DAY; key++) {
         if (view->settings[key] && (key != TB_KEY_AT || !tb_view_is_written(view, TB_KEY_AFTER)))
             return key;
     }
-    return TB_KEY_OTHER;
+
+    /* As a default it only delays other rules: it must not start a job that waits to be called. */
+    return tb_view_is_written(view, TB_KEY_AFTER) ? TB_KEY_AFTER : TB_KEY_OTHER;
 }
 
 static int build(const struct tb_view *view, struct tb_schedule_spec *spec,

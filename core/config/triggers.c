@@ -113,6 +113,14 @@ static void warn_if_idle(struct tb_change *change, const struct tb_view *view,
                       reason);
 }
 
+static bool fires_once(const struct tb_view *view, const struct tb_schedule *schedule)
+{
+    const enum tb_key kind = tb_timing_kind(view);
+
+    return kind == TB_KEY_AT || kind == TB_KEY_AFTER ||
+           tb_schedule_timing(schedule) == TB_TIMING_REBOOT;
+}
+
 /* Fills in all but the data. The schedule is NULL after an error. */
 static void read_trigger(struct tb_change *change, struct tb_view *view,
                          struct tb_trigger_spec *trigger)
@@ -133,6 +141,12 @@ static void read_trigger(struct tb_change *change, struct tb_view *view,
     /* The schedule layer has warned of one that could never fire, whatever the date. */
     if (trigger->schedule && change->report.warnings == warnings)
         warn_if_idle(change, view, trigger->schedule);
+    if (trigger->schedule && trigger->count > 1 && fires_once(view, trigger->schedule)) {
+        trigger->count = 0;
+        if (tb_view_is_written(view, TB_KEY_COUNT))
+            tb_report_warning(&change->report, tb_view_place(view, TB_KEY_COUNT),
+                              "count: it has no effect on a schedule that fires once");
+    }
     if (tb_view_is_written(view, TB_KEY_MAX_CATCH_UP) && trigger->misfire != TB_MISFIRE_RUN_ALL)
         tb_report_warning(&change->report, tb_view_place(view, TB_KEY_MAX_CATCH_UP),
                           "max_catch_up: it has no effect without misfire = run-all");

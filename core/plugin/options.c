@@ -87,6 +87,8 @@ static int parse(const tickbox_option *option, const char *text, union value *va
 {
     const struct type *const type = &types[option->type];
 
+    if (*text == '\0' && (option->flags & TICKBOX_OPTION_REQUIRED))
+        return tb_fail(error, -EINVAL, "the value is missing");
     if (type->parse(text, value, error) < 0) {
         if (option->flags & TICKBOX_OPTION_SECRET)
             tb_error_set(error, "the value is not a valid %s", type->name);

@@ -73,6 +73,7 @@ static void what_cannot_work_is_refused(void)
         {"[job a]\nplugin = nonesuch\n", ":2: plugin: "},
         {"[job a]\nplugin = port\n", ":2: plugin: "},
         {"[listener l]\nplugin = port\n", ":1: plugin \"port\" needs the key \"port\""},
+        {"[job a]\ncommand =\n", ":2: command: the value is missing"},
         {"[store]\n", ":1: the store needs the key \"plugin\""},
         {JOB("a") "fail = yes\n", ":1: job \"a\": "},
         {JOB("a") "timeout = 5\n", ":3: timeout: "},
@@ -155,6 +156,15 @@ static void defaults_are_dropped_where_they_do_not_apply(void)
     tear_down();
 }
 
+static void a_default_delay_gives_no_job_a_schedule(void)
+{
+    set_up();
+    REQUIRE(load("[defaults]\nafter = 7s\n" JOB("called") JOB("timed") "every = 1h\n") == 0);
+    CHECK_INT(spec_of("called")->trigger_count, 0);
+    CHECK_CONTAINS(words_of("timed", 0), "7");
+    tear_down();
+}
+
 static void a_trigger_may_have_several_jobs_and_a_job_several_triggers(void)
 {
     set_up();
@@ -187,6 +197,7 @@ static void what_will_have_no_effect_draws_one_warning(void)
         {JOB("a") "cron = 0 0 30 2 *\n", "never fires"},
         {JOB("a") "every = 1h\nend = 2020-01-01\n", "never fires"},
         {JOB("a") "cron = @daily\nexcept = c\n[calendar c]\nweekdays = mon-sun\n", "never fires"},
+        {JOB("a") "after = 1s\ncount = 3\n", ":4: count: it has no effect"},
         {"", "main.ini: the file has no section"},
         {JOB("a") "retry_delay = 1s\n", ":3: retry_delay: it has no effect without"},
     };
@@ -235,6 +246,7 @@ static void a_chain_of_a_hundred_thousand_jobs_loads(void)
 TESTS(TEST(absent_keys_have_their_documented_defaults), TEST(every_key_reaches_the_spec),
       TEST(what_cannot_work_is_refused), TEST(sizes_are_read_with_any_usual_unit),
       TEST(defaults_are_dropped_where_they_do_not_apply),
+      TEST(a_default_delay_gives_no_job_a_schedule),
       TEST(a_trigger_may_have_several_jobs_and_a_job_several_triggers),
       TEST(jobs_that_name_one_executor_share_it), TEST(what_will_have_no_effect_draws_one_warning),
       TEST(only_running_starts_jobs_and_listeners), TEST(a_chain_of_a_hundred_thousand_jobs_loads));
