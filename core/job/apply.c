@@ -75,7 +75,7 @@ static void abandon(struct preparation *preparation)
         free(preparation->job);
 }
 
-static void carry_over(struct tb_work *work, const struct tb_trigger_spec *trigger)
+static void carry_over(struct tb_work *work, const struct tb_trigger_spec *trigger, bool is_offered)
 {
     const bool changed = tb_trigger_definition(work->trigger) != tb_trigger_definition(trigger);
 
@@ -85,6 +85,7 @@ static void carry_over(struct tb_work *work, const struct tb_trigger_spec *trigg
     work->trigger = trigger;
     if (changed) {
         tb_trigger_revise(work, tickbox_scheduler_now(work->job->jobs->scheduler));
+        work->outdated = work->outdated || !is_offered;
         tb_durable_revise(work);
     }
 }
@@ -99,7 +100,7 @@ static void carry_triggers_over(struct tb_job *job, const struct tb_job_spec *sp
         struct tb_work *const work = tb_job_trigger(job, spec->triggers[i].name);
 
         if (work && (spec->enabled || work->held)) {
-            carry_over(work, &spec->triggers[i]);
+            carry_over(work, &spec->triggers[i], spec->enabled);
             tb_list_remove(&work->link);
             tb_list_append(&kept, &work->link);
         }

@@ -215,11 +215,12 @@ static const struct tb_trigger_spec *find_trigger(const struct tb_job_spec *spec
 }
 
 /* The last holder had a licence. Marks as running what it would have begun, using up `spare`. */
-static void presume_begun(struct tb_work *work, struct tb_attempt **spare, tickbox_instant now)
+static void presume_begun(struct tb_work *work, struct tb_attempt **spare, tickbox_instant due_by,
+                          tickbox_instant now)
 {
     struct tb_attempt *attempt = tb_work_next_retry(work);
 
-    if (!attempt && work->next.due == TICKBOX_NEVER)
+    if ((attempt ? attempt->due : work->next.due) > due_by)
         return;
     if (!attempt) {
         attempt = *spare;
@@ -254,12 +255,10 @@ static void grant_licence(struct tb_durable *durable, struct tb_work *work)
 
 static void take_on_outdated(struct tb_work *work, tickbox_instant since)
 {
-    if (work->trigger) {
+    if (work->trigger)
         tb_trigger_revise(work, since);
-    } else {
-        tb_work_retire(work);
-        tb_work_cancel_pending(work, "its trigger was removed"); /* and with it a retry's data */
-    }
+    else
+        tb_trigger_abandon(work, since);
     tb_durable_revise(work);
 }
 
@@ -281,8 +280,8 @@ static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_at
     if (!outdated && !(item->flags & TICKBOX_ITEM_RUNNING) && tb_work_due(work) != TICKBOX_NEVER &&
         item->due != tb_work_due(work))
         tb_work_follow_clock(work, item->due - tb_work_due(work));
-    if (*spare && (!outdated || tb_work_due(work) <= instant))
-        presume_begun(work, spare, instant);
+    if (*spare)
+        presume_begun(work, spare, outdated ? instant : TICKBOX_NEVER - 1, instant);
 
     if (recover(work, instant))
         tb_durable_touch(work);
@@ -302,15 +301,16 @@ static void take_on(struct tb_work *work, const tickbox_item *item, struct tb_at
 static int accept(const struct tb_claims *claims, const tickbox_item *item, tb_elapsed now)
 {
     struct tb_job *const job = tb_job_lookup(claims->durable->jobs, item->job);
-    const bool is_trigger = item->kind == TICKBOX_ITEM_TRIGGER;
+    const bool has_trigger =
+        item->kind == TICKBOX_ITEM_TRIGGER && !(item->flags & TICKBOX_ITEM_REMOVED);
     struct tb_work *work;
 
     if (!job || tb_link_is_listed(&job->offer_link))
         return -EAGAIN;
 
     const struct tb_trigger_spec *const trigger =
-        is_trigger ? find_trigger(job->spec, item->name) : NULL;
-    if (is_trigger && !trigger && !(item->flags & TICKBOX_ITEM_OUTDATED))
+        has_trigger ? find_trigger(job->spec, item->name) : NULL;
+    if (has_trigger && !trigger)
         return -EAGAIN;
 
     const bool presumed =

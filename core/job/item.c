@@ -4,7 +4,7 @@
  * Each field ends with a space. A number is decimal; a string is its length, a colon and its bytes,
  * and an empty one stands for none. Format 1 is:
  *
- *     1 due flags nominal anchor fired rhythm id cause origin
+ *     1 due flags nominal previous anchor fired rhythm id cause origin
  *     number-of-pairs {pair}...
  *     number-of-attempts {id planned due number failures running}...
  */
@@ -27,8 +27,8 @@ static void write_firing(struct tb_text *state, const struct tb_firing *firing, 
     const char *const *const pairs = tb_pairs_all(firing->data);
     size_t count = 0;
 
-    tb_text_format(state, "%d %" PRId64 " %u %" PRId64 " %" PRId64 " ", FORMAT, firing->due,
-                   firing->flags, firing->nominal, firing->anchor);
+    tb_text_format(state, "%d %" PRId64 " %u %" PRId64 " %" PRId64 " %" PRId64 " ", FORMAT,
+                   firing->due, firing->flags, firing->nominal, firing->previous, firing->anchor);
     tb_text_format(state, "%" PRId64 " %" PRId64 " %" PRId64 " ", (int64_t)firing->fired,
                    (int64_t)firing->rhythm, (int64_t)firing->id);
     write_string(state, firing->cause);
@@ -62,9 +62,10 @@ tickbox_item tb_item_of_work(const struct tb_work *work, struct tb_text *state)
     };
     size_t attempts = 0;
 
-    /* Its trigger was removed, and may be back by now: whoever claims it next will see. */
-    if (work->kind == TICKBOX_ITEM_TRIGGER && !work->trigger) {
-        item.flags |= TICKBOX_ITEM_OUTDATED | TICKBOX_ITEM_URGENT;
+    /* The store may have its trigger in another form by now: whoever claims it next will see. */
+    if (work->kind == TICKBOX_ITEM_TRIGGER && (!work->trigger || work->outdated)) {
+        item.flags |= TICKBOX_ITEM_OUTDATED | TICKBOX_ITEM_URGENT |
+                      (work->trigger ? 0U : TICKBOX_ITEM_REMOVED);
         item.due = tickbox_scheduler_now(work->job->jobs->scheduler);
     }
 
@@ -165,6 +166,7 @@ static void read_firing(struct reader *reader, struct tb_firing *firing)
     firing->due = read_number(reader);
     firing->flags = (unsigned)read_number(reader);
     firing->nominal = read_number(reader);
+    firing->previous = read_number(reader);
     firing->anchor = read_number(reader);
     firing->fired = (uint64_t)read_number(reader);
     firing->rhythm = (uint64_t)read_number(reader);

@@ -108,7 +108,8 @@ struct tb_firing {
     unsigned flags;      /* of TICKBOX_ITEM_URGENT, _LOCAL and _RELATIVE */
 
     /* For a trigger. */
-    tickbox_instant nominal; /* `due` without its jitter */
+    tickbox_instant nominal;  /* `due` without its jitter */
+    tickbox_instant previous; /* the nominal time of the last firing that was used up */
     tickbox_instant anchor;
     uint64_t fired;  /* the firings before it */
     uint64_t rhythm; /* of the schedule that the last two belong to */
@@ -135,7 +136,7 @@ struct tb_work {
 
     /* With a store. */
     bool held;
-    bool outdated;               /* by another node, which is to have it */
+    bool outdated;               /* the store has another definition, and is to have it back */
     bool forfeited;              /* it was held when the node lost its lease */
     bool fresh;                  /* claimed, and no run has begun */
     struct tb_link dirty_link;   /* listed while the store has an older state */
@@ -302,6 +303,9 @@ struct tb_firing tb_trigger_first(const char *job, const struct tb_trigger_spec 
  * count unless the schedule has another rhythm. It does not plan the work.
  */
 void tb_trigger_revise(struct tb_work *work, tickbox_instant since);
+
+/* Retires the work of a trigger that a store says was removed at `since`. */
+void tb_trigger_abandon(struct tb_work *work, tickbox_instant since);
 
 /* The id that the work's next run will have. */
 uint64_t tb_firing_id(const struct tb_work *work);

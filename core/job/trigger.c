@@ -44,24 +44,44 @@ static void count_from(struct tb_work *work, tickbox_instant now)
     aim(&work->next, work->job->name, work->trigger, following(work, now));
 }
 
+/* Leaves a record if `firing` was owed when its trigger was changed. */
+static void drop(struct tb_work *work, const struct tb_firing *firing, uint64_t id,
+                 tickbox_instant since)
+{
+    if (firing->due <= since && work->job->jobs->scheduler->started)
+        tb_work_give_up(work, id, firing->due, 1, TICKBOX_OUTCOME_CANCELLED,
+                        "its trigger was changed or removed");
+}
+
 void tb_trigger_revise(struct tb_work *work, tickbox_instant since)
 {
     const struct tb_trigger_spec *const trigger = work->trigger;
     const tickbox_instant now = tickbox_scheduler_now(work->job->jobs->scheduler);
-    struct tb_firing *const next = &work->next;
+    const struct tb_firing old = work->next;
+    const uint64_t old_id = tb_firing_id(work);
 
     tb_job_run_withdraw(work);
-    if (next->rhythm != tb_schedule_rhythm(trigger->schedule)) {
-        if (next->due <= since)
-            tb_work_give_up(work, tb_firing_id(work), next->due, 1, TICKBOX_OUTCOME_CANCELLED,
-                            "its trigger was changed or removed");
-        *next = tb_trigger_first(work->job->name, trigger, since);
+    if (old.rhythm != tb_schedule_rhythm(trigger->schedule)) {
+        /* Another node may have fired the old schedule before it heard of the change. */
+        const tickbox_instant unused = TB_MIN(tb_add(old.previous, 1), now);
+
+        drop(work, &old, old_id, since);
+        work->next = tb_trigger_first(work->job->name, trigger, TB_MAX(since, unused));
         work->catching_up = false;
     } else if (tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_DELAY ||
                tb_list_is_empty(&work->attempts)) {
         /* What it is behind with stays owed, as far as the new schedule has it too. */
-        aim(next, work->job->name, trigger, following(work, TB_MIN(next->nominal - 1, now)));
+        aim(&work->next, work->job->name, trigger, following(work, TB_MIN(old.nominal - 1, now)));
+        if (work->next.nominal > old.nominal)
+            drop(work, &old, old_id, since);
     }
+}
+
+void tb_trigger_abandon(struct tb_work *work, tickbox_instant since)
+{
+    drop(work, &work->next, tb_firing_id(work), since);
+    tb_work_retire(work);
+    tb_work_cancel_pending(work, "its trigger was removed"); /* and with it a retry's data */
 }
 
 uint64_t tb_firing_id(const struct tb_work *work)
@@ -83,6 +103,7 @@ void tb_firing_consume(struct tb_work *work, tickbox_instant now, bool starts)
     const tickbox_mode mode = tb_schedule_mode(work->trigger->schedule);
 
     work->next.fired++;
+    work->next.previous = work->next.nominal;
     if (mode == TICKBOX_FIXED_RATE)
         aim(&work->next, work->job->name, work->trigger, following(work, work->next.nominal));
     else if (mode == TICKBOX_FROM_START || !starts)
@@ -92,7 +113,9 @@ void tb_firing_consume(struct tb_work *work, tickbox_instant now, bool starts)
 
 void tb_firing_conclude(struct tb_work *work, tickbox_instant now)
 {
-    if (work->trigger && tb_schedule_mode(work->trigger->schedule) == TICKBOX_FIXED_DELAY)
+    /* Unless the run was one of an earlier schedule, and this one has its own plan or run. */
+    if (work->trigger && tb_schedule_mode(work->trigger->schedule) == TICKBOX_FIXED_DELAY &&
+        work->next.due == TICKBOX_NEVER && tb_list_is_empty(&work->attempts))
         count_from(work, now);
 }
 

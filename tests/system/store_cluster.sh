@@ -87,6 +87,22 @@ a_new_schedule_waits_for_the_run_on_another_node() {
     expect_equal "$(xargs <seen)" 'begin end begin end'
 }
 
+a_retry_is_cancelled_when_another_node_has_removed_its_trigger() {
+    printf '%s\n' '[job long]' 'every = 1h' 'retries = 1' 'retry_delay = 1h' \
+        'command = echo begin >>seen; until test -e over; do sleep 0.02; done; false' |
+        new_store one two
+    at_exit touch over
+    start_node one
+    wait_for_text seen begin
+    sed -i /every/d jobs.ini
+    start_node two
+    on two submit long --key later --after 1h # answered after its offer
+    stop_daemon two
+
+    touch over
+    wait_for_history one long 'map(.outcome) | sort == ["cancelled", "failed"]'
+}
+
 a_node_that_is_never_idle_gives_way_to_a_new_schedule() {
     printf '%s\n' '[job busy]' 'every = 20ms' 'executor = thread-pool' \
         'command = echo begin >>seen; sleep 0.3' | new_store one two
@@ -172,5 +188,6 @@ run_scenarios \
     a_node_that_is_draining_keeps_its_lease \
     a_reboot_job_runs_on_each_node_and_never_for_another \
     a_new_schedule_waits_for_the_run_on_another_node \
+    a_retry_is_cancelled_when_another_node_has_removed_its_trigger \
     a_node_that_is_never_idle_gives_way_to_a_new_schedule \
     failures_under_load_lose_nothing_and_overlap_nothing

@@ -211,6 +211,7 @@ enum {
     TICKBOX_ITEM_LOCAL = 1 << 4,    /* only for the node that submitted it, while that one lives */
     TICKBOX_ITEM_RELATIVE = 1 << 5, /* `due` moves along when the clock is set */
     TICKBOX_ITEM_OUTDATED = 1 << 6, /* `state` is that of another definition; see tickbox_offer */
+    TICKBOX_ITEM_REMOVED = 1 << 7, /* reported by a claim, exactly if a trigger has no definition */
 };
 
 /* Job, kind and name identify an item. It is busy while it is held, presumed or running. */
@@ -259,7 +260,8 @@ typedef enum tickbox_change_kind {
     /*
      * Updates, of an item that this node holds. They are ignored if it does not. A trigger that
      * another node has outdated keeps its due time and those two flags, until this one offers it
-     * as it now is. One with no definition is deleted when released neither busy nor retrying.
+     * as it now is. One with no definition is deleted when it is released with the flag REMOVED,
+     * and neither busy nor retrying.
      */
     TICKBOX_CHANGE_HOLD,    /* store its state, due time and flags */
     TICKBOX_CHANGE_RELEASE, /* the same, and let go of it */

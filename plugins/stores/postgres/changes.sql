@@ -21,12 +21,13 @@ BEGIN
     UPDATE items SET next_due = pg_temp.stepped(next_due, step) WHERE next_flags & 32 <> 0;
 END $$;
 
--- Returns the triggers that the node goes on holding, and does not know as they now are.
+-- Returns the triggers that the node goes on holding, and does not know as they now are. The flags
+-- 135 are removed (128), presumed, running and retrying.
 CREATE FUNCTION pg_temp.apply_updates(me bigint, updates an_update[], OUT unaware an_item[])
 LANGUAGE plpgsql AS $$
 BEGIN
     WITH held AS (
-        SELECT CASE WHEN u.action = 1 AND i.definition = '' AND u.flags & 7 = 0 THEN 2
+        SELECT CASE WHEN u.action = 1 AND i.definition = '' AND u.flags & 135 = 128 THEN 2
                     ELSE u.action END AS action,
                u.job, u.name, u.state, u.due, u.flags, i.place, i.succeeded,
                i.outdated AND (i.definition = '' OR (

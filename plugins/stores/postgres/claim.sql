@@ -139,7 +139,9 @@ BEGIN
         WHERE ctid = ANY (places) AND (
             job NOT IN (SELECT unnest(blocked))
             OR kind = 1 AND NOT (SELECT keys_exclusive FROM offers WHERE job = i.job))
-        RETURNING job, kind, name, state, due, flags & ~1 | presumed AS flags, priority, arrival
+        RETURNING job, kind, name, state, due,
+            flags & ~129 | presumed | CASE WHEN definition = '' THEN 128 ELSE 0 END AS flags,
+            priority, arrival
     )
     SELECT array_agg(ROW(held.*)::a_claim ORDER BY due, priority DESC, arrival) INTO claims FROM held;
     RETURN claims;

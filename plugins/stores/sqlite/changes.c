@@ -45,12 +45,13 @@ static void hold(struct store *store, const tickbox_item *item)
                  WITH(ITEM(store, item), CONTENT(item)));
 }
 
+/* Of the flags 135, only "removed" may be set for a trigger without a definition to go. */
 static void release(struct store *store, const tickbox_item *item)
 {
     const bool stays =
         database_run(&store->database,
                      "UPDATE OR FAIL items SET state = ?5, due = ?6, flags = ?7, claim = 0" THE_ITEM
-                     " AND " HELD " AND (kind > 0 OR definition IS NOT NULL OR ?7 & 7)",
+                     " AND " HELD " AND (kind > 0 OR definition IS NOT NULL OR ?7 & 135 <> 128)",
                      WITH(ITEM(store, item), CONTENT(item)));
     struct job *const job = roster_find(&store->agenda.jobs, item->job);
 

@@ -26,7 +26,8 @@ enum {
     COLUMN_STATE
 };
 
-#define SELECT_ITEMS "SELECT id, due, priority, kind, flags, name, state FROM items"
+#define FLAGS        "flags & ~128 | iif(kind = 0 AND definition IS NULL, 128, 0)" /* removed */
+#define SELECT_ITEMS "SELECT id, due, priority, kind, " FLAGS ", name, state FROM items"
 #define CLAIMABLE    " WHERE job = ?1 AND claim < ?2"
 #define IN_ORDER     " ORDER BY due, priority DESC, id"
 

@@ -336,6 +336,7 @@ static void a_paused_trigger_keeps_its_backlog_unless_its_rule_changes(void)
     static const char job[] = "[job a]\nplugin=sleep\nduration=0\n";
     static const char *const cases[][2] = {
         {"every=10s\nend=2030-01-01", "a ok 10@15"},
+        {"every=10s\ncount=1", "a cancelled 10"},
         {"after=1h", "a cancelled 10"},
     };
 
@@ -353,6 +354,34 @@ static void a_paused_trigger_keeps_its_backlog_unless_its_rule_changes(void)
         CHECK_TEXT(rig_trace(&rig), cases[i][1]);
         rig_close(&rig);
     }
+}
+
+static void the_end_of_an_old_run_does_not_move_a_new_fixed_delay(void)
+{
+    static const char job[] = "[job a]\nplugin=sleep\nduration=5s\n";
+
+    begin("non-overlapping-pool");
+    load_with(job, "every=1h");
+    rig_advance(&rig, 1);
+    load_with(job, "every=2s\nmode=fixed-delay\nafter=20s");
+    rig_advance(&rig, 33);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0, a ok 21, a ok 28");
+    rig_close(&rig);
+}
+
+static void a_schedule_that_a_job_had_only_while_disabled_is_forgotten(void)
+{
+    static const char job[] = "[job a]\nplugin=sleep\nduration=5s\n";
+
+    begin("non-overlapping-pool");
+    load_with(job, "every=10s");
+    rig_advance(&rig, 1);
+    load_with(job, "enabled=no\nat=2030-01-01 00:00");
+    rig_advance(&rig, 6);
+    load_with(job, "every=10s");
+    rig_advance(&rig, 60);
+    CHECK(rig_status(&rig, "a").last_success > RIG_START + SECONDS(50));
+    rig_close(&rig);
 }
 
 static void a_trigger_that_is_removed_and_put_back_during_its_run_fires_again(void)
@@ -475,6 +504,8 @@ TESTS(TEST(a_slow_job_follows_its_executor_and_overlap),
       TEST(a_new_schedule_follows_overlap_beside_a_run_of_the_old_one),
       TEST(editing_calendars_end_or_count_keeps_the_phase_and_the_count),
       TEST(a_paused_trigger_keeps_its_backlog_unless_its_rule_changes),
+      TEST(the_end_of_an_old_run_does_not_move_a_new_fixed_delay),
+      TEST(a_schedule_that_a_job_had_only_while_disabled_is_forgotten),
       TEST(a_trigger_that_is_removed_and_put_back_during_its_run_fires_again),
       TEST(a_job_that_is_removed_and_added_again_does_not_overlap_itself),
       TEST(a_run_that_is_planned_anew_while_it_waits_is_not_skipped),

@@ -75,13 +75,18 @@ static void a_removed_trigger_stays_until_it_is_neither_running_nor_retrying(voi
 
     node = node_restart(node);
     offer(node, "a");
-    CHECK_TEXT(exchange(node, 9), "a/retrying=s@9+76 a/running=s@9+74");
+    CHECK_TEXT(exchange(node, 9), "a/retrying=s@9+204 a/running=s@9+202");
 
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "running", .state = "s", .due = 9));
     change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "retrying", .state = "again", .due = 9, .flags = 76));
-    CHECK_TEXT(exchange(node, 9), "a/retrying=again@9+76");
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "retrying", .state = "s", .due = 9));
+           ITEM(TRIGGER, "a", "running", .state = "s", .due = 9, .flags = TICKBOX_ITEM_REMOVED));
+    change(node, TICKBOX_CHANGE_RELEASE,
+           ITEM(TRIGGER, "a", "retrying", .state = "again", .due = 9, .flags = 204));
+    CHECK_TEXT(exchange(node, 9), "a/retrying=again@9+204");
+    change(node, TICKBOX_CHANGE_RELEASE,
+           ITEM(TRIGGER, "a", "retrying", .state = "unaware", .due = 9, .flags = 72));
+    CHECK_TEXT(exchange(node, 9), "a/retrying=unaware@9+200");
+    change(node, TICKBOX_CHANGE_RELEASE,
+           ITEM(TRIGGER, "a", "retrying", .state = "s", .due = 9, .flags = 200));
     CHECK_TEXT(exchange(node, 9), "");
     CHECK_TEXT(summary(node, NULL), "");
     node_close(node);

@@ -106,7 +106,8 @@ static void an_exclusive_job_stays_on_its_node_when_another_replaces_its_trigger
 
     change(old, TICKBOX_CHANGE_HOLD, ITEM(TRIGGER, "a", "before", .state = "s", .due = 1));
     CHECK_TEXT(exchange(old, 9), "a/before:outdated");
-    change(old, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "before", .state = "s", .due = 3));
+    change(old, TICKBOX_CHANGE_RELEASE,
+           ITEM(TRIGGER, "a", "before", .state = "s", .due = 3, .flags = TICKBOX_ITEM_REMOVED));
     CHECK_TEXT(exchange(old, 9), "");
     CHECK_TEXT(exchange(new, 9), "a/after=new@2");
     node_close(old);
