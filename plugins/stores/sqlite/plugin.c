@@ -219,8 +219,7 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
 
     (void)host;
     (void)name;
-    if (!store->path[0])
-        return store_fail(error, -EINVAL, "`path` is empty");
+    (void)error;
     store->database.path = store->path;
     store->lock_fd = -1;
     return 0;
