@@ -81,7 +81,7 @@ static void carry_over(struct tb_work *work, const struct tb_trigger_spec *trigg
 
     /* Only the old schedule can count the firings that are dropped with it. */
     if (changed && work->next.rhythm != tb_schedule_rhythm(trigger->schedule))
-        tb_work_cancel_firing(work, "its trigger was changed or removed");
+        tb_work_cancel_firing(work, TB_CAUSE_EDITED);
     work->trigger = trigger;
     if (changed) {
         tb_trigger_revise(work, tickbox_scheduler_now(work->job->jobs->scheduler));
@@ -107,7 +107,7 @@ static void carry_triggers_over(struct tb_job *job, const struct tb_job_spec *sp
     }
     TB_LIST_EACH (link, &job->triggers) {
         if (tb_work_at(link)->trigger) {
-            tb_work_cancel_firing(tb_work_at(link), "its trigger was changed or removed");
+            tb_work_cancel_firing(tb_work_at(link), TB_CAUSE_EDITED);
             tb_work_retire(tb_work_at(link));
         }
     }

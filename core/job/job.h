@@ -294,6 +294,8 @@ void tb_id_format(uint64_t id, char text[TB_ID_SIZE]);
 
 /* ---- trigger.c ---- */
 
+#define TB_CAUSE_EDITED "its trigger was changed or removed"
+
 /* The first firing of a trigger that is first seen at `now`. */
 struct tb_firing tb_trigger_first(const char *job, const struct tb_trigger_spec *trigger,
                                   tickbox_instant now);

@@ -49,8 +49,7 @@ static void drop(struct tb_work *work, const struct tb_firing *firing, uint64_t 
                  tickbox_instant since)
 {
     if (firing->due <= since && work->job->jobs->scheduler->started)
-        tb_work_give_up(work, id, firing->due, 1, TICKBOX_OUTCOME_CANCELLED,
-                        "its trigger was changed or removed");
+        tb_work_give_up(work, id, firing->due, 1, TICKBOX_OUTCOME_CANCELLED, TB_CAUSE_EDITED);
 }
 
 void tb_trigger_revise(struct tb_work *work, tickbox_instant since)
