@@ -48,8 +48,11 @@ include core/time/build.am
 include core/schedule/build.am
 include core/engine/build.am
 include core/job/build.am
+include core/inspect/build.am
 include core/plugin/build.am
 include core/config/build.am
+include core/render/build.am
+include core/api/build.am
 include core/cli/build.am
 include plugins/executors/build.am
 include plugins/stores/build.am

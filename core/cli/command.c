@@ -1,7 +1,7 @@
 /* What every command uses: its flags, standard output and error, and a configured scheduler. */
 #include "cli/command.h"
 
-#include "cli/render/diagnostic.h"
+#include "render/diagnostic.h"
 #include "util/error.h"
 
 #include <stdio.h>

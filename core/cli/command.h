@@ -5,8 +5,8 @@
 #ifndef TB_CLI_COMMAND_H
 #define TB_CLI_COMMAND_H
 
-#include "cli/render/style.h"
 #include "config/config.h"
+#include "render/style.h"
 
 enum tb_exit { TB_EXIT_OK, TB_EXIT_FAILURE, TB_EXIT_USAGE };
 

@@ -2,7 +2,7 @@
 #include "cli/help.h"
 
 #include "cli/arguments.h"
-#include "cli/render/columns.h"
+#include "render/columns.h"
 
 #include <config.h>
 

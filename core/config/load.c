@@ -1,7 +1,7 @@
 /* Loading and reloading a file. */
 #include "config/load.h"
 
-#include "config/files.h"
+#include "config/syntax/files.h"
 #include "util/error.h"
 
 #include <stdlib.h>

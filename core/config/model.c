@@ -1,7 +1,7 @@
 /* Keeping the definitions of a configuration. */
 #include "config/model.h"
 
-#include "config/listeners.h"
+#include "config/sections/listeners.h"
 #include "util/error.h"
 #include "util/memo.h"
 

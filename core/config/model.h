@@ -2,7 +2,7 @@
 #ifndef TB_CONFIG_MODEL_H
 #define TB_CONFIG_MODEL_H
 
-#include "config/view.h"
+#include "config/syntax/view.h"
 #include "plugin/plugins.h"
 #include "util/list.h"
 

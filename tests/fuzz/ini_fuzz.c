@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "config/change.h"
-#include "config/ini.h"
+#include "config/syntax/ini.h"
 
 struct everything {
     const char *text;

@@ -1,8 +1,8 @@
 /* tickbox check: validates a configuration, and says in words when each job will run. */
 #include "cli/command.h"
-#include "cli/render/columns.h"
-#include "cli/render/escape.h"
-#include "cli/render/json.h"
+#include "render/columns.h"
+#include "render/escape.h"
+#include "render/json.h"
 #include "time/instant.h"
 #include "util/basics.h"
 

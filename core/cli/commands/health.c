@@ -1,6 +1,6 @@
 /* `tickbox health`: an exit status for monitors, and each problem in a sentence. */
 #include "cli/control/client.h"
-#include "cli/render/json.h"
+#include "render/json.h"
 #include "util/error.h"
 
 static void add_problem(const char *sentence, void *problems)

@@ -1,7 +1,7 @@
 /* `tickbox history`: the newest records, as lines or as a picture. */
 #include "cli/control/client.h"
-#include "cli/render/record.h"
-#include "cli/render/timeline.h"
+#include "render/record.h"
+#include "render/timeline.h"
 #include "util/error.h"
 
 #include <ctype.h>

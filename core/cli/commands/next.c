@@ -1,8 +1,8 @@
 /* tickbox next: the coming firings of a cron expression, or of a configured job. */
 #include "cli/command.h"
-#include "cli/render/escape.h"
-#include "cli/render/json.h"
-#include "config/report.h"
+#include "config/syntax/report.h"
+#include "render/escape.h"
+#include "render/json.h"
 #include "time/instant.h"
 
 #include <errno.h>

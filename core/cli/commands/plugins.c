@@ -1,9 +1,9 @@
 /* tickbox plugins: the plugins that can be found, or the options of one. */
 #include "plugin/plugins.h"
 #include "cli/plugin_path.h"
-#include "cli/render/columns.h"
-#include "cli/render/escape.h"
-#include "cli/render/json.h"
+#include "render/columns.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 struct listing {
     struct tb_style style;

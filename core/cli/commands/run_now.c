@@ -1,6 +1,6 @@
 /* `tickbox run-now`: one run of a job, outside its schedule. */
 #include "cli/control/client.h"
-#include "cli/render/record.h"
+#include "render/record.h"
 
 #include <stdlib.h>
 #include <string.h>

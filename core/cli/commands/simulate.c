@@ -1,9 +1,9 @@
 /* tickbox simulate: plays a configuration through the real engine, on a virtual clock. */
-#include "cli/render/record.h"
-#include "cli/render/timeline.h"
 #include "cli/simulation/progress.h"
 #include "cli/simulation/summary.h"
 #include "job/jobs.h"
+#include "render/record.h"
+#include "render/timeline.h"
 #include "time/instant.h"
 #include "util/basics.h"
 

@@ -1,9 +1,9 @@
 /* `tickbox status`: a row for each job, then the nodes of a cluster and what needs attention. */
 #include "cli/control/client.h"
 #include "cli/daemon/service.h"
-#include "cli/render/columns.h"
-#include "cli/render/json.h"
-#include "cli/render/record.h"
+#include "render/columns.h"
+#include "render/json.h"
+#include "render/record.h"
 #include "time/duration.h"
 #include "time/instant.h"
 #include "util/basics.h"

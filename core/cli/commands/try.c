@@ -1,11 +1,11 @@
 /* tickbox try: one run of a job plugin, on the main thread of a process with no other. */
 #include "cli/plugin_path.h"
-#include "cli/render/escape.h"
-#include "cli/render/json.h"
-#include "cli/render/record.h"
 #include "plugin/host.h"
 #include "plugin/instance.h"
 #include "plugin/plugins.h"
+#include "render/escape.h"
+#include "render/json.h"
+#include "render/record.h"
 #include "util/basics.h"
 #include "util/error.h"
 

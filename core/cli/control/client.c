@@ -3,7 +3,7 @@
 
 #include "cli/control/address.h"
 #include "cli/control/frame.h"
-#include "cli/render/timeline.h"
+#include "render/timeline.h"
 #include "util/basics.h"
 #include "util/error.h"
 

@@ -2,9 +2,9 @@
 #include "cli/control/query.h"
 
 #include "cli/control/frame.h"
-#include "cli/render/diagnostic.h"
-#include "cli/render/escape.h"
-#include "cli/render/json.h"
+#include "render/diagnostic.h"
+#include "render/escape.h"
+#include "render/json.h"
 #include "util/error.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The command of a crontab entry. */
 #include "cli/crontab/command.h"
 
-#include "config/lines.h"
+#include "config/syntax/lines.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -5,8 +5,8 @@
 #include "cli/crontab/import.h"
 
 #include "cli/crontab/command.h"
-#include "config/lines.h"
-#include "config/values.h"
+#include "config/syntax/lines.h"
+#include "config/syntax/values.h"
 #include "schedule/schedule.h"
 #include "util/basics.h"
 #include "util/error.h"

@@ -2,7 +2,7 @@
 #ifndef TB_CLI_CRONTAB_IMPORT_H
 #define TB_CLI_CRONTAB_IMPORT_H
 
-#include "config/report.h"
+#include "config/syntax/report.h"
 
 #include <stdio.h>
 

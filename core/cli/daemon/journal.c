@@ -2,10 +2,10 @@
 #include "cli/daemon/journal.h"
 
 #include "cli/daemon/outlet.h"
-#include "cli/render/diagnostic.h"
-#include "cli/render/json.h"
-#include "cli/render/record.h"
 #include "config/config.h"
+#include "render/diagnostic.h"
+#include "render/json.h"
+#include "render/record.h"
 #include "util/error.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #ifndef TB_CLI_DAEMON_JOURNAL_H
 #define TB_CLI_DAEMON_JOURNAL_H
 
-#include "cli/render/style.h"
+#include "render/style.h"
 
 struct tb_journal;
 

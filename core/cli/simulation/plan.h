@@ -3,7 +3,7 @@
 #define TB_CLI_SIMULATION_PLAN_H
 
 #include "cli/command.h"
-#include "cli/render/timeline.h"
+#include "render/timeline.h"
 #include "util/table.h"
 
 /* Past this many firings a simulation is refused: it would take minutes. */

@@ -1,8 +1,8 @@
 /* What a simulation tells about each job at its end. */
 #include "cli/simulation/summary.h"
 
-#include "cli/render/columns.h"
-#include "cli/render/json.h"
+#include "render/columns.h"
+#include "render/json.h"
 #include "time/duration.h"
 #include "time/instant.h"
 #include "util/basics.h"

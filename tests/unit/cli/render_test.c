@@ -1,9 +1,9 @@
 /* Escaping, JSON, tables and records. */
-#include "cli/render/columns.h"
-#include "cli/render/diagnostic.h"
-#include "cli/render/escape.h"
-#include "cli/render/json.h"
-#include "cli/render/record.h"
+#include "render/columns.h"
+#include "render/diagnostic.h"
+#include "render/escape.h"
+#include "render/json.h"
+#include "render/record.h"
 #include "unit/harness.h"
 #include "util/basics.h"
 

@@ -1,6 +1,6 @@
 /* The SVG timeline: what it shows, and that it stays small. */
-#include "cli/render/timeline.h"
-#include "cli/render/timeline_axis.h"
+#include "render/timeline.h"
+#include "render/timeline_axis.h"
 #include "time/instant.h"
 #include "unit/harness.h"
 #include "util/text.h"

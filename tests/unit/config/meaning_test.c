@@ -1,7 +1,7 @@
 /* What the keys of a file come to, and which of them do not go together. */
 #include "fixture.h"
 
-#include "config/values.h"
+#include "config/syntax/values.h"
 #include "util/basics.h"
 
 #include <string.h>

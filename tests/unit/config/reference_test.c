@@ -1,7 +1,7 @@
 /* The manual and the man page must have every section, key, keyword and shipped option. */
 #include "unit/harness.h"
 
-#include "config/keys.h"
+#include "config/syntax/keys.h"
 #include "plugin/plugins.h"
 #include "util/basics.h"
 

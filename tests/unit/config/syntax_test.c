@@ -1,7 +1,7 @@
 /* Files as people save and type them, includes, and how errors are told. */
 #include "fixture.h"
 
-#include "config/lines.h"
+#include "config/syntax/lines.h"
 #include "util/basics.h"
 
 #include <stdio.h>

@@ -1,0 +1,174 @@
+/* Finding the plugin of a section, and checking its options. */
+#include "config/sections/options.h"
+
+#include "config/syntax/values.h"
+#include "util/error.h"
+#include "util/memo.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct found_plugin {
+    struct tb_entry entry;
+    const struct tb_plugin *plugin;
+};
+
+int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_plugin_kind kind,
+                          const struct tb_plugin **plugin, tickbox_error *error)
+{
+    struct found_plugin *found = tb_memo_find(&change->found_plugins, name);
+
+    if (found && found->plugin->descriptor->kind == kind) {
+        *plugin = found->plugin;
+        return 0;
+    }
+
+    const int result =
+        tb_plugins_find(change->scheduler, name, kind, change->model->plugin_path, plugin, error);
+    if (result < 0 || found)
+        return result;
+
+    found = tb_memo_add(&change->found_plugins, name, sizeof *found);
+    if (!found)
+        return tb_fail_memory(error);
+    found->plugin = *plugin;
+    return 0;
+}
+
+/* Adds the value that `typed`, a copy of the setting's, stands for in an option of its type. */
+static void add_value(const tickbox_option *option, const struct tb_setting *setting, char *typed,
+                      struct tb_text *value, struct tb_report *report)
+{
+    const struct tb_source *const source = setting->place.source;
+
+    if (source->is_file &&
+        (option->type == TICKBOX_OPTION_TEXT || option->type == TICKBOX_OPTION_PAIRS))
+        typed = tb_free_text(typed, setting->name, setting->place, report);
+    else if (source->is_file && option->type != TICKBOX_OPTION_VERBATIM)
+        typed = tb_value_typed(typed);
+
+    if (option->type == TICKBOX_OPTION_PATH && *typed)
+        tb_source_add_path(source, typed, value);
+    else
+        tb_text_add(value, typed);
+}
+
+static void add_option(struct tb_pair_list *list, const tickbox_option *option,
+                       const struct tb_setting *setting, struct tb_report *report)
+{
+    char *const typed = strdup(setting->value);
+    struct tb_text value = {0};
+    tickbox_error error;
+    int result = -ENOMEM;
+
+    if (typed)
+        add_value(option, setting, typed, &value, report);
+    if (typed && !value.failed)
+        result = tb_option_check(option, value.bytes, &error);
+
+    if (result < 0)
+        tb_report_refusal(report, setting->place, setting->name, result, &error);
+    else
+        tb_pair_list_add(list, setting->name, value.bytes);
+    tb_text_free(&value);
+    free(typed);
+}
+
+static void add_defaults(struct tb_pair_list *list, const tickbox_plugin *plugin,
+                         const struct tb_section *defaults, struct tb_report *report)
+{
+    for (const struct tb_setting *setting = defaults->settings; setting; setting = setting->next) {
+        const tickbox_option *const option =
+            setting->key == TB_KEY_OTHER ? tb_option_find(plugin, setting->name) : NULL;
+
+        if (option)
+            add_option(list, option, setting, report);
+    }
+}
+
+static void add_own(struct tb_pair_list *list, const tickbox_plugin *plugin,
+                    const struct tb_section *section, struct tb_report *report)
+{
+    for (const struct tb_setting *setting = section->settings; setting; setting = setting->next) {
+        const tickbox_option *const option = tb_option_find(plugin, setting->name);
+
+        if (option && setting->key == TB_KEY_OTHER)
+            add_option(list, option, setting, report);
+        else if (option)
+            tb_report_warning(report, setting->place,
+                              "%s: this is tickbox's own key; plugin \"%s\" does not get it",
+                              setting->name, plugin->name);
+        else if (setting->key == TB_KEY_OTHER)
+            tb_report_unknown_key(report, section->kind, setting->name, setting->place, plugin);
+    }
+}
+
+static bool sets_option(const struct tb_section *section, const tickbox_plugin *plugin,
+                        const tickbox_option *option)
+{
+    for (const struct tb_setting *setting = section ? section->settings : NULL; setting;
+         setting = setting->next) {
+        if (setting->key == TB_KEY_OTHER && tb_option_find(plugin, setting->name) == option)
+            return true;
+    }
+    return false;
+}
+
+void tb_change_check_options(struct tb_change *change, struct tb_definition *definition,
+                             const struct tb_section *defaults)
+{
+    const struct tb_section *const section = definition->section;
+    const tickbox_plugin *const plugin = definition->use.plugin->descriptor;
+    struct tb_pair_list list = {0};
+
+    if (defaults)
+        add_defaults(&list, plugin, defaults, &change->report);
+    add_own(&list, plugin, section, &change->report);
+    definition->use.options = tb_pair_list_finish(&list, section->place, &change->report);
+
+    for (const tickbox_option *option = plugin->options; option && option->name; option++) {
+        if ((option->flags & TICKBOX_OPTION_REQUIRED) && !sets_option(section, plugin, option) &&
+            !sets_option(defaults, plugin, option))
+            tb_report_error(&change->report, section->place, "plugin \"%s\" needs the key \"%s\"",
+                            plugin->name, option->name);
+    }
+}
+
+void tb_change_check_plugin(struct tb_change *change, struct tb_definition *definition,
+                            tickbox_plugin_kind kind)
+{
+    const struct tb_section *const section = definition->section;
+    const struct tb_plugin *plugin;
+    struct tb_view view;
+    tickbox_error error;
+    int result = -ENOENT;
+
+    tb_view_init(&view, section, NULL, &change->report);
+
+    const char *const written = tb_view_text(&view, TB_KEY_PLUGIN);
+    if (written || (*section->name && !strchr(section->name, '/')))
+        result =
+            tb_change_find_plugin(change, written ? written : section->name, kind, &plugin, &error);
+
+    if (result == 0) {
+        definition->use.plugin = plugin;
+        tb_change_check_options(change, definition, NULL);
+    } else if (written || result == -ENOMEM) {
+        tb_report_refusal(&change->report, tb_view_place(&view, TB_KEY_PLUGIN), "plugin", result,
+                          &error);
+    } else {
+        tb_report_error(&change->report, section->place, "the %s needs the key \"plugin\"",
+                        tb_section_rules[section->kind].word);
+    }
+}
+
+int tb_change_instantiate(const struct tb_change *change, const struct tb_definition *definition,
+                          struct tb_instance *instance, tickbox_error *error)
+{
+    const struct tb_section *const section = definition->section;
+
+    return tb_plugin_instantiate(change->scheduler, definition->use.plugin,
+                                 *section->name ? section->name
+                                                : tb_section_rules[section->kind].word,
+                                 tb_pairs_all(definition->use.options), instance, error);
+}

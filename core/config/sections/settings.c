@@ -1,0 +1,100 @@
+/* Merging the [scheduler] sections. Only a new model can have new ones. */
+#include "config/sections/settings.h"
+
+#include "job/jobs.h"
+
+#include <string.h>
+
+static void merge_setting(struct tb_change *change, const struct tb_setting *setting)
+{
+    const struct tb_setting **const merged = &change->model->scheduler.settings[setting->key];
+
+    if (!*merged || setting->key == TB_KEY_PLUGIN_PATH)
+        *merged = setting;
+    else if ((*merged)->place.source->is_file)
+        tb_report_error(&change->report, setting->place, "%s: repeated; it is first set at %s:%u",
+                        setting->name, (*merged)->place.source->name, (*merged)->place.line);
+    else if (strcmp((*merged)->value, setting->value) != 0)
+        tb_report_warning(&change->report, setting->place,
+                          "%s: not used, because the program has set it to \"%s\"", setting->name,
+                          (*merged)->value);
+}
+
+/* The program's section comes first, and so wins. Folders of plugins add up. */
+static void merge_sections(struct tb_change *change)
+{
+    struct tb_text folders = {0};
+    struct tb_view view;
+
+    TB_EACH_NEW (each, change, TB_SECTION_SCHEDULER) {
+        tb_view_init(&view, each->section, NULL, &change->report);
+        if (!each->section->place.source->is_file)
+            tb_view_rule_out(&view, TB_KEY_INCLUDE, "only a file can include", &change->report);
+        view.settings[TB_KEY_INCLUDE] = NULL;
+
+        for (enum tb_key key = 0; key < TB_KEYS; key++) {
+            if (view.settings[key])
+                merge_setting(change, view.settings[key]);
+        }
+        if (view.settings[TB_KEY_PLUGIN_PATH])
+            tb_text_format(&folders, "%s%s", folders.length > 0 ? ":" : "",
+                           tb_view_text(&view, TB_KEY_PLUGIN_PATH));
+    }
+
+    if (folders.failed)
+        tb_report_no_memory(&change->report);
+    change->model->plugin_path = folders.length > 0 ? tb_text_take(&folders) : NULL;
+    tb_text_free(&folders);
+}
+
+static void refuse_change(struct tb_change *change, enum tb_key key)
+{
+    const struct tb_setting *const now = change->model->scheduler.settings[key];
+    const struct tb_setting *const before = change->previous->scheduler.settings[key];
+
+    if (strcmp(now ? now->value : "", before ? before->value : "") != 0)
+        tb_report_error(&change->report,
+                        now ? now->place : (struct tb_place){change->model->file, 0},
+                        "%s: a change needs a restart", tb_key_rules[key].name);
+}
+
+bool tb_change_find_zone(struct tb_change *change, const struct tb_view *view,
+                         struct tb_zone **zone)
+{
+    const struct tb_setting *setting = view->settings[TB_KEY_TIMEZONE];
+    tickbox_error error;
+
+    if (!setting)
+        setting = change->model->scheduler.settings[TB_KEY_TIMEZONE];
+
+    const int result = tb_model_zone(change->model, setting ? setting->value : NULL, zone, &error);
+    if (result < 0)
+        tb_report_refusal(&change->report,
+                          setting ? setting->place : (struct tb_place){change->model->file, 0},
+                          "timezone", result, &error);
+    return result == 0;
+}
+
+void tb_change_check_settings(struct tb_change *change)
+{
+    const struct tb_config *const config = change->config;
+    struct tb_zone *zone;
+
+    if (change->previous)
+        merge_sections(change);
+    tb_change_find_zone(change, &change->model->scheduler, &zone);
+
+    if (change->previous && config->path && change->loading)
+        refuse_change(change, TB_KEY_SOCKET);
+    if (change->previous && ((config->path && change->loading) || config->store.plugin))
+        refuse_change(change, TB_KEY_NODE);
+}
+
+void tb_change_commit_settings(struct tb_change *change)
+{
+    struct tb_zone *zone;
+
+    /* The check has loaded it. */
+    if (tb_model_zone(change->model, NULL, &zone, NULL) == 0)
+        tb_jobs_set_zone(change->scheduler, zone);
+}

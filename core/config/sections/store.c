@@ -1,0 +1,67 @@
+/* Opening the store, which then stays for the life of the scheduler. */
+#include "config/sections/store.h"
+
+#include "config/sections/options.h"
+#include "job/jobs.h"
+
+void tb_change_check_store(struct tb_change *change)
+{
+    const struct tb_config *const config = change->config;
+    const struct tb_definition *const store = tb_model_find(change->model, TB_SECTION_STORE, "");
+
+    TB_EACH_NEW (each, change, TB_SECTION_STORE)
+        tb_change_check_plugin(change, each, TICKBOX_PLUGIN_STORE);
+
+    const bool settled = config->store.plugin || (config->path && change->loading);
+    if (!settled || change->purpose != TB_PURPOSE_RUN)
+        return;
+
+    if (store && store->use.plugin && !tb_use_equal(&store->use, &config->store))
+        tb_report_error(&change->report, store->section->place,
+                        "a change of [store] needs a restart");
+    else if (!store && config->store.plugin && change->loading)
+        tb_report_error(&change->report, (struct tb_place){change->model->file, 0},
+                        "removing [store] needs a restart");
+}
+
+static int open_store(struct tb_change *change, const struct tb_definition *store,
+                      tickbox_error *error)
+{
+    const bool read_only = change->purpose == TB_PURPOSE_INSPECT;
+    struct tb_instance instance;
+    int result = tb_change_instantiate(change, store, &instance, error);
+
+    if (result < 0)
+        return result;
+
+    result = tb_jobs_open_store(change->scheduler, &instance, read_only, error);
+    if (result < 0) {
+        instance.release(instance.owner);
+        return result;
+    }
+    change->config->store = (struct tb_use){store->use.plugin, tb_pairs_ref(store->use.options)};
+    return 0;
+}
+
+void tb_change_open_store(struct tb_change *change)
+{
+    const struct tb_definition *const store = tb_model_find(change->model, TB_SECTION_STORE, "");
+    const char *const node = tb_view_text(&change->model->scheduler, TB_KEY_NODE);
+    const struct tb_config *const config = change->config;
+    tickbox_error error;
+
+    if (config->store.plugin || (config->path && change->loading))
+        return;
+
+    if (node && change->previous && tb_jobs_set_node(change->scheduler, node) < 0) {
+        tb_report_no_memory(&change->report);
+        return;
+    }
+    if (!store || (change->purpose != TB_PURPOSE_RUN && change->purpose != TB_PURPOSE_INSPECT))
+        return;
+
+    /* A store that cannot be reached is no fault of the configuration, so its code is kept. */
+    const int result = open_store(change, store, &error);
+    if (result < 0)
+        tb_report_failure(&change->report, result, store->section->place, "%s", error.message);
+}

@@ -1,0 +1,16 @@
+/* Triggers, in [trigger] sections and in those of jobs. */
+#ifndef TB_CONFIG_SECTIONS_TRIGGERS_H
+#define TB_CONFIG_SECTIONS_TRIGGERS_H
+
+#include "config/change.h"
+
+/* Gives a job's draft the trigger that is in its own section, if there is one. */
+void tb_change_check_own_trigger(struct tb_change *change, struct tb_definition *job,
+                                 struct tb_view *view);
+
+void tb_change_check_triggers(struct tb_change *change);
+
+/* Makes the whole change: removes a [trigger] from its jobs. */
+void tb_change_remove_trigger(struct tb_change *change, struct tb_definition *trigger);
+
+#endif

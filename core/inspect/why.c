@@ -1,0 +1,308 @@
+/* tickbox_job_explain(): what a job is for, what it is doing, what it did, and what comes next. */
+#include "engine/executor.h"
+#include "inspect/why_next.h"
+#include "inspect/why_past.h"
+#include "job/jobs.h"
+#include "time/duration.h"
+#include "util/basics.h"
+#include "util/error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_NAMED = 3 };
+
+struct story {
+    tickbox_scheduler *scheduler;
+    const char *job;
+    const struct tb_job_spec *spec;   /* NULL for an orphan */
+    const tickbox_job_status *status; /* during its visit */
+    struct tb_narrator narrator;
+    bool down;    /* no scheduler is running, here or on any other node */
+    size_t named; /* other jobs that belong in the sentence */
+    int result;
+    tickbox_error *error;
+};
+
+/* ---- What it is for ------------------------------------------------------------------------ */
+
+static bool names(const char *follow_up, const char *job)
+{
+    return follow_up && strcmp(follow_up, job) == 0;
+}
+
+static void name_leader(const tickbox_job_status *other, void *argument)
+{
+    struct story *const story = argument;
+    struct tb_job_facts facts;
+
+    tb_jobs_get_facts(story->scheduler, other->job, &facts);
+
+    const bool on_success = facts.spec && names(facts.spec->on_success, story->job);
+    const bool on_failure = facts.spec && names(facts.spec->on_failure, story->job);
+
+    if ((on_success || on_failure) && story->named++ < MAX_NAMED)
+        tb_mention(&story->narrator, ", or when '%s' %s", other->job,
+                   !on_failure  ? "succeeds"
+                   : on_success ? "ends"
+                                : "fails its last attempt");
+    tb_job_facts_release(&facts);
+}
+
+/* Lets `name` mention a few of all the jobs. If that fails, the sentence is only shorter. */
+static void name_others(struct story *story, tickbox_status_visitor *name, const char *joint)
+{
+    story->named = 0;
+    tickbox_job_get_status(story->scheduler, NULL, name, story, NULL);
+    if (story->named > MAX_NAMED)
+        tb_mention(&story->narrator, "%s %zu more", joint, story->named - MAX_NAMED);
+}
+
+static void tell_schedule(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const struct tb_job_spec *const spec = story->spec;
+
+    if (!spec) {
+        tb_say(narrator, "Job '%s' is not in the configuration, but the store knows it",
+               story->job);
+        return;
+    }
+    if (spec->trigger_count == 0) {
+        tb_mention(narrator, "Job '%s' has no schedule and runs on demand", story->job);
+        name_others(story, name_leader, ", or after");
+        tb_say(narrator, ".");
+        return;
+    }
+
+    tb_mention(narrator, "Job '%s' fires ", story->job);
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        tb_mention(narrator, "%s", i > 0 ? "; and " : "");
+        tb_trigger_describe(&spec->triggers[i], &narrator->sentence);
+    }
+    tb_say(narrator, ".");
+}
+
+/* ---- What it is doing ---------------------------------------------------------------------- */
+
+static void tell_running(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const tickbox_job_status *const status = story->status;
+
+    if (status->running_since == TICKBOX_NEVER && status->node)
+        tb_say(narrator, "It is running on node '%s'", status->node);
+    else if (status->running_since == TICKBOX_NEVER)
+        tb_say(narrator, "It is running on another node");
+    else if (status->running > 1)
+        tb_say(narrator, "It has %" PRIu64 " runs in progress, the oldest since %s",
+               status->running, tb_moment(narrator, status->running_since).text);
+    else
+        tb_say(narrator, "It has been running since %s",
+               tb_moment(narrator, status->running_since).text);
+}
+
+static void tell_stuck(struct story *story)
+{
+    tb_say(&story->narrator, "It is stuck: a run was told to stop and has not, so it still counts "
+                             "as running");
+    tb_say(&story->narrator, "Only a restart ends a run inside the scheduler's process; with "
+                             "`isolate = yes` it would have been killed");
+}
+
+static void name_rival(const tickbox_job_status *other, void *argument)
+{
+    struct story *const story = argument;
+
+    if (other->running_since == TICKBOX_NEVER || !other->executor ||
+        strcmp(other->executor, story->status->executor) != 0)
+        return;
+    if (story->named++ < MAX_NAMED)
+        tb_mention(&story->narrator, "%s'%s'", story->named == 1 ? ", which is busy with " : ", ",
+                   other->job);
+}
+
+static void tell_want_of_workers(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+
+    tb_mention(narrator, "for a free worker of executor '%s'", story->status->executor);
+    name_others(story, name_rival, " and");
+    tb_say(narrator, ".");
+    if (story->named > 0)
+        tb_say(narrator, "More `threads`, or an `executor` of its own, would let it start sooner");
+}
+
+static bool waits_for_itself(const struct story *story)
+{
+    const struct tb_job_spec *const spec = story->spec;
+
+    if (story->status->running == 0)
+        return false;
+    return !spec->executor || spec->executor->traits.exclusive;
+}
+
+static void tell_waiting(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+    const tickbox_job_status *const status = story->status;
+
+    if (status->waiting == 1)
+        tb_mention(narrator, "A run is due and waits ");
+    else
+        tb_mention(narrator, "%" PRIu64 " runs are due and wait ", status->waiting);
+
+    if (status->running == 0 && tb_jobs_store_problem(story->scheduler, NULL)) {
+        tb_say(narrator, "for the store");
+    } else if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {
+        tb_say(narrator, "for a run with the same key to end, or for a free worker");
+    } else if (waits_for_itself(story)) {
+        tb_mention(narrator, "for the one in progress to end; ");
+        tb_mention_command(narrator, "interrupt", story->job);
+        tb_say(narrator, " would ask that one to stop");
+    } else if (status->executor) {
+        tell_want_of_workers(story);
+    } else {
+        tb_say(narrator, "to be started by the program's hook");
+    }
+}
+
+static void tell_retrying(struct story *story)
+{
+    const tickbox_record *const last = story->status->last;
+
+    tb_mention(&story->narrator, "It is waiting to try again");
+    if (last && last->started != TICKBOX_NEVER && last->attempt <= story->spec->retries)
+        tb_mention(&story->narrator, ", with attempt %u of %" PRIu64, last->attempt + 1,
+                   (uint64_t)story->spec->retries + 1);
+    tb_say(&story->narrator, "; `retry_delay` sets the pause, which doubles each time");
+}
+
+static void tell_paused(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+
+    tb_mention(narrator, "It is paused, and nothing but run-now starts it until ");
+    tb_mention_command(narrator, "resume", story->job);
+    tb_say(narrator, ".");
+}
+
+static void tell_down(struct story *story)
+{
+    struct tb_narrator *const narrator = &story->narrator;
+
+    tb_say(narrator, "The scheduler is not running, so nothing starts; `tickbox run` starts it");
+    if (story->status->running > 0 && story->spec)
+        tb_say(narrator,
+               "A run was in progress when it went away; that one will be recorded as "
+               "lost and, as `recover` says, %s",
+               story->spec->recover == TB_RECOVER_RERUN ? "run again" : "not run again");
+}
+
+static void tell_overdue(struct story *story)
+{
+    tb_say(&story->narrator,
+           "It has not succeeded within `expect_success_every`, which is %s, so `tickbox health` "
+           "fails",
+           tb_duration_format(story->spec->expect_success_every).text);
+}
+
+static void tell_present(struct story *story)
+{
+    const tickbox_job_status *const status = story->status;
+
+    if (story->down)
+        tell_down(story);
+    else if (status->running > 0)
+        tell_running(story);
+    if (status->state == TICKBOX_STATE_STUCK)
+        tell_stuck(story);
+    if (!story->spec)
+        return;
+
+    if (!story->spec->enabled)
+        tb_say(&story->narrator, "It is disabled by `enabled = no`, so nothing starts it");
+    else if (status->paused)
+        tell_paused(story);
+    else if (status->waiting > 0 && !story->down)
+        tell_waiting(story);
+
+    if (status->state == TICKBOX_STATE_RETRYING)
+        tell_retrying(story);
+    if (status->overdue)
+        tell_overdue(story);
+}
+
+/* ---- The whole ----------------------------------------------------------------------------- */
+
+static void tell_all(const tickbox_job_status *status, void *argument)
+{
+    struct story *const story = argument;
+
+    story->status = status;
+    tell_schedule(story);
+    tell_present(story);
+    story->result =
+        tb_recount(story->scheduler, status, story->spec, &story->narrator, story->error);
+    tb_forecast(status, story->spec, story->down, &story->narrator);
+    story->status = NULL;
+}
+
+static void note_live_node(const tickbox_node_status *node, void *down)
+{
+    (void)node;
+    *(bool *)down = false;
+}
+
+static int tell(struct story *story)
+{
+    /* Without an answer, the status fails too and says why. */
+    if (story->down)
+        tickbox_scheduler_get_nodes(story->scheduler, note_live_node, &story->down, NULL);
+
+    const int asked =
+        tickbox_job_get_status(story->scheduler, story->job, tell_all, story, story->error);
+    const int result = asked < 0 ? asked : story->result;
+
+    if (result < 0 && result != -EIO)
+        return result;
+    if (asked < 0 && story->spec)
+        tell_schedule(story);
+    if (tb_say_store_problem(&story->narrator, story->scheduler,
+                             result == -EIO ? story->error : NULL) &&
+        !story->down)
+        tb_say(&story->narrator, "What needs the store waits until it works again; then the "
+                                 "scheduler goes on by itself");
+    return 0;
+}
+
+int tickbox_job_explain(tickbox_scheduler *scheduler, const char *job,
+                        tickbox_sentence_visitor *visit, void *argument, tickbox_error *error)
+{
+    tickbox_error cause = {"out of memory"};
+    struct tb_job_facts facts;
+
+    if (!scheduler || !job || !visit)
+        return tb_fail(error, -EINVAL, "to explain a job, name it and give a visitor");
+
+    tb_jobs_get_facts(scheduler, job, &facts);
+
+    struct story story = {
+        .scheduler = scheduler,
+        .job = job,
+        .spec = facts.spec,
+        .narrator = {.visit = visit,
+                     .argument = argument,
+                     .zone = facts.zone,
+                     .now = tickbox_scheduler_now(scheduler)},
+        .down = facts.down,
+        .error = &cause,
+    };
+
+    int result = tell(&story);
+
+    if (tb_narrator_finish(&story.narrator) < 0 && result >= 0)
+        result = tb_fail_memory(&cause);
+    tb_job_facts_release(&facts);
+    return result < 0 ? tb_fail(error, result, "%s", cause.message) : 0;
+}

@@ -1,0 +1,117 @@
+/* Tells when a job runs next or, if nothing is planned, why not. */
+#include "inspect/why_next.h"
+
+#include <inttypes.h>
+
+struct outlook {
+    const tickbox_job_status *status;
+    const struct tb_job_spec *spec;
+    struct tb_narrator *narrator;
+    bool down;
+};
+
+static bool waits_for_a_run(const struct tb_trigger_spec *trigger)
+{
+    return tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_RATE;
+}
+
+static bool waits_for_a_start(const struct tb_trigger_spec *trigger)
+{
+    return tb_schedule_timing(trigger->schedule) == TB_TIMING_REBOOT;
+}
+
+static bool has_a_count(const struct tb_trigger_spec *trigger)
+{
+    return trigger->count > 0;
+}
+
+static bool any_trigger(const struct tb_job_spec *spec,
+                        bool (*test)(const struct tb_trigger_spec *trigger))
+{
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        if (test(&spec->triggers[i]))
+            return true;
+    }
+    return false;
+}
+
+static const char *why_nothing_is_planned(const struct outlook *outlook)
+{
+    const struct tb_job_spec *const spec = outlook->spec;
+    const tickbox_job_status *const status = outlook->status;
+
+    if (spec->trigger_count == 0)
+        return "Nothing is planned";
+    if (any_trigger(spec, waits_for_a_start))
+        return "It fires again when the scheduler next starts";
+    if (outlook->down && !status->last)
+        return "Any next run will be planned when the scheduler starts";
+    if (any_trigger(spec, has_a_count) && status->last)
+        return "Its schedule has ended: it has reached its `count` or its last time";
+    if (status->last || status->running > 0)
+        return "Its schedule has no more firings";
+    return "It will never fire by itself: all its times are past, or left out by `except`";
+}
+
+static void tell_nothing_planned(const struct outlook *outlook)
+{
+    struct tb_narrator *const narrator = outlook->narrator;
+
+    if (outlook->status->running > 0 && any_trigger(outlook->spec, waits_for_a_run)) {
+        tb_say(narrator, "Any next run will be planned when this one ends, as `mode` says");
+        return;
+    }
+
+    /* A store tells when a trigger fires next only once nobody is running it. */
+    if (outlook->status->running > 0 && outlook->status->running_since == TICKBOX_NEVER &&
+        outlook->spec->trigger_count > 0) {
+        tb_say(narrator, "Its schedule goes on from that run");
+        return;
+    }
+
+    tb_mention(narrator, "%s; ", why_nothing_is_planned(outlook));
+    tb_mention_command(narrator, "run-now", outlook->status->job);
+    tb_say(narrator, " runs it once");
+}
+
+static void tell_next_run(const struct outlook *outlook)
+{
+    struct tb_narrator *const narrator = outlook->narrator;
+    const tickbox_job_status *const status = outlook->status;
+    const struct tb_moment next = tb_moment(narrator, status->next);
+    const char *const what = status->state == TICKBOX_STATE_RETRYING ? "attempt" : "run";
+
+    if (status->next > narrator->now) {
+        tb_say(narrator, "The next %s is planned for %s%s", what, next.text,
+               status->paused  ? ", if it is resumed by then"
+               : outlook->down ? ", if the scheduler is running by then"
+                               : "");
+        return;
+    }
+
+    tb_mention(narrator, "The next %s has been due since %s", what, next.text);
+    if ((status->paused || outlook->down) && outlook->spec->trigger_count > 0)
+        tb_mention(narrator, "; when %s, `misfire` decides which past firings still run",
+                   status->paused ? "it is resumed" : "the scheduler starts");
+    tb_say(narrator, ".");
+}
+
+void tb_forecast(const tickbox_job_status *status, const struct tb_job_spec *spec, bool down,
+                 struct tb_narrator *narrator)
+{
+    const struct outlook outlook = {status, spec, narrator, down};
+
+    if (status->one_shots > 0)
+        tb_say(narrator, "It has %" PRIu64 " keyed one-shot%s pending", status->one_shots,
+               status->one_shots == 1 ? "" : "s");
+
+    if (!spec)
+        tb_say(narrator, "Its work is kept, and goes on once a scheduler has a section [job %s]",
+               status->job);
+    else if (!spec->enabled)
+        tb_say(narrator, "To run it again, take `enabled = no` out and use `tickbox reload`");
+    else if (status->next != TICKBOX_NEVER)
+        tell_next_run(&outlook);
+    else if (status->waiting == 0)
+        tell_nothing_planned(&outlook);
+}
