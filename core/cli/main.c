@@ -40,7 +40,8 @@ static const struct tb_command *const commands[] = {COMMANDS(ADDRESS) NULL};
 
 /*
  * Were a standard stream closed, the next file to be opened would take its place and get what is
- * printed. Its stand-in is open in the wrong direction, so that using the stream still fails.
+ * printed. Its simulated worker is open in the wrong direction, so that using the stream still
+ * fails.
  */
 static bool occupy_standard_descriptors(void)
 {

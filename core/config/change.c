@@ -11,7 +11,7 @@
 #include "config/sections/triggers.h"
 #include "job/jobs.h"
 #include "util/error.h"
-#include "util/memo.h"
+#include "util/owned_table.h"
 
 #include <stdlib.h>
 
@@ -190,7 +190,7 @@ int tb_change_end(struct tb_change *change, tickbox_error *error)
     pthread_mutex_unlock(&change->config->lock);
 
     /* What goes now may call an embedder's destructor, which may change the configuration. */
-    tb_memo_clear(&change->found_plugins);
+    tb_owned_table_clear(&change->found_plugins);
     tb_definitions_free(&change->garbage);
     if (change->previous)
         tb_model_free(change->committed ? change->previous : change->model);

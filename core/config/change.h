@@ -17,7 +17,7 @@ struct tb_config {
     struct tb_model *model;
     char *path; /* of the main file, absolute; or NULL */
     enum tb_purpose purpose;
-    struct tb_use store; /* the one that is open */
+    struct tb_plugin_binding store; /* the one that is open */
     bool changing;
 };
 

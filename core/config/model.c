@@ -3,7 +3,7 @@
 
 #include "config/sections/listeners.h"
 #include "util/error.h"
-#include "util/memo.h"
+#include "util/owned_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,7 @@ struct loaded_zone {
     struct tb_zone *zone;
 };
 
-bool tb_use_equal(const struct tb_use *a, const struct tb_use *b)
+bool tb_plugin_binding_equal(const struct tb_plugin_binding *a, const struct tb_plugin_binding *b)
 {
     const char *const *left = tb_pairs_all(a->options);
     const char *const *right = tb_pairs_all(b->options);
@@ -73,7 +73,7 @@ void tb_model_free(struct tb_model *model)
     }
     for (struct tb_entry *entry = NULL; (entry = tb_table_next(&model->zones, entry));)
         tb_zone_unref(TB_CONTAINER(entry, struct loaded_zone, entry)->zone);
-    tb_memo_clear(&model->zones);
+    tb_owned_table_clear(&model->zones);
     tb_source_unref(model->file);
     free(model->plugin_path);
     free(model);
@@ -171,7 +171,7 @@ int tb_model_zone(struct tb_model *model, const char *name, struct tb_zone **zon
 {
     name = name ? name : tb_view_text(&model->scheduler, TB_KEY_TIMEZONE);
 
-    struct loaded_zone *loaded = tb_memo_find(&model->zones, name ? name : "");
+    struct loaded_zone *loaded = tb_owned_table_find(&model->zones, name ? name : "");
     if (loaded) {
         *zone = loaded->zone;
         return 0;
@@ -181,7 +181,7 @@ int tb_model_zone(struct tb_model *model, const char *name, struct tb_zone **zon
     if (result < 0)
         return result;
 
-    loaded = tb_memo_add(&model->zones, name ? name : "", sizeof *loaded);
+    loaded = tb_owned_table_add(&model->zones, name ? name : "", sizeof *loaded);
     if (!loaded) {
         tb_zone_unref(*zone);
         return tb_fail_memory(error);

@@ -7,12 +7,12 @@
 #include "util/list.h"
 
 /* A plugin with its options. An instance lasts over a reload that leaves these the same. */
-struct tb_use {
+struct tb_plugin_binding {
     const struct tb_plugin *plugin; /* NULL if there is none, or it was not found */
     struct tb_pairs *options;
 };
 
-bool tb_use_equal(const struct tb_use *a, const struct tb_use *b);
+bool tb_plugin_binding_equal(const struct tb_plugin_binding *a, const struct tb_plugin_binding *b);
 
 struct tb_defined_job {
     struct tb_job_spec *spec;  /* the one in force; NULL until the job's first commit */
@@ -35,7 +35,7 @@ struct tb_definition {
     struct tb_entry entry;
     struct tb_link link;
     struct tb_section *section; /* a reference */
-    struct tb_use use;
+    struct tb_plugin_binding use;
 
     /* By the section's kind. Each is a reference, or NULL. */
     union {

@@ -45,7 +45,8 @@ struct tb_executor;
 
 /*
  * Makes an executor that nothing uses yet; on success it owns the instance. Fails if the scheduler
- * has seen TB_MAX_EXECUTOR_NAMES other names, or has stand-ins and the executor its own threads.
+ * has seen TB_MAX_EXECUTOR_NAMES other names, or has simulated workers and the executor its own
+ * threads.
  */
 int tb_executor_new(tickbox_scheduler *scheduler, const char *name,
                     const struct tb_instance *instance, struct tb_executor **result,
@@ -68,12 +69,13 @@ bool tb_run_skippable(const tickbox_run *run);
 int tb_run_priority(const tickbox_run *run);
 
 /* How long a run is taken to last. Called under the lock: it may only ask tickbox_run_job(). */
-typedef tickbox_duration tb_stand_in(const tickbox_run *run, void *argument);
+typedef tickbox_duration tb_run_time_model(const tickbox_run *run, void *argument);
 
 /*
  * For simulation, on a virtual clock, threadless, before there is an executor: the executors get
  * no threads, and their runs do nothing for as long as `takes` says.
  */
-void tb_engine_use_stand_ins(tickbox_scheduler *scheduler, tb_stand_in *takes, void *argument);
+void tb_engine_simulate_workers(tickbox_scheduler *scheduler, tb_run_time_model *takes,
+                                void *argument);
 
 #endif

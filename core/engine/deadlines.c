@@ -1,21 +1,21 @@
 /*
  * Who wakes for the wheel's first deadline, and what happens then.
  *
- * The loop always can, through the doorbell. But if the default executor has an idle worker, that
- * one is the lookout: it sleeps until the deadline itself, and so starts the run without waiting
- * for a second thread to wake. The doorbell is then set a little later, for a suspend, which the
- * lookout's sleep does not count.
+ * The loop always can, through the wakeup. But if the default executor has an idle worker, that
+ * one is the deadline waiter: it sleeps until the deadline itself, and so starts the run without
+ * waiting for a second thread to wake. The wakeup is then set a little later, for a suspend, which
+ * the deadline waiter's sleep does not count.
  */
 #include "engine/engine.h"
 #include "engine/thread.h"
 #include "engine/timer.h"
 
-#define LOOKOUT_HEAD_START (10 * TICKBOX_MILLISECOND)
+#define DEADLINE_WAITER_HEAD_START (10 * TICKBOX_MILLISECOND)
 
-static void set_doorbell(tickbox_scheduler *scheduler, tb_elapsed deadline)
+static void set_wakeup(tickbox_scheduler *scheduler, tb_elapsed deadline)
 {
     if (deadline != scheduler->armed)
-        tb_timerfd_set(scheduler->doorbell.deadline_fd, deadline);
+        tb_timerfd_set(scheduler->wakeup.deadline_fd, deadline);
     scheduler->armed = deadline;
 }
 
@@ -27,25 +27,25 @@ void tb_deadlines_watch(tickbox_scheduler *scheduler)
 
     const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
 
-    scheduler->awaited = next;
+    scheduler->watched_until = next;
     if (scheduler->clock) {
         if (next <= tb_now(scheduler))
             tb_loop_wake(scheduler);
-    } else if (scheduler->lookout) {
-        if (next < scheduler->lookout_deadline)
-            tb_wake(scheduler, scheduler->lookout);
-        set_doorbell(scheduler, tb_add(next, LOOKOUT_HEAD_START));
+    } else if (scheduler->deadline_waiter) {
+        if (next < scheduler->waiter_deadline)
+            tb_wake(scheduler, scheduler->deadline_waiter);
+        set_wakeup(scheduler, tb_add(next, DEADLINE_WAITER_HEAD_START));
     } else if (scheduler->listening) {
-        set_doorbell(scheduler, next);
+        set_wakeup(scheduler, next);
     } else {
-        scheduler->awaited = INT64_MIN; /* the loop is awake, and looks before it sleeps */
+        scheduler->watched_until = INT64_MIN; /* the loop is awake, and looks before it sleeps */
     }
 }
 
 void tb_deadlines_add(tickbox_scheduler *scheduler, struct tb_node *node)
 {
     tb_wheel_add(&scheduler->wheel, node);
-    if (node->deadline < scheduler->awaited || (scheduler->clock && scheduler->listening))
+    if (node->deadline < scheduler->watched_until || (scheduler->clock && scheduler->listening))
         tb_deadlines_watch(scheduler);
 }
 
@@ -54,7 +54,8 @@ bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now)
     if (!scheduler->started || tb_wheel_next(&scheduler->wheel) > now)
         return false;
 
-    scheduler->awaited = INT64_MIN; /* one look at the end serves all that is added meanwhile */
+    scheduler->watched_until =
+        INT64_MIN; /* one look at the end serves all that is added meanwhile */
     tb_timers_sweep(scheduler);
     for (struct tb_node *node; (node = tb_wheel_take(&scheduler->wheel, now));) {
         if (node->kind == TB_NODE_ALARM) {

@@ -20,11 +20,11 @@ int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **result)
     if (!scheduler)
         return -ENOMEM;
 
-    int code = tb_doorbell_open(&scheduler->doorbell);
+    int code = tb_wakeup_open(&scheduler->wakeup);
     if (code == 0 && clock)
         code = tb_clock_attach(clock, &tb_virtual_driver, scheduler);
     if (code < 0) {
-        tb_doorbell_close(&scheduler->doorbell);
+        tb_wakeup_close(&scheduler->wakeup);
         free(scheduler);
         return code;
     }
@@ -33,11 +33,11 @@ int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **result)
     scheduler->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     scheduler->at_rest = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     tb_list_init(&scheduler->executions);
-    tb_list_init(&scheduler->chores);
+    tb_list_init(&scheduler->deferred_calls);
     tb_list_init(&scheduler->threads);
     tb_list_init(&scheduler->seats);
     tb_list_init(&scheduler->all_executors);
-    scheduler->awaited = INT64_MIN;
+    scheduler->watched_until = INT64_MIN;
     scheduler->armed = TICKBOX_NEVER;
     scheduler->clock = clock;
     scheduler->offset = tb_clock_offset(clock);
@@ -128,21 +128,21 @@ int64_t tickbox_scheduler_count(tickbox_scheduler *scheduler, tickbox_counter co
     return value;
 }
 
-void tb_chore_add(tickbox_scheduler *scheduler, struct tb_chore *chore,
-                  void (*run)(struct tb_chore *chore))
+void tb_defer(tickbox_scheduler *scheduler, struct tb_deferred_call *call,
+              void (*run)(struct tb_deferred_call *call))
 {
-    chore->run = run;
-    tb_list_append(&scheduler->chores, &chore->link);
+    call->run = run;
+    tb_list_append(&scheduler->deferred_calls, &call->link);
     scheduler->holds++;
 }
 
-void tb_chores_do(tickbox_scheduler *scheduler)
+void tb_deferred_calls_run(tickbox_scheduler *scheduler)
 {
-    for (struct tb_link *link; (link = tb_list_take(&scheduler->chores));) {
-        struct tb_chore *const chore = TB_CONTAINER(link, struct tb_chore, link);
+    for (struct tb_link *link; (link = tb_list_take(&scheduler->deferred_calls));) {
+        struct tb_deferred_call *const call = TB_CONTAINER(link, struct tb_deferred_call, link);
 
         tb_unlock(scheduler);
-        chore->run(chore);
+        call->run(call);
         tb_lock(scheduler);
         tb_engine_release_hold(scheduler);
     }
@@ -165,7 +165,7 @@ void tb_engine_check_end(tickbox_scheduler *scheduler)
     if (!has_ended(scheduler))
         return;
     (void)pthread_cond_broadcast(&scheduler->changed);
-    tb_loop_wake(scheduler); /* a threadless scheduler is awaited at its doorbell */
+    tb_loop_wake(scheduler); /* a threadless scheduler is awaited at its wakeup */
 }
 
 void tb_engine_release_hold(tickbox_scheduler *scheduler)
@@ -191,7 +191,7 @@ static void shut_down(tickbox_scheduler *scheduler, tickbox_shutdown how)
     tb_timers_shut_down(scheduler);
     if (!scheduler->started && scheduler->client)
         scheduler->client->deliver(scheduler);
-    tb_chores_do(scheduler);
+    tb_deferred_calls_run(scheduler);
     tb_engine_release_hold(scheduler);
 }
 
@@ -206,18 +206,18 @@ int tickbox_scheduler_shutdown(tickbox_scheduler *scheduler, tickbox_shutdown ho
     return 0;
 }
 
-/* Waits once for the doorbell, as the loop of a threadless scheduler. False past the limit. */
+/* Waits once for the wakeup, as the loop of a threadless scheduler. False past the limit. */
 static bool dispatch_when_rung(tickbox_scheduler *scheduler, int64_t limit)
 {
-    struct pollfd doorbell = {.fd = scheduler->doorbell.fd, .events = POLLIN};
+    struct pollfd wakeup = {.fd = scheduler->wakeup.fd, .events = POLLIN};
     const int64_t left = limit - tb_clock_read(CLOCK_MONOTONIC);
     const struct timespec timeout = tb_timespec(TB_MAX(left, 0));
 
-    scheduler->doorbell_waiters++;
+    scheduler->wakeup_waiters++;
     tb_unlock(scheduler);
-    const bool rung = ppoll(&doorbell, 1, &timeout, NULL) > 0;
+    const bool rung = ppoll(&wakeup, 1, &timeout, NULL) > 0;
     tb_lock(scheduler);
-    scheduler->doorbell_waiters--;
+    scheduler->wakeup_waiters--;
     if (rung && tb_loop_enter(scheduler)) {
         tb_loop_turn(scheduler);
         tb_loop_leave(scheduler);
@@ -265,7 +265,7 @@ void tb_engine_stop(tickbox_scheduler *scheduler)
 void tb_engine_free(tickbox_scheduler *scheduler)
 {
     tb_lock(scheduler);
-    tb_chores_do(scheduler);
+    tb_deferred_calls_run(scheduler);
     tb_unlock(scheduler);
 
     if (scheduler->clock)
@@ -273,7 +273,7 @@ void tb_engine_free(tickbox_scheduler *scheduler)
     for (size_t i = 0; i < TB_COUNT(scheduler->executors); i++)
         free(scheduler->executors[i].name);
     tb_slab_free(&scheduler->slab);
-    tb_doorbell_close(&scheduler->doorbell);
+    tb_wakeup_close(&scheduler->wakeup);
     (void)pthread_cond_destroy(&scheduler->at_rest);
     (void)pthread_cond_destroy(&scheduler->changed);
     tb_lock_destroy(&scheduler->lock);

@@ -12,7 +12,7 @@
 #include "engine/lock.h"
 #include "engine/slab.h"
 #include "engine/wheel.h"
-#include "time/doorbell.h"
+#include "time/wakeup.h"
 
 #include <pthread.h>
 
@@ -27,9 +27,9 @@ struct tb_engine_client {
 };
 
 /* Something that has to be done without the lock, by whichever thread can spare it next. */
-struct tb_chore {
+struct tb_deferred_call {
     struct tb_link link;
-    void (*run)(struct tb_chore *chore);
+    void (*run)(struct tb_deferred_call *call);
 };
 
 /* Runs in order of arrival. All zero is an empty queue. */
@@ -51,12 +51,12 @@ struct tickbox_scheduler {
     uint64_t timer_count;
     uint64_t waiting_count; /* runs that are out of the wheel and not in progress */
     uint64_t running_count;
-    uint64_t holds; /* chores, undelivered events, unsaved work */
+    uint64_t holds; /* deferred calls, undelivered events, unsaved work */
 
     uint64_t completed_count;
     uint64_t dropped_events;
     struct tb_link executions;
-    struct tb_link chores;
+    struct tb_link deferred_calls;
 
     bool started;
     bool threadless;
@@ -69,14 +69,14 @@ struct tickbox_scheduler {
     struct tb_run_queue inbox; /* runs for a hook */
     bool listening;            /* it sleeps, or is not dispatching: to be seen to, ring */
     bool dispatching;
-    size_t doorbell_waiters; /* threads that await the end of a threadless scheduler */
-    pthread_t loop_thread;   /* while `dispatching` */
-    tb_elapsed awaited;      /* somebody will look at the wheel by then */
-    tb_elapsed armed;        /* the doorbell's deadline */
+    size_t wakeup_waiters;    /* threads that await the end of a threadless scheduler */
+    pthread_t loop_thread;    /* while `dispatching` */
+    tb_elapsed watched_until; /* somebody will look at the wheel by then */
+    tb_elapsed armed;         /* the wakeup's deadline */
     bool watch_postponed;
     bool watch_wanted;
-    struct tb_sleeper *lookout;
-    tb_elapsed lookout_deadline;
+    struct tb_sleeper *deadline_waiter;
+    tb_elapsed waiter_deadline;
 
     /* The threads; see thread.c. */
     struct tb_link threads;
@@ -88,22 +88,22 @@ struct tickbox_scheduler {
 
     /* Set before the start, and read without the lock. */
     tickbox_clock *clock;
-    struct tb_doorbell doorbell;
+    struct tb_wakeup wakeup;
     tickbox_log_function *log;
     void *log_argument;
     tickbox_hook *hook;
     void *hook_argument;
-    tb_stand_in *stand_in;
-    void *stand_in_argument;
+    tb_run_time_model *run_time_model;
+    void *model_argument;
     const struct tb_engine_client *client;
     struct tb_layers layers;
 
     _Atomic tickbox_duration offset; /* from elapsed time to instants; changed under the lock */
     struct tb_alarm trim_alarm;
     struct tb_timer *cancelled; /* the last one, if it is still in the wheel */
-    tickbox_run *unburied;      /* timers that ended unrun, with a destructor to call */
-    struct tb_chore burial;
-    bool burying;
+    tickbox_run *to_destroy;    /* timers that ended unrun, with a destructor to call */
+    struct tb_deferred_call destruction;
+    bool destroying;
     struct tb_executor_name executors[TB_MAX_EXECUTOR_NAMES + 1]; /* the first is the default */
     struct tb_wheel wheel;
     struct tb_slab slab;
@@ -122,7 +122,7 @@ static inline void tb_unlock(tickbox_scheduler *scheduler)
 /* A virtual clock would only be kept waiting by a thread that stands back. */
 static inline bool tb_should_stand_back(const tickbox_scheduler *scheduler)
 {
-    return !scheduler->clock && tb_lock_is_hammered(&scheduler->lock);
+    return !scheduler->clock && tb_lock_is_contended(&scheduler->lock);
 }
 
 /* ---- Time; these need no lock ---- */
@@ -158,12 +158,13 @@ void tb_engine_release_hold(tickbox_scheduler *scheduler);
 /* Whether the calling thread is the scheduler's, or in a run. */
 bool tb_engine_is_inside(const tickbox_scheduler *scheduler);
 
-/* Workers and the loop do chores as they go. Anybody else must do them, or wake the loop. */
-void tb_chore_add(tickbox_scheduler *scheduler, struct tb_chore *chore,
-                  void (*run)(struct tb_chore *chore));
+/* Workers and the loop do deferred calls as they go. Anybody else must do them, or wake the loop.
+ */
+void tb_defer(tickbox_scheduler *scheduler, struct tb_deferred_call *call,
+              void (*run)(struct tb_deferred_call *call));
 
 /* Drops the lock for each. */
-void tb_chores_do(tickbox_scheduler *scheduler);
+void tb_deferred_calls_run(tickbox_scheduler *scheduler);
 
 /* ---- deadlines.c ---- */
 
@@ -219,7 +220,7 @@ void tb_loop_turn(tickbox_scheduler *scheduler);
 
 static inline bool tb_loop_has_work(const tickbox_scheduler *scheduler)
 {
-    return scheduler->inbox.first || !tb_list_is_empty(&scheduler->chores) ||
+    return scheduler->inbox.first || !tb_list_is_empty(&scheduler->deferred_calls) ||
            (scheduler->client && scheduler->client->has_events(scheduler));
 }
 

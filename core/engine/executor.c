@@ -28,7 +28,7 @@ static int enrol(struct tb_executor *executor, const char *name, tickbox_error *
 {
     tickbox_scheduler *const scheduler = executor->scheduler;
 
-    if (scheduler->stand_in && !tb_executor_borrows_threads(executor))
+    if (scheduler->run_time_model && !tb_executor_borrows_threads(executor))
         return tb_fail(error, -EINVAL,
                        "executor '%s' has threads of its own, so it cannot be simulated", name);
 
@@ -43,8 +43,8 @@ static int enrol(struct tb_executor *executor, const char *name, tickbox_error *
     if (!entry->name)
         return tb_fail_memory(error);
 
-    if (scheduler->stand_in)
-        tb_stand_ins_init(executor);
+    if (scheduler->run_time_model)
+        tb_simulated_workers_init(executor);
     tb_list_append(&scheduler->all_executors, &executor->link);
     return 0;
 }
@@ -84,9 +84,9 @@ int tb_executor_new(tickbox_scheduler *scheduler, const char *name,
     return code;
 }
 
-static void destroy(struct tb_chore *chore)
+static void destroy(struct tb_deferred_call *call)
 {
-    struct tb_executor *const executor = TB_CONTAINER(chore, struct tb_executor, destruction);
+    struct tb_executor *const executor = TB_CONTAINER(call, struct tb_executor, destruction);
 
     if (executor->instance.release)
         executor->instance.release(executor->instance.owner);
@@ -106,7 +106,7 @@ void tb_executor_check_end(struct tb_executor *executor)
     tb_alarm_set(scheduler, &executor->retire_alarm, TICKBOX_NEVER);
     tb_alarm_set(scheduler, &executor->start_alarm, TICKBOX_NEVER);
     tb_list_remove(&executor->link);
-    tb_chore_add(scheduler, &executor->destruction, destroy);
+    tb_defer(scheduler, &executor->destruction, destroy);
     tb_loop_wake(scheduler);
 }
 
@@ -204,10 +204,10 @@ void tb_executor_call_worker(struct tb_executor *executor)
     executor->ready = tb_executor_take(executor);
     if (!executor->ready)
         return;
-    if (executor->scheduler->stand_in)
-        tb_stand_in_summon(executor);
+    if (executor->scheduler->run_time_model)
+        tb_simulated_worker_call(executor);
     else
-        tb_worker_summon(executor);
+        tb_worker_wake_or_start(executor);
 }
 
 void tb_executor_finished(struct tb_executor *executor, tickbox_run *run)

@@ -11,7 +11,7 @@ struct tb_executor {
     tickbox_executor_traits traits;
     unsigned index; /* of its name */
     size_t references;
-    struct tb_chore destruction;
+    struct tb_deferred_call destruction;
     struct tb_link link; /* in the scheduler's list */
 
     /* For one that borrows threads. A worker is busy, searching or idle. */
@@ -22,7 +22,7 @@ struct tb_executor {
     int64_t workers;
     struct tb_link idle; /* the one that has been idle longest comes first */
     struct tb_alarm retire_alarm;
-    struct tb_alarm start_alarm; /* to try again to start a thread, or to start stand-ins */
+    struct tb_alarm start_alarm; /* to try again to start a thread, or to start simulated workers */
 };
 
 static inline bool tb_executor_borrows_threads(const struct tb_executor *executor)
@@ -61,15 +61,15 @@ void tb_executor_check_end(struct tb_executor *executor);
 void tb_workers_init(struct tb_executor *executor);
 
 /* Wakes or starts a worker, which counts as searching. */
-void tb_worker_summon(struct tb_executor *executor);
+void tb_worker_wake_or_start(struct tb_executor *executor);
 
 /* Wakes the idle workers, of one executor or of all, to see that they are no longer needed. */
 void tb_workers_release(struct tb_executor *executor);
 void tb_workers_dismiss(tickbox_scheduler *scheduler);
 
-/* ---- stand_in.c ---- */
+/* ---- worker.c ---- */
 
-void tb_stand_ins_init(struct tb_executor *executor);
-void tb_stand_in_summon(struct tb_executor *executor);
+void tb_simulated_workers_init(struct tb_executor *executor);
+void tb_simulated_worker_call(struct tb_executor *executor);
 
 #endif

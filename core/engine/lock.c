@@ -7,10 +7,10 @@ enum { MOST_SLICES = 2 }; /* that a thread stays away for, before it queues like
 
 #define SLICE (250 * TICKBOX_MICROSECOND)
 
-/* The lock is hammered if, over a window, it was taken more often than once in this time. */
-#define HAMMER_INTERVAL (4 * TICKBOX_MICROSECOND)
-#define WINDOW          (200 * TICKBOX_MICROSECOND)
-#define HAMMERED_FOR    (2 * TICKBOX_MILLISECOND)
+/* The lock is contended if, over a window, it was taken more often than once in this time. */
+#define CONTENDED_INTERVAL (4 * TICKBOX_MICROSECOND)
+#define WINDOW             (200 * TICKBOX_MICROSECOND)
+#define CONTENDED_FOR      (2 * TICKBOX_MILLISECOND)
 
 void tb_lock_init(struct tb_lock *lock)
 {
@@ -45,20 +45,20 @@ void tb_lock_contend(struct tb_lock *lock)
 {
     const int64_t now = tb_clock_read(CLOCK_MONOTONIC);
 
-    if (now >= lock->hammered_until || !stay_away(lock))
+    if (now >= lock->contended_until || !stay_away(lock))
         (void)pthread_mutex_lock(&lock->mutex);
 
     if (now - lock->measured_at < WINDOW)
         return;
-    if ((int64_t)lock->acquisitions > (now - lock->measured_at) / HAMMER_INTERVAL)
-        lock->hammered_until = now + HAMMERED_FOR;
+    if ((int64_t)lock->acquisitions > (now - lock->measured_at) / CONTENDED_INTERVAL)
+        lock->contended_until = now + CONTENDED_FOR;
     lock->measured_at = now;
     lock->acquisitions = 0;
 }
 
-bool tb_lock_is_hammered(const struct tb_lock *lock)
+bool tb_lock_is_contended(const struct tb_lock *lock)
 {
-    return tb_clock_read(CLOCK_MONOTONIC) < lock->hammered_until;
+    return tb_clock_read(CLOCK_MONOTONIC) < lock->contended_until;
 }
 
 void tb_lock_stand_back(struct tb_lock *lock)

@@ -1,5 +1,5 @@
 /*
- * The scheduler's lock: a mutex, at which threads take turns in slices while it is hammered.
+ * The scheduler's lock: a mutex, at which threads take turns in slices while it is contended.
  *
  * Two threads that each want a mutex hundreds of thousands of times a second spend their time
  * waking each other and passing cache lines back and forth. They get several times as far if the
@@ -19,7 +19,7 @@ struct tb_lock {
     pthread_mutex_t mutex;
     uint64_t acquisitions; /* since `measured_at` */
     int64_t measured_at;
-    _Atomic int64_t hammered_until;
+    _Atomic int64_t contended_until;
     atomic_uint absent; /* threads that stay away */
     sem_t recall;
 };
@@ -27,10 +27,10 @@ struct tb_lock {
 void tb_lock_init(struct tb_lock *lock);
 void tb_lock_destroy(struct tb_lock *lock);
 
-bool tb_lock_is_hammered(const struct tb_lock *lock);
+bool tb_lock_is_contended(const struct tb_lock *lock);
 
 /*
- * Leaves a hammered lock to the others for a slice. For a holder that has run out of work: more is
+ * Leaves a contended lock to the others for a slice. For a holder that has run out of work: more is
  * about to come, and being woken for each piece would cost more than the piece.
  */
 void tb_lock_stand_back(struct tb_lock *lock);

@@ -18,7 +18,7 @@ void tb_loop_wake(tickbox_scheduler *scheduler)
     scheduler->listening = false;
     if (!scheduler->threadless)
         scheduler->awake++;
-    tb_doorbell_ring(&scheduler->doorbell);
+    tb_wakeup_signal(&scheduler->wakeup);
 }
 
 void tb_loop_enqueue(tickbox_scheduler *scheduler, tickbox_run *run)
@@ -65,14 +65,14 @@ void tb_loop_turn(tickbox_scheduler *scheduler)
         inbox->length--;
         call_hook(scheduler, run);
     }
-    tb_chores_do(scheduler);
+    tb_deferred_calls_run(scheduler);
     if (scheduler->client)
         scheduler->client->deliver(scheduler);
 }
 
 static void notice(tickbox_scheduler *scheduler, unsigned happened)
 {
-    if (!(happened & TB_DOORBELL_CLOCK_SET) || scheduler->clock)
+    if (!(happened & TB_WAKEUP_CLOCK_SET) || scheduler->clock)
         return;
 
     const tickbox_duration offset = tb_clock_offset(NULL);
@@ -85,7 +85,7 @@ static void notice(tickbox_scheduler *scheduler, unsigned happened)
     tb_deadlines_follow_clock(scheduler, offset);
 }
 
-/* From here on, whatever there is to do makes the doorbell readable. */
+/* From here on, whatever there is to do makes the wakeup readable. */
 static void listen_for_work(tickbox_scheduler *scheduler)
 {
     scheduler->listening = true;
@@ -116,7 +116,7 @@ static void loop_main(void *argument)
         else if (!has_work)
             tb_lock_stand_back(&scheduler->lock);
         tb_unlock(scheduler);
-        const unsigned happened = tb_doorbell_answer(&scheduler->doorbell, idle);
+        const unsigned happened = tb_wakeup_read(&scheduler->wakeup, idle);
         tb_lock(scheduler);
 
         if (scheduler->listening)
@@ -135,7 +135,7 @@ bool tb_loop_enter(tickbox_scheduler *scheduler)
     scheduler->loop_thread = pthread_self();
     scheduler->dispatching = true;
     scheduler->listening = false;
-    notice(scheduler, tb_doorbell_answer(&scheduler->doorbell, false));
+    notice(scheduler, tb_wakeup_read(&scheduler->wakeup, false));
     return true;
 }
 
@@ -143,7 +143,7 @@ void tb_loop_leave(tickbox_scheduler *scheduler)
 {
     scheduler->dispatching = false;
     listen_for_work(scheduler);
-    if (scheduler->doorbell_waiters > 0)
+    if (scheduler->wakeup_waiters > 0)
         tb_engine_check_end(scheduler); /* this turn may have taken the ring that was theirs */
     if (scheduler->shutting_down)
         (void)pthread_cond_broadcast(&scheduler->changed); /* whoever awaits may dispatch now */
@@ -181,7 +181,7 @@ static int start(tickbox_scheduler *scheduler, bool threadless)
     if (result == 0) {
         scheduler->started = true;
         scheduler->threadless = threadless;
-        notice(scheduler, tb_doorbell_answer(&scheduler->doorbell, false));
+        notice(scheduler, tb_wakeup_read(&scheduler->wakeup, false));
         if (scheduler->client)
             scheduler->client->started(scheduler);
         if (threadless)
@@ -200,5 +200,5 @@ int tickbox_scheduler_start_threadless(tickbox_scheduler *scheduler)
 {
     const int result = start(scheduler, true);
 
-    return result < 0 ? result : scheduler->doorbell.fd;
+    return result < 0 ? result : scheduler->wakeup.fd;
 }

@@ -109,7 +109,7 @@ void tb_run_decline(tickbox_scheduler *scheduler, tickbox_run *run)
     scheduler->waiting_count--;
     class_of(run)->decline(scheduler, run);
     tb_engine_note_progress(scheduler);
-    if (!tb_list_is_empty(&scheduler->chores))
+    if (!tb_list_is_empty(&scheduler->deferred_calls))
         tb_loop_wake(scheduler);
 }
 
@@ -138,7 +138,7 @@ void tickbox_run_execute(tickbox_run *run)
     if (visiting)
         scheduler->awake++;
     tb_run_execute_here(scheduler, run);
-    if (!tb_list_is_empty(&scheduler->chores))
+    if (!tb_list_is_empty(&scheduler->deferred_calls))
         tb_loop_wake(scheduler); /* one of them might join this very thread */
     if (visiting)
         tb_thread_rests(scheduler);

@@ -35,7 +35,7 @@ struct tb_execution {
     int result;
     bool untidy;           /* `end` has left something for `tidy` */
     struct tb_link naps;   /* the calls of tickbox_run_sleep() */
-    struct tb_alarm *ends; /* for a stand-in */
+    struct tb_alarm *ends; /* for a simulated worker */
 };
 
 /* What differs between timers and named jobs. */

@@ -35,20 +35,20 @@ static void count_as_ended(tickbox_scheduler *scheduler, const struct tb_timer *
     tb_engine_note_progress(scheduler);
 }
 
-static struct tb_remains remains_of(const struct tb_timer *timer)
+static struct tb_pending_destructor destructor_of(const struct tb_timer *timer)
 {
     if (!timer->run.node.has_destructor)
-        return (struct tb_remains){0};
-    return (struct tb_remains){TB_TIMER_EXTRA(timer, destructors), timer->argument};
+        return (struct tb_pending_destructor){0};
+    return (struct tb_pending_destructor){TB_TIMER_EXTRA(timer, destructors), timer->argument};
 }
 
 /* Drops the lock. */
-static void destroy(tickbox_scheduler *scheduler, struct tb_remains remains)
+static void destroy(tickbox_scheduler *scheduler, struct tb_pending_destructor destructor)
 {
-    if (!remains.destroy)
+    if (!destructor.destroy)
         return;
     tb_unlock(scheduler);
-    remains.destroy(remains.argument);
+    destructor.destroy(destructor.argument);
     tb_lock(scheduler);
 }
 
@@ -128,9 +128,9 @@ void tb_timers_sweep(tickbox_scheduler *scheduler)
 }
 
 /* For a timer that is pending or waiting. */
-static struct tb_remains withdraw(tickbox_scheduler *scheduler, struct tb_timer *timer)
+static struct tb_pending_destructor withdraw(tickbox_scheduler *scheduler, struct tb_timer *timer)
 {
-    const struct tb_remains remains = remains_of(timer);
+    const struct tb_pending_destructor destructor = destructor_of(timer);
 
     /* Its neighbours in the wheel are two cache misses, which pass while the caller goes on. */
     if (timer->run.node.state == TB_TIMER_PENDING) {
@@ -141,20 +141,20 @@ static struct tb_remains withdraw(tickbox_scheduler *scheduler, struct tb_timer 
     }
     timer->run.node.state = TB_TIMER_WITHDRAWN;
     count_as_ended(scheduler, timer);
-    return remains;
+    return destructor;
 }
 
 int tb_timer_cancel(tickbox_scheduler *scheduler, struct tb_timer *timer,
-                    struct tb_remains *remains)
+                    struct tb_pending_destructor *destructor)
 {
     struct tb_node *const node = &timer->run.node;
 
-    *remains = (struct tb_remains){0};
+    *destructor = (struct tb_pending_destructor){0};
     node->keeps_result = false;
     switch ((enum tb_timer_state)node->state) {
     case TB_TIMER_PENDING:
     case TB_TIMER_WAITING:
-        *remains = withdraw(scheduler, timer);
+        *destructor = withdraw(scheduler, timer);
         return 0;
     case TB_TIMER_RUNNING:
     case TB_TIMER_LAST_RUN:
@@ -288,24 +288,24 @@ static void tidy(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
     struct tb_timer *const timer = timer_of(execution->run);
 
-    destroy(scheduler, remains_of(timer));
+    destroy(scheduler, destructor_of(timer));
     finish(scheduler, timer, execution->result);
 }
 
 /* The destructor of a timer that ended without running, where the lock cannot be dropped. */
-static void bury(struct tb_chore *chore)
+static void call_destructors(struct tb_deferred_call *call)
 {
-    tickbox_scheduler *const scheduler = TB_CONTAINER(chore, tickbox_scheduler, burial);
+    tickbox_scheduler *const scheduler = TB_CONTAINER(call, tickbox_scheduler, destruction);
 
     tb_lock(scheduler);
-    scheduler->burying = false;
-    while (scheduler->unburied) {
-        struct tb_timer *const timer = timer_of(scheduler->unburied);
-        const struct tb_remains remains = remains_of(timer);
+    scheduler->destroying = false;
+    while (scheduler->to_destroy) {
+        struct tb_timer *const timer = timer_of(scheduler->to_destroy);
+        const struct tb_pending_destructor destructor = destructor_of(timer);
 
-        scheduler->unburied = timer->run.node.out.next;
+        scheduler->to_destroy = timer->run.node.out.next;
         tb_timer_forget(scheduler, timer);
-        destroy(scheduler, remains);
+        destroy(scheduler, destructor);
     }
     tb_unlock(scheduler);
 }
@@ -314,11 +314,11 @@ static void end_unrun(tickbox_scheduler *scheduler, struct tb_timer *timer)
 {
     if (timer->run.node.has_destructor) {
         timer->run.node.state = TB_TIMER_WITHDRAWN;
-        timer->run.node.out.next = scheduler->unburied;
-        scheduler->unburied = &timer->run;
-        if (!scheduler->burying)
-            tb_chore_add(scheduler, &scheduler->burial, bury);
-        scheduler->burying = true;
+        timer->run.node.out.next = scheduler->to_destroy;
+        scheduler->to_destroy = &timer->run;
+        if (!scheduler->destroying)
+            tb_defer(scheduler, &scheduler->destruction, call_destructors);
+        scheduler->destroying = true;
         count_as_ended(scheduler, timer);
     } else {
         timer->run.node.keeps_result = false;

@@ -23,7 +23,7 @@ enum tb_timer_state {
 };
 
 /* A destructor that is due, to call without the lock. */
-struct tb_remains {
+struct tb_pending_destructor {
     tickbox_destructor *destroy;
     void *argument;
 };
@@ -39,9 +39,9 @@ void tb_timer_plan(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elap
 /* For a timer that is due and has left the wheel. */
 void tb_timer_fire(tickbox_scheduler *scheduler, struct tb_timer *timer);
 
-/* Returns what tickbox_timer_cancel() does. `remains` is all zero unless a destructor is due. */
+/* Returns what tickbox_timer_cancel() does. `destructor` is all zero unless a destructor is due. */
 int tb_timer_cancel(tickbox_scheduler *scheduler, struct tb_timer *timer,
-                    struct tb_remains *remains);
+                    struct tb_pending_destructor *destructor);
 
 /* Sets the next deadline of a timer that is pending, waiting or running. */
 void tb_timer_move(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline,

@@ -154,11 +154,11 @@ static int wait_for_end(tickbox_scheduler *scheduler, tickbox_timer handle,
 static int cancel(tickbox_scheduler *scheduler, tickbox_timer handle,
                   const tickbox_duration *timeout)
 {
-    struct tb_remains remains = {0};
+    struct tb_pending_destructor destructor = {0};
 
     tb_lock(scheduler);
     struct tb_timer *const timer = tb_slab_find(&scheduler->slab, handle);
-    int result = timer ? tb_timer_cancel(scheduler, timer, &remains) : -ENOENT;
+    int result = timer ? tb_timer_cancel(scheduler, timer, &destructor) : -ENOENT;
 
     if (result == TICKBOX_TOO_LATE && timeout) {
         const int waited = wait_for_end(scheduler, handle, *timeout);
@@ -167,8 +167,8 @@ static int cancel(tickbox_scheduler *scheduler, tickbox_timer handle,
     }
     tb_unlock(scheduler);
 
-    if (remains.destroy)
-        remains.destroy(remains.argument);
+    if (destructor.destroy)
+        destructor.destroy(destructor.argument);
     return result;
 }
 

@@ -22,7 +22,7 @@ static struct worker *worker_of(struct tb_link *link)
 }
 
 /* Turns an idle worker into a searching one. */
-static void rouse(struct worker *worker)
+static void wake_idle(struct worker *worker)
 {
     tb_list_remove(&worker->link);
     worker->executor->searching++;
@@ -48,26 +48,26 @@ static void retire_idle_workers(struct tb_alarm *alarm)
         if (now - worker->idle_since < executor->traits.idle_timeout)
             break;
         worker->retired = true;
-        rouse(worker);
+        wake_idle(worker);
     }
     plan_retirement(executor);
 }
 
-/* Sleeps as the scheduler's lookout; see deadlines.c. */
-static void keep_lookout(tickbox_scheduler *scheduler, struct worker *worker)
+/* Sleeps as the scheduler's deadline waiter; see deadlines.c. */
+static void wait_for_deadline(tickbox_scheduler *scheduler, struct worker *worker)
 {
     const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
 
-    scheduler->lookout = &worker->sleeper;
-    scheduler->lookout_deadline = next;
+    scheduler->deadline_waiter = &worker->sleeper;
+    scheduler->waiter_deadline = next;
     tb_deadlines_watch(scheduler);
     tb_deadlines_resume_watch(scheduler);
     tb_sleep(scheduler, &worker->sleeper,
              next == TICKBOX_NEVER ? TICKBOX_FOREVER : next - tb_now(scheduler));
-    scheduler->lookout = NULL;
+    scheduler->deadline_waiter = NULL;
 
     if (tb_link_is_listed(&worker->link))
-        rouse(worker);
+        wake_idle(worker);
     if (!tb_deadlines_expire(scheduler, tb_now(scheduler)))
         tb_deadlines_watch(scheduler);
 }
@@ -89,8 +89,9 @@ static void rest(struct worker *worker, tb_elapsed now)
     if (!tb_alarm_is_set(&executor->retire_alarm))
         plan_retirement(executor);
 
-    if (!scheduler->lookout && !scheduler->clock && scheduler->executors[0].executor == executor) {
-        keep_lookout(scheduler, worker);
+    if (!scheduler->deadline_waiter && !scheduler->clock &&
+        scheduler->executors[0].executor == executor) {
+        wait_for_deadline(scheduler, worker);
     } else {
         tb_deadlines_resume_watch(scheduler);
         tb_sleep(scheduler, &worker->sleeper, TICKBOX_FOREVER);
@@ -130,11 +131,11 @@ static void serve(struct worker *worker, tickbox_run *run)
         tb_run_discard(scheduler, run);
     }
 
-    if (execution.untidy || !tb_list_is_empty(&scheduler->chores)) {
+    if (execution.untidy || !tb_list_is_empty(&scheduler->deferred_calls)) {
         become_busy(executor);
         if (execution.untidy)
             tb_run_tidy(scheduler, &execution);
-        tb_chores_do(scheduler);
+        tb_deferred_calls_run(scheduler);
         become_free(executor);
     }
 }
@@ -191,14 +192,14 @@ static int start_worker(struct tb_executor *executor)
     return 0;
 }
 
-void tb_worker_summon(struct tb_executor *executor)
+void tb_worker_wake_or_start(struct tb_executor *executor)
 {
     tickbox_scheduler *const scheduler = executor->scheduler;
     tickbox_error error;
 
     /* The one that was last at work is warm, and taking it lets the others retire. */
     if (!tb_list_is_empty(&executor->idle)) {
-        rouse(worker_of(executor->idle.previous));
+        wake_idle(worker_of(executor->idle.previous));
         return;
     }
     if (tb_alarm_is_set(&executor->start_alarm))
@@ -228,7 +229,7 @@ void tb_workers_init(struct tb_executor *executor)
 void tb_workers_release(struct tb_executor *executor)
 {
     TB_LIST_EACH (link, &executor->idle)
-        rouse(worker_of(link));
+        wake_idle(worker_of(link));
 }
 
 void tb_workers_dismiss(tickbox_scheduler *scheduler)

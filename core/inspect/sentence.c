@@ -14,18 +14,18 @@
 static const char shell_safe[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,:/@+=";
 
-void tb_mention(struct tb_narrator *narrator, const char *format, ...)
+void tb_mention(struct tb_sentences *sentences, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    tb_text_vformat(&narrator->sentence, format, arguments);
+    tb_text_vformat(&sentences->sentence, format, arguments);
     va_end(arguments);
 }
 
-void tb_mention_command(struct tb_narrator *narrator, const char *verb, const char *job)
+void tb_mention_command(struct tb_sentences *sentences, const char *verb, const char *job)
 {
-    struct tb_text *const sentence = &narrator->sentence;
+    struct tb_text *const sentence = &sentences->sentence;
     const char *const quote = job[strspn(job, shell_safe)] ? "'" : "";
 
     tb_text_format(sentence, "`tickbox %s %s%s", verb, job[0] == '-' ? "-- " : "", quote);
@@ -38,9 +38,9 @@ void tb_mention_command(struct tb_narrator *narrator, const char *verb, const ch
     tb_text_format(sentence, "%s`", quote);
 }
 
-void tb_say(struct tb_narrator *narrator, const char *format, ...)
+void tb_say(struct tb_sentences *sentences, const char *format, ...)
 {
-    struct tb_text *const sentence = &narrator->sentence;
+    struct tb_text *const sentence = &sentences->sentence;
     va_list arguments;
 
     va_start(arguments, format);
@@ -51,39 +51,40 @@ void tb_say(struct tb_narrator *narrator, const char *format, ...)
     if (sentence->length == 0 || !strchr(".?!", sentence->bytes[sentence->length - 1]))
         tb_text_add(sentence, ".");
 
-    narrator->failed |= sentence->failed;
-    if (!narrator->failed && narrator->visit)
-        narrator->visit(sentence->bytes, narrator->argument);
+    sentences->failed |= sentence->failed;
+    if (!sentences->failed && sentences->visit)
+        sentences->visit(sentence->bytes, sentences->argument);
     tb_text_reset(sentence);
 }
 
-bool tb_say_store_problem(struct tb_narrator *narrator, tickbox_scheduler *scheduler,
+bool tb_say_store_problem(struct tb_sentences *sentences, tickbox_scheduler *scheduler,
                           const tickbox_error *failure)
 {
     tickbox_error problem;
 
     if (tb_jobs_store_problem(scheduler, &problem))
-        tb_say(narrator, "The store is failing: %s", problem.message);
+        tb_say(sentences, "The store is failing: %s", problem.message);
     else if (failure) /* which says as much itself */
-        tb_say(narrator, "%c%s", toupper((unsigned char)failure->message[0]), failure->message + 1);
+        tb_say(sentences, "%c%s", toupper((unsigned char)failure->message[0]),
+               failure->message + 1);
     else
         return false;
     return true;
 }
 
-int tb_narrator_finish(struct tb_narrator *narrator)
+int tb_sentences_finish(struct tb_sentences *sentences)
 {
-    tb_text_free(&narrator->sentence);
-    return narrator->failed ? -ENOMEM : 0;
+    tb_text_free(&sentences->sentence);
+    return sentences->failed ? -ENOMEM : 0;
 }
 
-struct tb_moment tb_moment(const struct tb_narrator *narrator, tickbox_instant instant)
+struct tb_moment tb_moment(const struct tb_sentences *sentences, tickbox_instant instant)
 {
     const struct tb_instant_text when =
-        tb_instant_format(instant, narrator->zone, TB_INSTANT_PLAIN);
-    const bool ahead = instant > narrator->now;
+        tb_instant_format(instant, sentences->zone, TB_INSTANT_PLAIN);
+    const bool ahead = instant > sentences->now;
     const tickbox_duration distance =
-        ahead ? tb_add(instant, -narrator->now) : tb_add(narrator->now, -instant);
+        ahead ? tb_add(instant, -sentences->now) : tb_add(sentences->now, -instant);
     struct tb_moment moment;
 
     if (distance == 0)

@@ -17,7 +17,7 @@ struct story {
     const char *job;
     const struct tb_job_spec *spec;   /* NULL for an orphan */
     const tickbox_job_status *status; /* during its visit */
-    struct tb_narrator narrator;
+    struct tb_sentences sentences;
     bool down;    /* no scheduler is running, here or on any other node */
     size_t named; /* other jobs that belong in the sentence */
     int result;
@@ -42,7 +42,7 @@ static void name_leader(const tickbox_job_status *other, void *argument)
     const bool on_failure = facts.spec && names(facts.spec->on_failure, story->job);
 
     if ((on_success || on_failure) && story->named++ < MAX_NAMED)
-        tb_mention(&story->narrator, ", or when '%s' %s", other->job,
+        tb_mention(&story->sentences, ", or when '%s' %s", other->job,
                    !on_failure  ? "succeeds"
                    : on_success ? "ends"
                                 : "fails its last attempt");
@@ -55,59 +55,59 @@ static void name_others(struct story *story, tickbox_status_visitor *name, const
     story->named = 0;
     tickbox_job_get_status(story->scheduler, NULL, name, story, NULL);
     if (story->named > MAX_NAMED)
-        tb_mention(&story->narrator, "%s %zu more", joint, story->named - MAX_NAMED);
+        tb_mention(&story->sentences, "%s %zu more", joint, story->named - MAX_NAMED);
 }
 
 static void tell_schedule(struct story *story)
 {
-    struct tb_narrator *const narrator = &story->narrator;
+    struct tb_sentences *const sentences = &story->sentences;
     const struct tb_job_spec *const spec = story->spec;
 
     if (!spec) {
-        tb_say(narrator, "Job '%s' is not in the configuration, but the store knows it",
+        tb_say(sentences, "Job '%s' is not in the configuration, but the store knows it",
                story->job);
         return;
     }
     if (spec->trigger_count == 0) {
-        tb_mention(narrator, "Job '%s' has no schedule and runs on demand", story->job);
+        tb_mention(sentences, "Job '%s' has no schedule and runs on demand", story->job);
         name_others(story, name_leader, ", or after");
-        tb_say(narrator, ".");
+        tb_say(sentences, ".");
         return;
     }
 
-    tb_mention(narrator, "Job '%s' fires ", story->job);
+    tb_mention(sentences, "Job '%s' fires ", story->job);
     for (size_t i = 0; i < spec->trigger_count; i++) {
-        tb_mention(narrator, "%s", i > 0 ? "; and " : "");
-        tb_trigger_describe(&spec->triggers[i], &narrator->sentence);
+        tb_mention(sentences, "%s", i > 0 ? "; and " : "");
+        tb_trigger_describe(&spec->triggers[i], &sentences->sentence);
     }
-    tb_say(narrator, ".");
+    tb_say(sentences, ".");
 }
 
 /* ---- What it is doing ---------------------------------------------------------------------- */
 
 static void tell_running(struct story *story)
 {
-    struct tb_narrator *const narrator = &story->narrator;
+    struct tb_sentences *const sentences = &story->sentences;
     const tickbox_job_status *const status = story->status;
 
     if (status->running_since == TICKBOX_NEVER && status->node)
-        tb_say(narrator, "It is running on node '%s'", status->node);
+        tb_say(sentences, "It is running on node '%s'", status->node);
     else if (status->running_since == TICKBOX_NEVER)
-        tb_say(narrator, "It is running on another node");
+        tb_say(sentences, "It is running on another node");
     else if (status->running > 1)
-        tb_say(narrator, "It has %" PRIu64 " runs in progress, the oldest since %s",
-               status->running, tb_moment(narrator, status->running_since).text);
+        tb_say(sentences, "It has %" PRIu64 " runs in progress, the oldest since %s",
+               status->running, tb_moment(sentences, status->running_since).text);
     else
-        tb_say(narrator, "It has been running since %s",
-               tb_moment(narrator, status->running_since).text);
+        tb_say(sentences, "It has been running since %s",
+               tb_moment(sentences, status->running_since).text);
 }
 
 static void tell_stuck(struct story *story)
 {
-    tb_say(&story->narrator, "It is stuck: a run was told to stop and has not, so it still counts "
-                             "as running");
-    tb_say(&story->narrator, "Only a restart ends a run inside the scheduler's process; with "
-                             "`isolate = yes` it would have been killed");
+    tb_say(&story->sentences, "It is stuck: a run was told to stop and has not, so it still counts "
+                              "as running");
+    tb_say(&story->sentences, "Only a restart ends a run inside the scheduler's process; with "
+                              "`isolate = yes` it would have been killed");
 }
 
 static void name_rival(const tickbox_job_status *other, void *argument)
@@ -118,19 +118,19 @@ static void name_rival(const tickbox_job_status *other, void *argument)
         strcmp(other->executor, story->status->executor) != 0)
         return;
     if (story->named++ < MAX_NAMED)
-        tb_mention(&story->narrator, "%s'%s'", story->named == 1 ? ", which is busy with " : ", ",
+        tb_mention(&story->sentences, "%s'%s'", story->named == 1 ? ", which is busy with " : ", ",
                    other->job);
 }
 
 static void tell_want_of_workers(struct story *story)
 {
-    struct tb_narrator *const narrator = &story->narrator;
+    struct tb_sentences *const sentences = &story->sentences;
 
-    tb_mention(narrator, "for a free worker of executor '%s'", story->status->executor);
+    tb_mention(sentences, "for a free worker of executor '%s'", story->status->executor);
     name_others(story, name_rival, " and");
-    tb_say(narrator, ".");
+    tb_say(sentences, ".");
     if (story->named > 0)
-        tb_say(narrator, "More `threads`, or an `executor` of its own, would let it start sooner");
+        tb_say(sentences, "More `threads`, or an `executor` of its own, would let it start sooner");
 }
 
 static bool waits_for_itself(const struct story *story)
@@ -144,26 +144,26 @@ static bool waits_for_itself(const struct story *story)
 
 static void tell_waiting(struct story *story)
 {
-    struct tb_narrator *const narrator = &story->narrator;
+    struct tb_sentences *const sentences = &story->sentences;
     const tickbox_job_status *const status = story->status;
 
     if (status->waiting == 1)
-        tb_mention(narrator, "A run is due and waits ");
+        tb_mention(sentences, "A run is due and waits ");
     else
-        tb_mention(narrator, "%" PRIu64 " runs are due and wait ", status->waiting);
+        tb_mention(sentences, "%" PRIu64 " runs are due and wait ", status->waiting);
 
     if (status->running == 0 && tb_jobs_store_problem(story->scheduler, NULL)) {
-        tb_say(narrator, "for the store");
+        tb_say(sentences, "for the store");
     } else if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {
-        tb_say(narrator, "for a run with the same key to end, or for a free worker");
+        tb_say(sentences, "for a run with the same key to end, or for a free worker");
     } else if (waits_for_itself(story)) {
-        tb_mention(narrator, "for the one in progress to end; ");
-        tb_mention_command(narrator, "interrupt", story->job);
-        tb_say(narrator, " would ask that one to stop");
+        tb_mention(sentences, "for the one in progress to end; ");
+        tb_mention_command(sentences, "interrupt", story->job);
+        tb_say(sentences, " would ask that one to stop");
     } else if (status->executor) {
         tell_want_of_workers(story);
     } else {
-        tb_say(narrator, "to be started by the program's hook");
+        tb_say(sentences, "to be started by the program's hook");
     }
 }
 
@@ -171,29 +171,29 @@ static void tell_retrying(struct story *story)
 {
     const tickbox_record *const last = story->status->last;
 
-    tb_mention(&story->narrator, "It is waiting to try again");
+    tb_mention(&story->sentences, "It is waiting to try again");
     if (last && last->started != TICKBOX_NEVER && last->attempt <= story->spec->retries)
-        tb_mention(&story->narrator, ", with attempt %u of %" PRIu64, last->attempt + 1,
+        tb_mention(&story->sentences, ", with attempt %u of %" PRIu64, last->attempt + 1,
                    (uint64_t)story->spec->retries + 1);
-    tb_say(&story->narrator, "; `retry_delay` sets the pause, which doubles each time");
+    tb_say(&story->sentences, "; `retry_delay` sets the pause, which doubles each time");
 }
 
 static void tell_paused(struct story *story)
 {
-    struct tb_narrator *const narrator = &story->narrator;
+    struct tb_sentences *const sentences = &story->sentences;
 
-    tb_mention(narrator, "It is paused, and nothing but run-now starts it until ");
-    tb_mention_command(narrator, "resume", story->job);
-    tb_say(narrator, ".");
+    tb_mention(sentences, "It is paused, and nothing but run-now starts it until ");
+    tb_mention_command(sentences, "resume", story->job);
+    tb_say(sentences, ".");
 }
 
 static void tell_down(struct story *story)
 {
-    struct tb_narrator *const narrator = &story->narrator;
+    struct tb_sentences *const sentences = &story->sentences;
 
-    tb_say(narrator, "The scheduler is not running, so nothing starts; `tickbox run` starts it");
+    tb_say(sentences, "The scheduler is not running, so nothing starts; `tickbox run` starts it");
     if (story->status->running > 0 && story->spec)
-        tb_say(narrator,
+        tb_say(sentences,
                "A run was in progress when it went away; that one will be recorded as "
                "lost and, as `recover` says, %s",
                story->spec->recover == TB_RECOVER_RERUN ? "run again" : "not run again");
@@ -201,7 +201,7 @@ static void tell_down(struct story *story)
 
 static void tell_overdue(struct story *story)
 {
-    tb_say(&story->narrator,
+    tb_say(&story->sentences,
            "It has not succeeded within `expect_success_every`, which is %s, so `tickbox health` "
            "fails",
            tb_duration_format(story->spec->expect_success_every).text);
@@ -221,7 +221,7 @@ static void tell_present(struct story *story)
         return;
 
     if (!story->spec->enabled)
-        tb_say(&story->narrator, "It is disabled by `enabled = no`, so nothing starts it");
+        tb_say(&story->sentences, "It is disabled by `enabled = no`, so nothing starts it");
     else if (status->paused)
         tell_paused(story);
     else if (status->waiting > 0 && !story->down)
@@ -243,8 +243,8 @@ static void tell_all(const tickbox_job_status *status, void *argument)
     tell_schedule(story);
     tell_present(story);
     story->result =
-        tb_recount(story->scheduler, status, story->spec, &story->narrator, story->error);
-    tb_forecast(status, story->spec, story->down, &story->narrator);
+        tb_why_past(story->scheduler, status, story->spec, &story->sentences, story->error);
+    tb_why_next(status, story->spec, story->down, &story->sentences);
     story->status = NULL;
 }
 
@@ -268,11 +268,11 @@ static int tell(struct story *story)
         return result;
     if (asked < 0 && story->spec)
         tell_schedule(story);
-    if (tb_say_store_problem(&story->narrator, story->scheduler,
+    if (tb_say_store_problem(&story->sentences, story->scheduler,
                              result == -EIO ? story->error : NULL) &&
         !story->down)
-        tb_say(&story->narrator, "What needs the store waits until it works again; then the "
-                                 "scheduler goes on by itself");
+        tb_say(&story->sentences, "What needs the store waits until it works again; then the "
+                                  "scheduler goes on by itself");
     return 0;
 }
 
@@ -291,17 +291,17 @@ int tickbox_job_explain(tickbox_scheduler *scheduler, const char *job,
         .scheduler = scheduler,
         .job = job,
         .spec = facts.spec,
-        .narrator = {.visit = visit,
-                     .argument = argument,
-                     .zone = facts.zone,
-                     .now = tickbox_scheduler_now(scheduler)},
+        .sentences = {.visit = visit,
+                      .argument = argument,
+                      .zone = facts.zone,
+                      .now = tickbox_scheduler_now(scheduler)},
         .down = facts.down,
         .error = &cause,
     };
 
     int result = tell(&story);
 
-    if (tb_narrator_finish(&story.narrator) < 0 && result >= 0)
+    if (tb_sentences_finish(&story.sentences) < 0 && result >= 0)
         result = tb_fail_memory(&cause);
     tb_job_facts_release(&facts);
     return result < 0 ? tb_fail(error, result, "%s", cause.message) : 0;

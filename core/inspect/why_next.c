@@ -6,7 +6,7 @@
 struct outlook {
     const tickbox_job_status *status;
     const struct tb_job_spec *spec;
-    struct tb_narrator *narrator;
+    struct tb_sentences *sentences;
     bool down;
 };
 
@@ -55,61 +55,61 @@ static const char *why_nothing_is_planned(const struct outlook *outlook)
 
 static void tell_nothing_planned(const struct outlook *outlook)
 {
-    struct tb_narrator *const narrator = outlook->narrator;
+    struct tb_sentences *const sentences = outlook->sentences;
 
     if (outlook->status->running > 0 && any_trigger(outlook->spec, waits_for_a_run)) {
-        tb_say(narrator, "Any next run will be planned when this one ends, as `mode` says");
+        tb_say(sentences, "Any next run will be planned when this one ends, as `mode` says");
         return;
     }
 
     /* A store tells when a trigger fires next only once nobody is running it. */
     if (outlook->status->running > 0 && outlook->status->running_since == TICKBOX_NEVER &&
         outlook->spec->trigger_count > 0) {
-        tb_say(narrator, "Its schedule goes on from that run");
+        tb_say(sentences, "Its schedule goes on from that run");
         return;
     }
 
-    tb_mention(narrator, "%s; ", why_nothing_is_planned(outlook));
-    tb_mention_command(narrator, "run-now", outlook->status->job);
-    tb_say(narrator, " runs it once");
+    tb_mention(sentences, "%s; ", why_nothing_is_planned(outlook));
+    tb_mention_command(sentences, "run-now", outlook->status->job);
+    tb_say(sentences, " runs it once");
 }
 
 static void tell_next_run(const struct outlook *outlook)
 {
-    struct tb_narrator *const narrator = outlook->narrator;
+    struct tb_sentences *const sentences = outlook->sentences;
     const tickbox_job_status *const status = outlook->status;
-    const struct tb_moment next = tb_moment(narrator, status->next);
+    const struct tb_moment next = tb_moment(sentences, status->next);
     const char *const what = status->state == TICKBOX_STATE_RETRYING ? "attempt" : "run";
 
-    if (status->next > narrator->now) {
-        tb_say(narrator, "The next %s is planned for %s%s", what, next.text,
+    if (status->next > sentences->now) {
+        tb_say(sentences, "The next %s is planned for %s%s", what, next.text,
                status->paused  ? ", if it is resumed by then"
                : outlook->down ? ", if the scheduler is running by then"
                                : "");
         return;
     }
 
-    tb_mention(narrator, "The next %s has been due since %s", what, next.text);
+    tb_mention(sentences, "The next %s has been due since %s", what, next.text);
     if ((status->paused || outlook->down) && outlook->spec->trigger_count > 0)
-        tb_mention(narrator, "; when %s, `misfire` decides which past firings still run",
+        tb_mention(sentences, "; when %s, `misfire` decides which past firings still run",
                    status->paused ? "it is resumed" : "the scheduler starts");
-    tb_say(narrator, ".");
+    tb_say(sentences, ".");
 }
 
-void tb_forecast(const tickbox_job_status *status, const struct tb_job_spec *spec, bool down,
-                 struct tb_narrator *narrator)
+void tb_why_next(const tickbox_job_status *status, const struct tb_job_spec *spec, bool down,
+                 struct tb_sentences *sentences)
 {
-    const struct outlook outlook = {status, spec, narrator, down};
+    const struct outlook outlook = {status, spec, sentences, down};
 
     if (status->one_shots > 0)
-        tb_say(narrator, "It has %" PRIu64 " keyed one-shot%s pending", status->one_shots,
+        tb_say(sentences, "It has %" PRIu64 " keyed one-shot%s pending", status->one_shots,
                status->one_shots == 1 ? "" : "s");
 
     if (!spec)
-        tb_say(narrator, "Its work is kept, and goes on once a scheduler has a section [job %s]",
+        tb_say(sentences, "Its work is kept, and goes on once a scheduler has a section [job %s]",
                status->job);
     else if (!spec->enabled)
-        tb_say(narrator, "To run it again, take `enabled = no` out and use `tickbox reload`");
+        tb_say(sentences, "To run it again, take `enabled = no` out and use `tickbox reload`");
     else if (status->next != TICKBOX_NEVER)
         tell_next_run(&outlook);
     else if (status->waiting == 0)

@@ -6,7 +6,7 @@
 #include "job/spec.h"
 
 /* `spec` is NULL for an orphan, and `down` says that no scheduler is running. */
-void tb_forecast(const tickbox_job_status *status, const struct tb_job_spec *spec, bool down,
-                 struct tb_narrator *narrator);
+void tb_why_next(const tickbox_job_status *status, const struct tb_job_spec *spec, bool down,
+                 struct tb_sentences *sentences);
 
 #endif

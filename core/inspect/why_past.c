@@ -39,7 +39,7 @@ struct event {
 };
 
 struct past {
-    struct tb_narrator *narrator;
+    struct tb_sentences *sentences;
     struct event events[RECORDS]; /* oldest first */
     size_t count;
     struct tb_text newest; /* the last record in words */
@@ -60,13 +60,13 @@ static bool same_cause(const struct event *a, const struct event *b)
 
 /* ---- The newest record --------------------------------------------------------------------- */
 
-static void describe_run(struct tb_text *text, const struct tb_narrator *narrator,
+static void describe_run(struct tb_text *text, const struct tb_sentences *sentences,
                          const tickbox_record *record)
 {
     tb_text_add(text, "The last run");
     if (record->key)
         tb_text_format(text, ", for key '%s',", record->key);
-    tb_text_format(text, " started at %s", tb_moment(narrator, record->started).text);
+    tb_text_format(text, " started at %s", tb_moment(sentences, record->started).text);
 
     if (record->attempt > 1)
         tb_text_format(text, " as attempt %u", record->attempt);
@@ -80,17 +80,17 @@ static void describe_run(struct tb_text *text, const struct tb_narrator *narrato
                        tb_duration_format_roughly(record->ended - record->started).text);
 }
 
-static void describe_record(struct tb_text *text, const struct tb_narrator *narrator,
+static void describe_record(struct tb_text *text, const struct tb_sentences *sentences,
                             const tickbox_record *record)
 {
     if (record->started != TICKBOX_NEVER)
-        describe_run(text, narrator, record);
+        describe_run(text, sentences, record);
     else if (record->count > 1)
         tb_text_format(text, "%" PRIu64 " firings from %s on %s", record->count,
-                       tb_moment(narrator, record->planned).text, verbs[record->outcome].of_many);
+                       tb_moment(sentences, record->planned).text, verbs[record->outcome].of_many);
     else
         tb_text_format(text, "The firing planned for %s %s",
-                       tb_moment(narrator, record->planned).text, verbs[record->outcome].of_one);
+                       tb_moment(sentences, record->planned).text, verbs[record->outcome].of_one);
 
     if (record->cause)
         tb_text_format(text, ": %s", record->cause);
@@ -123,12 +123,12 @@ static void take_record(const tickbox_record *record, void *argument)
 
     char *const cause = record->cause ? strdup(record->cause) : NULL;
 
-    past->narrator->failed |= record->cause && !cause;
+    past->sentences->failed |= record->cause && !cause;
     past->events[past->count++] = (struct event){
         record->outcome, ran ? record->started : record->planned, record->count, cause, ran};
 
     tb_text_reset(&past->newest);
-    describe_record(&past->newest, past->narrator, record);
+    describe_record(&past->newest, past->sentences, record);
     if (record->output && record->outcome == TICKBOX_OUTCOME_TIMED_OUT)
         quote_last_line(&past->newest, record->output);
 }
@@ -151,30 +151,30 @@ static struct group gather(const struct past *past, const struct event *newest)
 
 static void tell_group(const struct past *past, const struct group *group)
 {
-    struct tb_narrator *const narrator = past->narrator;
+    struct tb_sentences *const sentences = past->sentences;
     const struct event *const last = &past->events[past->count - 1];
     const struct event *const newest = group->newest;
     const char *const noun = newest->ran ? "run" : "firing";
-    const struct tb_moment since = tb_moment(narrator, group->oldest->when);
+    const struct tb_moment since = tb_moment(sentences, group->oldest->when);
 
     if (group->count == 1)
-        tb_mention(narrator, "the %s of %s %s", noun, since.text, verbs[newest->outcome].of_one);
+        tb_mention(sentences, "the %s of %s %s", noun, since.text, verbs[newest->outcome].of_one);
     else if (group->oldest == newest)
-        tb_mention(narrator, "%" PRIu64 " %ss from %s on %s", group->count, noun, since.text,
+        tb_mention(sentences, "%" PRIu64 " %ss from %s on %s", group->count, noun, since.text,
                    verbs[newest->outcome].of_many);
     else
-        tb_mention(narrator, "%" PRIu64 " %ss from %s to %s %s", group->count, noun,
-                   tb_instant_format(group->oldest->when, narrator->zone, TB_INSTANT_PLAIN).text,
-                   tb_moment(narrator, newest->when).text, verbs[newest->outcome].of_many);
+        tb_mention(sentences, "%" PRIu64 " %ss from %s to %s %s", group->count, noun,
+                   tb_instant_format(group->oldest->when, sentences->zone, TB_INSTANT_PLAIN).text,
+                   tb_moment(sentences, newest->when).text, verbs[newest->outcome].of_many);
 
     if (!newest->cause)
-        tb_say(narrator, ".");
+        tb_say(sentences, ".");
     else if (group->mixed)
-        tb_say(narrator, ", for different reasons; the last was: %s", newest->cause);
+        tb_say(sentences, ", for different reasons; the last was: %s", newest->cause);
     else if (newest->outcome == last->outcome && same_cause(newest, last))
-        tb_say(narrator, " for the same reason");
+        tb_say(sentences, " for the same reason");
     else
-        tb_say(narrator, ": %s", newest->cause);
+        tb_say(sentences, ": %s", newest->cause);
 }
 
 /* Returns a bit for each outcome that there is. */
@@ -182,8 +182,8 @@ static unsigned tell_past(const struct past *past)
 {
     unsigned told = 0;
 
-    past->narrator->failed |= past->newest.failed;
-    tb_say(past->narrator, "%s", tb_text_string(&past->newest));
+    past->sentences->failed |= past->newest.failed;
+    tb_say(past->sentences, "%s", tb_text_string(&past->newest));
 
     for (size_t i = past->count - 1; i-- > 0;) {
         const struct event *const event = &past->events[i];
@@ -192,7 +192,7 @@ static unsigned tell_past(const struct past *past)
             const struct group group = gather(past, event);
 
             /* The groups may be interleaved, so one is not before the other. */
-            tb_mention(past->narrator, "%s that, ", told ? "Also before" : "Before");
+            tb_mention(past->sentences, "%s that, ", told ? "Also before" : "Before");
             tell_group(past, &group);
             told |= 1U << event->outcome;
         }
@@ -202,7 +202,7 @@ static unsigned tell_past(const struct past *past)
 
 /* ---- What would change it ------------------------------------------------------------------ */
 
-static void advise_on_misses(struct tb_narrator *narrator, const struct tb_job_spec *spec)
+static void advise_on_misses(struct tb_sentences *sentences, const struct tb_job_spec *spec)
 {
     static const char *const advice[] = {
         [TB_MISFIRE_RUN_ONCE] = "Of the firings that are past, only the newest runs; "
@@ -218,32 +218,34 @@ static void advise_on_misses(struct tb_narrator *narrator, const struct tb_job_s
         const enum tb_misfire misfire = spec->triggers[i].misfire;
 
         if (!(told & 1U << misfire))
-            tb_say(narrator, "%s", advice[misfire]);
+            tb_say(sentences, "%s", advice[misfire]);
         told |= 1U << misfire;
     }
 }
 
-static void advise(struct tb_narrator *narrator, const struct tb_job_spec *spec, unsigned outcomes)
+static void advise(struct tb_sentences *sentences, const struct tb_job_spec *spec,
+                   unsigned outcomes)
 {
     if (outcomes & 1U << TICKBOX_OUTCOME_SKIPPED && spec->overlap == TB_OVERLAP_SKIP)
-        tb_say(narrator, "With `overlap = wait`, a firing would wait for the run before it and "
-                         "not be skipped");
+        tb_say(sentences, "With `overlap = wait`, a firing would wait for the run before it and "
+                          "not be skipped");
     if (outcomes & 1U << TICKBOX_OUTCOME_MISSED)
-        advise_on_misses(narrator, spec);
+        advise_on_misses(sentences, spec);
     if (outcomes & 1U << TICKBOX_OUTCOME_TIMED_OUT && spec->timeout != TICKBOX_FOREVER)
-        tb_say(narrator, "A run may take as long as `timeout`, which is %s",
+        tb_say(sentences, "A run may take as long as `timeout`, which is %s",
                tb_duration_format(spec->timeout).text);
     if (outcomes & (1U << TICKBOX_OUTCOME_FAILED | 1U << TICKBOX_OUTCOME_CRASHED) &&
         spec->retries == 0)
-        tb_say(narrator, "A run that fails is not tried again; `retries` would change that");
+        tb_say(sentences, "A run that fails is not tried again; `retries` would change that");
     if (outcomes & 1U << TICKBOX_OUTCOME_LOST && spec->recover == TB_RECOVER_SKIP)
-        tb_say(narrator, "A lost run is not repeated; `recover = rerun` would change that");
+        tb_say(sentences, "A lost run is not repeated; `recover = rerun` would change that");
 }
 
-int tb_recount(tickbox_scheduler *scheduler, const tickbox_job_status *status,
-               const struct tb_job_spec *spec, struct tb_narrator *narrator, tickbox_error *error)
+int tb_why_past(tickbox_scheduler *scheduler, const tickbox_job_status *status,
+                const struct tb_job_spec *spec, struct tb_sentences *sentences,
+                tickbox_error *error)
 {
-    struct past past = {.narrator = narrator};
+    struct past past = {.sentences = sentences};
     int result =
         tickbox_job_get_history(scheduler, status->job, RECORDS, take_record, &past, error);
 
@@ -258,11 +260,12 @@ int tb_recount(tickbox_scheduler *scheduler, const tickbox_job_status *status,
     const unsigned outcomes = result >= 0 && past.count > 0 ? tell_past(&past) : 0;
 
     if (!(outcomes & 1U << TICKBOX_OUTCOME_OK) && status->last_success != TICKBOX_NEVER)
-        tb_say(narrator, "It last succeeded at %s", tb_moment(narrator, status->last_success).text);
+        tb_say(sentences, "It last succeeded at %s",
+               tb_moment(sentences, status->last_success).text);
     else if (result >= 0 && past.count == 0)
-        tb_say(narrator, "There is no record of a finished run yet");
+        tb_say(sentences, "There is no record of a finished run yet");
     if (spec)
-        advise(narrator, spec, outcomes);
+        advise(sentences, spec, outcomes);
 
     for (size_t i = 0; i < past.count; i++)
         free(past.events[i].cause);

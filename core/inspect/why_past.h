@@ -6,7 +6,8 @@
 #include "job/spec.h"
 
 /* `spec` is NULL for an orphan. Fails like tickbox_job_get_history(). */
-int tb_recount(tickbox_scheduler *scheduler, const tickbox_job_status *status,
-               const struct tb_job_spec *spec, struct tb_narrator *narrator, tickbox_error *error);
+int tb_why_past(tickbox_scheduler *scheduler, const tickbox_job_status *status,
+                const struct tb_job_spec *spec, struct tb_sentences *sentences,
+                tickbox_error *error);
 
 #endif

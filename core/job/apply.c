@@ -80,7 +80,7 @@ static void carry_over(struct tb_work *work, const struct tb_trigger_spec *trigg
     const bool changed = tb_trigger_definition(work->trigger) != tb_trigger_definition(trigger);
 
     /* Only the old schedule can count the firings that are dropped with it. */
-    if (changed && work->next.rhythm != tb_schedule_rhythm(trigger->schedule))
+    if (changed && work->next.phase_hash != tb_schedule_phase_hash(trigger->schedule))
         tb_work_cancel_firing(work, TB_CAUSE_EDITED);
     work->trigger = trigger;
     if (changed) {
@@ -201,7 +201,7 @@ int tb_jobs_apply(tickbox_scheduler *scheduler, struct tb_job_spec *const *specs
         if (job && !job->removed)
             remove_job(job);
     }
-    tb_chores_do(scheduler);
+    tb_deferred_calls_run(scheduler);
     tb_unlock(scheduler);
 
     free(preparations);

@@ -256,7 +256,7 @@ static void store_main(void *argument)
             rest(durable, store_fd, delay);
         if (!is_done(durable))
             delay = make_exchange(durable, &store_fd);
-        if (!tb_list_is_empty(&scheduler->chores))
+        if (!tb_list_is_empty(&scheduler->deferred_calls))
             tb_loop_wake(scheduler);
     }
 
@@ -271,7 +271,7 @@ static void store_main(void *argument)
     tb_alarm_set(scheduler, &durable->licence_alarm, TICKBOX_NEVER);
     tb_batch_free(scheduler, &durable->sealed);
     tb_batch_free(scheduler, &durable->open);
-    tb_chores_do(scheduler);
+    tb_deferred_calls_run(scheduler);
     tb_engine_release_hold(scheduler);
 }
 

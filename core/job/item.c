@@ -30,7 +30,7 @@ static void write_firing(struct tb_text *state, const struct tb_firing *firing, 
     tb_text_format(state, "%d %" PRId64 " %u %" PRId64 " %" PRId64 " %" PRId64 " ", FORMAT,
                    firing->due, firing->flags, firing->nominal, firing->previous, firing->anchor);
     tb_text_format(state, "%" PRId64 " %" PRId64 " %" PRId64 " ", (int64_t)firing->fired,
-                   (int64_t)firing->rhythm, (int64_t)firing->id);
+                   (int64_t)firing->phase_hash, (int64_t)firing->id);
     write_string(state, firing->cause);
     write_string(state, firing->origin);
 
@@ -169,7 +169,7 @@ static void read_firing(struct reader *reader, struct tb_firing *firing)
     firing->previous = read_number(reader);
     firing->anchor = read_number(reader);
     firing->fired = (uint64_t)read_number(reader);
-    firing->rhythm = (uint64_t)read_number(reader);
+    firing->phase_hash = (uint64_t)read_number(reader);
     firing->id = (uint64_t)read_number(reader);
     firing->cause = read_string(reader);
     firing->origin = read_string(reader);

@@ -111,8 +111,8 @@ struct tb_firing {
     tickbox_instant nominal;  /* `due` without its jitter */
     tickbox_instant previous; /* the nominal time of the last firing that was used up */
     tickbox_instant anchor;
-    uint64_t fired;  /* the firings before it */
-    uint64_t rhythm; /* of the schedule that the last two belong to */
+    uint64_t fired;      /* the firings before it */
+    uint64_t phase_hash; /* of the schedule that the last two belong to */
 
     /* For a one-shot. */
     uint64_t id;
@@ -203,7 +203,7 @@ static inline struct tb_job_run *tb_job_run_at(struct tb_link *link)
 
 /* ---- spec.c ---- */
 
-/* Drops a reference under the lock: if it is the last, freeing becomes a chore. */
+/* Drops a reference under the lock: if it is the last, freeing becomes a deferred call. */
 void tb_job_spec_release(tickbox_scheduler *scheduler, struct tb_job_spec *spec);
 
 /* Differs between two triggers if they may fire at different times. */

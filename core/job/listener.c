@@ -43,7 +43,7 @@ struct listener {
     bool has_thread;
     bool gathering;
     struct tb_sleeper sleeper;
-    struct tb_chore destruction;
+    struct tb_deferred_call destruction;
     char name[];
 };
 
@@ -88,9 +88,9 @@ static void deliver(struct listener *listener)
     (void)pthread_cond_broadcast(&listener->jobs->events.delivered);
 }
 
-static void destroy_listener(struct tb_chore *chore)
+static void destroy_listener(struct tb_deferred_call *call)
 {
-    struct listener *const listener = TB_CONTAINER(chore, struct listener, destruction);
+    struct listener *const listener = TB_CONTAINER(call, struct listener, destruction);
 
     if (listener->destroy)
         listener->destroy(listener->argument);
@@ -106,8 +106,8 @@ static void end_if_removed(struct listener *listener)
     if (listener->events != 0 || listener->behind || listener->has_thread)
         return;
     tb_list_remove(&listener->link);
-    tb_chore_add(scheduler, &listener->destruction, destroy_listener);
-    tb_chores_do(scheduler);
+    tb_defer(scheduler, &listener->destruction, destroy_listener);
+    tb_deferred_calls_run(scheduler);
 }
 
 static void listener_main(void *argument)
@@ -137,7 +137,7 @@ static bool enqueue(struct listener *listener, struct tb_event *event)
     const size_t limit = event->kind == TICKBOX_EVENT_RECORD ? MAX_BYTES : MAX_CHATTER_BYTES;
 
     /* A simulation must tell everything, and its listener cannot stall. */
-    if (listener->bytes >= limit && !listener->jobs->scheduler->stand_in)
+    if (listener->bytes >= limit && !listener->jobs->scheduler->run_time_model)
         return false;
 
     if (queue->count == queue->capacity) {
@@ -157,7 +157,7 @@ static bool enqueue(struct listener *listener, struct tb_event *event)
     return true;
 }
 
-static void summon(struct listener *listener)
+static void wake_or_start(struct listener *listener)
 {
     tickbox_scheduler *const scheduler = listener->jobs->scheduler;
 
@@ -180,7 +180,7 @@ void tb_listeners_send(struct tb_jobs *jobs, struct tb_event *event)
         if (!(listener->events & event->kind))
             continue;
         if (enqueue(listener, event))
-            summon(listener);
+            wake_or_start(listener);
         else
             jobs->scheduler->dropped_events++;
     }

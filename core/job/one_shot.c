@@ -28,7 +28,7 @@ static uint64_t new_id(struct tb_job *job, tickbox_instant due)
     struct tb_jobs *const jobs = job->jobs;
 
     /* A simulation gives the same ids each time. */
-    if (jobs->scheduler->stand_in)
+    if (jobs->scheduler->run_time_model)
         return tb_hash_number(tb_hash_text(jobs->events.record_count, job->name), (uint64_t)due);
     return tb_hash_number(0, jobs->next_id++);
 }

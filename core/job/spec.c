@@ -8,7 +8,7 @@
 
 struct owned_spec {
     struct tb_job_spec spec;
-    struct tb_chore freeing;
+    struct tb_deferred_call freeing;
 };
 
 struct tb_task *tb_task_new(tickbox_function *run, void *argument, tickbox_destructor *destroy)
@@ -53,9 +53,9 @@ struct tb_job_spec *tb_job_spec_ref(struct tb_job_spec *spec)
     return spec;
 }
 
-static void free_spec(struct tb_chore *chore)
+static void free_spec(struct tb_deferred_call *call)
 {
-    struct owned_spec *const owned = TB_CONTAINER(chore, struct owned_spec, freeing);
+    struct owned_spec *const owned = TB_CONTAINER(call, struct owned_spec, freeing);
     const struct tb_job_spec *const spec = &owned->spec;
 
     for (size_t i = 0; i < spec->trigger_count; i++) {
@@ -84,7 +84,7 @@ void tb_job_spec_unref(struct tb_job_spec *spec)
 void tb_job_spec_release(tickbox_scheduler *scheduler, struct tb_job_spec *spec)
 {
     if (spec && atomic_fetch_sub(&spec->references, 1) == 1)
-        tb_chore_add(scheduler, &TB_CONTAINER(spec, struct owned_spec, spec)->freeing, free_spec);
+        tb_defer(scheduler, &TB_CONTAINER(spec, struct owned_spec, spec)->freeing, free_spec);
 }
 
 uint64_t tb_trigger_definition(const struct tb_trigger_spec *trigger)

@@ -19,7 +19,7 @@ static void aim(struct tb_firing *firing, const char *job, const struct tb_trigg
 struct tb_firing tb_trigger_first(const char *job, const struct tb_trigger_spec *trigger,
                                   tickbox_instant now)
 {
-    struct tb_firing first = {.rhythm = tb_schedule_rhythm(trigger->schedule)};
+    struct tb_firing first = {.phase_hash = tb_schedule_phase_hash(trigger->schedule)};
     tickbox_instant anchor;
 
     aim(&first, job, trigger, tb_schedule_first(trigger->schedule, now, &first.anchor));
@@ -60,7 +60,7 @@ void tb_trigger_revise(struct tb_work *work, tickbox_instant since)
     const uint64_t old_id = tb_firing_id(work);
 
     tb_job_run_withdraw(work);
-    if (old.rhythm != tb_schedule_rhythm(trigger->schedule)) {
+    if (old.phase_hash != tb_schedule_phase_hash(trigger->schedule)) {
         /* Another node may have fired the old schedule before it heard of the change. */
         const tickbox_instant unused = TB_MIN(tb_add(old.previous, 1), now);
 

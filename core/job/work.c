@@ -79,7 +79,7 @@ void tb_work_retire(struct tb_work *work)
     tb_work_unname(work);
     work->trigger = NULL;
     work->next.due = TICKBOX_NEVER;
-    work->next.rhythm = 0;
+    work->next.phase_hash = 0;
     work->fresh = false;
     tb_durable_touch(work);
 }

@@ -97,7 +97,7 @@ tickbox_instant tb_schedule_first(const struct tb_schedule *schedule, tickbox_in
     return tb_schedule_next(schedule, *anchor, tb_add(now, -1));
 }
 
-uint64_t tb_schedule_rhythm(const struct tb_schedule *schedule)
+uint64_t tb_schedule_phase_hash(const struct tb_schedule *schedule)
 {
     const int64_t parts[] = {
         schedule->rule,
@@ -124,7 +124,7 @@ uint64_t tb_schedule_rhythm(const struct tb_schedule *schedule)
 
 uint64_t tb_schedule_hash(const struct tb_schedule *schedule)
 {
-    uint64_t hash = tb_hash_number(tb_schedule_rhythm(schedule), (uint64_t)schedule->end);
+    uint64_t hash = tb_hash_number(tb_schedule_phase_hash(schedule), (uint64_t)schedule->end);
 
     hash = tb_hash_number(hash, tb_exclusions_hash(&schedule->exclusions));
     if (tb_schedule_is_local(schedule))

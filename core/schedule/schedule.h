@@ -75,7 +75,7 @@ uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant an
 uint64_t tb_schedule_hash(const struct tb_schedule *schedule);
 
 /* The same, but blind to `end`, calendars and the zone, whose change leaves an anchor valid. */
-uint64_t tb_schedule_rhythm(const struct tb_schedule *schedule);
+uint64_t tb_schedule_phase_hash(const struct tb_schedule *schedule);
 
 /* Adds the schedule in plain words: "at 02:30, Monday to Friday, Europe/Berlin". */
 void tb_schedule_describe(const struct tb_schedule *schedule, struct tb_text *text);

@@ -30,7 +30,7 @@ struct simulation {
     enum tb_exit status;
 };
 
-static tickbox_duration stand_in(const tickbox_run *run, void *plan)
+static tickbox_duration worker(const tickbox_run *run, void *plan)
 {
     const char *const name = tickbox_run_job(run);
     const struct tb_simulated_job *const job = name ? tb_plan_find_job(plan, name) : NULL;
@@ -161,7 +161,7 @@ static enum tb_exit load(struct simulation *simulation, const struct tb_invocati
 
     if (status != TB_EXIT_OK)
         return status;
-    tb_engine_use_stand_ins(simulation->scheduler, stand_in, &simulation->plan);
+    tb_engine_simulate_workers(simulation->scheduler, worker, &simulation->plan);
 
     status = tb_load_config(invocation, simulation->scheduler, TB_PURPOSE_SIMULATE);
     if (status != TB_EXIT_OK)

@@ -10,7 +10,7 @@
 #include "schedule/schedule.h"
 #include "util/basics.h"
 #include "util/error.h"
-#include "util/memo.h"
+#include "util/owned_table.h"
 #include "util/pairs.h"
 
 #include <stdlib.h>
@@ -78,10 +78,10 @@ static void add_header(struct import *import, const char *command)
     struct used_name *used;
 
     tb_crontab_job_name(command, &name);
-    while (!name.failed && (used = tb_memo_find(&import->names, name.bytes)))
+    while (!name.failed && (used = tb_owned_table_find(&import->names, name.bytes)))
         tb_text_format(&name, "-%zu", ++used->repeats + 1);
 
-    if (name.failed || !tb_memo_add(&import->names, name.bytes, sizeof *used))
+    if (name.failed || !tb_owned_table_add(&import->names, name.bytes, sizeof *used))
         tb_report_no_memory(import->report);
     tb_text_format(import->ini, "[job %s]\n", tb_text_string(&name));
     tb_text_free(&name);
@@ -339,5 +339,5 @@ void tb_crontab_import(const struct tb_crontab *crontab, struct tb_text *ini,
 
     tb_lines_free(&lines);
     tb_pairs_unref(import.variables);
-    tb_memo_clear(&import.names);
+    tb_owned_table_clear(&import.names);
 }

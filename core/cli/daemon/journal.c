@@ -1,7 +1,7 @@
-/* Turning the scheduler's events and diagnostics into lines for the daemon's two outlets. */
+/* Turning the scheduler's events and diagnostics into lines for the daemon's two writers. */
 #include "cli/daemon/journal.h"
 
-#include "cli/daemon/outlet.h"
+#include "cli/daemon/async_writer.h"
 #include "config/config.h"
 #include "render/diagnostic.h"
 #include "render/json.h"
@@ -29,8 +29,8 @@ enum {
 
 struct tb_journal {
     tickbox_scheduler *scheduler;
-    struct tb_outlet *output;
-    struct tb_outlet *diagnostics;
+    struct tb_async_writer *output;
+    struct tb_async_writer *diagnostics;
     bool json;
     atomic_bool has_failed;
 
@@ -51,7 +51,7 @@ static void log_diagnostic(tickbox_log_level level, const char *message, void *a
     struct tb_text line = {0};
 
     tb_render_diagnostic(&line, level, message);
-    tb_outlet_write(journal->diagnostics, &line, level == TICKBOX_LOG_ERROR);
+    tb_async_writer_write(journal->diagnostics, &line, level == TICKBOX_LOG_ERROR);
     tb_text_free(&line);
 
     if (transcript && transcript->text)
@@ -83,7 +83,8 @@ static void note_library_drops(struct tb_journal *journal)
 
     pthread_mutex_lock(&journal->lock);
     if (dropped > journal->dropped_by_library) {
-        tb_outlet_note_gap(journal->output, (uint64_t)(dropped - journal->dropped_by_library));
+        tb_async_writer_note_gap(journal->output,
+                                 (uint64_t)(dropped - journal->dropped_by_library));
         journal->dropped_by_library = dropped;
     }
     pthread_mutex_unlock(&journal->lock);
@@ -99,7 +100,7 @@ static void print_event(tickbox_event event, const tickbox_record *record, void 
         tb_render_output(&journal->line, &journal->view, record, record->ended);
     else
         tb_render_record(&journal->line, &journal->view, record);
-    tb_outlet_write(journal->output, &journal->line, event == TICKBOX_EVENT_RECORD);
+    tb_async_writer_write(journal->output, &journal->line, event == TICKBOX_EVENT_RECORD);
 
     const bool look = ++journal->events % EVENTS_BETWEEN_LOOKS == 0;
 
@@ -138,14 +139,14 @@ static void report_failure(int code, void *argument)
 
 static int connect_journal(struct tb_journal *journal)
 {
-    const struct tb_outlet_options diagnostics = {STDERR_FILENO, QUEUE_BYTES, describe_gap, NULL,
-                                                  journal};
-    const struct tb_outlet_options output = {STDOUT_FILENO, QUEUE_BYTES, describe_output_gap,
-                                             report_failure, journal};
-    int result = tb_outlet_new(&diagnostics, &journal->diagnostics);
+    const struct tb_async_writer_options diagnostics = {STDERR_FILENO, QUEUE_BYTES, describe_gap,
+                                                        NULL, journal};
+    const struct tb_async_writer_options output = {STDOUT_FILENO, QUEUE_BYTES, describe_output_gap,
+                                                   report_failure, journal};
+    int result = tb_async_writer_new(&diagnostics, &journal->diagnostics);
 
     if (result == 0)
-        result = tb_outlet_new(&output, &journal->output);
+        result = tb_async_writer_new(&output, &journal->output);
     if (result < 0)
         return result;
 
@@ -184,8 +185,8 @@ void tb_journal_free(struct tb_journal *journal)
 {
     if (!journal)
         return;
-    tb_outlet_free(journal->output);
-    tb_outlet_free(journal->diagnostics);
+    tb_async_writer_free(journal->output);
+    tb_async_writer_free(journal->diagnostics);
     tb_zone_unref(journal->zone);
     tb_text_free(&journal->line);
     free(journal);
@@ -224,7 +225,7 @@ struct tb_zone *tb_journal_zone(struct tb_journal *journal)
 uint64_t tb_journal_dropped(struct tb_journal *journal)
 {
     note_library_drops(journal);
-    return tb_outlet_dropped(journal->output) + tb_outlet_dropped(journal->diagnostics);
+    return tb_async_writer_dropped(journal->output) + tb_async_writer_dropped(journal->diagnostics);
 }
 
 bool tb_journal_has_failed(struct tb_journal *journal)
@@ -234,11 +235,11 @@ bool tb_journal_has_failed(struct tb_journal *journal)
 
 bool tb_journal_drain(struct tb_journal *journal, tickbox_duration limit)
 {
-    const uint64_t left = tb_outlet_drain(journal->output, PATIENCE, limit);
+    const uint64_t left = tb_async_writer_drain(journal->output, PATIENCE, limit);
 
     if (left > 0)
         tb_journal_say(journal, TICKBOX_LOG_WARNING,
                        "nobody reads standard output; dropped %" PRIu64 " lines in all",
-                       left + tb_outlet_dropped(journal->output));
-    return tb_outlet_drain(journal->diagnostics, PATIENCE, limit) == 0 && left == 0;
+                       left + tb_async_writer_dropped(journal->output));
+    return tb_async_writer_drain(journal->diagnostics, PATIENCE, limit) == 0 && left == 0;
 }

@@ -36,14 +36,14 @@ struct tb_client {
     _Atomic enum stage stage;
 };
 
-static bool leave_silence(struct tb_client *errand, enum stage next)
+static bool leave_silence(struct tb_client *call, enum stage next)
 {
     enum stage expected = SILENT;
 
-    return atomic_compare_exchange_strong(&errand->stage, &expected, next);
+    return atomic_compare_exchange_strong(&call->stage, &expected, next);
 }
 
-/* ---- On an errand's thread ----------------------------------------------------------------- */
+/* ---- On an call's thread ----------------------------------------------------------------- */
 
 /* `words` has room for MAX_WORDS and a NULL. */
 static int split_words(const struct tb_text *line, char **words, tickbox_error *error)
@@ -116,33 +116,33 @@ static void answer(struct tb_service *service, int socket, const struct tb_text 
     tb_arguments_free(&arguments);
 }
 
-static void serve_client(struct tb_client *errand)
+static void serve_client(struct tb_client *call)
 {
     struct tb_text line = {0};
 
-    if (tb_frame_send(errand->socket, TB_FRAME_GREETING, TB_GREETING, strlen(TB_GREETING)) < 0)
+    if (tb_frame_send(call->socket, TB_FRAME_GREETING, TB_GREETING, strlen(TB_GREETING)) < 0)
         return;
 
-    const int kind = tb_frame_receive(errand->socket, &line);
+    const int kind = tb_frame_receive(call->socket, &line);
     const bool colour = kind == TB_FRAME_COLOUR_QUERY;
 
-    if ((kind == TB_FRAME_QUERY || colour) && leave_silence(errand, WORKING))
-        answer(errand->server->service, errand->socket, &line, colour);
+    if ((kind == TB_FRAME_QUERY || colour) && leave_silence(call, WORKING))
+        answer(call->server->service, call->socket, &line, colour);
     tb_text_free(&line);
 }
 
-static void *run_errand(void *argument)
+static void *run_call(void *argument)
 {
-    struct tb_client *const errand = argument;
+    struct tb_client *const call = argument;
 
     (void)pthread_setname_np(pthread_self(), "control");
-    if (errand->socket >= 0)
-        serve_client(errand);
+    if (call->socket >= 0)
+        serve_client(call);
     else
-        (void)tb_service_reload(errand->server->service, NULL);
+        (void)tb_service_reload(call->server->service, NULL);
 
-    errand->stage = ENDED;
-    (void)eventfd_write(errand->server->ended_fd, 1);
+    call->stage = ENDED;
+    (void)eventfd_write(call->server->ended_fd, 1);
     return NULL;
 }
 
@@ -157,51 +157,51 @@ int tb_server_open(struct tb_server *server, struct tb_service *service)
     return server->ended_fd < 0 ? tb_errno() : 0;
 }
 
-static int start_errand(struct tb_server *server, int socket)
+static int start_call(struct tb_server *server, int socket)
 {
-    struct tb_client *const errand = malloc(sizeof *errand);
+    struct tb_client *const call = malloc(sizeof *call);
 
-    if (!errand)
+    if (!call)
         return -ENOMEM;
-    *errand = (struct tb_client){
+    *call = (struct tb_client){
         .server = server, .socket = socket, .stage = socket < 0 ? WORKING : SILENT};
 
-    const int result = -pthread_create(&errand->thread, NULL, run_errand, errand);
+    const int result = -pthread_create(&call->thread, NULL, run_call, call);
 
     if (result < 0) {
-        free(errand);
+        free(call);
         return result;
     }
-    server->errands[server->errand_count++] = errand;
+    server->calls[server->call_count++] = call;
     return 0;
 }
 
-static void end_errand(struct tb_server *server, size_t index)
+static void end_call(struct tb_server *server, size_t index)
 {
-    struct tb_client *const errand = server->errands[index];
+    struct tb_client *const call = server->calls[index];
 
-    (void)pthread_join(errand->thread, NULL);
-    if (errand->socket >= 0)
-        (void)close(errand->socket);
+    (void)pthread_join(call->thread, NULL);
+    if (call->socket >= 0)
+        (void)close(call->socket);
     else
         server->reloading = false;
 
-    server->errand_count--;
-    memmove(&server->errands[index], &server->errands[index + 1],
-            (server->errand_count - index) * sizeof *server->errands);
-    free(errand);
+    server->call_count--;
+    memmove(&server->calls[index], &server->calls[index + 1],
+            (server->call_count - index) * sizeof *server->calls);
+    free(call);
 }
 
 /* A silent client's thread waits on its socket alone, so it ends the moment that is shut. */
 static bool make_room(struct tb_server *server)
 {
-    if (server->errand_count - server->reloading < TB_MAX_CLIENTS)
+    if (server->call_count - server->reloading < TB_MAX_CLIENTS)
         return true;
 
-    for (size_t i = 0; i < server->errand_count; i++) {
-        if (leave_silence(server->errands[i], EVICTED)) {
-            (void)shutdown(server->errands[i]->socket, SHUT_RDWR);
-            end_errand(server, i);
+    for (size_t i = 0; i < server->call_count; i++) {
+        if (leave_silence(server->calls[i], EVICTED)) {
+            (void)shutdown(server->calls[i]->socket, SHUT_RDWR);
+            end_call(server, i);
             return true;
         }
     }
@@ -217,7 +217,7 @@ static const char *admit(struct tb_server *server, int socket)
         return "the daemon is busy with too many other clients";
     if (tb_socket_set_patience(socket, SO_RCVTIMEO, STALL_SECONDS) < 0 ||
         tb_socket_set_patience(socket, SO_SNDTIMEO, STALL_SECONDS) < 0 ||
-        start_errand(server, socket) < 0)
+        start_call(server, socket) < 0)
         return "the daemon lacks the memory or a thread for another client";
     return NULL;
 }
@@ -250,7 +250,7 @@ void tb_server_reload(struct tb_server *server)
     if (server->reloading)
         return;
 
-    server->reloading = start_errand(server, -1) == 0;
+    server->reloading = start_call(server, -1) == 0;
     if (!server->reloading)
         tb_journal_say(server->service->journal, TICKBOX_LOG_ERROR,
                        "cannot reload, for lack of memory or a thread");
@@ -261,9 +261,9 @@ void tb_server_collect(struct tb_server *server)
     eventfd_t ended;
 
     (void)eventfd_read(server->ended_fd, &ended);
-    for (size_t i = server->errand_count; i-- > 0;) {
-        if (server->errands[i]->stage == ENDED)
-            end_errand(server, i);
+    for (size_t i = server->call_count; i-- > 0;) {
+        if (server->calls[i]->stage == ENDED)
+            end_call(server, i);
     }
     if (server->reload_wanted)
         tb_server_reload(server);
@@ -274,16 +274,16 @@ static bool hang_up(struct tb_server *server, int direction, tickbox_duration pa
     const int64_t deadline = tb_deadline_in(patience);
     struct pollfd ended = {.fd = server->ended_fd, .events = POLLIN};
 
-    for (size_t i = 0; i < server->errand_count; i++)
-        (void)shutdown(server->errands[i]->socket, direction);
+    for (size_t i = 0; i < server->call_count; i++)
+        (void)shutdown(server->calls[i]->socket, direction);
 
-    while (server->errand_count > 0 && tb_deadline_left(deadline) > 0) {
+    while (server->call_count > 0 && tb_deadline_left(deadline) > 0) {
         const struct timespec left = tb_as_timespec(tb_deadline_left(deadline));
 
         (void)ppoll(&ended, 1, &left, NULL);
         tb_server_collect(server);
     }
-    return server->errand_count == 0;
+    return server->call_count == 0;
 }
 
 bool tb_server_close(struct tb_server *server, tickbox_duration patience)

@@ -16,8 +16,8 @@ struct tb_server {
     struct tb_service *service;
     int ended_fd; /* readable when tb_server_collect() has something to do */
 
-    struct tb_client *errands[TB_MAX_CLIENTS + 1]; /* oldest first; one more for a reload */
-    size_t errand_count;
+    struct tb_client *calls[TB_MAX_CLIENTS + 1]; /* oldest first; one more for a reload */
+    size_t call_count;
     bool reloading;
     bool reload_wanted;
 };

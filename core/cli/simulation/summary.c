@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-/* A stand-in never fails or crashes, and nobody is there to cancel it. */
+/* A simulated worker never fails or crashes, and nobody is there to cancel it. */
 static const struct {
     tickbox_outcome outcome;
     const char *member;

@@ -96,7 +96,7 @@ static int prepare(struct tb_change *change, struct tb_definition *definition, t
         tb_model_find(change->previous, TB_SECTION_EXECUTOR, name);
     struct tb_instance instance;
 
-    if (old && old->executor && tb_use_equal(&old->use, &definition->use)) {
+    if (old && old->executor && tb_plugin_binding_equal(&old->use, &definition->use)) {
         definition->executor = tb_executor_ref(old->executor);
         return 0;
     }

@@ -205,7 +205,7 @@ static struct tb_task *find_unchanged_task(const struct tb_change *change,
 {
     const struct tb_definition *const old =
         tb_model_find(change->previous, TB_SECTION_JOB, job->section->name);
-    const bool unchanged = old && tb_use_equal(&old->use, &job->use) &&
+    const bool unchanged = old && tb_plugin_binding_equal(&old->use, &job->use) &&
                            old->job.isolated == job->job.isolated &&
                            old->job.isolation.memory_limit == job->job.isolation.memory_limit;
 

@@ -150,7 +150,8 @@ static void borrow_unchanged(struct tb_change *change)
         const struct tb_definition *const old =
             tb_model_find(change->previous, TB_SECTION_LISTENER, each->section->name);
 
-        if (old && old->relay && old->relay->live && tb_use_equal(&old->use, &each->use)) {
+        if (old && old->relay && old->relay->live &&
+            tb_plugin_binding_equal(&old->use, &each->use)) {
             each->relay = old->relay;
             atomic_fetch_add(&each->relay->references, 1);
         }

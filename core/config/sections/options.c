@@ -3,7 +3,7 @@
 
 #include "config/syntax/values.h"
 #include "util/error.h"
-#include "util/memo.h"
+#include "util/owned_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ struct found_plugin {
 int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_plugin_kind kind,
                           const struct tb_plugin **plugin, tickbox_error *error)
 {
-    struct found_plugin *found = tb_memo_find(&change->found_plugins, name);
+    struct found_plugin *found = tb_owned_table_find(&change->found_plugins, name);
 
     if (found && found->plugin->descriptor->kind == kind) {
         *plugin = found->plugin;
@@ -28,7 +28,7 @@ int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_pl
     if (result < 0 || found)
         return result;
 
-    found = tb_memo_add(&change->found_plugins, name, sizeof *found);
+    found = tb_owned_table_add(&change->found_plugins, name, sizeof *found);
     if (!found)
         return tb_fail_memory(error);
     found->plugin = *plugin;

@@ -16,7 +16,7 @@ void tb_change_check_store(struct tb_change *change)
     if (!settled || change->purpose != TB_PURPOSE_RUN)
         return;
 
-    if (store && store->use.plugin && !tb_use_equal(&store->use, &config->store))
+    if (store && store->use.plugin && !tb_plugin_binding_equal(&store->use, &config->store))
         tb_report_error(&change->report, store->section->place,
                         "a change of [store] needs a restart");
     else if (!store && config->store.plugin && change->loading)
@@ -39,7 +39,8 @@ static int open_store(struct tb_change *change, const struct tb_definition *stor
         instance.release(instance.owner);
         return result;
     }
-    change->config->store = (struct tb_use){store->use.plugin, tb_pairs_ref(store->use.options)};
+    change->config->store =
+        (struct tb_plugin_binding){store->use.plugin, tb_pairs_ref(store->use.options)};
     return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "engine/assembly.h"
 #include "util/basics.h"
 #include "util/error.h"
-#include "util/memo.h"
+#include "util/owned_table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +33,8 @@ bool tb_report_is_full(const struct tb_report *report)
 static void keep(struct tb_report *report, tickbox_log_level level, struct tb_place place,
                  const struct tb_text *text)
 {
-    struct finding *const finding = tb_memo_add(&report->findings, text->bytes, sizeof *finding);
+    struct finding *const finding =
+        tb_owned_table_add(&report->findings, text->bytes, sizeof *finding);
 
     if (!finding) {
         tb_report_no_memory(report);
@@ -200,6 +201,6 @@ int tb_report_finish(struct tb_report *report, const tickbox_scheduler *schedule
     else if (report->status < 0 && error)
         fill_error(findings, count, error);
 
-    tb_memo_clear(&report->findings);
+    tb_owned_table_clear(&report->findings);
     return report->status;
 }

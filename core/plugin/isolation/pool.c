@@ -1,7 +1,7 @@
 /* Lending workers to runs, and retiring those that a burst of overlapping runs left behind. */
 #include "plugin/isolation/pool.h"
 
-#include "plugin/isolation/errand.h"
+#include "plugin/isolation/worker_call.h"
 #include "plugin/options.h"
 #include "util/error.h"
 
@@ -15,7 +15,7 @@
 enum trimmer { TRIMMER_NONE, TRIMMER_RUNNING, TRIMMER_DONE };
 
 struct tb_pool {
-    struct tb_recipe recipe;
+    struct tb_worker_config config;
     tickbox_duration idle_timeout;
 
     pthread_mutex_t lock; /* guards the rest; never held while talking to a worker */
@@ -117,7 +117,7 @@ int tb_pool_run(tickbox_run *run, void *argument)
     struct tb_worker *worker = borrow(pool);
     tickbox_error error;
 
-    int result = worker ? 0 : tb_worker_start(&pool->recipe, &worker, &error);
+    int result = worker ? 0 : tb_worker_start(&pool->config, &worker, &error);
     if (result == 0)
         result = tb_worker_await_init(&worker, run, &error);
     result = result == 0 ? tb_worker_run(&worker, run) : tickbox_run_fail(run, "%s", error.message);
@@ -142,7 +142,7 @@ void tb_pool_free(void *argument)
     for (struct tb_link *link; (link = tb_list_take(&pool->idle));)
         tb_worker_stop(worker_at(link));
 
-    tb_pairs_unref(pool->recipe.settings);
+    tb_pairs_unref(pool->config.settings);
     pthread_cond_destroy(&pool->closed);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
@@ -160,7 +160,7 @@ int tb_pool_new(tickbox_scheduler *scheduler, const char *path, const char *job,
         return tb_fail_memory(error);
 
     *made = (struct tb_pool){
-        .recipe = {scheduler, path, made->job, NULL, isolation->memory_limit},
+        .config = {scheduler, path, made->job, NULL, isolation->memory_limit},
         .idle_timeout = isolation->idle_timeout ? isolation->idle_timeout : DEFAULT_IDLE_TIMEOUT,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .closed = PTHREAD_COND_INITIALIZER,
@@ -168,9 +168,9 @@ int tb_pool_new(tickbox_scheduler *scheduler, const char *path, const char *job,
     memcpy(made->job, job, job_size);
     tb_list_init(&made->idle);
 
-    int result = tb_plugin_keep_settings(settings, &made->recipe.settings, error);
+    int result = tb_plugin_keep_settings(settings, &made->config.settings, error);
     if (result == 0)
-        result = tb_worker_start(&made->recipe, &first, error);
+        result = tb_worker_start(&made->config, &first, error);
     if (result == 0)
         result = tb_worker_await_init(&first, NULL, error);
     if (result != 0) {

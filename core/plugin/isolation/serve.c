@@ -1,6 +1,6 @@
 /* Doing in the scheduler what a plugin in a worker asks of its host. */
 #include "job/jobs.h"
-#include "plugin/isolation/errand.h"
+#include "plugin/isolation/worker_call.h"
 #include "util/error.h"
 
 #include <stdlib.h>
@@ -10,18 +10,18 @@
 /* Enough to empty a pipe, and no more: a thread of the plugin may write for ever. */
 enum { READS_TO_DRAIN = 64 };
 
-tickbox_instant tb_recipe_now(const struct tb_recipe *recipe)
+tickbox_instant tb_worker_config_now(const struct tb_worker_config *config)
 {
-    return tb_engine_has_virtual_clock(recipe->scheduler) ? tickbox_scheduler_now(recipe->scheduler)
+    return tb_engine_has_virtual_clock(config->scheduler) ? tickbox_scheduler_now(config->scheduler)
                                                           : TICKBOX_NEVER;
 }
 
-static int reply(const struct tb_errand *errand, int result, const char *error)
+static int reply(const struct tb_worker_call *call, int result, const char *error)
 {
-    struct tb_wire *const wire = &errand->worker->wire;
+    struct tb_wire *const wire = &call->worker->wire;
 
     tb_wire_begin(wire, TB_MESSAGE_REPLY);
-    tb_wire_number(wire, tb_recipe_now(errand->worker->recipe));
+    tb_wire_number(wire, tb_worker_config_now(call->worker->config));
     tb_wire_number(wire, result);
     tb_wire_string(wire, result < 0 ? error : NULL);
     return tb_wire_end(wire);
@@ -35,67 +35,67 @@ static const char *text_of(struct tb_message *message)
     return text ? text : "";
 }
 
-static int serve_done(struct tb_errand *errand, struct tb_message *message)
+static int serve_done(struct tb_worker_call *call, struct tb_message *message)
 {
-    errand->result = (int)tb_message_number(message);
-    tb_error_set(errand->error, "%s", text_of(message));
-    errand->answered = message->fault == 0;
+    call->result = (int)tb_message_number(message);
+    tb_error_set(call->error, "%s", text_of(message));
+    call->answered = message->fault == 0;
     return 0;
 }
 
-static int serve_log(struct tb_errand *errand, struct tb_message *message)
+static int serve_log(struct tb_worker_call *call, struct tb_message *message)
 {
     const uint64_t level = (uint64_t)tb_message_number(message);
 
-    tb_log(errand->worker->recipe->scheduler, (tickbox_log_level)TB_MIN(level, TICKBOX_LOG_INFO),
+    tb_log(call->worker->config->scheduler, (tickbox_log_level)TB_MIN(level, TICKBOX_LOG_INFO),
            "%s", text_of(message));
     return 0;
 }
 
-static int serve_last_words(struct tb_errand *errand, struct tb_message *message)
+static int serve_last_words(struct tb_worker_call *call, struct tb_message *message)
 {
-    errand->worker->last_words = (int16_t)tb_message_number(message);
+    call->worker->last_words = (int16_t)tb_message_number(message);
     return 0;
 }
 
-static int serve_print(struct tb_errand *errand, struct tb_message *message)
+static int serve_print(struct tb_worker_call *call, struct tb_message *message)
 {
-    (void)tickbox_run_print(errand->run, "%s", text_of(message));
+    (void)tickbox_run_print(call->run, "%s", text_of(message));
     return 0;
 }
 
-static int serve_fail(struct tb_errand *errand, struct tb_message *message)
+static int serve_fail(struct tb_worker_call *call, struct tb_message *message)
 {
-    (void)tickbox_run_fail(errand->run, "%s", text_of(message));
+    (void)tickbox_run_fail(call->run, "%s", text_of(message));
     return 0;
 }
 
-static int serve_report_exit(struct tb_errand *errand, struct tb_message *message)
+static int serve_report_exit(struct tb_worker_call *call, struct tb_message *message)
 {
     const int exit_status = (int)tb_message_number(message);
 
-    (void)tb_run_report_exit(errand->run, exit_status, tb_message_string(message));
+    (void)tb_run_report_exit(call->run, exit_status, tb_message_string(message));
     return 0;
 }
 
-static int serve_uses_force(struct tb_errand *errand, struct tb_message *message)
+static int serve_uses_force(struct tb_worker_call *call, struct tb_message *message)
 {
     (void)message;
-    errand->uses_force = true;
+    call->uses_force = true;
     return 0;
 }
 
-static int serve_set_data(struct tb_errand *errand, struct tb_message *message)
+static int serve_set_data(struct tb_worker_call *call, struct tb_message *message)
 {
     const char *const name = text_of(message);
     const char *const value = tb_message_string(message);
 
     if (message->fault < 0)
         return message->fault;
-    return reply(errand, tickbox_run_set_data(errand->run, name, value), NULL);
+    return reply(call, tickbox_run_set_data(call->run, name, value), NULL);
 }
 
-static int serve_submit(struct tb_errand *errand, struct tb_message *message)
+static int serve_submit(struct tb_worker_call *call, struct tb_message *message)
 {
     tickbox_one_shot one_shot = {0};
     tickbox_error error = {"out of memory"};
@@ -109,12 +109,12 @@ static int serve_submit(struct tb_errand *errand, struct tb_message *message)
 
     int result = message->fault;
     if (result == 0)
-        result = tickbox_job_submit(errand->worker->recipe->scheduler, job, &one_shot, 1, &error);
+        result = tickbox_job_submit(call->worker->config->scheduler, job, &one_shot, 1, &error);
     free(data);
-    return reply(errand, result, error.message);
+    return reply(call, result, error.message);
 }
 
-static int serve_cancel(struct tb_errand *errand, struct tb_message *message)
+static int serve_cancel(struct tb_worker_call *call, struct tb_message *message)
 {
     const char *const job = tb_message_string(message);
     const char *const key = tb_message_string(message);
@@ -122,22 +122,22 @@ static int serve_cancel(struct tb_errand *errand, struct tb_message *message)
 
     if (message->fault < 0)
         return message->fault;
-    return reply(errand, tickbox_job_cancel(errand->worker->recipe->scheduler, job, key, &error),
+    return reply(call, tickbox_job_cancel(call->worker->config->scheduler, job, key, &error),
                  error.message);
 }
 
-static int serve_sleep(struct tb_errand *errand, struct tb_message *message)
+static int serve_sleep(struct tb_worker_call *call, struct tb_message *message)
 {
-    const int result = tickbox_run_sleep(errand->run, tb_message_number(message));
+    const int result = tickbox_run_sleep(call->run, tb_message_number(message));
 
     /* Before the reply, so that the plugin finds its run cancelled when it wakes. */
     if (result == -ECANCELED)
-        tb_errand_cancel(errand);
-    return reply(errand, result, NULL);
+        tb_worker_call_cancel(call);
+    return reply(call, result, NULL);
 }
 
 static const struct service {
-    int (*serve)(struct tb_errand *errand, struct tb_message *message);
+    int (*serve)(struct tb_worker_call *call, struct tb_message *message);
     bool needs_run;
 } services[] = {
     [TB_MESSAGE_DONE] = {serve_done, false},
@@ -153,34 +153,34 @@ static const struct service {
     [TB_MESSAGE_SLEEP] = {serve_sleep, true},
 };
 
-int tb_errand_serve(struct tb_errand *errand, struct tb_message *message)
+int tb_worker_call_serve(struct tb_worker_call *call, struct tb_message *message)
 {
     if ((size_t)message->type >= TB_COUNT(services))
         return -EPROTO;
 
     const struct service *const service = &services[message->type];
-    if (!service->serve || (service->needs_run && !errand->run))
+    if (!service->serve || (service->needs_run && !call->run))
         return -EPROTO;
 
-    const int result = service->serve(errand, message);
+    const int result = service->serve(call, message);
     return result < 0 ? result : message->fault;
 }
 
 /* Passes on the first `length` bytes of the worker's line buffer. */
-static void relay(const struct tb_errand *errand, size_t length)
+static void relay(const struct tb_worker_call *call, size_t length)
 {
-    struct tb_worker *const worker = errand->worker;
+    struct tb_worker *const worker = call->worker;
     const char *const end = worker->line + length;
 
     for (const char *line = worker->line; line < end;) {
         const char *const newline = memchr(line, '\n', (size_t)(end - line));
         const int width = (int)((newline ? newline : end) - line);
 
-        if (errand->run)
-            (void)tickbox_run_print(errand->run, "%.*s\n", width, line);
+        if (call->run)
+            (void)tickbox_run_print(call->run, "%.*s\n", width, line);
         else
-            tb_log(worker->recipe->scheduler, TICKBOX_LOG_INFO, "job %s wrote: %.*s",
-                   worker->recipe->job, width, line);
+            tb_log(worker->config->scheduler, TICKBOX_LOG_INFO, "job %s wrote: %.*s",
+                   worker->config->job, width, line);
         line += width + (newline != NULL);
     }
 
@@ -189,9 +189,9 @@ static void relay(const struct tb_errand *errand, size_t length)
 }
 
 /* Returns whether there was anything to read. */
-static bool read_and_relay(const struct tb_errand *errand)
+static bool read_and_relay(const struct tb_worker_call *call)
 {
-    struct tb_worker *const worker = errand->worker;
+    struct tb_worker *const worker = call->worker;
     char *const fresh = worker->line + worker->line_length;
     const size_t room = sizeof worker->line - worker->line_length;
     const ssize_t count = read(worker->process.output, fresh, room);
@@ -210,22 +210,22 @@ static bool read_and_relay(const struct tb_errand *errand)
 
     const char *const newline = memrchr(fresh, '\n', (size_t)count);
     if (newline)
-        relay(errand, (size_t)(newline + 1 - worker->line));
+        relay(call, (size_t)(newline + 1 - worker->line));
     else if ((size_t)count == room)
-        relay(errand, worker->line_length);
+        relay(call, worker->line_length);
     return true;
 }
 
-void tb_errand_relay_lines(const struct tb_errand *errand)
+void tb_worker_call_relay_lines(const struct tb_worker_call *call)
 {
-    (void)read_and_relay(errand);
+    (void)read_and_relay(call);
 }
 
-void tb_errand_relay_all(const struct tb_errand *errand)
+void tb_worker_call_relay_all(const struct tb_worker_call *call)
 {
-    for (int i = 0; i < READS_TO_DRAIN && errand->worker->process.output >= 0; i++) {
-        if (!read_and_relay(errand))
+    for (int i = 0; i < READS_TO_DRAIN && call->worker->process.output >= 0; i++) {
+        if (!read_and_relay(call))
             break;
     }
-    relay(errand, errand->worker->line_length);
+    relay(call, call->worker->line_length);
 }

@@ -9,7 +9,7 @@
 #include "util/pairs.h"
 
 /* What all the workers of one job are made from. It is immutable, and outlives them. */
-struct tb_recipe {
+struct tb_worker_config {
     tickbox_scheduler *scheduler;
     const char *path;
     const char *job;
@@ -20,7 +20,7 @@ struct tb_recipe {
 enum { TB_LONGEST_WORKER_LINE = 16384 };
 
 struct tb_worker {
-    const struct tb_recipe *recipe;
+    const struct tb_worker_config *config;
     struct tb_process process;
     struct tb_wire wire;
     tb_elapsed init_deadline; /* TICKBOX_NEVER once init has succeeded */
@@ -34,7 +34,7 @@ struct tb_worker {
 };
 
 /* Starts a worker, which goes on to call the plugin's init. */
-int tb_worker_start(const struct tb_recipe *recipe, struct tb_worker **worker,
+int tb_worker_start(const struct tb_worker_config *config, struct tb_worker **worker,
                     tickbox_error *error);
 
 /*

@@ -1,6 +1,6 @@
-/* One errand of a worker, from sending it until the answer or the worker's end. */
-#ifndef TB_PLUGIN_ISOLATION_ERRAND_H
-#define TB_PLUGIN_ISOLATION_ERRAND_H
+/* One call of a worker, from sending it until the answer or the worker's end. */
+#ifndef TB_PLUGIN_ISOLATION_WORKER_CALL_H
+#define TB_PLUGIN_ISOLATION_WORKER_CALL_H
 
 #include "plugin/isolation/worker.h"
 
@@ -8,7 +8,7 @@
 enum tb_force { TB_FORCE_NONE, TB_FORCE_ASKED, TB_FORCE_TERMINATED, TB_FORCE_KILLED };
 
 /* Set what is needed of the first group, and leave the rest zero. */
-struct tb_errand {
+struct tb_worker_call {
     struct tb_worker *worker;
     tickbox_run *run;       /* NULL outside a run; then output goes to the log */
     tickbox_duration limit; /* in real time */
@@ -25,24 +25,24 @@ struct tb_errand {
 
 /*
  * Sends the message that is ready in the worker's wire, and serves the worker. Returns 0 once it
- * has answered, or -EINPROGRESS if the errand outlasts its run. Otherwise the worker is of no more
+ * has answered, or -EINPROGRESS if the call outlasts its run. Otherwise the worker is of no more
  * use: -ESRCH if it ended, -ECANCELED if it must be killed, -ETIMEDOUT past the limit, -EPIPE if it
  * hung up, -EPROTO, or a fault of ours.
  */
-int tb_errand_await(struct tb_errand *errand);
+int tb_worker_call_await(struct tb_worker_call *call);
 
 /* Tells the worker that its run should stop, unless that has been done. */
-void tb_errand_cancel(struct tb_errand *errand);
+void tb_worker_call_cancel(struct tb_worker_call *call);
 
 /* Acts on one message from the worker. Fails with -EPROTO or -ENOMEM. */
-int tb_errand_serve(struct tb_errand *errand, struct tb_message *message);
+int tb_worker_call_serve(struct tb_worker_call *call, struct tb_message *message);
 
 /* Passes on what the worker wrote to its standard streams: the whole lines, or all of it. */
-void tb_errand_relay_lines(const struct tb_errand *errand);
-void tb_errand_relay_all(const struct tb_errand *errand);
+void tb_worker_call_relay_lines(const struct tb_worker_call *call);
+void tb_worker_call_relay_all(const struct tb_worker_call *call);
 
 /* The `now` of a message. */
-tickbox_instant tb_recipe_now(const struct tb_recipe *recipe);
+tickbox_instant tb_worker_config_now(const struct tb_worker_config *config);
 
 /* A reading of the real, monotonic clock. A process takes real time whatever the scheduler's is. */
 static inline tb_elapsed tb_real_time(void)

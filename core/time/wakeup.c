@@ -2,7 +2,7 @@
  * The descriptors that a scheduler sleeps on. Once they are open, the calls on them cannot fail
  * other than by finding nothing to read, which is why their results go unused.
  */
-#include "time/doorbell.h"
+#include "time/wakeup.h"
 
 #include "util/basics.h"
 #include "util/error.h"
@@ -38,55 +38,54 @@ static void watch_for_clock_set(int fd)
     (void)timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &far_away, NULL);
 }
 
-static bool add_source(const struct tb_doorbell *doorbell, int *place, int fd, unsigned flag)
+static bool add_source(const struct tb_wakeup *wakeup, int *place, int fd, unsigned flag)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.u32 = flag};
 
     *place = fd;
-    return fd >= 0 && epoll_ctl(doorbell->fd, EPOLL_CTL_ADD, fd, &event) == 0;
+    return fd >= 0 && epoll_ctl(wakeup->fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-int tb_doorbell_open(struct tb_doorbell *doorbell)
+int tb_wakeup_open(struct tb_wakeup *wakeup)
 {
-    *doorbell = (struct tb_doorbell){epoll_create1(EPOLL_CLOEXEC), -1, -1, -1};
+    *wakeup = (struct tb_wakeup){epoll_create1(EPOLL_CLOEXEC), -1, -1, -1};
 
-    if (doorbell->fd < 0 ||
-        !add_source(doorbell, &doorbell->deadline_fd, tb_timerfd_open(), TB_DOORBELL_DEADLINE) ||
-        !add_source(doorbell, &doorbell->clock_set_fd,
+    if (wakeup->fd < 0 ||
+        !add_source(wakeup, &wakeup->deadline_fd, tb_timerfd_open(), TB_WAKEUP_DEADLINE) ||
+        !add_source(wakeup, &wakeup->clock_set_fd,
                     timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC),
-                    TB_DOORBELL_CLOCK_SET) ||
-        !add_source(doorbell, &doorbell->ring_fd, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
-                    TB_DOORBELL_RUNG)) {
+                    TB_WAKEUP_CLOCK_SET) ||
+        !add_source(wakeup, &wakeup->ring_fd, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+                    TB_WAKEUP_SIGNALLED)) {
         const int code = tb_errno();
 
-        tb_doorbell_close(doorbell);
+        tb_wakeup_close(wakeup);
         return code;
     }
-    watch_for_clock_set(doorbell->clock_set_fd);
+    watch_for_clock_set(wakeup->clock_set_fd);
     return 0;
 }
 
-void tb_doorbell_close(struct tb_doorbell *doorbell)
+void tb_wakeup_close(struct tb_wakeup *wakeup)
 {
-    const int fds[] = {doorbell->fd, doorbell->deadline_fd, doorbell->clock_set_fd,
-                       doorbell->ring_fd};
+    const int fds[] = {wakeup->fd, wakeup->deadline_fd, wakeup->clock_set_fd, wakeup->ring_fd};
 
     for (size_t i = 0; i < TB_COUNT(fds); i++) {
         if (fds[i] >= 0)
             (void)close(fds[i]);
     }
-    *doorbell = (struct tb_doorbell){-1, -1, -1, -1};
+    *wakeup = (struct tb_wakeup){-1, -1, -1, -1};
 }
 
-void tb_doorbell_ring(const struct tb_doorbell *doorbell)
+void tb_wakeup_signal(const struct tb_wakeup *wakeup)
 {
-    (void)eventfd_write(doorbell->ring_fd, 1);
+    (void)eventfd_write(wakeup->ring_fd, 1);
 }
 
-unsigned tb_doorbell_answer(const struct tb_doorbell *doorbell, bool wait)
+unsigned tb_wakeup_read(const struct tb_wakeup *wakeup, bool wait)
 {
     struct epoll_event events[SOURCES];
-    const int count = epoll_wait(doorbell->fd, events, SOURCES, wait ? -1 : 0);
+    const int count = epoll_wait(wakeup->fd, events, SOURCES, wait ? -1 : 0);
     unsigned happened = 0;
     eventfd_t ignored;
 
@@ -94,9 +93,9 @@ unsigned tb_doorbell_answer(const struct tb_doorbell *doorbell, bool wait)
         happened |= events[i].data.u32;
 
     /* A deadline that has passed stays readable until the next one is set. */
-    if (happened & TB_DOORBELL_RUNG)
-        (void)eventfd_read(doorbell->ring_fd, &ignored);
-    if (happened & TB_DOORBELL_CLOCK_SET)
-        watch_for_clock_set(doorbell->clock_set_fd);
+    if (happened & TB_WAKEUP_SIGNALLED)
+        (void)eventfd_read(wakeup->ring_fd, &ignored);
+    if (happened & TB_WAKEUP_CLOCK_SET)
+        watch_for_clock_set(wakeup->clock_set_fd);
     return happened;
 }

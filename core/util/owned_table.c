@@ -1,10 +1,10 @@
 /* A table that owns its items. An item and its name are one allocation. */
-#include "util/memo.h"
+#include "util/owned_table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-void *tb_memo_add(struct tb_table *table, const char *name, size_t size)
+void *tb_owned_table_add(struct tb_table *table, const char *name, size_t size)
 {
     const size_t name_size = strlen(name) + 1;
     void *const item = calloc(1, size + name_size);
@@ -14,12 +14,12 @@ void *tb_memo_add(struct tb_table *table, const char *name, size_t size)
     return item;
 }
 
-void *tb_memo_find(const struct tb_table *table, const char *name)
+void *tb_owned_table_find(const struct tb_table *table, const char *name)
 {
     return tb_table_find(table, name);
 }
 
-void tb_memo_clear(struct tb_table *table)
+void tb_owned_table_clear(struct tb_table *table)
 {
     for (struct tb_entry *entry = tb_table_next(table, NULL), *next; entry; entry = next) {
         next = tb_table_next(table, entry);
