@@ -21,7 +21,7 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 plugin_LTLIBRARIES =
 TESTS =
-EXTRA_DIST = autogen.sh quickstart.sh
+EXTRA_DIST = CHANGELOG.md autogen.sh quickstart.sh
 CLEANFILES =
 
 pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h
