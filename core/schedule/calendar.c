@@ -202,8 +202,8 @@ static int read_cron(struct tb_calendar *calendar, const char *text, tickbox_err
 
     if (result < 0)
         return result;
-    if (cron.at_reboot)
-        return tb_fail(error, -EINVAL, "@reboot is not a time that can be left out");
+    if (cron.occasion != TB_CRON_CLOCK)
+        return tb_fail(error, -EINVAL, TB_QUOTED " is not a time that can be left out", text);
     if (calendar->cron.months)
         return tb_fail(error, -EINVAL, "a calendar has one cron expression; add another calendar");
 

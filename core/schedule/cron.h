@@ -11,6 +11,9 @@ enum {
     TB_MONTH_WEEKS = 5,
 };
 
+/* What an expression waits for: a time, or what @reboot or @start stands for. */
+enum tb_cron_occasion { TB_CRON_CLOCK, TB_CRON_REBOOT, TB_CRON_START };
+
 /* Bit 0 is the least value: the 1st, January, Sunday. */
 struct tb_cron {
     uint64_t seconds;
@@ -34,7 +37,8 @@ struct tb_cron {
     bool any_year;
     bool is_wildcard; /* it follows real time when the clocks change */
     bool has_seconds; /* it was written in Quartz's dialect */
-    bool at_reboot;   /* and then all else is zero */
+
+    enum tb_cron_occasion occasion; /* unless it is TB_CRON_CLOCK, all else is zero */
 };
 
 /* Leaves a message in `warning` if there is something to warn of, and otherwise an empty one. */

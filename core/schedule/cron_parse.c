@@ -38,10 +38,13 @@ static const struct field crontab_weekday = {
 static const struct {
     const char *name;
     const char *expression;
+    enum tb_cron_occasion occasion;
 } macros[] = {
-    {"yearly", "0 0 1 1 *"}, {"annually", "0 0 1 1 *"}, {"monthly", "0 0 1 * *"},
-    {"weekly", "0 0 * * 0"}, {"daily", "0 0 * * *"},    {"midnight", "0 0 * * *"},
-    {"hourly", "0 * * * *"}, {"reboot", NULL},
+    {"yearly", "0 0 1 1 *", TB_CRON_CLOCK},  {"annually", "0 0 1 1 *", TB_CRON_CLOCK},
+    {"monthly", "0 0 1 * *", TB_CRON_CLOCK}, {"weekly", "0 0 * * 0", TB_CRON_CLOCK},
+    {"daily", "0 0 * * *", TB_CRON_CLOCK},   {"midnight", "0 0 * * *", TB_CRON_CLOCK},
+    {"hourly", "0 * * * *", TB_CRON_CLOCK},  {"reboot", NULL, TB_CRON_REBOOT},
+    {"start", NULL, TB_CRON_START},
 };
 
 /* The reading of one field. */
@@ -357,12 +360,12 @@ static int read_macro(const char *text, struct tb_cron *cron, tickbox_error *err
         if (!tb_scan_end(&text))
             return tb_fail(error, -EINVAL, "@%s stands alone, but " TB_QUOTED " follows it",
                            macros[i].name, text);
-        cron->at_reboot = !macros[i].expression;
-        return cron->at_reboot ? 0 : read_fields(macros[i].expression, cron, NULL, error);
+        cron->occasion = macros[i].occasion;
+        return macros[i].expression ? read_fields(macros[i].expression, cron, NULL, error) : 0;
     }
     return tb_fail(error, -EINVAL,
                    "unknown macro \"@%.*s\"; there are @yearly, @annually, @monthly, @weekly, "
-                   "@daily, @midnight, @hourly and @reboot",
+                   "@daily, @midnight, @hourly, @reboot and @start",
                    tb_word_shown(word), word.start);
 }
 

@@ -116,7 +116,13 @@ static void describe_cron(const struct tb_schedule *schedule, struct tb_text *te
 static void describe_reboot(const struct tb_schedule *schedule, struct tb_text *text)
 {
     (void)schedule;
-    tb_text_add(text, "once, when the scheduler starts");
+    tb_text_add(text, "once for each boot, when the scheduler first starts");
+}
+
+static void describe_start(const struct tb_schedule *schedule, struct tb_text *text)
+{
+    (void)schedule;
+    tb_text_add(text, "each time the scheduler starts");
 }
 
 static void add_calendars(const struct tb_schedule *schedule, struct tb_text *text)
@@ -141,6 +147,7 @@ void tb_schedule_describe(const struct tb_schedule *schedule, struct tb_text *te
         [TB_RULE_NTH_DAY] = describe_nth_day,
         [TB_RULE_CRON] = describe_cron,
         [TB_RULE_REBOOT] = describe_reboot,
+        [TB_RULE_START] = describe_start,
     };
     const bool has_end = schedule->end < TB_LAST_INSTANT;
     const bool shows_instant = schedule->rule == TB_RULE_AT || schedule->has_start || has_end;

@@ -17,6 +17,7 @@ enum tb_rule {
     TB_RULE_NTH_DAY = 5,
     TB_RULE_CRON = 6,
     TB_RULE_REBOOT = 7,
+    TB_RULE_START = 8,
 };
 
 enum tb_cycle { TB_CYCLE_WEEK = 0, TB_CYCLE_MONTH = 1, TB_CYCLE_YEAR = 2 };

@@ -33,11 +33,17 @@ static const struct {
     [TB_RULE_NTH_DAY] = {tb_walk_nth_day, TB_TIMING_FIXED, true},
     [TB_RULE_CRON] = {tb_walk_cron, TB_TIMING_FIXED, true},
     [TB_RULE_REBOOT] = {walk_nothing, TB_TIMING_REBOOT, false},
+    [TB_RULE_START] = {walk_nothing, TB_TIMING_START, false},
 };
 
 enum tb_schedule_timing tb_schedule_timing(const struct tb_schedule *schedule)
 {
     return schedule->cron.is_wildcard ? TB_TIMING_WILDCARD : rules[schedule->rule].timing;
+}
+
+bool tb_schedule_is_at_startup(const struct tb_schedule *schedule)
+{
+    return schedule->rule == TB_RULE_REBOOT || schedule->rule == TB_RULE_START;
 }
 
 bool tb_schedule_is_local(const struct tb_schedule *schedule)

@@ -43,12 +43,16 @@ enum tb_schedule_timing {
     TB_TIMING_FIXED,    /* keep its time, and never come twice: `at`, "30 2 * * *" */
     TB_TIMING_WILDCARD, /* follow the new time: "* * * * *", windows */
     TB_TIMING_ELAPSED,  /* keep its distance: `every = 5s`, `after` */
-    TB_TIMING_REBOOT,   /* @reboot, which has no firing that these functions know of */
+    TB_TIMING_REBOOT,   /* @reboot: once for each boot or container */
+    TB_TIMING_START,    /* @start: at each start of the scheduler */
 };
 
 enum tb_schedule_timing tb_schedule_timing(const struct tb_schedule *schedule);
 tickbox_mode tb_schedule_mode(const struct tb_schedule *schedule);
 const struct tb_zone *tb_schedule_zone(const struct tb_schedule *schedule);
+
+/* Whether it is @reboot or @start, which have no firing that the functions below know of. */
+bool tb_schedule_is_at_startup(const struct tb_schedule *schedule);
 
 /*
  * The first firing, at `now` or later, of a trigger that is first seen at `now`; or TICKBOX_NEVER.

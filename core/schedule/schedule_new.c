@@ -65,13 +65,18 @@ static int read_every(struct builder *builder, const char *text, tickbox_error *
 
 static int read_cron(struct builder *builder, const char *text, tickbox_error *error)
 {
+    static const enum tb_rule rules[] = {
+        [TB_CRON_CLOCK] = TB_RULE_CRON,
+        [TB_CRON_REBOOT] = TB_RULE_REBOOT,
+        [TB_CRON_START] = TB_RULE_START,
+    };
     struct tb_schedule *const schedule = builder->schedule;
     tickbox_error warning;
     const int result = tb_cron_parse(text, &schedule->cron, &warning, error);
 
     if (result == 0 && warning.message[0])
         tell(builder, TICKBOX_LOG_WARNING, "cron", "%s", warning.message);
-    schedule->rule = schedule->cron.at_reboot ? TB_RULE_REBOOT : TB_RULE_CRON;
+    schedule->rule = rules[schedule->cron.occasion];
     return result;
 }
 
@@ -125,8 +130,8 @@ static bool read_rule(struct builder *builder)
 
 static void check_combination(struct builder *builder)
 {
-    static const char reboot[] =
-        "@reboot fires whenever the scheduler starts, and takes no such key";
+    static const char startup[] =
+        "@reboot and @start fire when the scheduler starts, and take no such key";
     const struct tb_schedule_spec *const spec = builder->spec;
     const bool has_mode = spec->mode != TICKBOX_FIXED_RATE;
     const struct {
@@ -144,10 +149,10 @@ static void check_combination(struct builder *builder)
         {spec->after, RULE(AT), "after", "`at` and `after` both say when to fire once; keep one"},
         {spec->start, RULE(AT) | RULE(AFTER), "start",
          "`start` is for triggers that repeat; one that fires once needs only `at` or `after`"},
-        {spec->after, RULE(REBOOT), "after", reboot},
-        {spec->start, RULE(REBOOT), "start", reboot},
-        {spec->end, RULE(REBOOT), "end", reboot},
-        {spec->calendar_count > 0, RULE(REBOOT), "except", reboot},
+        {spec->after, RULE(REBOOT) | RULE(START), "after", startup},
+        {spec->start, RULE(REBOOT) | RULE(START), "start", startup},
+        {spec->end, RULE(REBOOT) | RULE(START), "end", startup},
+        {spec->calendar_count > 0, RULE(REBOOT) | RULE(START), "except", startup},
     };
 
     for (size_t i = 0; i < TB_COUNT(clashes); i++) {
@@ -224,7 +229,7 @@ static void warn_if_silent(struct builder *builder)
         probe.rule = TB_RULE_ELAPSED;
         probe.period = (struct tb_period){.elapsed = TICKBOX_SECOND};
     }
-    if (probe.rule == TB_RULE_REBOOT || ever_fires(&probe))
+    if (tb_schedule_is_at_startup(schedule) || ever_fires(&probe))
         return;
 
     probe.exclusions.count = 0;

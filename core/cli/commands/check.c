@@ -22,7 +22,7 @@ static tickbox_instant first_firing(const struct tb_job_spec *job,
                                     const struct tb_trigger_spec *trigger, tickbox_instant now)
 {
     tickbox_instant anchor = now;
-    const tickbox_instant nominal = tb_schedule_timing(trigger->schedule) == TB_TIMING_REBOOT
+    const tickbox_instant nominal = tb_schedule_is_at_startup(trigger->schedule)
                                         ? now
                                         : tb_schedule_first(trigger->schedule, now, &anchor);
 

@@ -102,8 +102,8 @@ static enum tb_exit print_firings(const struct preview *preview, const struct tb
 /* On standard error, so that standard output has only times. */
 static void describe(const struct cursor *cursor)
 {
-    const bool ended = cursor->planned == TICKBOX_NEVER &&
-                       tb_schedule_timing(cursor->trigger->schedule) != TB_TIMING_REBOOT;
+    const bool ended =
+        cursor->planned == TICKBOX_NEVER && !tb_schedule_is_at_startup(cursor->trigger->schedule);
     struct tb_text words = {0};
     struct tb_text line = {0};
 

@@ -99,7 +99,7 @@ static void warn_if_idle(struct tb_change *change, const struct tb_view *view,
     /* The program was warned when it added the trigger, which may have fired since. */
     if (change->previous && !view->section->place.source->is_file)
         return;
-    if (tb_schedule_timing(schedule) == TB_TIMING_REBOOT ||
+    if (tb_schedule_is_at_startup(schedule) ||
         tb_schedule_first(schedule, now, &anchor) != TICKBOX_NEVER)
         return;
 
@@ -117,8 +117,7 @@ static bool fires_once(const struct tb_view *view, const struct tb_schedule *sch
 {
     const enum tb_key kind = tb_timing_kind(view);
 
-    return kind == TB_KEY_AT || kind == TB_KEY_AFTER ||
-           tb_schedule_timing(schedule) == TB_TIMING_REBOOT;
+    return kind == TB_KEY_AT || kind == TB_KEY_AFTER || tb_schedule_is_at_startup(schedule);
 }
 
 /* Fills in all but the data. The schedule is NULL after an error. */

@@ -61,7 +61,8 @@ static void one_shots_are_described(void)
     check_words("at=2027-03-14 09:30:15", "once, at 2027-03-14 09:30:15, UTC");
     check_words("after=90s", "once, after 1 minute 30 seconds");
     check_words("after=0", "once, right away");
-    check_words("cron=@reboot", "once, when the scheduler starts");
+    check_words("cron=@reboot", "once for each boot, when the scheduler first starts");
+    check_words("cron=@start", "each time the scheduler starts");
 }
 
 static void elapsed_periods_are_described(void)

@@ -155,6 +155,7 @@ static void keys_that_make_no_sense_together_are_refused(void)
     CHECK_REFUSED("at=2027-01-01|after=5s", "error after:");
     CHECK_REFUSED("after=5s|start=2027-01-01", "error start:");
     CHECK_REFUSED("cron=@reboot|weekdays=sun", "error except: @reboot");
+    CHECK_REFUSED("cron=@start|after=5s", "error after: @reboot and @start");
     CHECK_REFUSED("every=1h|start=2027-02-01|end=2027-01-31", "error end: `end` is before `start`");
 }
 
@@ -190,7 +191,7 @@ static void each_rule_says_how_it_takes_a_step_of_the_clock(void)
         {"every=1d", TB_TIMING_FIXED},        {"nth_day=1 of year", TB_TIMING_FIXED},
         {"cron=@hourly", TB_TIMING_WILDCARD}, {"every=1h|window=9-17", TB_TIMING_WILDCARD},
         {"every=24h", TB_TIMING_ELAPSED},     {"after=1d", TB_TIMING_ELAPSED},
-        {"cron=@REBOOT", TB_TIMING_REBOOT},
+        {"cron=@REBOOT", TB_TIMING_REBOOT},   {"cron=@start", TB_TIMING_START},
     };
 
     for (size_t i = 0; i < TB_COUNT(cases); i++) {
