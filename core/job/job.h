@@ -16,6 +16,7 @@
 #include "engine/run.h"
 #include "job/event.h"
 #include "job/jobs.h"
+#include "time/instant.h"
 #include "util/table.h"
 
 enum { TB_ID_SIZE = 17, TB_RECENT_RECORDS = 4 };
@@ -96,8 +97,9 @@ struct tb_attempt {
     struct tb_pairs *data; /* of its trigger or one-shot */
     uint64_t id;
     tickbox_instant planned;
-    tickbox_instant due; /* of the next try, unless it is running */
-    unsigned number;     /* the tries that have started */
+    tickbox_duration jitter; /* the part of `planned` that is jitter */
+    tickbox_instant due;     /* of the next try, unless it is running */
+    unsigned number;         /* the tries that have started */
     unsigned failures;
     bool running;
 };
@@ -174,6 +176,8 @@ struct tb_job_run {
     char *output;
     int exit_status;
     bool crashed;
+    enum tb_verdict verdict;
+    struct tb_instant_text planned_text; /* made on demand */
 };
 
 static inline struct tb_jobs *tb_jobs_of(const tickbox_scheduler *scheduler)

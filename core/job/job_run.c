@@ -101,6 +101,7 @@ void tb_attempt_open(struct tb_work *work, struct tb_attempt *attempt, uint64_t 
 {
     attempt->id = id;
     attempt->planned = work->next.due;
+    attempt->jitter = work->trigger ? work->next.due - work->next.nominal : 0;
     attempt->data = tb_pairs_ref(work->trigger ? work->trigger->data : work->next.data);
     tb_list_append(&work->attempts, &attempt->link);
     tb_firing_consume(work, now, true);

@@ -52,6 +52,16 @@ int tb_jobs_simulate_outage(tickbox_scheduler *scheduler, tickbox_duration durat
 tickbox_duration tb_run_kill_after(const tickbox_run *run);
 int tb_run_report_exit(tickbox_run *run, int exit_status, const char *last_output);
 
+/* What a run means by a result other than 0. */
+enum tb_verdict { TB_VERDICT_FAILED, TB_VERDICT_FAILED_FOR_GOOD, TB_VERDICT_SKIPPED };
+
+/* tickbox_run_fail(), tickbox_run_fail_for_good() or tickbox_run_skip(). */
+int tb_run_give_verdict(tickbox_run *run, enum tb_verdict verdict, const char *format, ...)
+    TICKBOX_PRINTF(3, 4);
+
+/* Announces the line in `record->output`, which a process printed after its run had ended. */
+int tb_jobs_announce_output(tickbox_scheduler *scheduler, const tickbox_record *record);
+
 /* Makes the outcome of a run that fails `crashed`; tickbox_run_fail() gives the cause. */
 void tb_run_mark_crashed(tickbox_run *run);
 

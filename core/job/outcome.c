@@ -109,6 +109,10 @@ static void judge_result(const struct tb_job_run *run, int result, tickbox_recor
         tb_error_set(words, "it returned %d", result);
         record->outcome = run->crashed ? TICKBOX_OUTCOME_CRASHED : TICKBOX_OUTCOME_FAILED;
         record->cause = run->cause ? run->cause : words->message;
+        if (run->verdict == TB_VERDICT_SKIPPED)
+            record->outcome = TICKBOX_OUTCOME_SKIPPED;
+        else if (run->verdict == TB_VERDICT_FAILED_FOR_GOOD)
+            run->attempt->failures = run->work->job->spec->retries; /* No retry is left. */
         return;
     }
 

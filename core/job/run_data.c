@@ -78,25 +78,99 @@ int tb_run_report_exit(tickbox_run *run, int exit_status, const char *last_outpu
     return last_output && !self->output ? -ENOMEM : 0;
 }
 
-int tickbox_run_fail(tickbox_run *run, const char *format, ...)
+TICKBOX_PRINTF(3, 0)
+static int give_verdict(tickbox_run *run, enum tb_verdict verdict, const char *format,
+                        va_list arguments)
 {
     struct tb_job_run *const self = writable(run);
     char cause[MAX_CAUSE_SIZE];
-    va_list arguments;
 
     if (!self)
         return -ENOTSUP;
 
-    va_start(arguments, format);
     const int length = vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
 
     free(self->cause);
-    self->cause = length < 0 ? NULL : strdup(cause); /* without it, the self fails all the same */
+    self->cause = length < 0 ? NULL : strdup(cause); /* The verdict stands without its cause. */
+    self->verdict = verdict;
     return 1;
 }
 
-static int announce_lines(const struct tb_job_run *run, char *text)
+int tb_run_give_verdict(tickbox_run *run, enum tb_verdict verdict, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = give_verdict(run, verdict, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+int tickbox_run_fail(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = give_verdict(run, TB_VERDICT_FAILED, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+int tickbox_run_fail_for_good(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = give_verdict(run, TB_VERDICT_FAILED_FOR_GOOD, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+int tickbox_run_skip(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = give_verdict(run, TB_VERDICT_SKIPPED, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+const char *tickbox_run_planned_text(tickbox_run *run)
+{
+    struct tb_job_run *const self = writable(run);
+
+    if (!self)
+        return NULL;
+
+    tb_lock(self->base.scheduler);
+    const struct tb_trigger_spec *const trigger = self->work->trigger;
+    const struct tb_zone *const zone =
+        trigger ? tb_schedule_zone(trigger->schedule) : tb_jobs_of(self->base.scheduler)->zone;
+
+    if (!self->planned_text.text[0])
+        self->planned_text =
+            tb_instant_format(self->base.planned - self->attempt->jitter, zone, TB_INSTANT_SECONDS);
+    tb_unlock(self->base.scheduler);
+    return self->planned_text.text;
+}
+
+int tb_jobs_announce_output(tickbox_scheduler *scheduler, const tickbox_record *record)
+{
+    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+    tickbox_record event = *record;
+
+    tb_lock(scheduler);
+    tb_listeners_yield(jobs);
+    event.node = jobs->node;
+    event.ended = tickbox_scheduler_now(scheduler);
+
+    const int result = tb_announce(jobs, TICKBOX_EVENT_OUTPUT, &event);
+    tb_unlock(scheduler);
+    return result;
+}
+
+static int announce_lines(const struct tb_job_run *run, tickbox_stream stream, char *text)
 {
     tickbox_scheduler *const scheduler = run->base.scheduler;
     int result = 0;
@@ -111,6 +185,7 @@ static int announce_lines(const struct tb_job_run *run, char *text)
     record.started = tb_instant_of(scheduler, run->started);
     record.ended = tickbox_scheduler_now(scheduler);
     record.attempt = run->attempt->number;
+    record.stream = stream;
     do {
         record.output = strsep(&text, "\n");
         result = tb_announce(tb_jobs_of(scheduler), TICKBOX_EVENT_OUTPUT, &record);
@@ -119,23 +194,43 @@ static int announce_lines(const struct tb_job_run *run, char *text)
     return result;
 }
 
-int tickbox_run_print(tickbox_run *run, const char *format, ...)
+TICKBOX_PRINTF(3, 0)
+static int print_to(tickbox_run *run, tickbox_stream stream, const char *format, va_list arguments)
 {
     const struct tb_job_run *const self = readable(run);
     struct tb_text text = {0};
-    va_list arguments;
 
     if (!self)
         return -ENOTSUP;
+    if (stream != TICKBOX_STREAM_STDOUT && stream != TICKBOX_STREAM_STDERR)
+        return -EINVAL;
     if (!(tb_jobs_of(self->base.scheduler)->events.wanted & TICKBOX_EVENT_OUTPUT))
         return 0;
 
-    va_start(arguments, format);
     tb_text_vformat(&text, format, arguments);
-    va_end(arguments);
 
-    const int result = text.failed ? -ENOMEM : announce_lines(self, text.bytes);
+    const int result = text.failed ? -ENOMEM : announce_lines(self, stream, text.bytes);
     tb_text_free(&text);
+    return result;
+}
+
+int tickbox_run_print(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = print_to(run, TICKBOX_STREAM_STDOUT, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+int tickbox_run_print_to(tickbox_run *run, tickbox_stream stream, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = print_to(run, stream, format, arguments);
+    va_end(arguments);
     return result;
 }
 

@@ -89,5 +89,9 @@ void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler)
         .get_health = host_get_health,
         .count = host_count,
         .outcome_name = tickbox_outcome_name,
+        .planned_text = tickbox_run_planned_text,
+        .print_to = tickbox_run_print_to,
+        .fail_for_good = tickbox_run_fail_for_good,
+        .skip = tickbox_run_skip,
     };
 }

@@ -165,6 +165,11 @@ void tb_render_output(struct tb_text *text, struct tb_record_view *view,
         tb_json_string(text, "event", "output");
         tb_json_string(text, "job", event->job);
         tb_json_string(text, "text", line);
+        tb_json_string(text, "stream",
+                       event->stream == TICKBOX_STREAM_STDERR ? "stderr" : "stdout");
+        tb_json_instant(text, "time", now, view->style.zone);
+        tb_json_string(text, "id", event->id);
+        tb_json_string(text, "key", event->key);
         tb_json_end(text);
         return;
     }

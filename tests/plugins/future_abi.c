@@ -3,7 +3,7 @@
 
 const tickbox_plugin *tickbox_plugin_describe(void)
 {
-    static const tickbox_plugin descriptor = {.abi_version = TICKBOX_ABI_VERSION + 41};
+    static const tickbox_plugin descriptor = {.abi_version = 42};
 
     return &descriptor;
 }

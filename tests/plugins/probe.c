@@ -149,6 +149,17 @@ static int fail_politely(const struct call *call)
     return call->host->fail(call->run, "out of %s", "paper");
 }
 
+static int fail_for_good(const struct call *call)
+{
+    call->host->print_to(call->run, TICKBOX_STREAM_STDERR, "no such %s", "account");
+    return call->host->fail_for_good(call->run, "refused with %d", 404);
+}
+
+static int skip(const struct call *call)
+{
+    return call->host->skip(call->run, "nothing for %s", call->host->planned_text(call->run));
+}
+
 static int use_streams(const struct call *call)
 {
     (void)call;
@@ -274,6 +285,8 @@ static const struct action {
     {"inheritance", show_inheritance},
     {"data", edit_data},
     {"fail", fail_politely},
+    {"fail-for-good", fail_for_good},
+    {"skip", skip},
     {"streams", use_streams},
     {"nap", nap},
     {"poll", poll_for_cancel},

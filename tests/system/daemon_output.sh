@@ -33,7 +33,8 @@ json_has_one_object_a_line() {
     configure_with 'timezone = Asia/Kolkata' 'node = n1' <<<$'[job hi]\ncommand = echo hello\nevery = 1h'
     serve --json
     wait_for_record true
-    expect_equal "$(head -n 1 daemon.out)" '{"event":"output","job":"hi","text":"hello"}'
+    expect_json daemon.out '(.[0] | del(.time)) == {event: "output", job: "hi", text: "hello",
+        stream: "stdout", id: .[1].id, key: null} and .[0].time >= .[1].started'
     expect_json daemon.out '.[1] | keys_unsorted == ["event", "id", "job", "key", "planned",
         "started", "ended", "outcome", "attempt", "count", "cause", "trigger", "executor",
         "thread", "node", "exit_status", "output"]'

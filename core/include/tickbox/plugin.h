@@ -20,7 +20,7 @@ extern "C" {
 #endif
 
 /* Rises when this header gains something. A host refuses a plugin that is newer than itself. */
-#define TICKBOX_ABI_VERSION 1
+#define TICKBOX_ABI_VERSION 2
 
 /* ---- The host ------------------------------------------------------------------------------ */
 
@@ -100,6 +100,13 @@ struct tickbox_host {
     int (*get_health)(const tickbox_host *host, tickbox_sentence_visitor *visit, void *argument);
     int64_t (*count)(const tickbox_host *host, tickbox_counter counter);
     const char *(*outcome_name)(tickbox_outcome outcome);
+
+    /* For jobs, since version 2; each is the tickbox_run_* function of its name. */
+    const char *(*planned_text)(tickbox_run *run);
+    int (*print_to)(tickbox_run *run, tickbox_stream stream, const char *format, ...)
+        TICKBOX_PRINTF(3, 4);
+    int (*fail_for_good)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+    int (*skip)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
 };
 
 /* ---- Options ------------------------------------------------------------------------------- */

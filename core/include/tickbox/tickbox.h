@@ -300,11 +300,24 @@ const char *tickbox_run_key(const tickbox_run *run);     /* NULL unless it is a 
 const char *tickbox_run_cause(const tickbox_run *run);   /* NULL unless it follows another job */
 unsigned tickbox_run_attempt(const tickbox_run *run);    /* from 1 */
 
-/* Sends text to the listeners, one event for each line. */
+/* The planned time without jitter, as ISO 8601 in the zone of its trigger or the scheduler. */
+const char *tickbox_run_planned_text(tickbox_run *run);
+
+typedef enum tickbox_stream { TICKBOX_STREAM_STDOUT, TICKBOX_STREAM_STDERR } tickbox_stream;
+
+/* Send text to the listeners, one event for each line. The first is for standard output. */
 int tickbox_run_print(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+int tickbox_run_print_to(tickbox_run *run, tickbox_stream stream, const char *format, ...)
+    TICKBOX_PRINTF(3, 4);
 
 /* Says why the run fails, for its record, and returns a value other than 0 to fail it with. */
 int tickbox_run_fail(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+/* The same, for a failure that no retry would mend: this attempt is the last. */
+int tickbox_run_fail_for_good(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+/* The same, for a run that has nothing to do. It ends `skipped`, with no retry and no follower. */
+int tickbox_run_skip(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
 /*
  * The run's data: the job's as it was when the run began, under that of its trigger or one-shot,
@@ -423,7 +436,8 @@ typedef struct tickbox_record {
     uint64_t count;        /* the firings that it stands for */
     tickbox_outcome outcome;
     unsigned attempt;
-    int exit_status; /* of a command; otherwise -1 */
+    int exit_status;       /* of a command; otherwise -1 */
+    tickbox_stream stream; /* of the line in an output event */
 } tickbox_record;
 
 typedef enum tickbox_event {

@@ -3,7 +3,7 @@
 #define TB_PLUGIN_ISOLATION_PROTOCOL_H
 
 /* Rises with any change here: an upgrade can replace the worker under a running scheduler. */
-enum { TB_PROTOCOL_VERSION = 1 };
+enum { TB_PROTOCOL_VERSION = 2 };
 
 /* What a worker finds open, besides /dev/null and one pipe for its standard output and error. */
 enum {
@@ -20,7 +20,7 @@ enum {
 enum tb_message_type {
     /* To the worker. It answers the first two with DONE. */
     TB_MESSAGE_START = 1, /* version, now, memory limit, wants last words, path, job, settings */
-    TB_MESSAGE_RUN,       /* now, planned, attempt, kill_after, id, trigger, key, cause, data */
+    TB_MESSAGE_RUN,       /* now, planned, attempt, kill_after, five texts (see host.h), data */
     TB_MESSAGE_REPLY,     /* now, result, error */
 
     /* From the worker. */
@@ -29,8 +29,8 @@ enum tb_message_type {
     TB_MESSAGE_LAST_WORDS, /* the exit status, or the negated signal */
 
     /* From the worker, during a run. */
-    TB_MESSAGE_PRINT,       /* text */
-    TB_MESSAGE_FAIL,        /* text */
+    TB_MESSAGE_PRINT,       /* stream, text */
+    TB_MESSAGE_FAIL,        /* verdict, text */
     TB_MESSAGE_REPORT_EXIT, /* exit status, last output */
     TB_MESSAGE_USES_FORCE,  /* the run has asked for kill_after, so it stops its own processes */
 

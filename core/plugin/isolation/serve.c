@@ -60,13 +60,17 @@ static int serve_last_words(struct tb_worker_call *call, struct tb_message *mess
 
 static int serve_print(struct tb_worker_call *call, struct tb_message *message)
 {
-    (void)tickbox_run_print(call->run, "%s", text_of(message));
+    const tickbox_stream stream = (tickbox_stream)tb_message_number(message);
+
+    (void)tickbox_run_print_to(call->run, stream, "%s", text_of(message));
     return 0;
 }
 
 static int serve_fail(struct tb_worker_call *call, struct tb_message *message)
 {
-    (void)tickbox_run_fail(call->run, "%s", text_of(message));
+    const enum tb_verdict verdict = (enum tb_verdict)tb_message_number(message);
+
+    (void)tb_run_give_verdict(call->run, verdict, "%s", text_of(message));
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* The host table in a worker: answered from what came with the run, or else by the scheduler. */
 #include "plugin/worker/host.h"
 
+#include "job/jobs.h"
 #include "plugin/worker/uplink.h"
 #include "time/clock.h"
 #include "util/basics.h"
@@ -21,9 +22,9 @@ static const struct tb_remote_run *remote(const tickbox_run *run)
     return (const struct tb_remote_run *)(const void *)run;
 }
 
-/* Posts a message of a number, unless that is NULL, and a text, cut short if need be. */
+/* Posts a message of a number and a text, cut short if need be. */
 TICKBOX_PRINTF(3, 0)
-static void post_text(enum tb_message_type type, const int64_t *number, const char *format,
+static void post_text(enum tb_message_type type, int64_t number, const char *format,
                       va_list arguments)
 {
     struct tb_text text = {0};
@@ -31,8 +32,7 @@ static void post_text(enum tb_message_type type, const int64_t *number, const ch
     tb_text_vformat(&text, format, arguments);
 
     struct tb_wire *const wire = tb_uplink_begin(type);
-    if (number)
-        tb_wire_number(wire, *number);
+    tb_wire_number(wire, number);
     if (text.failed)
         tb_wire_string(wire, "out of memory");
     else
@@ -44,12 +44,11 @@ static void post_text(enum tb_message_type type, const int64_t *number, const ch
 TICKBOX_PRINTF(3, 4)
 static void remote_log(const tickbox_host *host, tickbox_log_level level, const char *format, ...)
 {
-    const int64_t number = level;
     va_list arguments;
 
     (void)host;
     va_start(arguments, format);
-    post_text(TB_MESSAGE_LOG, &number, format, arguments);
+    post_text(TB_MESSAGE_LOG, level, format, arguments);
     va_end(arguments);
 }
 
@@ -60,21 +59,47 @@ static int remote_fail(tickbox_run *run, const char *format, ...)
 
     (void)run;
     va_start(arguments, format);
-    post_text(TB_MESSAGE_FAIL, NULL, format, arguments);
+    post_text(TB_MESSAGE_FAIL, TB_VERDICT_FAILED, format, arguments);
+    va_end(arguments);
+    return 1;
+}
+
+TICKBOX_PRINTF(2, 3)
+static int remote_fail_for_good(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    (void)run;
+    va_start(arguments, format);
+    post_text(TB_MESSAGE_FAIL, TB_VERDICT_FAILED_FOR_GOOD, format, arguments);
+    va_end(arguments);
+    return 1;
+}
+
+TICKBOX_PRINTF(2, 3)
+static int remote_skip(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    (void)run;
+    va_start(arguments, format);
+    post_text(TB_MESSAGE_FAIL, TB_VERDICT_SKIPPED, format, arguments);
     va_end(arguments);
     return 1;
 }
 
 /* Sends a text of any length in pieces, each of whole lines if it can be. */
-static int post_output(const char *text, size_t left)
+static int post_output(tickbox_stream stream, const char *text, size_t left)
 {
     int result;
 
     do {
         const char *const newline = left > LONGEST_TEXT ? memrchr(text, '\n', LONGEST_TEXT) : NULL;
         const size_t length = newline ? (size_t)(newline + 1 - text) : TB_MIN(left, LONGEST_TEXT);
+        struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_PRINT);
 
-        tb_wire_substring(tb_uplink_begin(TB_MESSAGE_PRINT), text, length);
+        tb_wire_number(wire, stream);
+        tb_wire_substring(wire, text, length);
         result = tb_uplink_post();
         text += length;
         left -= length;
@@ -82,19 +107,42 @@ static int post_output(const char *text, size_t left)
     return result;
 }
 
+TICKBOX_PRINTF(2, 0)
+static int print_to(tickbox_stream stream, const char *format, va_list arguments)
+{
+    struct tb_text text = {0};
+
+    if (stream != TICKBOX_STREAM_STDOUT && stream != TICKBOX_STREAM_STDERR)
+        return -EINVAL;
+    tb_text_vformat(&text, format, arguments);
+
+    const int result =
+        text.failed ? -ENOMEM : post_output(stream, tb_text_string(&text), text.length);
+    tb_text_free(&text);
+    return result;
+}
+
 TICKBOX_PRINTF(2, 3)
 static int remote_print(tickbox_run *run, const char *format, ...)
 {
-    struct tb_text text = {0};
     va_list arguments;
 
     (void)run;
     va_start(arguments, format);
-    tb_text_vformat(&text, format, arguments);
+    const int result = print_to(TICKBOX_STREAM_STDOUT, format, arguments);
     va_end(arguments);
+    return result;
+}
 
-    const int result = text.failed ? -ENOMEM : post_output(tb_text_string(&text), text.length);
-    tb_text_free(&text);
+TICKBOX_PRINTF(3, 4)
+static int remote_print_to(tickbox_run *run, tickbox_stream stream, const char *format, ...)
+{
+    va_list arguments;
+
+    (void)run;
+    va_start(arguments, format);
+    const int result = print_to(stream, format, arguments);
+    va_end(arguments);
     return result;
 }
 
@@ -134,6 +182,11 @@ static const char *remote_key(const tickbox_run *run)
 static const char *remote_cause(const tickbox_run *run)
 {
     return remote(run)->cause;
+}
+
+static const char *remote_planned_text(tickbox_run *run)
+{
+    return remote(run)->planned_text;
 }
 
 static unsigned remote_attempt(const tickbox_run *run)
@@ -288,4 +341,8 @@ const tickbox_host tb_worker_host = {
     .report_exit = remote_report_exit,
     .submit = remote_submit,
     .cancel = remote_cancel,
+    .planned_text = remote_planned_text,
+    .print_to = remote_print_to,
+    .fail_for_good = remote_fail_for_good,
+    .skip = remote_skip,
 };

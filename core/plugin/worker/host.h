@@ -13,6 +13,7 @@ struct tb_remote_run {
     const char *trigger;
     const char *key;
     const char *cause;
+    const char *planned_text;
     tickbox_instant planned;
     tickbox_duration kill_after;
     unsigned attempt;

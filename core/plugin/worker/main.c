@@ -96,6 +96,7 @@ static int read_run(struct tb_message *message, struct tb_remote_run *run)
     run->trigger = tb_message_string(message);
     run->key = tb_message_string(message);
     run->cause = tb_message_string(message);
+    run->planned_text = tb_message_string(message);
 
     const char **const data = tb_message_strings(message);
     const int result = message->fault < 0 ? message->fault : tb_pairs_new(NULL, data, &run->data);

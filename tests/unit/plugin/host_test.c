@@ -57,6 +57,35 @@ static void a_failure_reaches_the_record_and_a_diagnostic_the_log(void)
     CHECK_CONTAINS(stage_log(), "1 about to fail, 1 times\n");
 }
 
+static void a_failure_for_good_is_not_retried_and_has_its_follower(void)
+{
+    stage_add("alarm", PAIRS("plugin=probe"));
+    stage_add("job",
+              PAIRS("plugin=probe", "action=fail-for-good", "retries=3", "on_failure=alarm"));
+
+    const tickbox_record *const record = stage_run("job");
+    CHECK_INT(record->outcome, TICKBOX_OUTCOME_FAILED);
+    CHECK_TEXT(record->cause, "refused with 404");
+    CHECK_TEXT(stage_errors(), "no such account\n");
+    advance(TICKBOX_HOUR);
+    CHECK_TEXT(stage_take_record()->job, "alarm");
+    CHECK_INT(stage_records_left(), 0);
+}
+
+static void a_skipped_run_has_no_sequel_and_knows_its_time_without_jitter(void)
+{
+    stage_add("next", PAIRS("plugin=probe"));
+    stage_add("job", PAIRS("plugin=probe", "action=skip", "cron=0 18 * * *", "timezone=Asia/Seoul",
+                           "jitter=1h", "retries=3", "on_failure=next", "on_success=next"));
+    advance(5 * TICKBOX_HOUR);
+
+    const tickbox_record *const record = stage_take_record();
+    CHECK_INT(record->outcome, TICKBOX_OUTCOME_SKIPPED);
+    CHECK_TEXT(record->cause, "nothing for 2027-01-15T18:00:00+09:00");
+    CHECK(record->planned > STAGE_START + TICKBOX_HOUR);
+    CHECK_INT(stage_records_left(), 0);
+}
+
 static void data_is_changed_refused_and_kept(void)
 {
     stage_add("job", PAIRS("plugin=probe", "action=data", "data.old=1", "data.stays=2"));
@@ -200,6 +229,8 @@ static void play(void (*scenario)(void))
     ROW(options_arrive_typed_or_as_their_defaults) \
     ROW(a_run_knows_itself_and_the_time) \
     ROW(a_failure_reaches_the_record_and_a_diagnostic_the_log) \
+    ROW(a_failure_for_good_is_not_retried_and_has_its_follower) \
+    ROW(a_skipped_run_has_no_sequel_and_knows_its_time_without_jitter) \
     ROW(data_is_changed_refused_and_kept) \
     ROW(a_sleep_follows_the_clock_and_ends_at_a_time_out) \
     ROW(a_cancellation_wakes_a_poll_and_spares_the_next_run) \

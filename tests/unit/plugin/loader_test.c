@@ -66,7 +66,7 @@ static void a_file_that_is_no_plugin_is_named_with_the_cause(void)
     check_refused(build_path("plugins/executors/.libs/thread-pool.so"),
                   "is an executor plugin, not a job plugin");
     check_refused(build_path("tests/plugins/.libs/future_abi.so"), "ABI version 42");
-    CHECK_CONTAINS(error.message, "this tickbox's ABI version 1");
+    CHECK_CONTAINS(error.message, "this tickbox's ABI version 2");
     stage_close();
 }
 

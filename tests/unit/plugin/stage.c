@@ -28,6 +28,7 @@ static struct tb_text copy;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct tb_text output;
+static struct tb_text errors;
 static struct tb_text diagnostics;
 static struct kept_record records[MAX_RECORDS];
 static size_t record_count;
@@ -58,6 +59,8 @@ static void hear(tickbox_event event, const tickbox_record *record, void *unused
         tb_text_format(&output, "%s\n", record->output);
     else
         keep_record(record);
+    if (event == TICKBOX_EVENT_OUTPUT && record->stream == TICKBOX_STREAM_STDERR)
+        tb_text_format(&errors, "%s\n", record->output);
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
 }
@@ -74,6 +77,7 @@ tickbox_scheduler *stage_open(tickbox_clock **clock)
 {
     record_count = taken_count = 0;
     tb_text_reset(&output);
+    tb_text_reset(&errors);
     tb_text_reset(&diagnostics);
 
     if (clock) {
@@ -128,6 +132,7 @@ void stage_begin(const char *job, const char *key, const char *const *data)
 
     pthread_mutex_lock(&lock);
     tb_text_reset(&output);
+    tb_text_reset(&errors);
     pthread_mutex_unlock(&lock);
 
     REQUIRE((key ? tickbox_job_submit(scheduler, job, &one_shot, 1, NULL)
@@ -170,6 +175,11 @@ static const char *copy_of(const struct tb_text *text)
 const char *stage_output(void)
 {
     return copy_of(&output);
+}
+
+const char *stage_errors(void)
+{
+    return copy_of(&errors);
 }
 
 const char *stage_log(void)

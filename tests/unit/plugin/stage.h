@@ -31,8 +31,9 @@ size_t stage_records_left(void);
 /* stage_begin() without a key, and stage_take_record(). */
 const tickbox_record *stage_run(const char *job);
 
-/* Copies, each valid until the next call of either. Every line ends with a newline. */
+/* Copies, each valid until the next call of any. Every line ends with a newline. */
 const char *stage_output(void);
+const char *stage_errors(void); /* the part of the output that was for standard error */
 const char *stage_log(void);
 
 /* Waits for output that has `label`, and returns the number after that. */
