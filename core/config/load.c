@@ -2,6 +2,7 @@
 #include "config/load.h"
 
 #include "config/syntax/files.h"
+#include "job/jobs.h"
 #include "util/error.h"
 
 #include <stdlib.h>
@@ -77,6 +78,20 @@ static void load(struct tb_change *change, const char *path)
     }
 }
 
+/* A refused file leaves the one before in force, which `health` tells until a load succeeds. */
+static int finish_load(struct tb_change *change, tickbox_error *error)
+{
+    tickbox_scheduler *const scheduler = change->scheduler;
+    const bool had_file = change->config->path != NULL;
+
+    if (change->committed || had_file)
+        tb_jobs_set_problem(scheduler, change->committed
+                                           ? NULL
+                                           : "The last reload was refused, so the configuration "
+                                             "from before it is in force; the log says why");
+    return tb_change_end(change, error);
+}
+
 int tb_config_load(tickbox_scheduler *scheduler, const char *path, enum tb_purpose purpose,
                    tickbox_error *error)
 {
@@ -88,7 +103,7 @@ int tb_config_load(tickbox_scheduler *scheduler, const char *path, enum tb_purpo
         return result;
     change.purpose = purpose;
     load(&change, path);
-    return tb_change_end(&change, error);
+    return finish_load(&change, error);
 }
 
 int tickbox_config_load(tickbox_scheduler *scheduler, const char *path, tickbox_error *error)
@@ -107,7 +122,7 @@ int tickbox_config_reload(tickbox_scheduler *scheduler, tickbox_error *error)
         load(&change, change.config->path);
     else
         tb_report_failure(&change.report, -ENOENT, (struct tb_place){0}, "no file has been loaded");
-    return tb_change_end(&change, error);
+    return finish_load(&change, error);
 }
 
 struct socket_search {

@@ -36,12 +36,16 @@ struct tb_instance {
     const void *functions; /* the table of its kind */
     void *state;           /* what the functions get as `instance` */
     tickbox_destructor *release;
-    void *owner; /* what `release` gets, to destroy the instance; no lock is held */
+    void *owner;          /* what `release` gets, to destroy the instance; no lock is held */
+    uint32_t abi_version; /* of the plugin, which tells where `functions` ends */
 };
 
 enum { TB_MAX_EXECUTOR_NAMES = 255 };
 
 struct tb_executor;
+
+/* A copy of an executor plugin's table, with zeros for what its ABI version did not have. */
+tickbox_executor_functions tb_executor_functions(const void *table, uint32_t abi_version);
 
 /*
  * Makes an executor that nothing uses yet; on success it owns the instance. Fails if the scheduler
@@ -65,6 +69,8 @@ void tb_engine_set_default_executor(tickbox_scheduler *scheduler, struct tb_exec
 /* The host's functions for executors; see plugin.h. */
 tickbox_run **tb_run_link(tickbox_run *run);
 tickbox_run **tb_run_scope(tickbox_run *run);
+void *tb_run_memory(tickbox_run *run);
+void *tb_run_job_memory(tickbox_run *run);
 bool tb_run_skippable(const tickbox_run *run);
 int tb_run_priority(const tickbox_run *run);
 

@@ -49,6 +49,15 @@ static int enrol(struct tb_executor *executor, const char *name, tickbox_error *
     return 0;
 }
 
+tickbox_executor_functions tb_executor_functions(const void *table, uint32_t abi_version)
+{
+    tickbox_executor_functions functions = {0};
+
+    memcpy(&functions, table,
+           abi_version < 2 ? offsetof(tickbox_executor_functions, overlap) : sizeof functions);
+    return functions;
+}
+
 int tb_executor_new(tickbox_scheduler *scheduler, const char *name,
                     const struct tb_instance *instance, struct tb_executor **result,
                     tickbox_error *error)
@@ -61,12 +70,14 @@ int tb_executor_new(tickbox_scheduler *scheduler, const char *name,
     *executor = (struct tb_executor){
         .scheduler = scheduler,
         .instance = *instance,
-        .functions = instance->functions,
+        .functions = tb_executor_functions(instance->functions, instance->abi_version),
         .traits = {.threads = 1, .idle_timeout = TICKBOX_FOREVER},
         .references = 1,
     };
-    if (executor->functions->describe)
-        executor->functions->describe(instance->state, &executor->traits);
+    if (executor->functions.describe)
+        executor->functions.describe(instance->state, &executor->traits);
+    if (executor->traits.threads_per_job < 1)
+        executor->traits.threads_per_job = INT64_MAX;
     tb_workers_init(executor);
 
     tb_lock(scheduler);
@@ -159,22 +170,31 @@ void tb_engine_set_default_executor(tickbox_scheduler *scheduler, struct tb_exec
     tb_unlock(scheduler);
 }
 
+static void mark_queued(tickbox_run *run, bool queued)
+{
+    if (tb_named_run_of(run))
+        TB_CONTAINER(run, struct tb_named_run, run)->in_executor_queue = queued;
+}
+
 void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
 {
     tickbox_scheduler *const scheduler = executor->scheduler;
     const struct tb_instance *const instance = &executor->instance;
     bool taken;
 
-    if (tb_executor_borrows_threads(executor)) {
-        taken = executor->functions->execute_in_a_box(instance->host, instance->state, run);
+    if (executor->functions.overlap == TICKBOX_OVERLAP_BY_HOST && tb_run_skippable(run)) {
+        taken = false;
+    } else if (tb_executor_borrows_threads(executor)) {
+        taken = executor->functions.execute_in_a_box(instance->host, instance->state, run);
         if (taken) {
+            mark_queued(run, true);
             executor->runs++;
             tb_executor_call_worker(executor);
         }
     } else {
         executor->references++;
         tb_unlock(scheduler);
-        taken = executor->functions->execute_in_a_box(instance->host, instance->state, run);
+        taken = executor->functions.execute_in_a_box(instance->host, instance->state, run);
         tb_lock(scheduler);
         drop_reference(executor);
     }
@@ -184,12 +204,26 @@ void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
 
 tickbox_run *tb_executor_take(struct tb_executor *executor)
 {
-    tickbox_run *const ready = executor->ready;
+    tickbox_run *run = executor->ready;
 
     executor->ready = NULL;
-    if (ready)
-        return ready;
-    return executor->functions->next_run(executor->instance.host, executor->instance.state);
+    if (!run)
+        run = executor->functions.next_run(executor->instance.host, executor->instance.state);
+    if (run)
+        mark_queued(run, false);
+    return run;
+}
+
+bool tb_executor_withdraw(struct tb_executor *executor, tickbox_run *run)
+{
+    if (!executor->functions.withdraw)
+        return false;
+
+    executor->functions.withdraw(executor->instance.host, executor->instance.state, run);
+    mark_queued(run, false);
+    executor->runs--;
+    tb_executor_call_worker(executor); /* the run may have kept another one from starting */
+    return true;
 }
 
 /*
@@ -212,7 +246,7 @@ void tb_executor_call_worker(struct tb_executor *executor)
 
 void tb_executor_finished(struct tb_executor *executor, tickbox_run *run)
 {
-    if (executor->functions->finished)
-        executor->functions->finished(executor->instance.host, executor->instance.state, run);
+    if (executor->functions.finished)
+        executor->functions.finished(executor->instance.host, executor->instance.state, run);
     executor->runs--;
 }

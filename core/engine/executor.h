@@ -7,9 +7,9 @@
 struct tb_executor {
     tickbox_scheduler *scheduler;
     struct tb_instance instance;
-    const tickbox_executor_functions *functions;
-    tickbox_executor_traits traits;
-    unsigned index; /* of its name */
+    tickbox_executor_functions functions; /* with zeros for what an older plugin lacks */
+    tickbox_executor_traits traits;       /* `threads_per_job` is INT64_MAX for no limit */
+    unsigned index;                       /* of its name */
     size_t references;
     struct tb_deferred_call destruction;
     struct tb_link link; /* in the scheduler's list */
@@ -27,7 +27,7 @@ struct tb_executor {
 
 static inline bool tb_executor_borrows_threads(const struct tb_executor *executor)
 {
-    return executor->functions->next_run != NULL;
+    return executor->functions.next_run != NULL;
 }
 
 /* ---- executor.c ---- */
@@ -43,6 +43,9 @@ void tb_executor_call_worker(struct tb_executor *executor);
 
 /* The next run that may start, or NULL. */
 tickbox_run *tb_executor_take(struct tb_executor *executor);
+
+/* Takes a run out of the plugin's queue, if the plugin can do that. */
+bool tb_executor_withdraw(struct tb_executor *executor, tickbox_run *run);
 
 /* For each run that was taken, before it ends or is discarded. */
 void tb_executor_finished(struct tb_executor *executor, tickbox_run *run);

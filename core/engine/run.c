@@ -37,6 +37,28 @@ void tb_run_submit(tickbox_scheduler *scheduler, tickbox_run *run)
         tb_loop_enqueue(scheduler, run);
 }
 
+/* The executor on lent threads that has the run in its queue, or NULL. */
+static struct tb_executor *queue_owner(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named && named->in_executor_queue ? named->executor : NULL;
+}
+
+bool tb_run_withdrawn(tickbox_run *run)
+{
+    return queue_owner(run) && tb_executor_withdraw(queue_owner(run), run);
+}
+
+const char *tb_run_why_waiting(tickbox_run *run)
+{
+    const struct tb_executor *const executor = queue_owner(run);
+
+    if (!executor || !executor->functions.why_waiting)
+        return NULL;
+    return executor->functions.why_waiting(executor->instance.host, executor->instance.state, run);
+}
+
 bool tb_run_begin(tickbox_scheduler *scheduler, tickbox_run *run, struct tb_execution *execution)
 {
     execution->run = run;
@@ -102,6 +124,8 @@ void tb_run_discard(tickbox_scheduler *scheduler, tickbox_run *run)
     scheduler->waiting_count--;
     class_of(run)->discard(scheduler, run);
     tb_engine_note_progress(scheduler);
+    if (!tb_list_is_empty(&scheduler->deferred_calls))
+        tb_loop_wake(scheduler);
 }
 
 void tb_run_decline(tickbox_scheduler *scheduler, tickbox_run *run)
@@ -187,6 +211,18 @@ tickbox_run **tb_run_scope(tickbox_run *run)
     const struct tb_named_run *const named = tb_named_run_of(run);
 
     return named ? named->scope : NULL;
+}
+
+void *tb_run_memory(tickbox_run *run)
+{
+    return tb_named_run_of(run) ? TB_CONTAINER(run, struct tb_named_run, run)->memory : NULL;
+}
+
+void *tb_run_job_memory(tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named ? named->job_memory : NULL;
 }
 
 bool tb_run_skippable(const tickbox_run *run)

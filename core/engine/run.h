@@ -49,6 +49,12 @@ struct tb_run_class {
     void (*discard)(tickbox_scheduler *scheduler, tickbox_run *run);
 };
 
+/* What an executor keeps for one job. It starts as zeros, and outlives the runs that point to it.
+ */
+struct tb_job_memory {
+    uint64_t words[TICKBOX_JOB_MEMORY_SIZE / sizeof(uint64_t)];
+};
+
 /* The engine's part of a named job's run. Whoever owns the run may read it without the lock. */
 struct tb_named_run {
     tickbox_run run;
@@ -57,9 +63,14 @@ struct tb_named_run {
     struct tb_executor *executor; /* NULL for the hook */
     const char *job;
     tickbox_run **scope;
+    struct tb_job_memory *job_memory;
     tickbox_instant planned;
     int priority;
     bool skippable;
+
+    /* These start as zeros, and only the engine and the executor touch them. */
+    bool in_executor_queue; /* an executor on lent threads took it, and has not given it out */
+    uint64_t memory[TICKBOX_RUN_MEMORY_SIZE / sizeof(uint64_t)];
 };
 
 /* NULL for a timer's run. */
@@ -75,6 +86,20 @@ struct tb_executor *tb_run_executor(const tickbox_scheduler *scheduler, const ti
 
 /* Sends a run that is due on its way. It may have been declined by the time this returns. */
 void tb_run_submit(tickbox_scheduler *scheduler, tickbox_run *run);
+
+/*
+ * Says that a named run which was submitted and has not begun is no longer wanted, while its key
+ * and data can still be read. Returns true if its executor let go of it: then the caller must pass
+ * it to tb_run_discard() before the lock is dropped. Otherwise it comes back through `begin` or
+ * `decline`, from which this may be called too.
+ */
+bool tb_run_withdrawn(tickbox_run *run);
+
+/*
+ * Why the executor holds back a named run that waits: a clause to copy at once. NULL if it gives no
+ * reason, or the run only waits for a thread.
+ */
+const char *tb_run_why_waiting(tickbox_run *run);
 
 /* The steps, for a worker, which has to tell its executor in between. */
 bool tb_run_begin(tickbox_scheduler *scheduler, tickbox_run *run, struct tb_execution *execution);

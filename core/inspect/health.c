@@ -64,6 +64,10 @@ static int check_all(struct checkup *checkup)
 
     checkup->problems += tb_say_store_problem(&checkup->sentences, checkup->scheduler,
                                               result == -EIO ? &error : NULL);
+    if (tb_jobs_get_problem(checkup->scheduler, &error)) {
+        tb_say(&checkup->sentences, "%s", error.message);
+        checkup->problems++;
+    }
     return result == -EIO ? 0 : result;
 }
 

@@ -38,6 +38,7 @@ struct tb_jobs {
     struct tb_durable *durable; /* NULL without a store */
     struct tb_zone *zone;
     char *node;
+    tickbox_error problem; /* see tb_jobs_set_problem(); empty if there is none */
     uint64_t next_id;
     size_t running;
     bool down; /* in a simulated outage */
@@ -51,7 +52,8 @@ struct tb_jobs {
 /* What the runs of one version of a job share. */
 struct tb_version {
     size_t references;
-    tickbox_run *scope; /* the executor's */
+    tickbox_run *scope; /* this and the next are the executor's */
+    struct tb_job_memory memory;
 };
 
 struct tb_job {

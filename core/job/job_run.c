@@ -45,10 +45,15 @@ void tb_job_run_withdraw(struct tb_work *work)
 
     if (!run)
         return;
+
+    const bool returned = tb_run_withdrawn(&run->base.run);
+
     leave_queue(run);
     free(run->attempt);
     run->attempt = NULL;
     run->work = NULL;
+    if (returned)
+        tb_run_discard(run->base.scheduler, &run->base.run);
 }
 
 static tb_elapsed stuck_from(const struct tb_job_run *run)
@@ -274,7 +279,7 @@ static void discard(tickbox_scheduler *scheduler, tickbox_run *run)
 
 static void skip(const struct tb_job_run *run, struct tb_work *work, tickbox_instant now)
 {
-    const char *const cause = run->base.skippable && run->version->scope
+    const char *const cause = run->base.skippable
                                   ? "an earlier run had not finished (overlap = skip)"
                               : run->base.executor ? "its executor declined it"
                                                    : "the hook declined it";
@@ -340,6 +345,7 @@ int tb_job_run_submit(struct tb_work *work, tb_elapsed now)
                 .executor = spec->executor,
                 .job = spec->name,
                 .scope = own_scope ? NULL : &job->version->scope, /* a key never overlaps itself */
+                .job_memory = &job->version->memory,
                 .planned = retry ? retry->planned : work->next.due,
                 .priority = work->trigger ? work->trigger->priority : 0,
                 .skippable = skippable,

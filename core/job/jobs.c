@@ -276,6 +276,21 @@ void tb_jobs_set_zone(tickbox_scheduler *scheduler, struct tb_zone *zone)
     tb_zone_unref(old);
 }
 
+void tb_jobs_set_problem(tickbox_scheduler *scheduler, const char *sentence)
+{
+    tb_lock(scheduler);
+    tb_error_set(&tb_jobs_of(scheduler)->problem, "%s", sentence ? sentence : "");
+    tb_unlock(scheduler);
+}
+
+bool tb_jobs_get_problem(tickbox_scheduler *scheduler, tickbox_error *problem)
+{
+    tb_lock(scheduler);
+    *problem = tb_jobs_of(scheduler)->problem;
+    tb_unlock(scheduler);
+    return *problem->message != '\0';
+}
+
 int tb_jobs_simulate_outage(tickbox_scheduler *scheduler, tickbox_duration duration)
 {
     struct tb_jobs *const jobs = tb_jobs_of(scheduler);

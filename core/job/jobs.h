@@ -45,6 +45,18 @@ void tb_job_facts_release(struct tb_job_facts *facts);
 /* Whether the store is failing, and why. */
 bool tb_jobs_store_problem(tickbox_scheduler *scheduler, tickbox_error *problem);
 
+/* Sets a problem of a higher layer, which fails `health`, or clears it with NULL. Copies it. */
+void tb_jobs_set_problem(tickbox_scheduler *scheduler, const char *sentence);
+
+/* Whether there is such a problem, and which. */
+bool tb_jobs_get_problem(tickbox_scheduler *scheduler, tickbox_error *problem);
+
+/*
+ * For an executor on lent threads, so with the lock held: a value of the data that a run, which may
+ * still wait, would see now. It changes nothing in the run. NULL for a withdrawn run or a timer's.
+ */
+const char *tb_run_peek_data(const tickbox_run *run, const char *name);
+
 /* For simulation: runs in progress are lost, and nothing happens while the clock leaps ahead. */
 int tb_jobs_simulate_outage(tickbox_scheduler *scheduler, tickbox_duration duration);
 

@@ -274,6 +274,26 @@ const char *tickbox_run_data(tickbox_run *run, const char *name)
     return self && name && make_view(self) == 0 ? tb_pairs_get(self->view, name) : NULL;
 }
 
+const char *tb_run_peek_data(const tickbox_run *run, const char *name)
+{
+    const struct tb_job_run *const self = readable(run);
+    const struct tb_work *const work = self ? self->work : NULL;
+
+    if (!work || !name)
+        return NULL;
+
+    const struct tb_attempt *const attempt =
+        self->attempt ? self->attempt : tb_work_next_retry(work);
+    const struct tb_pairs *const next = work->trigger ? work->trigger->data : work->next.data;
+    const struct tb_pairs *const layers[] = {attempt && attempt->number > 0 ? attempt->data : next,
+                                             work->job->data, self->spec->data};
+    const char *value = NULL;
+
+    for (size_t i = 0; i < TB_COUNT(layers) && !value; i++)
+        value = tb_pairs_get(layers[i], name);
+    return value;
+}
+
 const char *const *tickbox_run_all_data(tickbox_run *run)
 {
     struct tb_job_run *const self = writable(run);

@@ -31,6 +31,7 @@ int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *
         .state = made->state,
         .release = tb_plugin_instance_free,
         .owner = made,
+        .abi_version = plugin->descriptor->abi_version,
     };
     return 0;
 }

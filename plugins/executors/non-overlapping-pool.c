@@ -1,14 +1,16 @@
 /*
- * The non-overlapping-pool executor: a pool in which only one run of a scope is ready or in
- * progress at a time. The others wait in the scope, where they hold no thread.
- *
- * A scope is NULL while it is free, TAKEN while it has one run, and otherwise the queue of those
- * that wait.
+ * The non-overlapping-pool executor: a pool in which only one run of a job's scope is ready or in
+ * progress at a time. The others are held, without a thread. A run that has no scope, such as a
+ * timer's, is ready at once.
  */
 #include "pool.h"
 
-/* Any address that is no run's would do. */
-#define TAKEN(instance) ((tickbox_run *)(instance))
+static const tickbox_option options[] = {
+    {"threads", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_POSITIVE, offsetof(struct pool, threads),
+     "64", "the most runs at one time; threads are started on demand"},
+    POOL_IDLE_TIMEOUT_OPTION,
+    TICKBOX_OPTIONS_END,
+};
 
 static void describe(const void *instance, tickbox_executor_traits *traits)
 {
@@ -18,40 +20,59 @@ static void describe(const void *instance, tickbox_executor_traits *traits)
 
 static bool execute_in_a_box(const tickbox_host *host, void *instance, tickbox_run *run)
 {
-    tickbox_run **const scope = host->scope(run);
+    struct pool *const pool = instance;
+    struct pool_job *const job = pool_job_of(host, pool, run);
 
-    if (!scope || !*scope) {
-        if (scope)
-            *scope = TAKEN(instance);
-        return pool_admit(host, instance, run);
-    }
-    if (host->skippable(run))
+    if (job == &pool->timers || !host->scope(run)) {
+        pool_add(host, pool, job, run);
+    } else if (!job->scope_taken) {
+        job->scope_taken = true;
+        pool_add(host, pool, job, run);
+    } else if (host->skippable(run)) {
         return false;
-
-    if (*scope == TAKEN(instance))
-        *scope = NULL;
-    queue_add(host, scope, run);
+    } else {
+        queue_add(host, &job->held, run, host->run_memory(run));
+    }
     return true;
+}
+
+static void pass_scope_on(const tickbox_host *host, struct pool *pool, struct pool_job *job)
+{
+    tickbox_run *const next = queue_take(host, &job->held);
+
+    job->scope_taken = next != NULL;
+    if (next)
+        pool_add(host, pool, job, next);
 }
 
 static void finished(const tickbox_host *host, void *instance, tickbox_run *run)
 {
-    tickbox_run **const scope = host->scope(run);
+    struct pool *const pool = instance;
+    struct pool_job *const job = pool_job_of(host, pool, run);
 
-    if (!scope)
-        return;
-    if (*scope == TAKEN(instance)) {
-        *scope = NULL;
-        return;
-    }
-    pool_admit(host, instance, queue_take(host, scope));
-    if (!*scope)
-        *scope = TAKEN(instance);
+    job->running--;
+    if (job->scope_taken && host->scope(run))
+        pass_scope_on(host, pool, job);
 }
 
-static const tickbox_executor_functions functions = {describe, execute_in_a_box, pool_next_run,
-                                                     finished};
+static void withdraw(const tickbox_host *host, void *instance, tickbox_run *run)
+{
+    struct pool_job *const job = host->job_memory(run);
+
+    if (queue_remove(host, run) == &job->ready && host->scope(run))
+        pass_scope_on(host, instance, job);
+    pool_update_line(host, instance, job);
+}
+
+static const tickbox_executor_functions functions = {
+    .describe = describe,
+    .execute_in_a_box = execute_in_a_box,
+    .next_run = pool_next_run,
+    .finished = finished,
+    .overlap = TICKBOX_OVERLAP_BY_EXECUTOR,
+    .withdraw = withdraw,
+};
 
 TICKBOX_EXECUTOR_PLUGIN("non-overlapping-pool",
-                        "runs jobs side by side, but never beside themselves", struct pool,
-                        pool_options, NULL, NULL, functions)
+                        "runs jobs side by side, but never beside themselves", struct pool, options,
+                        NULL, NULL, functions)

@@ -1,33 +1,115 @@
-/* What the shipped executors share. */
+/* The line in which the jobs of a pool take turns for a free thread. */
 #include "pool.h"
-
-const tickbox_option pool_options[] = {
-    {"threads", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_POSITIVE, offsetof(struct pool, threads),
-     "64", "the most runs at one time; threads are started on demand"},
-    {"idle_timeout", TICKBOX_OPTION_DURATION, TICKBOX_OPTION_POSITIVE,
-     offsetof(struct pool, idle_timeout), "60s", "how long a thread stays without work"},
-    TICKBOX_OPTIONS_END,
-};
 
 void pool_describe(const void *instance, tickbox_executor_traits *traits)
 {
     const struct pool *const pool = instance;
 
     traits->threads = pool->threads;
+    traits->threads_per_job = pool->threads_per_job;
     traits->idle_timeout = pool->idle_timeout;
+    traits->resizable = true;
 }
 
-bool pool_admit(const tickbox_host *host, void *instance, tickbox_run *run)
+/*
+ * The first job in line whose next run is due at the same instant as `run` and has a lower
+ * priority, or NULL. The jobs of one instant stand in order of priority, so the search from the
+ * back can end at the first that is not lower. A pool without priorities never searches.
+ */
+static struct pool_job *first_outranked(const tickbox_host *host, const struct pool *pool,
+                                        const tickbox_run *run)
 {
-    struct pool *const pool = instance;
+    const int priority = host->priority(run);
 
-    queue_add(host, &pool->ready, run);
-    return true;
+    if (priority <= pool->lowest_priority)
+        return NULL;
+
+    const tickbox_instant planned = host->planned(run);
+    struct pool_job *outranked = NULL;
+    struct pool_job *other = pool->turn;
+
+    do {
+        other = other->previous;
+        if (host->planned(other->ready.first) != planned)
+            continue;
+        if (host->priority(other->ready.first) >= priority)
+            break;
+        outranked = other;
+    } while (other != pool->turn);
+    return outranked;
+}
+
+static void join_line(const tickbox_host *host, struct pool *pool, struct pool_job *job)
+{
+    if (!pool->turn) {
+        pool->turn = job->next = job->previous = job;
+        return;
+    }
+
+    struct pool_job *const outranked = first_outranked(host, pool, job->ready.first);
+
+    job->next = outranked ? outranked : pool->turn;
+    job->previous = job->next->previous;
+    job->previous->next = job;
+    job->next->previous = job;
+    if (outranked == pool->turn)
+        pool->turn = job;
+}
+
+static void leave_line(struct pool *pool, struct pool_job *job)
+{
+    if (pool->turn == job)
+        pool->turn = job->next == job ? NULL : job->next;
+    job->previous->next = job->next;
+    job->next->previous = job->previous;
+    job->next = NULL;
+}
+
+static bool wants_thread(const struct pool *pool, const struct pool_job *job)
+{
+    return job->ready.first && !pool_job_is_at_limit(pool, job);
+}
+
+void pool_update_line(const tickbox_host *host, struct pool *pool, struct pool_job *job)
+{
+    if (!job->next && wants_thread(pool, job))
+        join_line(host, pool, job);
+    else if (job->next && !wants_thread(pool, job))
+        leave_line(pool, job);
+}
+
+void pool_add(const tickbox_host *host, struct pool *pool, struct pool_job *job, tickbox_run *run)
+{
+    struct place *place = NULL;
+
+    if (job != &pool->timers) {
+        const int priority = host->priority(run);
+
+        if (priority < pool->lowest_priority)
+            pool->lowest_priority = priority;
+        place = host->run_memory(run);
+    }
+    queue_add(host, &job->ready, run, place);
+    if (!job->next && !pool_job_is_at_limit(pool, job))
+        join_line(host, pool, job);
 }
 
 tickbox_run *pool_next_run(const tickbox_host *host, void *instance)
 {
     struct pool *const pool = instance;
+    struct pool_job *const job = pool->turn;
 
-    return queue_take(host, &pool->ready);
+    if (!job)
+        return NULL;
+
+    tickbox_run *const run = queue_take(host, &job->ready);
+
+    job->running++;
+    if (!wants_thread(pool, job)) {
+        leave_line(pool, job);
+    } else if (job->next != job) {
+        leave_line(pool, job);
+        join_line(host, pool, job);
+    }
+    return run;
 }

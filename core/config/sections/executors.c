@@ -10,9 +10,11 @@ static const char DEFAULT_EXECUTOR[] = "non-overlapping-pool";
 
 bool tb_executor_ignores_overlap(const struct tb_definition *executor)
 {
-    const char *const name = executor->use.plugin ? executor->use.plugin->descriptor->name : "";
+    const struct tb_plugin *const plugin = executor->use.plugin;
 
-    return strcmp(name, "single-thread") == 0 || strcmp(name, "thread-pool") == 0;
+    return plugin &&
+           tb_executor_functions(plugin->descriptor->functions, plugin->descriptor->abi_version)
+                   .overlap == TICKBOX_OVERLAP_UNSUPPORTED;
 }
 
 static int find_plugin(struct tb_change *change, const char *name, struct tb_place place,

@@ -12,7 +12,7 @@ void tb_change_commit_executors(struct tb_change *change);
 struct tb_definition *tb_change_find_executor(struct tb_change *change, const char *name,
                                               struct tb_place place);
 
-/* Whether it is one of the shipped executors that never ask about `overlap` and its scope. */
+/* Whether its plugin says that `overlap` and `overlap_scope` mean nothing to it. */
 bool tb_executor_ignores_overlap(const struct tb_definition *executor);
 
 #endif

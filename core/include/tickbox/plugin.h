@@ -107,6 +107,14 @@ struct tickbox_host {
         TICKBOX_PRINTF(3, 4);
     int (*fail_for_good)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
     int (*skip)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+    /*
+     * For executors, since version 2: memory that is theirs and starts as zeros, or NULL for a timer's
+     * run. The first is the run's own. All runs of a job share the second, which may go or be
+     * zeroed whenever the executor owns none of them.
+     */
+    void *(*run_memory)(tickbox_run *run); /* TICKBOX_RUN_MEMORY_SIZE bytes */
+    void *(*job_memory)(tickbox_run *run); /* TICKBOX_JOB_MEMORY_SIZE bytes */
 };
 
 /* ---- Options ------------------------------------------------------------------------------- */
@@ -156,17 +164,32 @@ typedef struct tickbox_job_functions {
 
 /* ---- Executors ----------------------------------------------------------------------------- */
 
-/* The host sets the defaults: one thread, kept for ever, not exclusive. */
+enum { TICKBOX_RUN_MEMORY_SIZE = 16, TICKBOX_JOB_MEMORY_SIZE = 64 };
+
+/* The host sets the defaults: one thread, kept for ever, and zero for the rest. */
 typedef struct tickbox_executor_traits {
     int64_t threads;               /* the most runs at one time */
     tickbox_duration idle_timeout; /* after which the host retires an idle worker */
     bool exclusive;                /* it never overlaps runs of one scope; a cluster upholds that */
+
+    /* Since version 2. */
+    int64_t threads_per_job; /* the most runs of one job that it gives out; 0 for `threads` */
+    bool resizable;          /* tickbox_executor_resize() may change `threads` */
 } tickbox_executor_traits;
+
+/* Who acts on a job's `overlap = skip`. */
+typedef enum tickbox_overlap_support {
+    TICKBOX_OVERLAP_BY_HOST,     /* the host drops a skippable run before the executor sees it */
+    TICKBOX_OVERLAP_BY_EXECUTOR, /* the executor asks host->skippable() */
+    TICKBOX_OVERLAP_UNSUPPORTED, /* nobody: its jobs may not set `overlap` or `overlap_scope` */
+} tickbox_overlap_support;
 
 /*
  * An executor decides what runs when, and the host lends it worker threads. It is a queue: the
  * host makes one call at a time, under its own lock, so the executor needs no lock and must not
- * block. It must give out every run that it took, also after a shutdown has begun.
+ * block. It must give out every run that it took and that is not withdrawn, also after a shutdown
+ * has begun. During a call it may ask the host for the `key`, `trigger` and `data` of its runs;
+ * those strings live until the call returns.
  *
  * An executor without `next_run` has threads of its own. Its `execute_in_a_box` is called as a
  * tickbox_hook is, and gives each run that it takes to host->execute() or host->decline(), at the
@@ -184,6 +207,27 @@ typedef struct tickbox_executor_functions {
 
     /* A run from `next_run` is over, and is gone when this returns. May be NULL. */
     void (*finished)(const tickbox_host *host, void *instance, tickbox_run *run);
+
+    /* The rest is since version 2, and may be zero. The functions are for executors with `next_run`. */
+    tickbox_overlap_support overlap;
+
+    /*
+     * A named job's run that it has not given out is no longer wanted, and is gone when this
+     * returns. Without this function the executor keeps the run, and gives it out as any other.
+     */
+    void (*withdraw)(const tickbox_host *host, void *instance, tickbox_run *run);
+
+    /* After `next_run` returned NULL: the instant at which to ask again, or TICKBOX_NEVER. */
+    tickbox_instant (*ask_again_at)(const tickbox_host *host, void *instance);
+
+    /* A shutdown has begun, which waits for the runs that it has. Called once. */
+    void (*shutting_down)(const tickbox_host *host, void *instance);
+
+    /*
+     * Why it holds back a named job's run: a clause such as "its tenant has 4 runs in progress",
+     * which lives until the next call. NULL if the run only waits for a thread.
+     */
+    const char *(*why_waiting)(const tickbox_host *host, void *instance, tickbox_run *run);
 } tickbox_executor_functions;
 
 /* ---- Listeners ----------------------------------------------------------------------------- */
