@@ -24,7 +24,8 @@ TESTS =
 EXTRA_DIST = CHANGELOG.md autogen.sh quickstart.sh
 CLEANFILES =
 
-pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h
+pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h \
+	core/include/tickbox/store.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = core/tickbox.pc

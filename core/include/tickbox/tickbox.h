@@ -438,6 +438,7 @@ typedef struct tickbox_record {
     unsigned attempt;
     int exit_status;       /* of a command; otherwise -1 */
     tickbox_stream stream; /* of the line in an output event */
+    uint64_t output_size;  /* the bytes that the run printed in all */
 } tickbox_record;
 
 typedef enum tickbox_event {
