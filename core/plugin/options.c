@@ -6,6 +6,7 @@
 #include "util/basics.h"
 #include "util/error.h"
 #include "util/nearest.h"
+#include "util/size.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -57,6 +58,11 @@ static int parse_duration(const char *text, union value *value, tickbox_error *e
     return tb_duration_parse(text, &value->number, error);
 }
 
+static int parse_size(const char *text, union value *value, tickbox_error *error)
+{
+    return tb_size_parse(text, 0, &value->number, error);
+}
+
 static const struct type {
     const char *name;
     size_t size;
@@ -70,6 +76,7 @@ static const struct type {
     [TICKBOX_OPTION_PATH] = {"path", sizeof(char *), parse_text, false},
     [TICKBOX_OPTION_VERBATIM] = {"verbatim", sizeof(char *), parse_text, false},
     [TICKBOX_OPTION_PAIRS] = {"pairs", sizeof(char **), parse_text, false},
+    [TICKBOX_OPTION_SIZE] = {"size", sizeof(int64_t), parse_size, true},
 };
 
 const char *tb_option_type_name(tickbox_option_type type)

@@ -6,12 +6,13 @@
 #include "time/duration.h"
 #include "util/basics.h"
 #include "util/error.h"
+#include "util/size.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { DECIMAL = 10, BITS_FOR_EACH_UNIT = 10 };
+enum { DECIMAL = 10 };
 
 static char *find_comment(char *text)
 {
@@ -142,41 +143,6 @@ static int parse_duration(const struct tb_key_rules *rules, const char *text, in
     return result;
 }
 
-/* Reads "512M", "512 MiB" or "1.5GB" in powers of 1024. strtod() would follow the locale. */
-static int parse_size(const struct tb_key_rules *rules, const char *text, int64_t *number,
-                      tickbox_error *error)
-{
-    static const char *const units[][5] = {
-        {"", "b"}, {"k", "kb", "kib"}, {"m", "mb", "mib"}, {"g", "gb", "gib"}, {"t", "tb", "tib"}};
-    const char *place = text;
-    double amount = 0;
-
-    for (; *place >= '0' && *place <= '9'; place++)
-        amount = amount * DECIMAL + (*place - '0');
-    if (place > text && *place == '.') {
-        int64_t divisor = 1;
-
-        for (place++; *place >= '0' && *place <= '9' && divisor < INT32_MAX; place++) {
-            divisor *= DECIMAL;
-            amount += (double)(*place - '0') / (double)divisor;
-        }
-    }
-
-    for (size_t power = 0; place > text && power < TB_COUNT(units); power++) {
-        const double bytes = amount * (double)(INT64_C(1) << (power * BITS_FOR_EACH_UNIT));
-        struct tb_nearest nearest;
-
-        if (find_word(units[power], place + strspn(place, TB_BLANKS), &nearest) < 0)
-            continue;
-        if (bytes < (double)rules->least || bytes >= (double)INT64_MAX)
-            return tb_fail(error, -EINVAL, "\"%.80s\" is out of range; write a size such as 512M",
-                           text);
-        *number = (int64_t)bytes;
-        return 0;
-    }
-    return tb_fail(error, -EINVAL, "\"%.80s\" is not a size such as 512M or 2G", text);
-}
-
 int tb_value_parse(enum tb_key key, const char *text, int64_t *number, tickbox_error *error)
 {
     const struct tb_key_rules *const rules = &tb_key_rules[key];
@@ -193,7 +159,7 @@ int tb_value_parse(enum tb_key key, const char *text, int64_t *number, tickbox_e
     case TB_VALUE_DURATION:
         return parse_duration(rules, text, number, error);
     case TB_VALUE_SIZE:
-        return parse_size(rules, text, number, error);
+        return tb_size_parse(text, rules->least, number, error);
     default:
         return 0;
     }

@@ -129,11 +129,12 @@ typedef enum tickbox_option_type {
     TICKBOX_OPTION_PATH,     /* const char *, made absolute from the file that names it */
     TICKBOX_OPTION_VERBATIM, /* const char *, exactly as typed, with any quotes and semicolons */
     TICKBOX_OPTION_PAIRS,    /* const char *const *, never NULL: NAME.KEY = VALUE as "KEY=VALUE" */
+    TICKBOX_OPTION_SIZE,     /* int64_t, in bytes, from such as 512M; since version 2 */
 } tickbox_option_type;
 
 enum {
     TICKBOX_OPTION_REQUIRED = 1 << 0,
-    TICKBOX_OPTION_POSITIVE = 1 << 1, /* an integer or duration above zero */
+    TICKBOX_OPTION_POSITIVE = 1 << 1, /* an integer, duration or size above zero */
     TICKBOX_OPTION_SECRET = 1 << 2,   /* the host never prints the value */
 };
 
