@@ -25,26 +25,37 @@ tickbox_instant instant_add(tickbox_instant instant, tickbox_duration duration)
     return __builtin_add_overflow(instant, duration, &instant) ? limit : instant;
 }
 
+bool record_is_failure(const tickbox_record *record)
+{
+    return record->outcome == TICKBOX_OUTCOME_FAILED ||
+           record->outcome == TICKBOX_OUTCOME_TIMED_OUT ||
+           record->outcome == TICKBOX_OUTCOME_CRASHED || record->outcome == TICKBOX_OUTCOME_LOST;
+}
+
+bool buffer_grow(struct buffer *buffer, size_t size)
+{
+    if (buffer->failed || size <= buffer->capacity - buffer->size)
+        return !buffer->failed;
+
+    const size_t capacity = 2 * (buffer->size + size);
+    void *const grown = realloc(buffer->bytes, capacity);
+
+    buffer->failed = !grown;
+    if (!grown)
+        return false;
+    buffer->bytes = grown;
+    buffer->capacity = capacity;
+    return true;
+}
+
 size_t buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 {
     const size_t offset = buffer->size;
 
-    if (buffer->failed || size == 0)
-        return offset;
-
-    if (size > buffer->capacity - offset) {
-        const size_t capacity = 2 * (offset + size);
-        void *const grown = realloc(buffer->bytes, capacity);
-
-        buffer->failed = !grown;
-        if (!grown)
-            return offset;
-        buffer->bytes = grown;
-        buffer->capacity = capacity;
+    if (size > 0 && buffer_grow(buffer, size)) {
+        memcpy((char *)buffer->bytes + offset, bytes, size);
+        buffer->size += size;
     }
-
-    memcpy((char *)buffer->bytes + offset, bytes, size);
-    buffer->size += size;
     return offset;
 }
 

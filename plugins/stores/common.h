@@ -3,22 +3,32 @@
 #define STORES_COMMON_H
 
 #include <string.h>
-#include <tickbox/plugin.h>
+#include <tickbox/store.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The system's words for an errno value. They last until the end of the block. */
 #define SYSTEM_WORDS(code) strerror_r(code, (char[128]){0}, 128)
 
-/* The option that every store has; `type` is the instance, with a field of the same name. */
-#define KEEP_HISTORY_OPTION(type)                                                                  \
-    {                                                                                              \
-        "keep_history", TICKBOX_OPTION_DURATION, TICKBOX_OPTION_POSITIVE,                          \
-            offsetof(type, keep_history), "30d", "how long the record of a run is kept"            \
-    }
+/* How much history a store keeps. */
+struct history_limits {
+    tickbox_duration age;
+    int64_t size; /* in bytes */
+};
 
-/* An exchange prunes this many records more than it adds: it stays short, and pruning gains. */
-enum { PRUNE_BATCH = 1000 };
+/* The options that every store has. `field` is the struct history_limits in the instance. */
+/* clang-format off */
+#define HISTORY_OPTIONS(type, field)                                                               \
+    {"keep_history", TICKBOX_OPTION_DURATION, TICKBOX_OPTION_POSITIVE,                             \
+     offsetof(type, field) + offsetof(struct history_limits, age), "30d",                          \
+     "how long the record of a run is kept"},                                                      \
+    {"max_history_size", TICKBOX_OPTION_SIZE, TICKBOX_OPTION_POSITIVE,                             \
+     offsetof(type, field) + offsetof(struct history_limits, size), "1G",                          \
+     "past this size, the job with the most history loses its oldest records"}
+/* clang-format on */
+
+/* Whether a query for failures selects the record. */
+bool record_is_failure(const tickbox_record *record);
 
 /* Writes the message, unless `error` is NULL, and returns `code`. */
 int store_fail(tickbox_error *error, int code, const char *format, ...) TICKBOX_PRINTF(3, 4);
@@ -36,6 +46,9 @@ struct buffer {
     size_t capacity;
     bool failed;
 };
+
+/* Makes room for `size` more bytes, and returns whether it could. */
+bool buffer_grow(struct buffer *buffer, size_t size);
 
 /* Appends bytes and returns their offset. */
 size_t buffer_add(struct buffer *buffer, const void *bytes, size_t size);
@@ -59,15 +72,16 @@ void roster_free(struct roster *roster);
 
 /* A value for a statement. WITH() makes a list of them. */
 struct value {
-    enum { VALUE_END, VALUE_TEXT, VALUE_NUMBER, VALUE_NO_NUMBER } type;
+    enum { VALUE_END, VALUE_TEXT, VALUE_NUMBER, VALUE_NO_NUMBER, VALUE_BYTES } type;
     const char *text; /* may be NULL; it is not copied */
-    int64_t number;
+    int64_t number;   /* or the size of the bytes at `text` */
 };
 
 /* clang-format off */
 #define TEXT(string)    ((struct value){VALUE_TEXT, (string), 0})
 #define NUMBER(integer) ((struct value){VALUE_NUMBER, NULL, (int64_t)(integer)})
 #define NO_NUMBER       ((struct value){VALUE_NO_NUMBER, NULL, 0})
+#define BYTES(at, size) ((struct value){VALUE_BYTES, (const char *)(at), (int64_t)(size)})
 #define WITH(...)       ((const struct value[]){__VA_ARGS__, {VALUE_END, NULL, 0}})
 /* clang-format on */
 
@@ -87,11 +101,7 @@ struct record_row {
 void record_to_values(const tickbox_record *record, struct value *values);
 tickbox_record record_from_row(const struct record_row *row);
 
-/* The statements of both stores spell these values as numbers, and databases keep them. */
-_Static_assert(TICKBOX_ITEM_TRIGGER == 0 && TICKBOX_ITEM_KEY == 1 && TICKBOX_ITEM_RUN == 2, "");
-_Static_assert(TICKBOX_ITEM_PRESUMED == 1 && TICKBOX_ITEM_RUNNING == 2, "");
-_Static_assert(TICKBOX_ITEM_RETRYING == 4 && TICKBOX_ITEM_URGENT == 8, "");
-_Static_assert(TICKBOX_ITEM_LOCAL == 16 && TICKBOX_ITEM_RELATIVE == 32, "");
+/* Databases keep outcomes as numbers. */
 _Static_assert(TICKBOX_OUTCOME_OK == 0 && TICKBOX_OUTCOME_LOST == 7, "");
 
 #define SQL_NEVER "9223372036854775807"

@@ -8,6 +8,8 @@
 
 enum { BUSY_MILLISECONDS = 2000 };
 
+static const char corrupt[] = "the database is corrupt; restore it from a backup";
+
 static const struct {
     int code;
     int status;
@@ -15,7 +17,7 @@ static const struct {
 } failures[] = {
     {SQLITE_BUSY, -EBUSY, "the database is locked by another program"},
     {SQLITE_FULL, -ENOSPC, "the disk is full"},
-    {SQLITE_CORRUPT, -EIO, "the database is corrupt; restore it from a backup"},
+    {SQLITE_CORRUPT, -EIO, corrupt},
     {SQLITE_NOTADB, -EIO, "the file is corrupt, or is not an SQLite database"},
     {SQLITE_READONLY, -EACCES, "the database or its folder may not be written to"},
     {SQLITE_NOMEM, -ENOMEM, "out of memory"},
@@ -47,6 +49,25 @@ void database_fail_memory(struct database *database)
     database_fail(database, -ENOMEM, "out of memory");
 }
 
+void database_fail_corrupt(struct database *database)
+{
+    database_fail(database, -EIO, "%s", corrupt);
+}
+
+bool database_check_buffer(struct database *database, const struct buffer *buffer)
+{
+    if (buffer->failed)
+        database_fail_memory(database);
+    return !database->status;
+}
+
+bool database_check_decoder(struct database *database, const struct decoder *decoder)
+{
+    if (decoder->failed)
+        database_fail_corrupt(database);
+    return !database->status;
+}
+
 /* Notes the failure that `code` stands for, if any, and returns whether all is well. */
 static bool check(struct database *database, int code)
 {
@@ -61,19 +82,67 @@ static bool check(struct database *database, int code)
     const char *const words = sqlite3_errmsg(database->handle);
     const int cause = sqlite3_system_errno(database->handle);
 
+    /* SQLite says that the disk is full only if it finds out in a write to the log or the database.
+     */
+    if (sqlite3_extended_errcode(database->handle) == SQLITE_IOERR_SHMSIZE &&
+        (cause == ENOSPC || cause == EDQUOT))
+        database_fail(database, -ENOSPC, "the disk is full");
     if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
         database_fail(database, -cause, "%s: %s", words, SYSTEM_WORDS(cause));
     database_fail(database, -EIO, "%s", words);
     return false;
 }
 
-void database_open(struct database *database)
+void database_open(struct database *database, bool exclusive)
 {
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
 
     if (!database->status &&
         check(database, sqlite3_open_v2(database->path, &database->handle, flags, NULL)))
         check(database, sqlite3_busy_timeout(database->handle, BUSY_MILLISECONDS));
+
+    database->exclusive = exclusive;
+    if (exclusive)
+        database_script(database, "PRAGMA locking_mode = EXCLUSIVE");
+
+    /* There may be no folder for temporary files that can be written to. */
+    database_script(database, "PRAGMA temp_store = MEMORY");
+}
+
+static bool is_in_transaction(const struct database *database)
+{
+    return database->handle && !sqlite3_get_autocommit(database->handle);
+}
+
+int database_end(struct database *database, tickbox_error *error)
+{
+    if (is_in_transaction(database))
+        database_run(database, "COMMIT", NULL);
+
+    const int status = database->status;
+
+    if (status && is_in_transaction(database))
+        (void)sqlite3_exec(database->handle, "ROLLBACK", NULL, NULL, NULL);
+
+    /*
+     * After a failure the next call opens the file anew, in case it has been repaired. On a full
+     * disk it stays open, since closing would give away the space that its log has.
+     */
+    if (database->exclusive || (status && status != -ENOSPC) || is_in_transaction(database))
+        database_close(database);
+    database->status = 0;
+    return status ? store_fail(error, status, "%s", database->error.message) : 0;
+}
+
+void database_checkpoint(const struct database *database, int mode)
+{
+    if (database->handle)
+        (void)sqlite3_wal_checkpoint_v2(database->handle, "main", mode, NULL, NULL);
+}
+
+int64_t database_changes(const struct database *database)
+{
+    return database->status ? 0 : sqlite3_total_changes64(database->handle);
 }
 
 void database_close(struct database *database)
@@ -108,16 +177,25 @@ static sqlite3_stmt *prepare(struct database *database, const char *sql)
     return *statement;
 }
 
+static int bind(sqlite3_stmt *query, int place, const struct value *value)
+{
+    switch (value->type) {
+    case VALUE_NUMBER:
+        return sqlite3_bind_int64(query, place, value->number);
+    case VALUE_BYTES:
+        return sqlite3_bind_blob64(query, place, value->text, (uint64_t)value->number,
+                                   SQLITE_STATIC);
+    default:
+        return sqlite3_bind_text(query, place, value->text, -1, SQLITE_STATIC);
+    }
+}
+
 sqlite3_stmt *database_query(struct database *database, const char *sql, const struct value *values)
 {
     sqlite3_stmt *const query = database->status ? NULL : prepare(database, sql);
 
     for (int i = 0; query && values && values[i].type != VALUE_END; i++) {
-        const int code = values[i].type == VALUE_NUMBER
-                             ? sqlite3_bind_int64(query, i + 1, values[i].number)
-                             : sqlite3_bind_text(query, i + 1, values[i].text, -1, SQLITE_STATIC);
-
-        if (!check(database, code))
+        if (!check(database, bind(query, i + 1, &values[i])))
             return NULL;
     }
     return query;
@@ -137,14 +215,20 @@ bool database_step(struct database *database, sqlite3_stmt *query)
 
 const char *database_text(struct database *database, sqlite3_stmt *query, int column)
 {
-    if (sqlite3_column_type(query, column) == SQLITE_NULL)
-        return NULL;
-
     const char *const text = (const char *)sqlite3_column_text(query, column);
 
-    if (!text)
+    if (!text && sqlite3_errcode(database->handle) == SQLITE_NOMEM)
         database_fail_memory(database);
     return text;
+}
+
+struct decoder database_bytes(struct database *database, sqlite3_stmt *query, int column)
+{
+    const void *const bytes = sqlite3_column_blob(query, column);
+
+    if (!bytes && sqlite3_errcode(database->handle) == SQLITE_NOMEM)
+        database_fail_memory(database);
+    return decoder_of(bytes, bytes ? (size_t)sqlite3_column_bytes(query, column) : 0);
 }
 
 bool database_run(struct database *database, const char *sql, const struct value *values)

@@ -5,15 +5,16 @@
 #ifndef STORES_SQLITE_DATABASE_H
 #define STORES_SQLITE_DATABASE_H
 
-#include "../common.h"
+#include "codec.h"
 
 #include <sqlite3.h>
 
-enum { STATEMENT_SLOTS = 127 }; /* well above the number of statements that there are */
+enum { STATEMENT_SLOTS = 251 }; /* well above the number of statements that there are */
 
 struct database {
     const char *path;
     sqlite3 *handle; /* NULL while it is closed */
+    bool exclusive;  /* it keeps all others out, so it is closed after each transaction */
     int status;      /* 0, or the first failure as a negated errno value */
     tickbox_error error;
     struct {
@@ -22,8 +23,26 @@ struct database {
     } prepared[STATEMENT_SLOTS];
 };
 
-/* Opens a file that exists. */
-void database_open(struct database *database);
+/* SQLite has no larger number than INT64_MAX. */
+static inline int64_t at_most_int64(uint64_t number)
+{
+    return number < INT64_MAX ? (int64_t)number : INT64_MAX;
+}
+
+/* Opens a file that exists. If it is `exclusive`, the connection needs no space on the disk. */
+void database_open(struct database *database, bool exclusive);
+
+/*
+ * Commits, or after a failure rolls back. Returns the failure, which it moves to `error`, so that
+ * the connection can be used again.
+ */
+int database_end(struct database *database, tickbox_error *error);
+
+/* Moves all that is committed from the log to the database, if it can, and says nothing if not. */
+void database_checkpoint(const struct database *database, int mode);
+
+/* Rises with each row that a statement changes. */
+int64_t database_changes(const struct database *database);
 
 /* Rolls back what is not committed. The failure stays. */
 void database_close(struct database *database);
@@ -33,6 +52,11 @@ void database_fail(struct database *database, int status, const char *format, ..
     TICKBOX_PRINTF(3, 4);
 void database_fail_system(struct database *database, const char *action);
 void database_fail_memory(struct database *database);
+void database_fail_corrupt(struct database *database);
+
+/* Each notes the failure that its argument has had, if any, and returns whether all is well. */
+bool database_check_buffer(struct database *database, const struct buffer *buffer);
+bool database_check_decoder(struct database *database, const struct decoder *decoder);
 
 /* Notes a failure if `status`, from a function of the host, is one. */
 void database_check_host(struct database *database, int status);
@@ -54,6 +78,9 @@ bool database_step(struct database *database, sqlite3_stmt *query);
 
 /* A text of the current row, or NULL. */
 const char *database_text(struct database *database, sqlite3_stmt *query, int column);
+
+/* The bytes of a column of the current row. */
+struct decoder database_bytes(struct database *database, sqlite3_stmt *query, int column);
 
 /* Runs a statement and returns whether it changed a row. */
 bool database_run(struct database *database, const char *sql, const struct value *values);

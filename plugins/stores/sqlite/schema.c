@@ -1,5 +1,5 @@
-/* The tables, and the way from each version of them to the next. */
-#include "store.h"
+/* The tables; see schema.h. Times are in nanoseconds since 1970, and codec.h has the blobs. */
+#include "schema.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,98 +7,97 @@
 
 enum { APPLICATION_ID = 0x54424f58 }; /* "TBOX" */
 
-/*
- * Entry N takes a database from version N to N + 1. One that was released never changes. Strict
- * types and the checks keep out any row that could not be read back.
- */
-static const char *const migrations[] = {
-    "CREATE TABLE progress (\n"
-    "  stamp INTEGER NOT NULL,      -- of the last exchange that changed anything\n"
-    "  last_record INTEGER NOT NULL -- ids in history are never used twice\n"
+static const char tables[] =
+    "CREATE TABLE counters (\n"
+    "  stamp INTEGER NOT NULL,        -- counts the exchanges that changed anything\n"
+    "  ticket INTEGER NOT NULL,       -- of the newest item\n"
+    "  position INTEGER NOT NULL,     -- of the newest record\n"
+    "  history_size INTEGER NOT NULL  -- the sum of history_sizes\n"
     ") STRICT;\n"
-    "INSERT INTO progress VALUES (0, 0);\n"
+    "INSERT INTO counters VALUES (0, 0, 0, 0);\n"
 
-    "CREATE TABLE items (\n"
-    "  id INTEGER PRIMARY KEY,\n"
-    "  job TEXT NOT NULL,\n"
-    "  kind INTEGER NOT NULL CHECK (kind BETWEEN 0 AND 2), -- trigger, key, run\n"
-    "  name TEXT NOT NULL CHECK (instr(CAST(name AS BLOB), x'00') = 0),\n"
-    "  due INTEGER NOT NULL,                -- nanoseconds since 1970\n"
-    "  priority INTEGER NOT NULL,\n"
-    "  flags INTEGER NOT NULL,\n"
-    "  claim INTEGER NOT NULL DEFAULT 0,    -- the stamp of the exchange that claimed it\n"
-    "  presumed INTEGER NOT NULL DEFAULT 0, -- that flag, as it was before the claim\n"
-    "  state TEXT NOT NULL,\n"
-    "  definition INTEGER,                  -- of a trigger, until it is removed\n"
-    "  next_due INTEGER,                    -- these four are its successor\n"
-    "  next_priority INTEGER,\n"
-    "  next_flags INTEGER,\n"
-    "  next_state TEXT\n"
+    "CREATE TABLE facts (\n"
+    "  job TEXT NOT NULL, name TEXT NOT NULL,\n"
+    "  status TEXT, next INTEGER,     -- of a trigger, for people to read\n"
+    "  value TEXT NOT NULL,\n"
+    "  UNIQUE (job, name)\n"
     ") STRICT;\n"
-    "CREATE UNIQUE INDEX items_by_name ON items (job, kind, name);\n"
-    "CREATE INDEX one_shots ON items (job, due, priority DESC) WHERE kind > 0;\n"
-    "CREATE INDEX notable ON items (job, due, priority DESC) WHERE " SQL_NOTABLE ";\n"
 
-    "CREATE TABLE paused (name TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;\n"
+    "CREATE TABLE lanes (\n"
+    "  id INTEGER PRIMARY KEY, job TEXT NOT NULL, name TEXT NOT NULL,\n"
+    "  count INTEGER NOT NULL, first_due INTEGER NOT NULL,\n"
+    "  UNIQUE (job, name)\n"
+    ") STRICT;\n"
+    "CREATE INDEX failed_lanes ON lanes (first_due) WHERE name = '" TICKBOX_LANE_FAILED "';\n"
 
-    "CREATE TABLE data (\n"
-    "  job TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (job, name)\n"
+    "CREATE TABLE pending (\n"
+    "  lane INTEGER NOT NULL, due INTEGER NOT NULL, ticket INTEGER NOT NULL,\n"
+    "  job TEXT NOT NULL, key TEXT,\n"
+    "  relative INTEGER NOT NULL, scheduled INTEGER NOT NULL,\n"
+    "  body BLOB,                     -- NULL if it is in large_bodies\n"
+    "  PRIMARY KEY (lane, due, ticket)\n"
     ") STRICT, WITHOUT ROWID;\n"
+    "CREATE UNIQUE INDEX pending_keys ON pending (job, key) WHERE key IS NOT NULL;\n"
+    "CREATE TABLE large_bodies (ticket INTEGER PRIMARY KEY, body BLOB NOT NULL) STRICT;\n"
 
-    "CREATE TABLE history (\n"
-    "  id INTEGER PRIMARY KEY,\n"
-    "  previous INTEGER NOT NULL CHECK (previous < id), -- the job's record before this one\n"
-    "  run TEXT, job TEXT NOT NULL, key TEXT, trigger_name TEXT, executor TEXT, thread TEXT,\n"
-    "  node TEXT, cause TEXT, output TEXT,\n"
-    "  planned INTEGER NOT NULL, started INTEGER NOT NULL, ended INTEGER NOT NULL,\n"
-    "  firings INTEGER NOT NULL, outcome INTEGER NOT NULL CHECK (outcome BETWEEN 0 AND 7),\n"
-    "  attempt INTEGER NOT NULL, exit_status INTEGER NOT NULL\n"
+    "CREATE TABLE holds (             -- a row has several items\n"
+    "  id INTEGER PRIMARY KEY, job TEXT NOT NULL, node INTEGER NOT NULL, items BLOB NOT NULL\n"
     ") STRICT;\n"
+    "CREATE INDEX holds_by_job ON holds (job);\n"
 
-    "CREATE TABLE jobs (\n"
-    "  name TEXT PRIMARY KEY, last_record INTEGER NOT NULL, last_success INTEGER\n"
-    ") STRICT, WITHOUT ROWID;\n",
-};
+    "CREATE TABLE chunks (            -- a row has several records\n"
+    "  position INTEGER PRIMARY KEY,  -- of the last of them\n"
+    "  first_position INTEGER NOT NULL, count INTEGER NOT NULL,\n"
+    "  job TEXT NOT NULL, failed INTEGER NOT NULL,\n"
+    "  ended INTEGER NOT NULL,        -- the latest of them\n"
+    "  records BLOB NOT NULL\n"
+    ") STRICT;\n"
+    "CREATE INDEX chunks_by_job ON chunks (job);\n"
+    "CREATE INDEX chunks_by_age ON chunks (ended);\n"
+    "CREATE INDEX failures ON chunks (position) WHERE failed;\n"
+    "CREATE INDEX failures_by_job ON chunks (job) WHERE failed;\n"
 
-enum { VERSION = COUNT(migrations) };
+    "CREATE TABLE blocks (            -- a row sums up a range of positions\n"
+    "  id INTEGER PRIMARY KEY, ended INTEGER NOT NULL,\n"
+    "  indexed INTEGER NOT NULL,      -- its records when this row was made\n"
+    "  deleted INTEGER NOT NULL       -- those of them that have gone since\n"
+    ") STRICT;\n"
+    "CREATE TABLE block_keys (id INTEGER PRIMARY KEY, entries BLOB NOT NULL) STRICT;\n"
 
-static int64_t version_of(struct database *database)
+    "CREATE TABLE history_sizes (job TEXT PRIMARY KEY, size INTEGER NOT NULL)\n"
+    "  STRICT, WITHOUT ROWID;\n"
+    "CREATE INDEX largest_histories ON history_sizes (size);\n";
+
+int64_t schema_check(struct database *database, bool read_only)
 {
-    return database_number(database, "PRAGMA user_version", NULL, 0);
-}
-
-void schema_check(struct database *database, bool read_only)
-{
-    const int64_t version = version_of(database);
+    const int64_t version = database_number(database, "PRAGMA user_version", NULL, 0);
     const int64_t application = database_number(database, "PRAGMA application_id", NULL, 0);
     const bool blank = version == 0 && application == 0 &&
                        !database_number(database, "SELECT count(*) FROM sqlite_schema", NULL, 0);
 
     if (!blank && (application != APPLICATION_ID || version < 1))
         database_fail(database, -EINVAL, "the database belongs to another program");
-    else if (version > VERSION)
+    else if (version > SCHEMA_VERSION)
         database_fail(database, -ENOTSUP,
                       "the database has schema version %" PRId64
                       ", from a newer tickbox; this one knows up to version %d",
-                      version, VERSION);
-    else if (read_only && version < VERSION)
-        database_fail(database, -ENOENT, "no scheduler of this version has used the database yet");
+                      version, SCHEMA_VERSION);
+    else if (read_only && blank)
+        database_fail(database, -ENOENT, "no scheduler has used the database yet");
+    else if (read_only && version < SCHEMA_VERSION)
+        database_fail(database, -ENOTSUP,
+                      "the database has schema version %" PRId64
+                      ", from an older tickbox; `tickbox run` upgrades it",
+                      version);
+    return version;
 }
 
-void schema_migrate(struct database *database)
+void schema_create(struct database *database)
 {
     char marks[128];
-    int64_t version = version_of(database);
-
-    if (database->status || version == VERSION)
-        return;
-
-    database_script(database, "BEGIN IMMEDIATE");
-    for (; version < VERSION; version++)
-        database_script(database, migrations[version]);
 
     (void)snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                   APPLICATION_ID, VERSION);
+                   APPLICATION_ID, SCHEMA_VERSION);
+    database_script(database, tables);
     database_script(database, marks);
-    database_script(database, "COMMIT");
 }

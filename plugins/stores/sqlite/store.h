@@ -1,65 +1,73 @@
-/*
- * The SQLite store's instance, and what its files do for each other. They leave failures in
- * `database`.
- *
- * Exchanges have stamps, which rise over the whole life of the database. A claim writes its stamp
- * in the item, and the item is held if that stamp is one of this scheduler's. So a new scheduler
- * finds everything let go without touching a row, and a failed exchange's claims can be found.
- */
+/* The SQLite store's instance, and its connections and transactions. */
 #ifndef STORES_SQLITE_STORE_H
 #define STORES_SQLITE_STORE_H
 
-#include "agenda.h"
-#include "database.h"
+#include "file.h"
+#include "history.h"
+#include "holds.h"
+#include "pending.h"
+
+/*
+ * What came of the newest exchange, from which it is reported, and reported again if it is
+ * repeated. Only its own process can repeat it, so the database needs to keep no more than the
+ * stamp.
+ */
+struct outcome {
+    uint64_t node;
+    uint64_t sequence;
+    bool complete;            /* it came as far as its commit */
+    int64_t stamp;            /* that the database has if it was committed */
+    struct buffer refused;    /* groups, as size_t, in order */
+    struct buffer answers;    /* struct answer, in order of tags; none for DONE */
+    struct buffer superseded; /* tickets, as uint64_t, like the next two */
+    struct buffer taken;
+    struct buffer adopted;
+    bool has_more_to_prune;
+};
+
+struct answer {
+    size_t tag;
+    tickbox_answer answer;
+};
 
 struct store {
     const char *path;
-    tickbox_duration keep_history;
+    struct history_limits limits;
+    bool read_only;
+
+    /* Only the two reads use this connection, and they change nothing else in here. */
+    struct database reader;
 
     struct database database;
-    struct agenda agenda;
-    char *node;
-    bool read_only;
-    int lock_fd; /* keeps other schedulers away; or -1 */
+    struct file file;
+    struct pending pending;
+    struct holds holds;
+    struct history history;
+    struct outcome outcome;
 
-    int64_t first_stamp;     /* this scheduler's; 0 before its first exchange */
-    uint64_t first_sequence; /* of the exchange with that stamp */
-    int64_t stamp;           /* of the exchange in progress */
-    int64_t committed_stamp; /* the newest that the database is known to have */
+    /* With those in `history`, these are the counters of the transaction in progress. */
+    int64_t stamp;
+    uint64_t ticket;
 
-    int64_t future_until; /* the id of the last record that pruning has passed over */
-
-    uint64_t round;       /* counts attempts at an exchange */
-    struct buffer claims; /* those of the current round; see claims.c */
-    struct buffer texts;  /* their names and states */
-    struct buffer lanes;  /* set aside from the agenda */
+    int64_t known_stamp; /* that the database had after the last transaction; or -1 */
+    bool has_reported;   /* the host has had news of this database */
+    bool is_in_step;     /* the host has had news of every commit */
 };
 
-/* Items that are few at any time, and have an index to themselves. */
-#define SQL_NOTABLE "(flags & 14 OR next_due IS NOT NULL)"
+void store_init(struct store *store);
+void store_free(struct store *store);
 
-/* file.c: creates the file if it is missing, and keeps other schedulers from using it. */
-void file_create(struct database *database);
-int file_lock(struct database *database);
+/* Makes the database ready for use: creates, locks and upgrades it, unless it is only to be read.
+ */
+int store_open(struct store *store, tickbox_error *error);
 
-/* schema.c: refuses a database that is not ours to use; brings an older one up to date. */
-void schema_check(struct database *database, bool read_only);
-void schema_migrate(struct database *database);
+/* Begins a transaction that only reads, on either connection. database_end() ends it. */
+void store_begin_read(struct store *store, struct database *database);
 
-/* changes.c: applies an exchange's clock step, updates, offers, requests and data. */
-void changes_apply(struct store *store, tickbox_exchange *exchange);
+/* Begins a transaction that may write, and reads the counters. */
+void store_begin(struct store *store);
 
-/* claims.c: claims and reports what is due; undoes the claims with the current stamp. */
-void claims_make(struct store *store, tickbox_exchange *exchange);
-void claims_undo(struct store *store);
-
-/* history.c */
-void history_append(struct store *store, const tickbox_exchange *exchange);
-void history_show(struct database *database, const char *job, size_t limit,
-                  tickbox_record_visitor *visit, void *argument);
-
-/* summary.c */
-void summary_show(struct store *store, const char *job, tickbox_summary_visitor *visit,
-                  void *argument);
+/* Writes all that is changed only in memory, if `changed`, and ends the transaction. */
+int store_commit(struct store *store, bool changed, tickbox_error *error);
 
 #endif

@@ -1,412 +1,503 @@
-/* The contract of plugin.h, for every store: how items are offered, changed and claimed. */
+/* What every store does with items: lanes, takes, holds, requests and adoption. */
 #include "node.h"
 
-static void a_trigger_is_claimed_when_due_and_again_after_its_release(void)
+#include <string.h>
+
+#define KEYS TICKBOX_LANE_KEYS
+
+static void check_pairs(const char *const *actual, const char *const *expected)
 {
-    struct node *const node = node_open_empty();
-
-    trigger(node, offer(node, "a"), "t", 10);
-    CHECK_TEXT(exchange(node, 9), "");
-    CHECK_INT(node->exchange.next_due, 10);
-    CHECK_TEXT(exchange(node, 10), "a/t=new@10");
-    CHECK_INT(node->exchange.next_due, TICKBOX_NEVER);
-    CHECK_TEXT(exchange(node, 50), "");
-
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "second", .due = 20));
-    CHECK_TEXT(exchange(node, 50), "a/t=second@20");
-
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "t", .state = "done", .due = TICKBOX_NEVER));
-    CHECK_TEXT(exchange(node, TICKBOX_NEVER - 1), "");
-    CHECK_TEXT(summary(node, "a"), "a");
-    node_close(node);
+    if (!CHECK_INT(actual != NULL, expected != NULL) || !actual || !expected)
+        return;
+    for (; *actual && *expected; actual++, expected++)
+        CHECK_TEXT(*actual, *expected);
+    CHECK(!*actual && !*expected);
 }
 
-static void a_restart_keeps_an_unchanged_trigger_and_outdates_a_changed_one(void)
+static void check_item(const tickbox_item *actual, const tickbox_item *expected)
 {
-    struct node *node = node_open_empty();
-    tickbox_offer *job = offer(node, "a");
-
-    trigger(node, job, "same", 11);
-    trigger(node, job, "changed", 12);
-    trigger(node, job, "gone", 13);
-    exchange(node, 0);
-
-    node = node_restart(node);
-    job = offer(node, "a");
-    trigger(node, job, "same", 21);
-    trigger(node, job, "changed", 22)->definition = 2;
-    trigger(node, job, "added", 23);
-    CHECK_TEXT(exchange(node, 30), "a/same=new@11 a/added=new@23 a/changed=new@30+72");
-    node_close(node);
+    CHECK_TEXT(actual->job, expected->job);
+    CHECK_TEXT(actual->lane, expected->lane);
+    CHECK_TEXT(actual->key, expected->key);
+    CHECK_TEXT(actual->state, expected->state);
+    check_pairs(actual->data, expected->data);
+    check_pairs(actual->schedule, expected->schedule);
+    CHECK_INT(actual->id, expected->id);
+    CHECK_INT(actual->due, expected->due);
+    CHECK_INT(actual->relative, expected->relative);
 }
 
-static void a_changed_trigger_keeps_its_state_and_holder_and_is_claimed_though_paused(void)
+static void an_item_comes_back_as_it_was_given(void)
 {
-    struct node *const node = node_open_empty();
+    static char large[1 << 20] = "large=";
+    const char *const odd = "\"a'\\b\"\n\t\xff\xc3\xa9,{NULL}%";
+    const tickbox_item given[] = {
+        {"a", KEYS, "k", NULL, NULL, "", 0, 0, 0, false},
+        {"a", "node:x y", NULL, PAIRS("b=2", "a="), NULL, "state", UINT64_MAX, 0, 7, true},
+        {odd, KEYS, odd, PAIRS("k=\"a'\\b\n\xff"), PAIRS("cron=0 8 * * *"), odd, 5, 0, -1, false},
+        {"a", KEYS, "large", PAIRS(large), NULL, "", 6, 0, TICKBOX_NEVER - 1, false},
+    };
 
-    trigger(node, offer(node, "a"), "t", 1);
-    exchange(node, 1);
-    trigger(node, offer(node, "a"), "t", 6)->definition = 2;
-    CHECK_TEXT(exchange(node, 5), "");
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "revised", .due = 50));
-    set_paused(node, "a", true);
-    CHECK_TEXT(exchange(node, 9), "");
-    CHECK_TEXT(summary(node, "a"), "a,next=50");
+    memset(large + strlen("large="), 'x', sizeof large - sizeof "large=");
+    for (size_t i = 0; i < sizeof given / sizeof *given; i++) {
+        const tickbox_item *const item = &given[i];
+        struct node *node = node_open_empty();
 
-    trigger(node, offer(node, "a"), "t", 70)->definition = 3;
-    CHECK_TEXT(exchange(node, 9), "a/t=revised@9+72");
-    node_close(node);
-}
+        submit(node, item->job, item->key, 0)->item = *item;
+        exchange(node);
+        node = node_restart(node);
+        ITEMS(node, .job = item->job, .lane = item->lane, .after_due = INT64_MIN);
+        REQUIRE(node->read_count == 1);
+        check_item(&node->last_item.item, item);
 
-static void a_removed_trigger_stays_until_it_is_neither_running_nor_retrying(void)
-{
-    struct node *node = node_open_empty();
-    tickbox_offer *const job = offer(node, "a");
+        take(node, item->job, item->lane, 1);
+        exchange(node);
+        REQUIRE(node->claim_count == 1);
+        check_item(&node->claims[0].item, item);
+        CHECK_INT(node->claims[0].item.ticket, node->last_item.item.ticket);
 
-    trigger(node, job, "running", 1);
-    trigger(node, job, "retrying", 2);
-    exchange(node, 2);
-    change(node, TICKBOX_CHANGE_HOLD,
-           ITEM(TRIGGER, "a", "running", .state = "s", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "retrying", .state = "s", .due = 40, .flags = TICKBOX_ITEM_RETRYING));
-    exchange(node, 3);
-
-    node = node_restart(node);
-    offer(node, "a");
-    CHECK_TEXT(exchange(node, 9), "a/retrying=s@9+204 a/running=s@9+202");
-
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "running", .state = "s", .due = 9, .flags = TICKBOX_ITEM_REMOVED));
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "retrying", .state = "again", .due = 9, .flags = 204));
-    CHECK_TEXT(exchange(node, 9), "a/retrying=again@9+204");
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "retrying", .state = "unaware", .due = 9, .flags = 72));
-    CHECK_TEXT(exchange(node, 9), "a/retrying=unaware@9+200");
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "retrying", .state = "s", .due = 9, .flags = 200));
-    CHECK_TEXT(exchange(node, 9), "");
-    CHECK_TEXT(summary(node, NULL), "");
-    node_close(node);
-}
-
-static void what_a_node_held_comes_back_with_its_flags(void)
-{
-    struct node *node = node_open_empty();
-
-    offer(node, "a")->presume = true;
-    offer(node, "b");
-    submit(node, "a", "presumed", "s", 1);
-    submit(node, "a", "running", "s", 2);
-    submit(node, "b", "plain", "s", 3);
-    CHECK_TEXT(exchange(node, 3), "a/presumed=s@1 a/running=s@2 b/plain=s@3");
-    change(node, TICKBOX_CHANGE_HOLD,
-           ITEM(KEY, "a", "running", .state = "begun", .due = 4, .flags = TICKBOX_ITEM_RUNNING));
-    CHECK_TEXT(exchange(node, 9), "");
-
-    node = node_restart(node);
-    offer(node, "a");
-    offer(node, "b");
-    finish(node, "a", "presumed"); /* not held any more, and so ignored */
-    CHECK_TEXT(exchange(node, 9), "a/presumed=s@1+1 b/plain=s@3 a/running=begun@4+2");
-    node_close(node);
-}
-
-static void work_of_a_job_that_is_not_offered_is_kept(void)
-{
-    struct node *const node = node_open_empty();
-
-    trigger(node, offer(node, "a"), "t", 5);
-    submit(node, "a", "k", "s", 6);
-    submit(node, "never", "k", "s", 1);
-    CHECK_TEXT(exchange(node, 2), "");
-    offer(node, "a")->withdrawn = true;
-    CHECK_TEXT(exchange(node, 9), "");
-    CHECK_TEXT(summary(node, NULL), "a,next=5,one_shots=1 never,next=1,one_shots=1");
-
-    trigger(node, offer(node, "a"), "t", 8);
-    CHECK_TEXT(exchange(node, 9), "a/t=new@5 a/k=s@6");
-    node_close(node);
-}
-
-static void requests_for_one_key_apply_in_order(void)
-{
-    struct node *const node = node_open_empty();
-
-    offer(node, "a");
-    submit(node, "a", "old", "s", 50);
-    exchange(node, 0);
-
-    const tickbox_change *const unknown = cancel(node, "a", "moved");
-
-    submit(node, "a", "moved", "first", 1);
-    submit(node, "a", "dropped", "s", 2);
-    submit(node, "a", "moved", "second", 30);
-
-    const tickbox_change *const dropped = cancel(node, "a", "dropped");
-    const tickbox_change *const twice = cancel(node, "a", "dropped");
-    const tickbox_change *const old = cancel(node, "a", "old");
-
-    CHECK_TEXT(exchange(node, 20), "");
-    CHECK(!unknown->removed && dropped->removed && !twice->removed && old->removed);
-    CHECK_INT(node->exchange.next_due, 30);
-    CHECK_TEXT(exchange(node, 99), "a/moved=second@30");
-    node_close(node);
-}
-
-static void a_busy_key_gets_one_successor(void)
-{
-    struct node *const node = node_open_empty();
-
-    offer(node, "a");
-    submit(node, "a", "k", "first", 1);
-    exchange(node, 1);
-    submit(node, "a", "k", "second", 2);
-    exchange(node, 9);
-    submit(node, "a", "k", "third", 3)->item.flags = TICKBOX_ITEM_RELATIVE;
-    CHECK_TEXT(exchange(node, 9), "");
-
-    finish(node, "a", "k");
-    CHECK_TEXT(exchange(node, 9), "a/k=third@3+32");
-    finish(node, "a", "k");
-    CHECK_TEXT(exchange(node, 9), "");
-    CHECK_TEXT(summary(node, NULL), "");
-    node_close(node);
-}
-
-static void cancelling_a_busy_key_removes_only_its_successor(void)
-{
-    struct node *node = node_open_empty();
-
-    offer(node, "a")->presume = true;
-    submit(node, "a", "k", "first", 1);
-    exchange(node, 1);
-
-    node = node_restart(node); /* held by nobody now, but presumed */
-    submit(node, "a", "k", "second", 2);
-    exchange(node, 9);
-
-    const tickbox_change *const successor = cancel(node, "a", "k");
-    const tickbox_change *const busy = cancel(node, "a", "k");
-
-    offer(node, "a");
-    CHECK_TEXT(exchange(node, 9), "a/k=first@1+1");
-    CHECK(successor->removed && !busy->removed);
-    finish(node, "a", "k");
-    CHECK_TEXT(exchange(node, 9), "");
-    node_close(node);
-}
-
-static void a_key_that_waits_to_retry_is_replaced_with_its_successor(void)
-{
-    struct node *const node = node_open_empty();
-
-    offer(node, "a");
-    submit(node, "a", "k", "first", 1);
-    exchange(node, 1);
-    submit(node, "a", "k", "second", 2);
-    exchange(node, 2);
-
-    change(node, TICKBOX_CHANGE_RELEASE,
-           ITEM(KEY, "a", "k", .state = "again", .due = 5, .flags = TICKBOX_ITEM_RETRYING));
-    exchange(node, 3);
-    CHECK_TEXT(summary(node, "a"), "a,next=5,retrying=1,one_shots=2");
-    submit(node, "a", "k", "third", 7);
-    CHECK_TEXT(exchange(node, 9), "a/k=third@7");
-    finish(node, "a", "k");
-    CHECK_TEXT(exchange(node, 9), "");
-    node_close(node);
-}
-
-static void a_key_that_is_released_is_moved_or_cancelled_in_the_same_exchange(void)
-{
-    struct node *const node = node_open_empty();
-
-    offer(node, "a")->presume = true;
-    submit(node, "a", "moved", "first", 1);
-    submit(node, "a", "dropped", "first", 1);
-    exchange(node, 1);
-
-    tickbox_change *const dropped = cancel(node, "a", "dropped");
-
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(KEY, "a", "dropped", .state = "first", .due = 1));
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(KEY, "a", "moved", .state = "first", .due = 1));
-    submit(node, "a", "moved", "second", 2);
-    submit(node, "a", "moved", "third", 3);
-    CHECK_TEXT(exchange(node, 9), "a/moved=third@3");
-    CHECK(dropped->removed);
-    CHECK_TEXT(summary(node, "a"), "a,next=3,one_shots=1");
-    node_close(node);
-}
-
-static void claims_go_by_time_then_priority_then_arrival(void)
-{
-    struct node *const node = node_open_empty();
-
-    trigger(node, offer(node, "a"), "low", 2)->item.priority = -1;
-    trigger(node, offer(node, "b"), "high", 2)->item.priority = 5;
-    offer(node, "c");
-    submit(node, "c", "z", "s", 2);
-    submit(node, "c", "y", "s", 2);
-    submit(node, "c", "x", "s", 1);
-    change(node, TICKBOX_CHANGE_SUBMIT,
-           ITEM(RUN, "c", "x", .state = "run", .due = 2, .priority = 1));
-    CHECK_TEXT(exchange(node, 2), "c/x=s@1 b/high=new@2 c/x=run@2 c/z=s@2 c/y=s@2 a/low=new@2");
-    node_close(node);
-}
-
-static void claims_stay_within_the_rooms(void)
-{
-    struct node *const node = node_open_empty();
-    tickbox_offer *const job = offer(node, "a");
-
-    trigger(node, job, "second", 2);
-    trigger(node, job, "first", 1);
-    trigger(node, job, "third", 3);
-    offer(node, "b")->queue = 1;
-    for (int i = 4; i < 9; i++)
-        submit(node, "b", node_format(node, "%d", i), "s", i);
-    node->exchange.room_count = 0;
-    CHECK_TEXT(exchange(node, 9), "");
-
-    node->exchange.room_count = QUEUES;
-    node->rooms[0] = 2;
-    node->rooms[1] = 1;
-    CHECK_TEXT(exchange(node, 9), "a/first=new@1 a/second=new@2 b/4=s@4");
-    node->rooms[1] = PLENTY;
-    node->one_shot_room = 0;
-    CHECK_TEXT(exchange(node, 9), "a/third=new@3");
-    node->one_shot_room = 2;
-    CHECK_TEXT(exchange(node, 9), "b/5=s@5 b/6=s@6");
-    node_close(node);
-}
-
-static void a_backlog_starves_no_other_job(void)
-{
-    struct node *const node = node_open_empty();
-    struct tb_text all = {0};
-
-    offer(node, "flood");
-    for (int i = 0; i < 100; i++)
-        submit(node, "flood", node_format(node, "%d", i), "s", 1);
-    offer(node, "key");
-    submit(node, "key", "k", "s", 5);
-    trigger(node, offer(node, "timed"), "t", 6);
-
-    node->rooms[0] = 1;
-    for (int i = 0; i < 4; i++) {
-        tb_text_add(&all, exchange(node, 9));
-        CHECK_INT(node->claim_count, 1);
+        node = node_restart(node);
+        node->exchange.adopt = true;
+        exchange(node);
+        REQUIRE(node->claim_count == 1);
+        check_item(&node->claims[0].item, item);
+        update(node, TICKBOX_UPDATE_FINISH, node->claims[0].item);
+        exchange(node);
+        node_close(node);
     }
-    CHECK_CONTAINS(tb_text_string(&all), "key/k");
-    CHECK_CONTAINS(tb_text_string(&all), "timed/t");
+}
 
-    /* Nor is room wasted on jobs that have little to do. */
-    submit(node, "key", "other", "s", 5);
-    node->rooms[0] = 50;
-    CHECK_CONTAINS(exchange(node, 9), "key/other");
-    CHECK(node->claim_count >= 25 && node->claim_count <= 50);
-    tb_text_free(&all);
+static void a_take_claims_in_order_of_due_and_then_of_arrival(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "z", 2);
+    submit(node, "a", "late", 9);
+    submit(node, "a", "y", 2);
+    submit(node, "b", "other", 1);
+    exchange(node);
+    submit(node, "a", "x", 2);
+    submit(node, "a", "early", 1);
+    take(node, "a", KEYS, 3);
+    CHECK_TEXT(exchange(node), "a/early@1, a/z@2, a/y@2");
+    CHECK(node->claims[1].item.ticket < node->claims[2].item.ticket);
+    CHECK(node->claims[2].item.ticket < node->claims[0].item.ticket);
+
+    take(node, "a", KEYS, PLENTY)->until = 8;
+    CHECK_TEXT(exchange(node), "a/x@2");
+    *take(node, "a", KEYS, 0) = (tickbox_take){"a", KEYS, 9, PLENTY, TICKBOX_HOLD_WAITING, 0};
+    CHECK_TEXT(exchange(node), "a/late@9 waiting");
+
+    take(node, "a", KEYS, 1);
+    take(node, "nobody", "runs", 1);
+    take(node, "b", KEYS, 0);
+    CHECK_TEXT(exchange(node), "");
+    CHECK_TEXT(lanes(node), "b/keys:1@1");
     node_close(node);
 }
 
-static void a_paused_job_gives_only_urgent_items(void)
+static void lanes_are_reported_exactly(void)
 {
     struct node *node = node_open_empty();
 
-    set_paused(node, "a", true);
-    set_paused(node, "[all]", true);
-    set_paused(node, "b", true);
-    set_paused(node, "b", false);
-    exchange(node, 0);
-    CHECK_TEXT(paused_names(node), "[all] a");
+    submit(node, "a", "one", 5);
+    submit(node, "a", "two", 7);
+    submit_to(node, "a", "runs", 3);
+    submit_to(node, "a", "runs", 3);
+    exchange(node);
+    CHECK_TEXT(lanes(node), "a/keys:2@5, a/runs:2@3");
+
+    submit(node, "a", "one", 8);
+    exchange(node);
+    CHECK_TEXT(lanes(node), "a/keys:2@7, a/runs:2@3");
+
+    cancel(node, "a", "two");
+    take(node, "a", "runs", 2);
+    exchange(node);
+    CHECK_TEXT(lanes(node), "a/keys:1@8");
+
+    tickbox_item *const retry = update(node, TICKBOX_UPDATE_RELEASE, node->claims[0].item);
+
+    retry->lane = "runs retrying";
+    retry->due = 20;
+    exchange(node);
+    CHECK_TEXT(lanes(node), "a/keys:1@8, a/runs retrying:1@20");
 
     node = node_restart(node);
-    trigger(node, offer(node, "a"), "t", 1);
-    submit(node, "a", "k", "s", 2);
-    change(node, TICKBOX_CHANGE_SUBMIT,
-           ITEM(RUN, "a", "now", .state = "s", .due = 3, .flags = TICKBOX_ITEM_URGENT));
-    CHECK_TEXT(exchange(node, 9), "a/now=s@3+8");
-    CHECK_TEXT(tb_text_string(&node->paused), "[all] a .");
-
-    set_paused(node, "a", false);
-    CHECK_TEXT(exchange(node, 9), "a/t=new@1 a/k=s@2");
-    set_paused(node, "a", true);
-    change(node, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "s", .due = 4));
-    CHECK_TEXT(exchange(node, 9), "");
-    set_paused(node, "a", false);
-    CHECK_TEXT(exchange(node, 9), "a/t=s@4");
+    CHECK_TEXT(lanes(node), "a/keys:1@8, a/runs retrying:1@20");
     node_close(node);
 }
 
-static void a_clock_step_moves_relative_items_that_are_not_held(void)
+static void a_submit_takes_the_place_of_a_pending_key_in_any_lane(void)
 {
     struct node *const node = node_open_empty();
+    const tickbox_item first = hold_key(node, "a", "k", TICKBOX_HOLD_PERMITTED);
 
-    offer(node, "a");
-    submit(node, "a", "held", "s", 100)->item.flags = TICKBOX_ITEM_RELATIVE;
-    submit(node, "a", "relative", "s", 200)->item.flags = TICKBOX_ITEM_RELATIVE;
-    submit(node, "a", "kept", "s", TICKBOX_NEVER)->item.flags = TICKBOX_ITEM_RELATIVE;
-    submit(node, "a", "fixed", "s", 170);
-    exchange(node, 150);
+    update(node, TICKBOX_UPDATE_RELEASE, first)->lane = "keys paused:k";
+    exchange(node);
+    CHECK_TEXT(lanes(node), "a/keys paused:k:1@1");
 
-    node->exchange.clock_step = -40;
-    CHECK_TEXT(exchange(node, 110), "");
-    CHECK_TEXT(summary(node, "a"), "a,next=100,one_shots=4");
-    CHECK_TEXT(exchange(node, TICKBOX_NEVER - 1), "a/relative=s@160+32 a/fixed=s@170");
+    submit(node, "a", "k", 4)->item.state = "second";
+    submit(node, "a", "k", 5)->item.lane = "urgent";
+    submit(node, "b", "k", 6);
+    exchange(node);
+    CHECK_TEXT(node->answers.bytes, "done, done, done");
+    CHECK_TEXT(lanes(node), "a/keys:1@5, b/keys:1@6");
+    CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "a/k@5 in keys");
+    CHECK(node->last_item.item.ticket > first.ticket);
     node_close(node);
 }
 
-static void nothing_is_claimed_early_after_the_clock_went_back(void)
+static void requests_for_one_key_take_effect_in_order(void)
 {
     struct node *const node = node_open_empty();
 
-    trigger(node, offer(node, "a"), "t", 50);
-    node->rooms[0] = 0;
-    exchange(node, 60);
-    node->rooms[0] = 1;
-    CHECK_TEXT(exchange(node, 40), "");
-    CHECK_INT(node->exchange.next_due, 50);
+    cancel(node, "a", "k");
+    submit(node, "a", "k", 1);
+    cancel(node, "a", "k");
+    cancel(node, "a", "k");
+    submit(node, "a", "j", 2);
+    cancel(node, "a", "j");
+    submit(node, "a", "j", 3);
+    exchange(node);
+    CHECK_TEXT(node->answers.bytes, "nothing, done, done, nothing, done, done, done");
+    CHECK_TEXT(ITEMS(node, .job = "a", .lane = KEYS), "a/j@3 in keys");
     node_close(node);
 }
 
-static void thousands_of_items_are_each_claimed_once(void)
+static void updates_change_a_hold_and_keep_its_ticket(void)
 {
-    enum { JOBS = 300, KEYS = 3000 };
     struct node *const node = node_open_empty();
-    uint64_t seed = 1;
-    size_t claimed = 0;
+    tickbox_item item = hold_key(node, "a", "k", TICKBOX_HOLD_PERMITTED);
 
-    for (int i = 0; i < JOBS; i++)
-        trigger(node, offer(node, node_format(node, "%d", i)), "t",
-                (tickbox_instant)random_below(&seed, 100));
-    for (int i = 0; i < KEYS; i++)
-        submit(node, node_format(node, "%d", (int)random_below(&seed, JOBS)),
-               node_format(node, "%d", i), "s", (tickbox_instant)random_below(&seed, 100));
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/k@1");
+    item.state = "begun";
+    item.due = 2;
+    update(node, TICKBOX_UPDATE_RUNNING, item);
+    exchange(node);
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/k@2=begun running");
 
-    node->rooms[0] = 250;
-    for (tickbox_instant now = 0; now < 100 || node->claim_count > 0; now += 10) {
-        exchange(node, now);
-        CHECK(node->claim_count <= 250);
-        claimed += node->claim_count;
+    item.state = "again";
+    update(node, TICKBOX_UPDATE_WAITING, item);
+    exchange(node);
+    CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "a/k@2=again waiting");
+    CHECK_TEXT(lanes(node), "");
+
+    item.lane = "keys retrying";
+    item.relative = true;
+    item.id = 99;
+    update(node, TICKBOX_UPDATE_RELEASE, item);
+    take(node, "a", "keys retrying", 1);
+    CHECK_TEXT(exchange(node), "a/k@2=again");
+    check_item(&node->claims[0].item, &item);
+    CHECK_INT(node->claims[0].item.ticket, item.ticket);
+
+    update(node, TICKBOX_UPDATE_FINISH, item);
+    exchange(node);
+    CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "");
+    CHECK_TEXT(lanes(node), "");
+    node_close(node);
+}
+
+static void a_released_item_keeps_its_place_among_those_due_with_it(void)
+{
+    struct node *const node = node_open_empty();
+    const tickbox_item first = hold_key(node, "a", "first", TICKBOX_HOLD_PERMITTED);
+
+    submit(node, "a", "second", 1);
+    exchange(node);
+    update(node, TICKBOX_UPDATE_RELEASE, first);
+    take(node, "a", KEYS, 2);
+    CHECK_TEXT(exchange(node), "a/first@1, a/second@1");
+    node_close(node);
+}
+
+static void the_rest_of_a_batch_stays_held_as_its_items_end(void)
+{
+    struct node *node = node_open_empty();
+
+    for (int i = 0; i < 500; i++)
+        submit(node, "a", node_format(node, "%d", i), i + 1);
+    take(node, "a", KEYS, PLENTY);
+    exchange(node);
+    REQUIRE(node->claim_count == 500);
+
+    for (size_t i = 0; i < 500; i++) {
+        if (i == 250)
+            update(node, TICKBOX_UPDATE_RUNNING, node->claims[i].item);
+        else if (i != 7 && i != 499)
+            update(node, TICKBOX_UPDATE_FINISH, node->claims[i].item);
     }
-    CHECK_INT(claimed, JOBS + KEYS);
+    exchange(node);
+    node = node_restart(node);
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/7@8, a/250@251 running, a/499@500");
     node_close(node);
 }
 
-TESTS(TEST(a_trigger_is_claimed_when_due_and_again_after_its_release),
-      TEST(a_restart_keeps_an_unchanged_trigger_and_outdates_a_changed_one),
-      TEST(a_changed_trigger_keeps_its_state_and_holder_and_is_claimed_though_paused),
-      TEST(a_removed_trigger_stays_until_it_is_neither_running_nor_retrying),
-      TEST(what_a_node_held_comes_back_with_its_flags),
-      TEST(work_of_a_job_that_is_not_offered_is_kept), TEST(requests_for_one_key_apply_in_order),
-      TEST(a_busy_key_gets_one_successor), TEST(cancelling_a_busy_key_removes_only_its_successor),
-      TEST(a_key_that_waits_to_retry_is_replaced_with_its_successor),
-      TEST(a_key_that_is_released_is_moved_or_cancelled_in_the_same_exchange),
-      TEST(claims_go_by_time_then_priority_then_arrival), TEST(claims_stay_within_the_rooms),
-      TEST(a_backlog_starves_no_other_job), TEST(a_paused_job_gives_only_urgent_items),
-      TEST(a_clock_step_moves_relative_items_that_are_not_held),
-      TEST(nothing_is_claimed_early_after_the_clock_went_back),
-      TEST(thousands_of_items_are_each_claimed_once));
+static void a_successor_waits_until_the_hold_of_its_key_ends(void)
+{
+    static const tickbox_update_kind ends[] = {TICKBOX_UPDATE_FINISH, TICKBOX_UPDATE_RELEASE};
+
+    for (size_t i = 0; i < 2; i++) {
+        struct node *const node = node_open_empty();
+        const tickbox_item item = hold_key(node, "a", "k", TICKBOX_HOLD_PERMITTED);
+
+        submit(node, "a", "k", 5);
+        submit(node, "a", "k", 6);
+        take(node, "a", KEYS, 1);
+        CHECK_TEXT(exchange(node), "");
+        CHECK_TEXT(node->answers.bytes, "done, done");
+        CHECK_CONTAINS(node->superseded.bytes, "a/k");
+        CHECK_TEXT(lanes(node), "a/successors:1@6");
+
+        update(node, TICKBOX_UPDATE_RUNNING, item);
+        exchange(node);
+
+        const char *const both = ITEMS(node, .job = "a", .key = "k");
+
+        CHECK_INT(node->read_count, 2);
+        CHECK_CONTAINS(both, "a/k@6 in successors");
+        CHECK_CONTAINS(both, "a/k@1 running superseded");
+
+        update(node, ends[i], item);
+        exchange(node);
+        CHECK_TEXT(lanes(node), "a/keys:1@6");
+        CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "a/k@6 in keys");
+        node_close(node);
+    }
+}
+
+static void a_submit_comes_after_the_updates_of_its_exchange(void)
+{
+    struct node *const node = node_open_empty();
+
+    update(node, TICKBOX_UPDATE_FINISH, hold_key(node, "a", "k", TICKBOX_HOLD_PERMITTED));
+    submit(node, "a", "k", 2);
+    take(node, "a", KEYS, 1);
+    CHECK_TEXT(exchange(node), "a/k@2");
+    CHECK_TEXT(node->superseded.bytes, "");
+    node_close(node);
+}
+
+static void a_cancel_is_done_if_it_prevents_a_run(void)
+{
+    struct node *node = node_open_empty();
+    const tickbox_item permitted = hold_key(node, "a", "permitted", TICKBOX_HOLD_PERMITTED);
+
+    hold_key(node, "a", "waiting", TICKBOX_HOLD_WAITING);
+    hold_key(node, "a", "running", TICKBOX_HOLD_RUNNING);
+    hold_key(node, "a", "followed", TICKBOX_HOLD_RUNNING);
+    hold_key(node, "a", "orphan", TICKBOX_HOLD_RUNNING);
+    submit(node, "a", "followed", 9);
+    submit(node, "a", "scheduled", 1)->item.schedule = PAIRS("every=1h");
+    take(node, "a", KEYS, 1);
+    exchange(node);
+
+    for (int round = 0; round < 2; round++) {
+        cancel(node, "a", "permitted");
+        cancel(node, "a", "running");
+        cancel(node, "a", "waiting");
+        cancel(node, "a", "scheduled");
+        cancel(node, "a", "followed");
+        exchange(node);
+        CHECK_TEXT(node->answers.bytes, round == 0 ? "nothing, nothing, done, done, done"
+                                                   : "nothing, nothing, nothing, nothing, nothing");
+        if (round == 0)
+            CHECK_CONTAINS(node->superseded.bytes, "a/permitted");
+    }
+
+    update(node, TICKBOX_UPDATE_RELEASE, permitted);
+    exchange(node);
+    CHECK_TEXT(lanes(node), "");
+
+    node = node_restart(node);
+    cancel(node, "a", "orphan");
+    cancel(node, "a", "orphan");
+    exchange(node);
+    CHECK_TEXT(node->answers.bytes, "done, nothing");
+    CHECK_TEXT(node->superseded.bytes, "");
+    node_close(node);
+}
+
+static void what_a_node_held_is_adopted_as_it_was_held(void)
+{
+    struct node *node = node_open_empty();
+
+    hold_key(node, "a", "p", TICKBOX_HOLD_PERMITTED);
+    hold_key(node, "b", "w", TICKBOX_HOLD_WAITING);
+    hold_key(node, "c", "r", TICKBOX_HOLD_RUNNING);
+    node->exchange.adopt = true;
+    CHECK_TEXT(exchange(node), "");
+
+    node = node_restart(node);
+    submit(node, "c", "r", 9);
+    CHECK_TEXT(exchange(node), "");
+    CHECK_TEXT(lanes(node), "c/successors:1@9");
+
+    /* The first to adopt them goes too, before it has said anything about them. */
+    for (int round = 0; round < 2; round++) {
+        node = node_restart(node);
+        node->exchange.adopt = true;
+        exchange(node);
+        CHECK_INT(node->claim_count, 3);
+        CHECK_CONTAINS(node->claimed.bytes, "a/p@1 adopted");
+        CHECK_CONTAINS(node->claimed.bytes, "b/w@1 waiting adopted");
+        CHECK_CONTAINS(node->claimed.bytes, "c/r@1 running adopted superseded");
+    }
+
+    for (size_t i = 0; i < node->claim_count; i++)
+        update(node, TICKBOX_UPDATE_RELEASE, node->claims[i].item);
+    node->exchange.adopt = true;
+    CHECK_TEXT(exchange(node), "");
+    CHECK_TEXT(lanes(node), "a/keys:1@1, b/keys:1@1, c/keys:1@9");
+    node_close(node);
+}
+
+static void an_update_of_what_the_node_does_not_hold_does_nothing(void)
+{
+    struct node *node = node_open_empty();
+    const uint64_t ticket = hold_key(node, "a", "k", TICKBOX_HOLD_RUNNING).ticket;
+    tickbox_item item = {.job = "a", .lane = KEYS, .key = "k", .state = "", .ticket = ticket};
+
+    node = node_restart(node);
+    update(node, TICKBOX_UPDATE_FINISH, item);
+    item.key = "other";
+    item.ticket += 1000;
+    update(node, TICKBOX_UPDATE_RELEASE, item);
+    exchange(node);
+    CHECK_TEXT(lanes(node), "");
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/k@1 running");
+    node_close(node);
+}
+
+static void revive(struct node *node, const char *key, tickbox_instant due, uint64_t ticket)
+{
+    tickbox_request *const added = request(node, TICKBOX_REQUEST_REVIVE, "a", key);
+
+    added->item.due = 50;
+    added->failed_due = due;
+    added->failed_ticket = ticket;
+}
+
+static void a_failed_item_is_revived_once_and_not_over_its_key(void)
+{
+    struct node *const node = node_open_empty();
+
+    hold_key(node, "a", "held", TICKBOX_HOLD_RUNNING);
+    submit(node, "a", "pending", 9);
+    submit_to(node, "a", TICKBOX_LANE_FAILED, 3);
+    exchange(node);
+    CHECK_TEXT(ITEMS(node, .job = "a", .lane = TICKBOX_LANE_FAILED), "a/-@3 in failed");
+
+    const uint64_t ticket = node->last_item.item.ticket;
+
+    revive(node, "held", 3, ticket);
+    revive(node, "pending", 3, ticket);
+    revive(node, "k", 4, ticket);
+    revive(node, "k", 3, ticket + 1);
+    revive(node, "k", 3, ticket);
+    revive(node, "twice", 3, ticket);
+    exchange(node);
+    CHECK_TEXT(node->answers.bytes, "nothing, nothing, nothing, nothing, done, nothing");
+    CHECK_TEXT(node->superseded.bytes, "");
+    CHECK_TEXT(lanes(node), "a/keys:2@9");
+    CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "a/k@50 in keys");
+    node_close(node);
+}
+
+static void a_clock_step_moves_pending_items_that_are_relative(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "held", 1)->item.relative = true;
+    submit(node, "a", "relative", 10)->item.relative = true;
+    submit(node, "a", "absolute", 20);
+    submit(node, "b", "far", TICKBOX_NEVER - 5)->item.relative = true;
+    take(node, "a", KEYS, 1);
+    exchange(node);
+
+    node->exchange.clock_step = 100;
+    submit(node, "a", "new", 30)->item.relative = true;
+    exchange(node);
+    CHECK_TEXT(ITEMS(node, .job = "a", .lane = KEYS),
+               "a/absolute@20 in keys, a/new@30 in keys, a/relative@110 in keys");
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/held@1");
+    ITEMS(node, .job = "b", .lane = KEYS);
+    CHECK(node->last_item.item.due >= TICKBOX_NEVER - 5);
+
+    node->exchange.clock_step = -25;
+    exchange(node);
+    CHECK_CONTAINS(lanes(node), "a/keys:3@5,");
+    node_close(node);
+}
+
+static void a_replan_makes_pending_schedules_due_now(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "once", 900);
+    submit(node, "a", "hourly", 1000)->item.schedule = PAIRS("every=1h");
+    exchange(node);
+    node->exchange.now = 40;
+    node->exchange.replan = true;
+    exchange(node);
+    CHECK_TEXT(lanes(node), "a/keys:2@40");
+    CHECK_TEXT(ITEMS(node, .job = "a", .lane = KEYS), "a/hourly@40 in keys, a/once@900 in keys");
+    node_close(node);
+}
+
+static const char *next_page(struct node *node, const char *lane)
+{
+    const tickbox_item last = node->last_item.item;
+
+    return ITEMS(node, .job = "a", .lane = lane, .after_due = last.due, .after_ticket = last.ticket,
+                 .limit = 2);
+}
+
+static void items_are_read_in_pages(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "z", 2);
+    submit(node, "a", "y", 2);
+    submit(node, "a", "x", 1);
+    submit(node, "b", "other", 1);
+    exchange(node);
+    CHECK_TEXT(next_page(node, KEYS), "a/x@1 in keys, a/z@2 in keys");
+    CHECK_TEXT(next_page(node, KEYS), "a/y@2 in keys");
+    CHECK_TEXT(next_page(node, KEYS), "");
+    CHECK_TEXT(ITEMS(node, .job = "a", .lane = "runs"), "");
+    CHECK_TEXT(ITEMS(node, .job = "a"), "");
+
+    take(node, "a", KEYS, 3);
+    take(node, "b", KEYS, 1);
+    exchange(node);
+    submit(node, "a", "w", 1);
+    take(node, "a", KEYS, 1);
+    exchange(node);
+    node->last_item = (tickbox_claim){0};
+    CHECK_TEXT(next_page(node, NULL), "a/x@1, a/w@1");
+    CHECK_TEXT(next_page(node, NULL), "a/z@2, a/y@2");
+    CHECK_TEXT(next_page(node, NULL), "");
+
+    node->failing = "read";
+    CHECK_TEXT(ITEMS(node, .job = "a"), "failed");
+    node->failing = NULL;
+    CHECK_TEXT(ITEMS(node, .job = "b"), "b/other@1");
+    node_close(node);
+}
+
+TESTS(TEST(an_item_comes_back_as_it_was_given),
+      TEST(a_take_claims_in_order_of_due_and_then_of_arrival), TEST(lanes_are_reported_exactly),
+      TEST(a_submit_takes_the_place_of_a_pending_key_in_any_lane),
+      TEST(requests_for_one_key_take_effect_in_order),
+      TEST(updates_change_a_hold_and_keep_its_ticket),
+      TEST(a_released_item_keeps_its_place_among_those_due_with_it),
+      TEST(the_rest_of_a_batch_stays_held_as_its_items_end),
+      TEST(a_successor_waits_until_the_hold_of_its_key_ends),
+      TEST(a_submit_comes_after_the_updates_of_its_exchange),
+      TEST(a_cancel_is_done_if_it_prevents_a_run), TEST(what_a_node_held_is_adopted_as_it_was_held),
+      TEST(an_update_of_what_the_node_does_not_hold_does_nothing),
+      TEST(a_failed_item_is_revived_once_and_not_over_its_key),
+      TEST(a_clock_step_moves_pending_items_that_are_relative),
+      TEST(a_replan_makes_pending_schedules_due_now), TEST(items_are_read_in_pages));

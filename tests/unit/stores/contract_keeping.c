@@ -1,297 +1,492 @@
-/* The contract of plugin.h, for every store: data, history, summaries and repeated exchanges. */
+/* What every store does with facts, groups, repeated exchanges and history. */
 #include "node.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ODD_BYTES "\xff\xc3'\"\\\n\t;--%s"
+#define KEYS TICKBOX_LANE_KEYS
+#define OK   TICKBOX_OUTCOME_OK
 
-static void data_applies_in_order_and_comes_with_a_claim(void)
+static void facts_are_written_replaced_and_deleted(void)
 {
     struct node *node = node_open_empty();
 
-    set_datum(node, "a", "gone", "1");
-    set_datum(node, "a", "count", "1");
-    set_datum(node, "idle", "count", "1");
-    exchange(node, 0);
-    set_datum(node, "a", "count", NULL);
-    set_datum(node, "a", "count", "2");
-    set_datum(node, "a", "gone", "2");
-    set_datum(node, "a", "gone", NULL);
-    exchange(node, 0);
+    set_fact(node, "", "paused", "");
+    set_fact(node, "a", "data n", "1");
+    set_fact(node, "a\xff", "'\"\\", "\xfe\n");
+    set_fact(node, "b", "never there", NULL);
+    *set_fact(node, "", "", "") = (tickbox_fact){"b", "trigger t", "t", "scheduled", 5, 0};
+    exchange(node);
+    CHECK_TEXT(facts(node), "/paused=, a/data n=1, a\xff/'\"\\=\xfe\n, b/trigger t=t");
 
+    set_fact(node, "", "paused", NULL);
+    set_fact(node, "a", "data n", "2");
+    exchange(node);
+    CHECK_TEXT(facts(node), "a/data n=2, a\xff/'\"\\=\xfe\n, b/trigger t=t");
     node = node_restart(node);
-    offer(node, "idle");
-    trigger(node, offer(node, "a"), "t", 1);
-    submit(node, "a", "k", "s", 1);
-    exchange(node, 1);
-    CHECK_TEXT(tb_text_string(&node->data), "a.count=2");
+    CHECK_TEXT(facts(node), "a/data n=2, a\xff/'\"\\=\xfe\n, b/trigger t=t");
     node_close(node);
 }
 
-static void strings_may_be_empty_or_long_or_any_bytes(void)
+static void an_exchange_reports_only_what_has_changed(void)
 {
     struct node *const node = node_open_empty();
-    char *const noise = calloc(1, 200001);
+
+    for (int i = 0; i < 100; i++) {
+        set_fact(node, node_format(node, "%d", i), "f", "v");
+        submit(node, node_format(node, "%d", i), "k", 1);
+    }
+    exchange(node);
+    exchange(node);
+    CHECK_INT(node->news_count, 0);
+    CHECK(node->exchange.revisit > TICKBOX_MINUTE);
+
+    set_fact(node, "7", "f", "w");
+    take(node, "8", KEYS, 1);
+    exchange(node);
+    CHECK_INT(node->news_count, 2);
+
+    CHECK_INT(look(node), 0);
+    CHECK(node->was_reset);
+    CHECK_INT(node->news_count, 199);
+    node_close(node);
+}
+
+/* Opens a node that has had no news. */
+static struct node *open_without_looking(bool read_only)
+{
+    struct node *const node = node_new();
+
+    REQUIRE(node_try_open(node, "two", read_only) == 0);
+    return node;
+}
+
+static void a_reader_sees_everything_beside_a_writer(void)
+{
+    struct node *const node = node_open_empty();
+
+    hold_key(node, "a", "held", TICKBOX_HOLD_RUNNING);
+    submit(node, "a", "k", 5);
+    set_fact(node, "a", "f", "v");
+    record(node, "a", "1", OK, 1);
+    exchange(node);
+
+    struct node *const reader = open_without_looking(true);
+
+    CHECK_INT(look(reader), 0);
+    CHECK_TEXT(facts(reader), "a/f=v");
+    CHECK_TEXT(lanes(reader), "a/keys:1@5");
+    CHECK_TEXT(ITEMS(reader, .job = "a"), "a/held@1 running");
+    CHECK_TEXT(RECORDS(reader, .job = "a"), "1");
+
+    set_fact(node, "a", "f", NULL);
+    exchange(node);
+    CHECK_INT(look(reader), 0);
+    CHECK_TEXT(facts(reader), "");
+    node_close(reader);
+    exchange(node);
+    node_close(node);
+}
+
+static void add_group(struct node *node, size_t group, const char *job)
+{
+    set_fact(node, job, "f", "new")->group = group;
+    set_fact(node, job, "g", "new")->group = group;
+    submit(node, job, "added", 9)->group = group;
+    take(node, job, KEYS, 1)->group = group;
+}
+
+static struct node *open_with_unheard_fact(void)
+{
+    struct node *const node = node_open_empty();
+
+    set_fact(node, "a", "f", "old");
+    submit(node, "a", "k", 1);
+    exchange(node);
+    node_close(node);
+    return open_without_looking(false);
+}
+
+static void a_group_is_refused_whole_if_the_node_has_not_heard_of_a_write(void)
+{
+    struct node *const node = open_with_unheard_fact();
+
+    add_group(node, 3, "a");
+    set_fact(node, "b", "f", "outside");
+    CHECK_TEXT(exchange(node), "");
+    CHECK_TEXT(node->refused.bytes, "3");
+    CHECK_TEXT(facts(node), "a/f=old, b/f=outside");
+    CHECK_TEXT(lanes(node), "a/keys:1@1");
+
+    for (int round = 0; round < 2; round++) {
+        add_group(node, 3, "a");
+        CHECK_TEXT(exchange(node), round == 0 ? "a/k@1" : "a/added@9");
+        CHECK_TEXT(node->refused.bytes, "");
+        CHECK_TEXT(facts(node), "a/f=new, a/g=new, b/f=outside");
+    }
+    node_close(node);
+}
+
+static void a_repeat_applies_nothing_and_reports_the_same(void)
+{
+    struct node *const node = node_open_empty();
+    const tickbox_item done = hold_key(node, "a", "done", TICKBOX_HOLD_PERMITTED);
+
+    hold_key(node, "a", "held", TICKBOX_HOLD_WAITING);
+    submit(node, "a", "first", 2)->item.relative = true;
+    submit(node, "a", "second", 3);
+    submit(node, "a", "third", 50)->item.relative = true;
+    submit(node, "a", "gone", 9);
+    exchange(node);
+
+    node->exchange.clock_step = 10;
+    update(node, TICKBOX_UPDATE_FINISH, done);
+    submit_to(node, "a", "runs", 4);
+    cancel(node, "a", "absent");
+    cancel(node, "a", "gone");
+    cancel(node, "a", "held");
+    set_fact(node, "a", "f", "v");
+    record(node, "a", "1", OK, 1);
+    take(node, "a", KEYS, 2);
+    CHECK_INT(attempt(node), 0);
+    CHECK_INT(attempt(node), 0);
+    CHECK_TEXT(node->answers.bytes, "done, nothing, done, done");
+    CHECK_TEXT(node->claimed.bytes, "a/second@3, a/first@12");
+
+    node->exchange.requests++;
+    node->exchange.request_count--;
+    CHECK_TEXT(exchange(node), "a/second@3, a/first@12");
+    CHECK_TEXT(node->answers.bytes, "nothing, done, done");
+    CHECK_TEXT(lanes(node), "a/keys:1@60, a/runs:1@4");
+    CHECK_TEXT(RECORDS(node, .job = "a"), "1");
+    node_close(node);
+}
+
+static void a_repeat_refuses_and_adopts_the_same(void)
+{
+    struct node *node = node_open_empty();
+
+    hold_key(node, "b", "orphan", TICKBOX_HOLD_RUNNING);
+    set_fact(node, "a", "f", "old");
+    exchange(node);
+    node_close(node);
+
+    node = open_without_looking(false);
+    add_group(node, 1, "a");
+    node->exchange.adopt = true;
+    CHECK_INT(attempt(node), 0);
+    CHECK_TEXT(exchange(node), "b/orphan@1 running adopted");
+    CHECK_TEXT(node->refused.bytes, "1");
+    CHECK_TEXT(facts(node), "a/f=old");
+    node_close(node);
+}
+
+static void a_callback_that_fails_fails_the_call_and_loses_no_news(void)
+{
+    static const char *const callbacks[] = {"fact", "lane", "claimed", "superseded"};
+    struct node *const node = node_open_empty();
+
+    for (size_t i = 0; i < sizeof callbacks / sizeof *callbacks; i++) {
+        const char *const job = callbacks[i];
+
+        hold_key(node, job, "held", TICKBOX_HOLD_WAITING);
+        cancel(node, job, "held");
+        set_fact(node, "", "f", job);
+        submit_to(node, job, "runs", 1);
+        submit_to(node, job, "runs", 2);
+        take(node, job, "runs", 1);
+        node->failing = job;
+        CHECK(attempt(node) < 0);
+
+        node->failing = NULL;
+        CHECK_TEXT(exchange(node), node_format(node, "%s/-@1", job));
+        CHECK_TEXT(node->answers.bytes, "done, done, done");
+        CHECK_CONTAINS(node->superseded.bytes, node_format(node, "%s/held", job));
+        CHECK_TEXT(facts(node), node_format(node, "/f=%s", job));
+        CHECK_CONTAINS(lanes(node), node_format(node, "%s/runs:1@2", job));
+    }
+
+    node->failing = "reset";
+    CHECK(look(node) < 0);
+    node_close(node);
+}
+
+static void a_record_comes_back_as_it_was_given(void)
+{
+    const tickbox_record given[] = {
+        {"id", "a", "k\xff", "t", "e", "th", "n", "c'\"\\", "o\n\xfe", 1, 2, 3, UINT32_MAX + 5ULL,
+         TICKBOX_OUTCOME_CANCELLED, 4, 255, 0, UINT64_C(1) << 40},
+        {NULL, "a", NULL, NULL, NULL, NULL, NULL, NULL, NULL, TICKBOX_NEVER, TICKBOX_NEVER, 3, 1,
+         TICKBOX_OUTCOME_MISSED, 0, -1, 0, 0},
+        {"", "a", "", "t", "e", "", "n", "", "", -5, 3, 3, 0, OK, 1, 0, 0, 0},
+    };
+    struct node *node = node_open_empty();
+
+    for (size_t i = 0; i < 3; i++)
+        *record(node, "a", NULL, OK, 0) = given[i];
+    exchange(node);
+    node = node_restart(node);
+
+    for (size_t i = 0; i < 3; i++) {
+        const tickbox_record *const read = &node->last_record;
+
+        RECORDS(node, .limit = 3 - i);
+        CHECK_TEXT(read->id, given[i].id);
+        CHECK_TEXT(read->job, given[i].job);
+        CHECK_TEXT(read->key, given[i].key);
+        CHECK_TEXT(read->trigger, given[i].trigger);
+        CHECK_TEXT(read->executor, given[i].executor);
+        CHECK_TEXT(read->thread, given[i].thread);
+        CHECK_TEXT(read->node, given[i].node);
+        CHECK_TEXT(read->cause, given[i].cause);
+        CHECK_TEXT(read->output, given[i].output);
+        CHECK_INT(read->planned, given[i].planned);
+        CHECK_INT(read->started, given[i].started);
+        CHECK_INT(read->ended, given[i].ended);
+        CHECK_INT(read->count, given[i].count);
+        CHECK_INT(read->outcome, given[i].outcome);
+        CHECK_INT(read->attempt, given[i].attempt);
+        CHECK_INT(read->exit_status, given[i].exit_status);
+        CHECK_INT(read->output_size, given[i].output_size);
+    }
+    node_close(node);
+}
+
+static void records_are_selected_by_job_key_time_and_failure(void)
+{
+    struct node *const node = node_open_empty();
+
+    for (tickbox_outcome outcome = OK; outcome <= TICKBOX_OUTCOME_LOST; outcome++)
+        record(node, outcome % 2 ? "a" : "b", node_format(node, "%d", outcome), outcome,
+               10 + outcome)
+            ->key = outcome < 4 ? "k" : NULL;
+    exchange(node);
+    record(node, "a", "early", OK, 5)->key = "j";
+    exchange(node);
+
+    CHECK_TEXT(RECORDS(node, .job = NULL), "early, 7, 6, 5, 4, 3, 2, 1, 0");
+    CHECK_TEXT(RECORDS(node, .job = "b"), "6, 4, 2, 0");
+    CHECK_TEXT(RECORDS(node, .job = "a", .key = "k"), "3, 1");
+    CHECK_TEXT(RECORDS(node, .failures = true), "7, 3, 2, 1");
+    CHECK_TEXT(RECORDS(node, .since = 15), "7, 6, 5");
+    CHECK_TEXT(RECORDS(node, .job = "a", .key = "k", .since = 12, .failures = true), "3");
+    CHECK_TEXT(RECORDS(node, .job = "nobody"), "");
+
+    CHECK_TEXT(RECORDS(node, .job = "a", .limit = 2), "early, 7");
+    CHECK_TEXT(RECORDS(node, .job = "a", .limit = 2, .before = node->last_position), "5, 3");
+    CHECK_TEXT(RECORDS(node, .before = node->last_position), "2, 1, 0");
+
+    node->failing = "read";
+    CHECK_TEXT(RECORDS(node, .job = "a"), "failed");
+    node_close(node);
+}
+
+enum { MANY = 14000 };
+
+struct sample {
+    const char *job;
+    const char *key;
+    tickbox_instant ended;
+    bool failed;
+};
+
+static const char *select_samples(struct node *node, const struct sample *samples,
+                                  const tickbox_record_query *query)
+{
+    struct tb_text ids = {0};
+
+    for (size_t i = MANY; i-- > 0;) {
+        const struct sample *const sample = &samples[i];
+
+        if ((!query->job || strcmp(query->job, sample->job) == 0) &&
+            (!query->key || strcmp(query->key, sample->key) == 0) &&
+            sample->ended >= query->since && (sample->failed || !query->failures))
+            tb_text_format(&ids, "%zu, ", i);
+    }
+
+    const char *const list = node_format(node, "%s", tb_text_string(&ids));
+
+    tb_text_free(&ids);
+    return list;
+}
+
+static const char *read_in_pages(struct node *node, tickbox_record_query query, uint64_t *seed)
+{
+    struct tb_text ids = {0};
+
+    for (;; query.before = node->last_position) {
+        query.limit = 1 + random_below(seed, query.key ? 20 : 3000);
+
+        const char *const page = records(node, query);
+
+        if (node->read_count > 0)
+            tb_text_format(&ids, "%s, ", page);
+        if (node->read_count < query.limit)
+            break;
+    }
+
+    const char *const list = node_format(node, "%s", tb_text_string(&ids));
+
+    tb_text_free(&ids);
+    return list;
+}
+
+static void pages_of_a_long_history_add_up_to_what_a_query_selects(void)
+{
+    static const char *const jobs[] = {"a", "a", "a", "b", "c"};
+    static struct sample samples[MANY];
+    struct node *const node = node_open_empty();
     uint64_t seed = 1;
 
-    REQUIRE(noise);
-    for (size_t i = 0; i < 200000; i++)
-        noise[i] = (char)(1 + random_below(&seed, 255));
+    for (size_t i = 0; i < MANY; i++) {
+        /* The clock goes back once. */
+        const size_t tick = i < MANY / 2 ? i + MANY / 4 : i;
+        struct sample *const sample = &samples[i];
 
-    const char *const key = node_format(node, "%.1024s", noise);
-
-    offer(node, ODD_BYTES);
-    submit(node, ODD_BYTES, key, noise, 1);
-    submit(node, ODD_BYTES, "", "", 2);
-    set_datum(node, ODD_BYTES, noise, "");
-    CHECK_TEXT(exchange(node, 2),
-               node_format(node, "%s/%s=%s@1 %s/=@2", ODD_BYTES, key, noise, ODD_BYTES));
-    CHECK_TEXT(tb_text_string(&node->data), node_format(node, "%s.%s=", ODD_BYTES, noise));
-    free(noise);
-    node_close(node);
-}
-
-static void describe_record(const tickbox_record *shown, void *text)
-{
-    const char *const texts[] = {shown->id,      shown->job,      shown->key,
-                                 shown->trigger, shown->executor, shown->thread,
-                                 shown->node,    shown->cause,    shown->output};
-
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
-        tb_text_format(text, "%s|", texts[i] ? texts[i] : "none");
-    tb_text_format(text, "%jd|%jd|%jd|%ju|%d|%u|%d;", (intmax_t)shown->planned,
-                   (intmax_t)shown->started, (intmax_t)shown->ended, (uintmax_t)shown->count,
-                   (int)shown->outcome, shown->attempt, shown->exit_status);
-}
-
-static void a_record_comes_back_whole(void)
-{
-    static const tickbox_record records[] = {
-        {"id", "a", ODD_BYTES, "trigger", "executor", "thread", "node", "", "output", -1,
-         TICKBOX_NEVER, 3, UINT64_MAX, TICKBOX_OUTCOME_LOST, 4000000000, -1},
-        {.job = "a", .exit_status = 255},
-    };
-    struct node *const node = node_open_empty();
-    struct tb_text expected = {0};
-
-    for (size_t i = 0; i < 2; i++) {
-        *record(node, "a", "", TICKBOX_OUTCOME_OK, 0) = records[i];
-        describe_record(&records[i], &expected);
+        sample->job = jobs[random_below(&seed, 5)];
+        sample->key = node_format(node, "%d", (int)random_below(&seed, 200));
+        sample->ended = (tickbox_instant)(tick + random_below(&seed, 50)) * TICKBOX_MILLISECOND;
+        sample->failed = random_below(&seed, 20) == 0;
+        record(node, sample->job, node_format(node, "%zu", i),
+               sample->failed ? TICKBOX_OUTCOME_FAILED : OK, sample->ended)
+            ->key = sample->key;
+        if (random_below(&seed, 500) == 0 || node->exchange.record_count == PLENTY)
+            exchange(node);
     }
-    exchange(node, 0);
-    CHECK_INT(node->store->history(&test_host, node->instance, "a", 9, describe_record,
-                                   &node->shown, &node->error),
+    exchange(node);
+
+    for (unsigned i = 0; i < 48; i++) {
+        const struct sample *const sample = &samples[random_below(&seed, MANY)];
+        const tickbox_record_query query = {
+            .job = i % 3 > 0 ? sample->job : NULL,
+            .key = i % 3 > 1 ? sample->key : NULL,
+            .since = i & 1 ? sample->ended : 0,
+            .failures = i & 2,
+        };
+
+        if (strcmp(read_in_pages(node, query, &seed), select_samples(node, samples, &query)) != 0)
+            FAIL("query %u shows other records", i);
+    }
+    node_close(node);
+}
+
+static void old_records_and_failed_items_are_pruned(void)
+{
+    struct node *const node = node_open_empty();
+
+    record(node, "a", "future", OK, 100 * KEEP_HISTORY);
+    exchange(node);
+    for (int i = 0; i < PLENTY - 2; i++) {
+        record(node, i % 2 ? "a" : "b", "old", OK, i * TICKBOX_SECOND);
+        submit_to(node, "a", TICKBOX_LANE_FAILED, i * TICKBOX_SECOND);
+    }
+    submit(node, "a", "overdue", 1);
+    exchange(node);
+    record(node, "a", "young", OK, 3 * DAY);
+    submit_to(node, "a", TICKBOX_LANE_FAILED, 3 * DAY);
+    node->exchange.now = KEEP_HISTORY;
+    settle(node);
+    RECORDS(node, .job = NULL);
+    CHECK_INT(node->read_count, PLENTY);
+
+    node->exchange.now = KEEP_HISTORY + 2 * DAY;
+    settle(node);
+    CHECK_TEXT(RECORDS(node, .job = NULL), "young, future");
+    CHECK_TEXT(lanes(node), "a/failed:1@259200000000000, a/keys:1@1");
+    node_close(node);
+}
+
+static void past_the_size_the_largest_history_loses_its_oldest_records(void)
+{
+    enum { OUTPUT = 2000, LIMIT = 1 << 20, ROUNDS = 60, EACH = 50 };
+    struct node *const node = node_new();
+    char output[OUTPUT + 1] = {0};
+    uint64_t seed = 1;
+
+    store_wipe();
+    *(int64_t *)node_option(node, "max_history_size") = LIMIT;
+    REQUIRE(node_try_open(node, "one", false) == 0);
+    record(node, "quiet", "oldest", OK, 1);
+    exchange(node);
+
+    for (int i = 0; i < ROUNDS * EACH; i++) {
+        for (size_t j = 0; j < OUTPUT; j++)
+            output[j] = (char)('!' + random_below(&seed, 90));
+        record(node, "chatty", node_format(node, "%d", i), OK, 2)->output =
+            node_format(node, "%s", output);
+        if (i % EACH == EACH - 1)
+            exchange(node);
+    }
+    settle(node);
+
+    CHECK_TEXT(RECORDS(node, .job = "quiet"), "oldest");
+    RECORDS(node, .job = "chatty");
+    CHECK(node->read_count <= LIMIT / OUTPUT && node->read_count > LIMIT / OUTPUT / 2);
+    CHECK_INT(strtol(node->last_record.id, NULL, 10), ROUNDS * EACH - (int)node->read_count);
+    node_close(node);
+}
+
+static void forget_deletes_a_job_s_pending_items_and_records(void)
+{
+    struct node *const node = node_open_empty();
+
+    hold_key(node, "a", "held", TICKBOX_HOLD_RUNNING);
+    for (int i = 0; i < 3 * PLENTY; i++) {
+        const char *const job = i == 77 ? "b" : "a";
+
+        submit(node, job, i % 2 ? node_format(node, "%d", i) : NULL, i)->item.lane = "runs";
+        record(node, job, "r", OK, i * TICKBOX_SECOND)->key = "k";
+        if (node->exchange.record_count == PLENTY)
+            exchange(node);
+    }
+    submit_to(node, "a", "unreadable", TICKBOX_NEVER);
+
+    for (int steps = 0; steps == 0 || strstr(node->answers.bytes, "again"); steps++) {
+        REQUIRE(steps < PLENTY);
+        request(node, TICKBOX_REQUEST_FORGET, "a", NULL);
+        exchange(node);
+    }
+    CHECK_TEXT(lanes(node), "b/keys:1@77");
+    CHECK_TEXT(RECORDS(node, .job = NULL), "r");
+    CHECK_TEXT(RECORDS(node, .job = "b", .key = "k"), "r");
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/held@1 running");
+    node_close(node);
+}
+
+/* Makes an exchange from within a read, which would never end if either waited for the other. */
+static int exchange_meanwhile(const tickbox_record *shown, uint64_t position, void *argument)
+{
+    (void)shown;
+    (void)position;
+    record(argument, "a", "during", OK, 2);
+    exchange(argument);
+    return 0;
+}
+
+static void a_read_in_progress_delays_no_exchange(void)
+{
+    const tickbox_record_query query = {.before = UINT64_MAX, .limit = 1};
+    struct node *const node = node_open_empty();
+
+    record(node, "a", "before", OK, 1);
+    exchange(node);
+    CHECK_INT(node->store->read_records(&test_host, node->instance, &query, exchange_meanwhile,
+                                        node, &node->error),
               0);
-    CHECK_TEXT(tb_text_string(&node->shown), tb_text_string(&expected));
-    tb_text_free(&expected);
+    CHECK_TEXT(RECORDS(node, .job = "a"), "during, before");
     node_close(node);
 }
 
-static void history_shows_the_newest_records_oldest_first(void)
-{
-    struct node *const node = node_open_empty();
-
-    CHECK_TEXT(history(node, NULL, 9), "");
-    record(node, "a", "1", TICKBOX_OUTCOME_OK, 1);
-    record(node, "b", "2", TICKBOX_OUTCOME_OK, 2);
-    record(node, "a", "3", TICKBOX_OUTCOME_FAILED, 3);
-    exchange(node, 3);
-    record(node, "a", "4", TICKBOX_OUTCOME_OK, 4);
-    record(node, "a", "5", TICKBOX_OUTCOME_MISSED, 5);
-    exchange(node, 5);
-
-    CHECK_TEXT(history(node, NULL, SIZE_MAX), "1 2 3 4 5");
-    CHECK_TEXT(history(node, NULL, 4), "2 3 4 5");
-    CHECK_TEXT(history(node, "a", SIZE_MAX), "1 3 4 5");
-    CHECK_TEXT(history(node, "a", 3), "3 4 5");
-    CHECK_TEXT(history(node, "a", 0), "");
-    CHECK_TEXT(history(node, "unknown", 9), "");
-    node_close(node);
-}
-
-static void old_history_goes_a_little_at_a_time_and_the_last_success_stays(void)
-{
-    struct node *const node = node_open_empty();
-
-    submit(node, "a", "k", "s", TICKBOX_NEVER);
-    record(node, "b", "wrong-clock", TICKBOX_OUTCOME_FAILED, 1000 * TICKBOX_HOUR);
-    record(node, "a", "good", TICKBOX_OUTCOME_OK, 7);
-    for (int i = 0; i < 2500; i++)
-        record(node, "b", "old", TICKBOX_OUTCOME_FAILED, 8);
-    record(node, "c", "young", TICKBOX_OUTCOME_FAILED, TICKBOX_HOUR);
-    exchange(node, TICKBOX_HOUR);
-    CHECK_TEXT(history(node, "a", 1), "good");
-
-    exchange(node, 2 * TICKBOX_HOUR);
-    CHECK_TEXT(history(node, "b", 1), "old");
-    exchange(node, 2 * TICKBOX_HOUR);
-    exchange(node, 2 * TICKBOX_HOUR);
-    CHECK_TEXT(history(node, "a", 9), "");
-    CHECK_TEXT(history(node, "c", 9), "young");
-    CHECK_TEXT(history(node, "b", 9), "");
-    CHECK_TEXT(summary(node, NULL), "a,success=7,one_shots=1 c,last=young");
-    node_close(node);
-}
-
-static void a_summary_counts_what_runs_and_what_waits(void)
-{
-    struct node *const node = node_open_empty();
-
-    trigger(node, offer(node, "a"), "t", 70);
-    submit(node, "a", "running", "s", 1);
-    submit(node, "a", "pending", "s", 80);
-    change(node, TICKBOX_CHANGE_SUBMIT,
-           ITEM(RUN, "a", "r", .state = "s", .due = 90, .flags = TICKBOX_ITEM_RETRYING));
-    exchange(node, 1);
-    change(node, TICKBOX_CHANGE_HOLD,
-           ITEM(KEY, "a", "running", .state = "s", .due = 1, .flags = TICKBOX_ITEM_RUNNING));
-    record(node, "a", "good", TICKBOX_OUTCOME_OK, 2);
-    record(node, "a", "bad", TICKBOX_OUTCOME_FAILED, 3);
-    exchange(node, 3);
-    CHECK_TEXT(summary(node, "a"),
-               "a,node=one,last=bad,success=2,next=70,running=1,retrying=1,one_shots=1");
-
-    submit(node, "a", "running", "s", 60);
-    exchange(node, 3);
-    CHECK_TEXT(summary(node, NULL),
-               "a,node=one,last=bad,success=2,next=60,running=1,retrying=1,one_shots=2");
-    CHECK_TEXT(summary(node, "unknown"), "");
-    node_close(node);
-}
-
-static void an_exchange_that_is_repeated_applies_once_and_claims_afresh(void)
-{
-    struct node *const node = node_open_empty();
-
-    offer(node, "a")->presume = true;
-    submit(node, "a", "held", "s", 1);
-    submit(node, "a", "doomed", "s", 99);
-    exchange(node, 1);
-
-    const tickbox_change *const doomed = cancel(node, "a", "doomed");
-
-    submit(node, "a", "new", "s", 2);
-    submit(node, "a", "lost", "s", 3)->item.flags = TICKBOX_ITEM_PRESUMED;
-    record(node, "a", "once", TICKBOX_OUTCOME_OK, 1);
-    CHECK_INT(attempt(node, 9), 0);
-    CHECK_INT(attempt(node, 9), 0);
-    CHECK_TEXT(exchange(node, 9), "a/new=s@2 a/lost=s@3+1");
-    CHECK(doomed->removed);
-    CHECK_TEXT(history(node, NULL, 9), "once");
-    CHECK_TEXT(summary(node, "a"), "a,last=once,success=1,next=1,one_shots=3");
-    node_close(node);
-}
-
-static void an_exchange_fails_if_the_host_cannot_take_a_claim(void)
-{
-    struct node *const node = node_open_empty();
-    tickbox_offer *const job = offer(node, "a");
-
-    job->presume = true;
-    trigger(node, job, "t", 1);
-    record(node, "a", "once", TICKBOX_OUTCOME_OK, 1);
-    node->refuse_claims = true;
-    CHECK(attempt(node, 1) < 0);
-
-    node->refuse_claims = false;
-    CHECK_TEXT(exchange(node, 1), "a/t=new@1");
-    CHECK_TEXT(tb_text_string(&node->paused), ".");
-    CHECK_TEXT(history(node, NULL, 9), "once");
-    node_close(node);
-}
-
-static void a_reader_sees_a_live_store_and_disturbs_nothing(void)
-{
-    store_wipe();
-
-    struct node *reader = node_new();
-
-    CHECK(node_try_open(reader, "reader", true) < 0);
-    CHECK_CONTAINS(reader->error.message, "yet");
-    node_close(reader);
-
-    struct node *const node = node_open("one");
-
-    trigger(node, offer(node, "a"), "t", 1);
-    record(node, "a", "1", TICKBOX_OUTCOME_OK, 1);
-    set_paused(node, "b", true);
-    exchange(node, 1);
-
-    reader = node_new();
-    CHECK_INT(node_try_open(reader, "reader", true), 0);
-    CHECK_TEXT(history(reader, NULL, 9), "1");
-    CHECK_TEXT(summary(reader, NULL), "a,last=1,success=1,next=1");
-    CHECK_TEXT(paused_names(reader), "b");
-    node_close(reader);
-    CHECK_TEXT(exchange(node, 2), "");
-    node_close(node);
-}
-
-static void a_row_that_could_not_be_read_cannot_get_in(void)
-{
-    struct node *const node = node_open_empty();
-
-    offer(node, "a");
-    submit(node, "a", "k", "s", 2);
-    exchange(node, 0);
-    CHECK(store_accepts("UPDATE items SET due = 1"));
-    CHECK(!store_accepts("UPDATE items SET due = 'soon'"));
-    CHECK(!store_accepts("UPDATE items SET kind = 7"));
-    CHECK(!store_accepts("UPDATE items SET state = NULL"));
-
-    /* What a state means is the host's to judge: it sets the item aside, and the rest go on. */
-    CHECK(store_accepts("UPDATE items SET state = 'garbage'"));
-    submit(node, "a", "other", "s", 2);
-    CHECK_TEXT(exchange(node, 2), "a/k=garbage@1 a/other=s@2");
-    node_close(node);
-}
-
-static void load_fixture(void)
-{
-    char name[64];
-    char *sql = NULL;
-    size_t size = 0;
-
-    (void)snprintf(name, sizeof name, "tests/unit/stores/%s-v1.sql", store_name);
-
-    FILE *const file = fopen(source_path(name), "re");
-
-    REQUIRE(file && getdelim(&sql, &size, '\0', file) > 0 && fclose(file) == 0);
-    store_wipe();
-    REQUIRE(store_accepts(sql));
-    free(sql);
-}
-
-static void a_version_1_database_opens_with_its_content_whole(void)
-{
-    load_fixture();
-
-    struct node *const node = node_open("one");
-
-    CHECK_TEXT(history(node, "a", 9), "1 2");
-    CHECK_TEXT(paused_names(node), "b");
-    trigger(node, offer(node, "a"), "t", 99);
-    offer(node, "b");
-    record(node, "a", "3", TICKBOX_OUTCOME_FAILED, 3);
-    CHECK_TEXT(exchange(node, 99), "a/running=begun@1+2 a/pending=café@20 a/t=new@30");
-    CHECK_TEXT(tb_text_string(&node->data), "a.count=7");
-
-    finish(node, "a", "running");
-    CHECK_TEXT(exchange(node, 99), "a/running=successor@40");
-    CHECK_TEXT(history(node, "a", 9), "1 2 3");
-    CHECK_TEXT(summary(node, NULL), "a,last=3,success=1,next=20,one_shots=2 b,next=5,one_shots=1");
-    node_close(node);
-}
-
-TESTS(TEST(data_applies_in_order_and_comes_with_a_claim),
-      TEST(strings_may_be_empty_or_long_or_any_bytes), TEST(a_record_comes_back_whole),
-      TEST(history_shows_the_newest_records_oldest_first),
-      TEST(old_history_goes_a_little_at_a_time_and_the_last_success_stays),
-      TEST(a_summary_counts_what_runs_and_what_waits),
-      TEST(an_exchange_that_is_repeated_applies_once_and_claims_afresh),
-      TEST(an_exchange_fails_if_the_host_cannot_take_a_claim),
-      TEST(a_reader_sees_a_live_store_and_disturbs_nothing),
-      TEST(a_row_that_could_not_be_read_cannot_get_in),
-      TEST(a_version_1_database_opens_with_its_content_whole));
+TESTS(TEST(facts_are_written_replaced_and_deleted), TEST(an_exchange_reports_only_what_has_changed),
+      TEST(a_reader_sees_everything_beside_a_writer),
+      TEST(a_group_is_refused_whole_if_the_node_has_not_heard_of_a_write),
+      TEST(a_repeat_applies_nothing_and_reports_the_same),
+      TEST(a_repeat_refuses_and_adopts_the_same),
+      TEST(a_callback_that_fails_fails_the_call_and_loses_no_news),
+      TEST(a_record_comes_back_as_it_was_given),
+      TEST(records_are_selected_by_job_key_time_and_failure),
+      TEST(pages_of_a_long_history_add_up_to_what_a_query_selects),
+      TEST(old_records_and_failed_items_are_pruned),
+      TEST(past_the_size_the_largest_history_loses_its_oldest_records),
+      TEST(forget_deletes_a_job_s_pending_items_and_records),
+      TEST(a_read_in_progress_delays_no_exchange));

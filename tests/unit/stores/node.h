@@ -1,4 +1,6 @@
-/* A small host for store plugins: a node gathers changes, exchanges them, and writes down answers.
+/*
+ * A small host for store plugins. A node gathers an exchange, makes it, and keeps the copy of facts
+ * and lanes that a host would. What it has learnt is shown as lists, with ", " between entries.
  */
 #ifndef TESTS_STORES_NODE_H
 #define TESTS_STORES_NODE_H
@@ -6,7 +8,7 @@
 #include "unit/harness.h"
 #include "util/text.h"
 
-#include <tickbox/plugin.h>
+#include <tickbox/store.h>
 
 /* What each store's file under test provides: with_sqlite.c or with_postgres.c. */
 extern const char store_name[];
@@ -17,30 +19,42 @@ bool store_accepts(const char *sql); /* runs statements behind the back of the s
 
 extern const tickbox_host test_host;
 
-enum { QUEUES = 2, PLENTY = 10000 };
+/* What the stores have logged since the last call. */
+const char *logged(void);
+
+#define DAY          (24 * TICKBOX_HOUR)
+#define KEEP_HISTORY (30 * DAY)
+
+enum { PLENTY = 5000 }; /* also the most of each kind of thing in one exchange */
 
 struct node {
-    tickbox_exchange exchange; /* what the next exchange will bring */
+    tickbox_exchange exchange; /* the next one; its `now` stays as a test sets it */
+    tickbox_news news;
     const tickbox_plugin *plugin;
     const tickbox_store_functions *store;
     void *instance;
+    tickbox_store_traits traits;
     tickbox_error error;
-    tickbox_change **last_update;
-    tickbox_change **last_request;
-    const tickbox_datum **last_datum;
-    const tickbox_stored_record **last_record;
-    struct kept *kept;
+    const char *failing; /* the name of a callback that is to fail, such as "claimed" */
 
-    size_t rooms[QUEUES];
-    size_t one_shot_room;
-    bool refuse_claims;
-
-    /* Each is a list with spaces. A claim is JOB/NAME=STATE@DUE, then +FLAGS unless they are 0. */
-    struct tb_text claims; /* also has JOB/NAME:outdated */
-    struct tb_text data;
-    struct tb_text paused; /* ends with "." if it was reported */
-    struct tb_text shown;
+    /* What the last call reported. */
+    tickbox_claim *claims; /* their strings last as long as the node */
     size_t claim_count;
+    struct tb_text claimed;    /* as describe() has them */
+    struct tb_text answers;    /* "done", "nothing" or "again" for each request */
+    struct tb_text refused;    /* groups */
+    struct tb_text superseded; /* JOB/KEY */
+    struct tb_text live;       /* NAME:CLAIMED for each node, and "*" after its own */
+    size_t news_count;         /* facts and lanes */
+    bool was_reset;
+
+    /* What the last read reported. */
+    size_t read_count;
+    uint64_t last_position;
+    tickbox_record last_record;
+    tickbox_claim last_item;
+
+    struct node_memory *memory;
 };
 
 /* Makes an instance that is not open yet; options may be changed until it is. */
@@ -48,43 +62,63 @@ struct node *node_new(void);
 void *node_option(struct node *node, const char *name);
 int node_try_open(struct node *node, const char *name, bool read_only);
 
+/* Each opens a node for writing, and looks. */
 struct node *node_open(const char *name);
 struct node *node_open_empty(void);
-void node_close(struct node *node);
 struct node *node_restart(struct node *node);
 
-/* Each adds to the next exchange. What they return may be changed until then. */
-tickbox_offer *offer(struct node *node, const char *job);
-tickbox_offered_trigger *trigger(struct node *node, tickbox_offer *job, const char *name,
-                                 tickbox_instant due);
-tickbox_change *change(struct node *node, tickbox_change_kind kind, tickbox_item item);
-tickbox_change *submit(struct node *node, const char *job, const char *key, const char *state,
-                       tickbox_instant due);
-tickbox_change *cancel(struct node *node, const char *job, const char *key);
-void finish(struct node *node, const char *job, const char *key);
-void set_paused(struct node *node, const char *name, bool paused);
-void set_datum(struct node *node, const char *job, const char *name, const char *value);
-tickbox_record *record(struct node *node, const char *job, const char *id, tickbox_outcome outcome,
-                       tickbox_instant ended);
+void node_close(struct node *node);
+
+/* Takes a new id, as a host does that has been told that it has gone. */
+void node_renew(struct node *node);
 
 /* A copy that lasts as long as the node. */
 const char *node_format(struct node *node, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
-/* clang-format off */
-#define ITEM(kind_, job_, name_, ...) \
-    ((tickbox_item){.kind = TICKBOX_ITEM_##kind_, .job = (job_), .name = (name_), __VA_ARGS__})
-/* clang-format on */
+/* Each adds to the next exchange. What they return may be changed until then. */
+tickbox_request *request(struct node *node, tickbox_request_kind kind, const char *job,
+                         const char *key);
+tickbox_request *submit(struct node *node, const char *job, const char *key, tickbox_instant due);
+tickbox_request *submit_to(struct node *node, const char *job, const char *lane,
+                           tickbox_instant due); /* with no key */
+tickbox_request *cancel(struct node *node, const char *job, const char *key);
+tickbox_fact *set_fact(struct node *node, const char *job, const char *name, const char *value);
+tickbox_take *take(struct node *node, const char *job, const char *lane,
+                   size_t count); /* PERMITTED, however late they are due */
+tickbox_item *update(struct node *node, tickbox_update_kind kind, tickbox_item item);
+tickbox_record *record(struct node *node, const char *job, const char *id, tickbox_outcome outcome,
+                       tickbox_instant ended);
 
 /* Makes the exchange and keeps it, as a host does that has not heard of a success. */
-int attempt(struct node *node, tickbox_instant now);
+int attempt(struct node *node);
 
 /* Makes the exchange, which must succeed, begins the next one, and returns the claims. */
-const char *exchange(struct node *node, tickbox_instant now);
+const char *exchange(struct node *node);
 
-/* These return what the store shows, as a list; "failed" if it fails. */
-const char *history(struct node *node, const char *job, size_t limit);
-const char *summary(struct node *node, const char *job);
-const char *paused_names(struct node *node);
-const char *live_nodes(struct node *node);
+/* Makes exchanges until the store has nothing left to do soon, and returns how many. */
+size_t settle(struct node *node);
+
+int look(struct node *node);
+
+/* Submits a key that is due at 1, and claims it. */
+tickbox_item hold_key(struct node *node, const char *job, const char *key, tickbox_hold hold);
+
+/* The node's copy, in order: JOB/NAME=VALUE, and JOB/LANE:COUNT@FIRST_DUE. */
+const char *facts(struct node *node);
+const char *lanes(struct node *node);
+
+/*
+ * JOB/KEY@DUE, with "-" for no key; then "=STATE" if it has one, its hold unless it is PERMITTED or
+ * pending, "adopted" and "superseded". Reads also give the lane of one that is pending, after "in".
+ */
+void describe(struct tb_text *list, const tickbox_claim *claim);
+
+/* These return what a read shows, or "failed": the ids of records, and items as described. */
+const char *records(struct node *node, tickbox_record_query query);
+const char *items(struct node *node, tickbox_item_query query);
+
+/* In a query, `before` and `limit` are taken for no bound if they are 0. */
+#define RECORDS(node, ...) records(node, (tickbox_record_query){__VA_ARGS__})
+#define ITEMS(node, ...)   items(node, (tickbox_item_query){__VA_ARGS__})
 
 #endif
