@@ -1,16 +1,15 @@
-/* A connection to PostgreSQL: deadlines, notifications, and failures in an operator's words. */
+/* Statements on a connection to PostgreSQL: deadlines, and failures in an operator's words. */
 #include "connection.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 
 enum { BINARY = 1 };
-
-#define PATIENCE_PER_BYTE TICKBOX_MICROSECOND
 
 /* By the start of the SQLSTATE. */
 static const struct {
@@ -24,33 +23,6 @@ static const struct {
     {"57P", -ECONNRESET, "the connection was lost"},
     {"", -EIO, "a statement failed"},
 };
-
-/* A password with a bare '@' or '/' in it ends up in the host or the port. */
-static bool is_misread(const PQconninfoOption *option)
-{
-    if (!option->val || !option->val[0])
-        return false;
-    if (strcmp(option->keyword, "port") == 0)
-        return option->val[strspn(option->val, "0123456789,")] != '\0';
-    return strcmp(option->keyword, "host") == 0 && option->val[0] != '/' &&
-           strchr(option->val + 1, '@');
-}
-
-int connection_check_url(const char *url, tickbox_error *error)
-{
-    PQconninfoOption *const options = PQconninfoParse(url, NULL);
-    bool valid = options != NULL;
-
-    for (const PQconninfoOption *option = options; valid && option->keyword; option++)
-        valid = !is_misread(option);
-    PQconninfoFree(options);
-
-    if (valid)
-        return 0;
-    return store_fail(error, -EINVAL,
-                      "`url` is not valid: write postgresql://USER@HOST:PORT/DATABASE, with any "
-                      "@ / ? or %% in a password percent-encoded, or libpq's KEY=VALUE pairs");
-}
 
 /* libpq's messages run over several lines. */
 static void make_one_line(char *text)
@@ -99,9 +71,10 @@ static void check_result(struct connection *connection, const PGresult *result)
 {
     const char *const state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *const message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const ExecStatusType status = PQresultStatus(result);
     size_t i = 0;
 
-    if (PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK)
+    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_SINGLE_TUPLE)
         return;
     if (!state || !message) {
         fail_lost(connection);
@@ -111,30 +84,6 @@ static void check_result(struct connection *connection, const PGresult *result)
     while (strncmp(state, failures[i].state, strlen(failures[i].state)) != 0)
         i++;
     connection_fail(connection, failures[i].status, "%s: %s", failures[i].words, message);
-}
-
-static void ignore_notice(void *argument, const char *message)
-{
-    (void)argument;
-    (void)message;
-}
-
-void connection_open(struct connection *connection, const char *url)
-{
-    char seconds[24];
-
-    (void)snprintf(seconds, sizeof seconds, "%d", (int)(connection->patience / TICKBOX_SECOND / 2));
-
-    /* What the URL says overrides what stands before it. */
-    const char *const keys[] = {"connect_timeout", "fallback_application_name", "dbname", NULL};
-    const char *const values[] = {seconds, "tickbox", url, NULL};
-
-    connection->handle = PQconnectdbParams(keys, values, true);
-    if (PQstatus(connection->handle) != CONNECTION_OK || PQsetnonblocking(connection->handle, true))
-        connection_fail(connection, -ECONNREFUSED, "%s",
-                        connection->handle ? PQerrorMessage(connection->handle) : "out of memory");
-    else
-        PQsetNoticeProcessor(connection->handle, ignore_notice, NULL);
 }
 
 void connection_close(struct connection *connection)
@@ -154,23 +103,6 @@ int connection_finish(struct connection *connection, tickbox_error *error)
     return store_fail(error, status, "%s", connection->error.message);
 }
 
-static void take_notifications(struct connection *connection)
-{
-    for (PGnotify *note; (note = PQnotifies(connection->handle)); PQfreemem(note))
-        connection->notified |= note->be_pid != PQbackendPID(connection->handle);
-}
-
-void connection_drain(struct connection *connection)
-{
-    while (connection->handle &&
-           poll(&(struct pollfd){PQsocket(connection->handle), POLLIN, 0}, 1, 0) > 0) {
-        if (PQconsumeInput(connection->handle))
-            take_notifications(connection);
-        else
-            connection_close(connection);
-    }
-}
-
 static tickbox_instant monotonic_now(void)
 {
     struct timespec now;
@@ -179,16 +111,48 @@ static tickbox_instant monotonic_now(void)
     return now.tv_sec * TICKBOX_SECOND + now.tv_nsec;
 }
 
+void connection_allow(struct connection *connection, tickbox_duration patience)
+{
+    connection->patience = patience;
+    connection->deadline = instant_add(monotonic_now(), patience);
+}
+
+int connection_time_left(const struct connection *connection)
+{
+    const int64_t left = (connection->deadline - monotonic_now()) / TICKBOX_MILLISECOND + 1;
+
+    if (left < 1)
+        return 1;
+    return left < INT_MAX ? (int)left : INT_MAX;
+}
+
+bool connection_poll(const struct connection *connection, short events, int milliseconds)
+{
+    struct pollfd socket = {PQsocket(connection->handle), events, 0};
+    int ready;
+
+    do
+        ready = poll(&socket, 1, milliseconds);
+    while (ready < 0 && errno == EINTR);
+    return ready > 0;
+}
+
+void connection_drain(struct connection *connection)
+{
+    while (connection->handle && connection_poll(connection, POLLIN, 0)) {
+        if (!PQconsumeInput(connection->handle))
+            connection_close(connection);
+    }
+}
+
 /* Sends and receives until a result can be had without waiting. */
-static bool await_result(struct connection *connection, tickbox_instant deadline)
+static bool await_result(struct connection *connection)
 {
     PGconn *const handle = connection->handle;
 
     for (int unsent; !connection->status && ((unsent = PQflush(handle)) || PQisBusy(handle));) {
-        const tickbox_duration left = deadline - monotonic_now();
-        struct pollfd socket = {PQsocket(handle), unsent ? POLLIN | POLLOUT : POLLIN, 0};
-
-        if (unsent >= 0 && poll(&socket, 1, left > 0 ? (int)(left / TICKBOX_MILLISECOND) : 0) == 0)
+        if (unsent >= 0 && !connection_poll(connection, unsent ? POLLIN | POLLOUT : POLLIN,
+                                            connection_time_left(connection)))
             connection_fail(connection, -ETIMEDOUT, "the server does not answer");
         else if (unsent < 0 || !PQconsumeInput(handle))
             fail_lost(connection);
@@ -196,77 +160,73 @@ static bool await_result(struct connection *connection, tickbox_instant deadline
     return !connection->status;
 }
 
-/* Returns the last result of what was just sent, if `sent` says that it was. */
-static PGresult *collect(struct connection *connection, int sent, size_t size)
+/* Takes the results of what was just sent, if `sent` says that it was. */
+static void collect(struct connection *connection, bool sent, row_visitor *visit, void *argument)
 {
-    const tickbox_instant deadline =
-        monotonic_now() + connection->patience + (tickbox_duration)size * PATIENCE_PER_BYTE;
-    PGresult *last = NULL;
-
     if (!sent)
         fail_lost(connection);
 
-    for (PGresult *result;
-         await_result(connection, deadline) && (result = PQgetResult(connection->handle));) {
+    for (PGresult *result; await_result(connection) && (result = PQgetResult(connection->handle));
+         PQclear(result)) {
         check_result(connection, result);
-        PQclear(last);
-        last = result;
+        if (visit && !connection->status && PQntuples(result) > 0) {
+            visit(read_row(PQgetvalue(result, 0, 0), (size_t)PQgetlength(result, 0, 0)), argument);
+            connection_allow(connection, connection->patience);
+        }
     }
-    take_notifications(connection);
-
-    if (!connection->status)
-        return last;
-    PQclear(last);
-    return NULL;
 }
 
 void connection_script(struct connection *connection, const char *sql)
 {
     if (!connection->status)
-        PQclear(collect(connection, PQsendQuery(connection->handle, sql), 0));
+        collect(connection, PQsendQuery(connection->handle, sql), NULL, NULL);
 }
 
-PGresult *connection_call(struct connection *connection, const char *sql,
-                          struct parameters *parameters)
+/* The statement has no name, since one with a name would stay on a pooler's connection. */
+static bool send_statement(PGconn *handle, const char *sql, const struct buffer *parameters)
 {
-    const char *const bytes = parameters->bytes.bytes ? parameters->bytes.bytes : "";
+    char *const bytes = parameters->bytes;
+    struct reader reader = {bytes, bytes ? bytes + parameters->size : NULL, false};
     const char *values[MAX_PARAMETERS];
+    int lengths[MAX_PARAMETERS];
     int formats[MAX_PARAMETERS];
-    PGresult *result = NULL;
+    int count = 0;
 
-    for (int i = 0; i < parameters->count; i++) {
-        values[i] = parameters->lengths[i] < 0 ? NULL : bytes + parameters->offsets[i];
-        formats[i] = BINARY;
+    for (size_t size; count < MAX_PARAMETERS && has_more(&reader); count++) {
+        values[count] = get_bytes(&reader, &size);
+        lengths[count] = (int)size;
+        formats[count] = BINARY;
     }
-
-    if (parameters->bytes.failed)
-        connection_fail(connection, -ENOMEM, "out of memory");
-    if (!connection->status)
-        result = collect(connection,
-                         PQsendQueryParams(connection->handle, sql, parameters->count, NULL, values,
-                                           parameters->lengths, formats, BINARY),
-                         parameters->bytes.size);
-    buffer_free(&parameters->bytes);
-    return result;
+    return PQsendQueryParams(handle, sql, count, NULL, values, lengths, formats, BINARY) &&
+           PQsetSingleRowMode(handle);
 }
 
-PGresult *connection_query(struct connection *connection, const char *sql,
-                           const struct value *values)
+void connection_call(struct connection *connection, const char *sql, struct writer *parameters,
+                     row_visitor *visit, void *argument)
 {
-    struct parameters parameters = {0};
+    struct buffer bytes = parameters ? parameters->bytes : (struct buffer){0};
 
-    if (values)
-        parameters_add(&parameters, values);
-    return connection_call(connection, sql, &parameters);
+    if (bytes.failed)
+        connection_fail(connection, -ENOMEM, "out of memory");
+    if (bytes.size > INT_MAX / 2)
+        connection_fail(connection, -E2BIG, "a statement cannot carry more than 1 GiB");
+
+    const bool sent = !connection->status && send_statement(connection->handle, sql, &bytes);
+
+    buffer_free(&bytes);
+    if (!connection->status)
+        collect(connection, sent, visit, argument);
+}
+
+static void note_number(struct reader fields, void *number)
+{
+    *(int64_t *)number = get_number(&fields);
 }
 
 int64_t connection_number(struct connection *connection, const char *sql)
 {
-    PGresult *const result = connection_query(connection, sql, NULL);
-    struct row row = {0};
+    int64_t number = 0;
 
-    if (PQntuples(result) > 0)
-        row_from_result(&row, result, 0);
-    PQclear(result);
-    return row.numbers[0];
+    connection_call(connection, sql, NULL, note_number, &number);
+    return number;
 }

@@ -7,21 +7,29 @@
 
 #include "wire.h"
 
+#include <libpq-fe.h>
+
 struct connection {
     PGconn *handle; /* NULL while it is closed */
     int status;     /* 0, or the first failure as a negated errno value */
     tickbox_error error;
-    tickbox_duration patience; /* with each statement; a large one gets more */
-    bool notified;             /* by another node, since this was last cleared */
+    tickbox_instant deadline;  /* on the monotonic clock */
+    tickbox_duration patience; /* each row of a result gets this long after the one before */
+    size_t first_host;         /* the place in the URL of the host to try first */
 };
 
-/* Refuses a URL that libpq would quote in its errors, password and all. */
-int connection_check_url(const char *url, tickbox_error *error);
+/* Sets the deadline, from now. */
+void connection_allow(struct connection *connection, tickbox_duration patience);
 
-void connection_open(struct connection *connection, const char *url);
+/* The time that is left until the deadline, in milliseconds and at least one. */
+int connection_time_left(const struct connection *connection);
+
+/* Waits for one of the poll() `events` on the socket. Returns false after `milliseconds`. */
+bool connection_poll(const struct connection *connection, short events, int milliseconds);
+
 void connection_close(struct connection *connection);
 
-/* Takes in notifications. Closes the connection, which is no failure, if the server has done so. */
+/* Takes in what the server has sent. Closes the connection, with no failure, if the server has. */
 void connection_drain(struct connection *connection);
 
 /* Notes a failure, unless there is one already. */
@@ -37,15 +45,14 @@ int connection_finish(struct connection *connection, tickbox_error *error);
 /* Runs statements whose results do not matter. */
 void connection_script(struct connection *connection, const char *sql);
 
-/* Runs one statement, and frees its parameters. The result is for PQclear(); NULL on failure. */
-PGresult *connection_call(struct connection *connection, const char *sql,
-                          struct parameters *parameters);
+/* Gets the fields of the one column of a result's row, which is itself a row. */
+typedef void row_visitor(struct reader fields, void *argument);
 
-/* The same with a plain list of values, or NULL. */
-PGresult *connection_query(struct connection *connection, const char *sql,
-                           const struct value *values);
+/* Runs one statement, visits its rows as they come, and frees its parameters, which may be NULL. */
+void connection_call(struct connection *connection, const char *sql, struct writer *parameters,
+                     row_visitor *visit, void *argument);
 
-/* The first value of a query; 0 if there is none. */
+/* The bigint in a query of the form "SELECT ROW(...)"; 0 if it has no row. */
 int64_t connection_number(struct connection *connection, const char *sql);
 
 #endif

@@ -1,213 +1,203 @@
-/* An exchange: its first half, the lease, and tidying up after many of them. */
-#include "store.h"
+/* The calls on a node's main connection: opening, looking, exchanging, listening and leaving. */
+#include "exchange.h"
+
+#include "connect.h"
+#include "input.h"
+#include "reply.h"
+#include "schema.h"
 
 #include <errno.h>
-#include <sys/random.h>
+#include <stdlib.h>
 
-enum {
-    ANSWER_ALIVE,
-    ANSWER_REPEATED,
-    ANSWER_REAPED,
-    ANSWER_NEXT_DUE,
-    ANSWER_TAGS,
-    ANSWER_DUE_JOBS,
-    ANSWER_OUTDATED
-};
+/* How often a node asks for news when it cannot listen for them. */
+#define POLLING_INTERVAL (100 * TICKBOX_MILLISECOND)
 
-/*
- * Each claim leaves dead entries at the head of an index, which every later claim wades through.
- * Autovacuum comes too seldom for that, and never to the table of offers.
- */
-enum { VACUUM_CHURN = 50000, EXCHANGE_CHURN = 10 };
+#define LEAVING_PATIENCE (2 * TICKBOX_SECOND)
 
-enum { LOCK_STRIPES = 32 };
+/* The server keeps the news for a node that it has found behind, so a second look is enough. */
+enum { MOST_LOOKS = 3 };
 
-/* The bit of the job's lock; see apply.sql. */
-static int64_t stripe_of(const char *job)
+/* Makes sure of a connection that is ready for use. */
+static void prepare(struct store *store, tickbox_duration patience, enum schema_use use)
 {
-    return INT64_C(1) << hash_text(0, job) % LOCK_STRIPES;
-}
+    struct connection *const connection = &store->connection;
 
-static int64_t stripes_of(const tickbox_change *changes)
-{
-    int64_t stripes = 0;
-
-    for (const tickbox_change *change = changes; change; change = change->next)
-        stripes |= stripe_of(change->item.job);
-    return stripes;
-}
-
-static int64_t sole_stripes(const tickbox_exchange *exchange)
-{
-    int64_t stripes = exchange->clock_step ? -1 : stripes_of(exchange->requests);
-
-    for (const tickbox_offer *offer = exchange->offers; offer; offer = offer->next)
-        stripes |= stripe_of(offer->job);
-    return stripes;
-}
-
-static bool was_applied(const struct store *store, const tickbox_exchange *exchange)
-{
-    return store->applied_before && store->applied_sequence == exchange->sequence;
-}
-
-static void add_scalars(const struct store *store, struct parameters *parameters,
-                        const tickbox_exchange *exchange)
-{
-    int64_t prune_batch = PRUNE_BATCH;
-
-    for (const tickbox_stored_record *stored = exchange->records; stored; stored = stored->next)
-        prune_batch++;
-
-    parameters_add(parameters,
-                   WITH(CALL_ARGUMENTS(store, exchange), NUMBER(SCHEMA_VERSION), TEXT(store->node),
-                        NUMBER(!store->joined), NUMBER(was_applied(store, exchange)),
-                        NUMBER(exchange->clock_step), NUMBER(stripes_of(exchange->updates)),
-                        NUMBER(sole_stripes(exchange)),
-                        NUMBER(instant_add(exchange->now, -store->keep_history)),
-                        NUMBER(instant_add(exchange->now, store->keep_history)),
-                        NUMBER(prune_batch)));
-}
-
-static void add_updates(const struct store *store, struct parameters *parameters,
-                        const tickbox_change *updates)
-{
-    parameters_add_array(parameters, store->row_types[ROW_UPDATE]);
-    for (const tickbox_change *update = updates; update; update = update->next) {
-        tickbox_item item = update->item;
-
-        item.state = update->kind == TICKBOX_CHANGE_FINISH ? NULL : item.state;
-        parameters_add_row(parameters, WITH(ITEM_FIELDS(&item), NUMBER(update->kind)));
-    }
-}
-
-static void add_results(const struct store *store, struct parameters *parameters,
-                        const tickbox_exchange *exchange)
-{
-    parameters_add_array(parameters, store->row_types[ROW_DATUM]);
-    for (const tickbox_datum *datum = exchange->data; datum; datum = datum->next)
-        parameters_add_row(parameters,
-                           WITH(TEXT(datum->job), TEXT(datum->name), TEXT(datum->value)));
-
-    parameters_add_array(parameters, store->row_types[ROW_RECORD]);
-    for (const tickbox_stored_record *stored = exchange->records; stored; stored = stored->next) {
-        struct value values[RECORD_TEXTS + RECORD_NUMBERS + 1] = {0};
-
-        record_to_values(stored->record, values);
-        parameters_add_row(parameters, values);
-    }
-}
-
-static PGresult *apply(struct store *store, tickbox_exchange *exchange)
-{
-    struct parameters parameters = {0};
-    struct requests requests = {0};
-
-    add_scalars(store, &parameters, exchange);
-    add_updates(store, &parameters, exchange->updates);
-    offers_add(store, &parameters, exchange->offers);
-    requests_add(store, &parameters, was_applied(store, exchange) ? NULL : exchange->requests,
-                 &requests);
-    add_results(store, &parameters, exchange);
-
-    PGresult *const result = connection_call(
-        &store->connection,
-        "CALL pg_temp.apply($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,"
-        " $17, $18, $19, $20, $21, $22, NULL, NULL, NULL, NULL, NULL, NULL, NULL)",
-        &parameters);
-
-    if (result)
-        requests_answer(&requests, array_read(result, ANSWER_TAGS));
-    requests_free(&requests);
-    return result;
-}
-
-/* Names need not differ, and the database may be restored from a backup, so an id is random. */
-static void choose_id(struct store *store)
-{
-    while (!store->id && !store->connection.status) {
-        if (getrandom(&store->id, sizeof store->id, 0) < 0 && errno != EINTR)
-            connection_fail(&store->connection, -EIO, "cannot choose an id: %s",
-                            SYSTEM_WORDS(errno));
-    }
-}
-
-static void lose_lease(struct store *store, const tickbox_exchange *exchange, bool applied)
-{
-    if (applied) {
-        store->applied_before = true;
-        store->applied_sequence = exchange->sequence;
-    }
-    store->id = 0;
-    store->joined = false;
-    connection_fail(&store->connection, -ESTALE,
-                    "this node's lease ran out, and other nodes have taken over its work");
-}
-
-static void report_outdated(struct connection *connection, tickbox_exchange *exchange,
-                            struct array_reader triggers)
-{
-    for (struct row row; !connection->status && array_next(&triggers, &row);)
-        connection_check_host(connection, exchange->outdated(exchange, row.texts[0], row.texts[1]));
-}
-
-/* Whether the exchange may give another node something to claim. */
-static bool concerns_others(const tickbox_exchange *exchange)
-{
-    for (const tickbox_change *update = exchange->updates; update; update = update->next) {
-        if (update->kind != TICKBOX_CHANGE_HOLD)
-            return true;
-    }
-    return exchange->offers || exchange->requests;
-}
-
-/* The exchange is committed by now, and a failure here is none of its own. */
-static void tidy_up(struct store *store)
-{
-    store->churn += EXCHANGE_CHURN;
-    if (store->churn < VACUUM_CHURN || store->connection.status)
+    connection_allow(connection, patience);
+    connection_drain(connection);
+    if (connection->handle)
         return;
 
-    store->churn = 0;
-    connection_script(
-        &store->connection,
-        "VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, TRUNCATE false) items, nodes, offers");
-    (void)connection_finish(&store->connection, NULL);
-}
+    connect_to(connection, store->url, !store->read_only);
+    schema_check(connection, store->read_only ? SCHEMA_READ : use);
+    if (store->read_only)
+        return;
 
-void exchange_make(struct store *store, tickbox_exchange *exchange)
-{
-    struct row answer;
-
-    store->attempt++;
-    store->connection.notified = false;
-    exchange->lease = store->lease;
-    choose_id(store);
-
-    /* A step touches every item. It must get to its end, even if only its repetition hears of it.
+    /*
+     * A pooler makes up the process id that it tells its client. Behind one, LISTEN could stay on a
+     * connection that goes to somebody else after this transaction.
      */
-    if (exchange->clock_step)
-        connection_script(&store->connection, "SET statement_timeout = '1h'");
+    store->pooled = connection_number(connection, "SELECT ROW(pg_backend_pid()::bigint)") !=
+                    PQbackendPID(connection->handle);
+    if (!store->pooled)
+        connection_script(connection, "SET idle_session_timeout = 0; LISTEN tickbox");
+    store->unheard = use == SCHEMA_RESUME;
+}
 
-    PGresult *const result = apply(store, exchange);
+int store_open(const tickbox_host *host, void *instance, const char *node_name, bool read_only,
+               tickbox_store_traits *traits, tickbox_error *error)
+{
+    struct store *const store = instance;
 
-    if (!result)
-        return;
-    row_from_result(&answer, result, 0);
+    (void)host;
+    traits->shared = true;
+    traits->lease = store->lease;
+    store->read_only = read_only;
+    free(store->name);
+    store->name = strdup(node_name);
+    if (!store->name)
+        return store_fail(error, -ENOMEM, "out of memory");
 
-    if (answer.numbers[ANSWER_ALIVE]) {
-        /* Nodes that learn of a new one watch its lease. */
-        const bool announce = !store->joined || answer.numbers[ANSWER_REPEATED] ||
-                              answer.numbers[ANSWER_REAPED] || concerns_others(exchange);
+    prepare(store, PATIENCE, SCHEMA_MIGRATE);
+    return connection_finish(&store->connection, error);
+}
 
-        store->joined = true;
-        store->offers_registered = true;
-        exchange->next_due = answer.numbers[ANSWER_NEXT_DUE];
-        report_outdated(&store->connection, exchange, array_read(result, ANSWER_OUTDATED));
-        claims_make(store, exchange, array_read(result, ANSWER_DUE_JOBS), announce);
-    } else {
-        lose_lease(store, exchange, answer.numbers[ANSWER_REPEATED]);
+/* Reports every fact and lane, and returns their version. */
+static struct version look(struct store *store, tickbox_news *news, bool without_nodes)
+{
+    struct reply reply = {.connection = &store->connection,
+                          .news = news,
+                          .self = store->node,
+                          .without_nodes = without_nodes};
+
+    if (!store->connection.status)
+        connection_check_host(&store->connection, news->reset(news));
+    connection_call(&store->connection, "SELECT tickbox.look()", NULL, reply_read, &reply);
+    return reply.version;
+}
+
+int store_look(const tickbox_host *host, void *instance, tickbox_news *news, tickbox_error *error)
+{
+    struct store *const store = instance;
+
+    (void)host;
+    prepare(store, PATIENCE, SCHEMA_RESUME);
+
+    const struct version version = look(store, news, false);
+
+    if (!store->connection.status) {
+        if (version.era != store->news.era)
+            store->exchanged = -1;
+        store->news = version;
     }
-    PQclear(result);
-    tidy_up(store);
+    return connection_finish(&store->connection, error);
+}
+
+/* Discards the notifications so far, as the exchange that follows sees all that they tell of. */
+static void forget_notifications(const struct connection *connection)
+{
+    for (PGnotify *note; connection->handle && (note = PQnotifies(connection->handle));)
+        PQfreemem(note);
+}
+
+/* Calls until the node is no longer behind, with a look before each call that needs one. */
+static void call_exchange(struct store *store, struct reply *reply)
+{
+    struct connection *const connection = &store->connection;
+    struct version informed = store->news;
+    bool behind = informed.era == 0;
+
+    for (int looks = 0; !connection->status && looks < MOST_LOOKS; looks += behind) {
+        struct writer input = {0};
+
+        if (behind)
+            informed = look(store, reply->news, true);
+        put_exchange(&input, store, reply->exchange, informed);
+        connection_call(connection, "CALL tickbox.exchange($1, NULL)", &input, reply_read, reply);
+
+        behind = reply->standing == STANDING_BEHIND;
+        if (!behind)
+            return;
+    }
+    connection_fail(connection, -EAGAIN, "this node cannot keep up with the others' changes");
+}
+
+int store_exchange(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
+                   tickbox_news *news, tickbox_error *error)
+{
+    struct store *const store = instance;
+    struct connection *const connection = &store->connection;
+    struct reply reply = {
+        .connection = connection, .news = news, .exchange = exchange, .self = exchange->node};
+
+    (void)host;
+    if (store->node != exchange->node) {
+        store->node = exchange->node;
+        store->exchanged = -1;
+        store->written = 0;
+    }
+
+    prepare(store, exchange->timeout, SCHEMA_RESUME);
+    forget_notifications(connection);
+    call_exchange(store, &reply);
+    if (reply.standing == STANDING_GONE)
+        connection_fail(connection, -ESTALE,
+                        "this node's lease ran out, and other nodes have taken over its work");
+
+    store->failed = connection->status != 0;
+    if (!store->failed) {
+        store->news = reply.version;
+        store->exchanged = reply.version.number;
+        store->written = reply.written;
+        store->unheard = false;
+        if (store->pooled && exchange->revisit > POLLING_INTERVAL)
+            exchange->revisit = POLLING_INTERVAL;
+    }
+    return connection_finish(connection, error);
+}
+
+int store_wake_fd(const tickbox_host *host, void *instance)
+{
+    const struct store *const store = instance;
+
+    (void)host;
+    return store->connection.handle ? PQsocket(store->connection.handle) : -1;
+}
+
+bool store_has_news(const tickbox_host *host, void *instance, tickbox_sentence_visitor *expect,
+                    void *argument)
+{
+    struct store *const store = instance;
+    struct connection *const connection = &store->connection;
+    bool has_news = store->unheard;
+
+    (void)host;
+    if (!connection->handle)
+        return false;
+
+    /* After a loss, an exchange connects again. If that fails, the host repeats it by itself. */
+    connection_drain(connection);
+    if (!connection->handle)
+        return true;
+
+    for (PGnotify *note; (note = PQnotifies(connection->handle)); PQfreemem(note)) {
+        if (note->be_pid == PQbackendPID(connection->handle))
+            continue;
+        has_news = true;
+        if (note->extra[0] && expect)
+            expect(note->extra, argument);
+    }
+    return has_news;
+}
+
+/* If the server cannot be told, the lease runs out and has the same effect. */
+void store_leave(struct store *store)
+{
+    if (store->node && store->connection.handle) {
+        struct writer node = {0};
+
+        prepare(store, LEAVING_PATIENCE, SCHEMA_RESUME);
+        put_number(&node, (int64_t)store->node);
+        connection_call(&store->connection, "CALL tickbox.leave($1)", &node, NULL, NULL);
+    }
+    connection_close(&store->connection);
 }

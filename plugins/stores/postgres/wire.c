@@ -1,150 +1,247 @@
-/* PostgreSQL's binary format: integers are big-endian, and a length of -1 stands for NULL. */
+/*
+ * PostgreSQL's binary format. Integers are big-endian. A value is its length, or -1 for NULL, and
+ * its bytes; in a row, its type comes first.
+ */
 #include "wire.h"
 
 #include <endian.h>
 
-enum { BYTEA_TYPE = 17, BIGINT_TYPE = 20 };
+enum { WORD = 4, NUMBER_ARRAY = 1016 };
 
 /* An array starts with its dimensions, whether it has NULLs, type, length and first index. */
-enum { WORD = 4, ARRAY_LENGTH_AT = 3 * WORD, ARRAY_HEADER_SIZE = 5 * WORD };
+enum { ARRAY_LENGTH_AT = 3 * WORD, ARRAY_HEADER_SIZE = 5 * WORD };
 
-static size_t add_word(struct buffer *bytes, uint32_t word)
+#define NO_VALUE UINT32_MAX
+
+static void add_word(struct writer *writer, uint32_t word)
 {
     word = htobe32(word);
-    return buffer_add(bytes, &word, WORD);
+    buffer_add(&writer->bytes, &word, WORD);
 }
 
-static void set_word(struct buffer *bytes, size_t offset, size_t value)
+static void set_word(struct writer *writer, size_t offset, size_t value)
 {
     const uint32_t word = htobe32((uint32_t)value);
 
-    if (!bytes->failed)
-        memcpy((char *)bytes->bytes + offset, &word, WORD);
+    if (!writer->bytes.failed)
+        memcpy((char *)writer->bytes.bytes + offset, &word, WORD);
 }
 
-/* Returns the value's length. */
-static int add_value(struct buffer *bytes, const struct value *value)
+/* Returns the offset of the length. */
+static size_t begin_value(struct writer *writer, uint32_t type, size_t length)
 {
-    const size_t start = bytes->size;
+    const uint32_t words[] = {htobe32(type), htobe32((uint32_t)length)};
+    struct nesting *const outer = &writer->open[writer->depth];
 
-    if (value->type == VALUE_NUMBER)
-        buffer_add(bytes, &(uint64_t){htobe64((uint64_t)value->number)}, sizeof(uint64_t));
-    else if (value->type == VALUE_TEXT && value->text)
-        buffer_add(bytes, value->text, strlen(value->text));
+    outer->count++;
+    if (outer->is_row)
+        return buffer_add(&writer->bytes, words, sizeof words) + WORD;
+    return buffer_add(&writer->bytes, &words[1], WORD);
+}
+
+static void put_bytes(struct writer *writer, enum wire_type type, const void *bytes, size_t size)
+{
+    begin_value(writer, type, size);
+    buffer_add(&writer->bytes, bytes, size);
+}
+
+void put_null(struct writer *writer, enum wire_type type)
+{
+    begin_value(writer, type, NO_VALUE);
+}
+
+void put_boolean(struct writer *writer, bool value)
+{
+    put_bytes(writer, WIRE_BOOLEAN, &(uint8_t){value}, 1);
+}
+
+void put_number(struct writer *writer, int64_t value)
+{
+    put_bytes(writer, WIRE_NUMBER, &(uint64_t){htobe64((uint64_t)value)}, sizeof value);
+}
+
+static void put_text(struct writer *writer, enum wire_type type, const char *text)
+{
+    if (text)
+        put_bytes(writer, type, text, strlen(text));
     else
-        return -1;
-    return (int)(bytes->size - start);
+        put_null(writer, type);
 }
 
-void parameters_add(struct parameters *parameters, const struct value *values)
+void put_string(struct writer *writer, const char *string)
 {
-    for (; values->type != VALUE_END; values++) {
-        parameters->offsets[parameters->count] = parameters->bytes.size;
-        parameters->lengths[parameters->count++] = add_value(&parameters->bytes, values);
+    put_text(writer, WIRE_BYTES, string);
+}
+
+void put_label(struct writer *writer, const char *label)
+{
+    put_text(writer, WIRE_OURS, label);
+}
+
+void put_pairs(struct writer *writer, const char *const *pairs)
+{
+    const size_t start = begin_value(writer, WIRE_BYTES, NO_VALUE);
+
+    if (!pairs || !*pairs)
+        return;
+    for (; *pairs; pairs++)
+        buffer_add(&writer->bytes, *pairs, strlen(*pairs) + 1);
+    set_word(writer, start, writer->bytes.size - start - WORD);
+}
+
+void begin_row(struct writer *writer)
+{
+    const size_t start = begin_value(writer, WIRE_OURS, 0);
+
+    writer->open[++writer->depth] = (struct nesting){start, 0, true};
+    add_word(writer, 0);
+}
+
+void end_row(struct writer *writer)
+{
+    const struct nesting *const row = &writer->open[writer->depth--];
+
+    set_word(writer, row->start, writer->bytes.size - row->start - WORD);
+    set_word(writer, row->start + WORD, row->count);
+}
+
+void begin_array(struct writer *writer, enum wire_type element)
+{
+    const size_t start =
+        begin_value(writer, element == WIRE_NUMBER ? NUMBER_ARRAY : WIRE_OURS, NO_VALUE);
+    const uint32_t header[] = {htobe32(1), 0, htobe32(element), 0, htobe32(1)};
+
+    writer->open[++writer->depth] = (struct nesting){start, 0, false};
+    buffer_add(&writer->bytes, header, sizeof header);
+}
+
+void end_array(struct writer *writer)
+{
+    const struct nesting *const array = &writer->open[writer->depth--];
+
+    if (array->count > 0) {
+        set_word(writer, array->start, writer->bytes.size - array->start - WORD);
+        set_word(writer, array->start + WORD + ARRAY_LENGTH_AT, array->count);
+    } else if (!writer->bytes.failed) {
+        writer->bytes.size = array->start + WORD;
     }
 }
 
-void parameters_add_array(struct parameters *parameters, Oid row_type)
+static struct reader read_after(char *bytes, size_t size, size_t header, bool is_row)
 {
-    parameters_add(parameters, WITH(TEXT(NULL)));
-    parameters->row_type = row_type;
-    parameters->row_count = 0;
+    if (!bytes || size < header)
+        return (struct reader){0};
+    return (struct reader){bytes + header, bytes + size, is_row};
 }
 
-void parameters_add_row(struct parameters *parameters, const struct value *values)
+struct reader read_row(char *bytes, size_t size)
 {
-    struct buffer *const bytes = &parameters->bytes;
-    const size_t array = parameters->offsets[parameters->count - 1];
+    return read_after(bytes, size, WORD, true);
+}
 
-    if (parameters->row_count++ == 0) {
-        const uint32_t header[] = {htobe32(1), 0, htobe32(parameters->row_type), 0, htobe32(1)};
+bool has_more(const struct reader *reader)
+{
+    return reader->next != reader->end;
+}
 
-        buffer_add(bytes, header, sizeof header);
+char *get_bytes(struct reader *reader, size_t *size)
+{
+    const ptrdiff_t header = reader->is_row ? 2 * WORD : WORD;
+    uint32_t length;
+
+    *size = 0;
+    if (!has_more(reader) || reader->end - reader->next < header) {
+        reader->next = reader->end;
+        return NULL;
     }
 
-    const size_t row_size_at = add_word(bytes, 0);
-    const size_t field_count_at = add_word(bytes, 0);
-    size_t count = 0;
+    char *const bytes = reader->next + header;
 
-    for (; values[count].type != VALUE_END; count++) {
-        add_word(bytes, values[count].type == VALUE_TEXT ? BYTEA_TYPE : BIGINT_TYPE);
+    memcpy(&length, bytes - WORD, WORD);
+    length = be32toh(length);
+    reader->next = bytes;
+    if (length > (size_t)(reader->end - bytes))
+        return NULL;
+    reader->next += length;
+    *size = length;
+    return bytes;
+}
 
-        const size_t length_at = add_word(bytes, 0);
+bool get_boolean(struct reader *reader)
+{
+    size_t size;
+    const char *const bytes = get_bytes(reader, &size);
 
-        set_word(bytes, length_at, (size_t)add_value(bytes, &values[count]));
+    return size == 1 && *bytes;
+}
+
+int64_t get_number(struct reader *reader)
+{
+    size_t size;
+    const char *const bytes = get_bytes(reader, &size);
+    uint64_t number;
+
+    if (size != sizeof number)
+        return TICKBOX_NEVER;
+    memcpy(&number, bytes, size);
+    return (int64_t)be64toh(number);
+}
+
+struct reader get_row(struct reader *reader)
+{
+    size_t size;
+    char *const bytes = get_bytes(reader, &size);
+
+    return read_row(bytes, size);
+}
+
+struct reader get_array(struct reader *reader)
+{
+    size_t size;
+    char *const bytes = get_bytes(reader, &size);
+
+    return read_after(bytes, size, ARRAY_HEADER_SIZE, false);
+}
+
+const char *get_string(struct reader *reader)
+{
+    size_t size;
+    char *const bytes = get_bytes(reader, &size);
+
+    if (!bytes)
+        return NULL;
+
+    /* Moving it back over its length makes room for the NUL. */
+    char *const string = memmove(bytes - 1, bytes, size);
+
+    string[size] = '\0';
+    return string;
+}
+
+size_t get_label(struct reader *reader, const char *const *labels, size_t count)
+{
+    const char *const label = get_string(reader);
+
+    for (size_t i = 0; label && i < count; i++) {
+        if (labels[i] && strcmp(labels[i], label) == 0)
+            return i;
     }
-
-    set_word(bytes, field_count_at, count);
-    set_word(bytes, row_size_at, bytes->size - field_count_at);
-    set_word(bytes, array + ARRAY_LENGTH_AT, parameters->row_count);
-    parameters->lengths[parameters->count - 1] = (int)(bytes->size - array);
+    return 0;
 }
 
-static int64_t decode_number(const char *bytes, int64_t length)
+const char *const *get_pairs(struct reader *reader, struct buffer *room)
 {
-    uint64_t number = bytes[0] & 0x80 ? UINT64_MAX : 0;
+    size_t size;
+    const char *pair = get_bytes(reader, &size);
 
-    for (int64_t i = 0; i < length; i++)
-        number = number << 8 | (unsigned char)bytes[i];
-    return (int64_t)number;
-}
+    if (size == 0)
+        return NULL;
 
-static void set_field(struct row *row, int field, const char *bytes, int64_t length)
-{
-    const bool is_number = length > 0 && length <= (int64_t)sizeof(int64_t);
+    const char *const end = pair + size;
 
-    row->texts[field] = length < 0 ? NULL : bytes;
-    row->numbers[field] = is_number ? decode_number(bytes, length) : TICKBOX_NEVER;
-}
-
-void row_from_result(struct row *row, const PGresult *result, int index)
-{
-    *row = (struct row){0};
-    for (int field = 0; field < PQnfields(result) && field < MAX_FIELDS; field++)
-        set_field(row, field, PQgetvalue(result, index, field),
-                  PQgetisnull(result, index, field) ? -1 : PQgetlength(result, index, field));
-}
-
-struct array_reader array_read(PGresult *result, int column)
-{
-    char *const bytes = PQgetvalue(result, 0, column);
-    const int length = PQgetlength(result, 0, column);
-
-    if (length <= ARRAY_HEADER_SIZE)
-        return (struct array_reader){bytes, bytes};
-    return (struct array_reader){bytes + ARRAY_HEADER_SIZE, bytes + length};
-}
-
-/* Rows and fields both start with two words, of which only the second is of use. */
-static bool read_header(struct array_reader *reader, int64_t *second)
-{
-    if (reader->end - reader->next < 2 * WORD)
-        return false;
-    *second = decode_number(reader->next + WORD, WORD);
-    reader->next += 2 * WORD;
-    return true;
-}
-
-bool array_next(struct array_reader *reader, struct row *row)
-{
-    int64_t count;
-    int64_t length;
-
-    if (!read_header(reader, &count) || count > MAX_FIELDS)
-        return false;
-
-    *row = (struct row){0};
-    for (int field = 0; field < count; field++) {
-        if (!read_header(reader, &length) || length > reader->end - reader->next)
-            return false;
-
-        /* Moving a value back over its header makes room for a NUL. */
-        const size_t size = length > 0 ? (size_t)length : 0;
-        char *const value = memmove(reader->next - 1, reader->next, size);
-
-        value[size] = '\0';
-        set_field(row, field, value, length);
-        reader->next += size;
-    }
-    return true;
+    room->size = 0;
+    for (const char *nul; (nul = memchr(pair, '\0', (size_t)(end - pair))); pair = nul + 1)
+        buffer_add(room, (const void *)&pair, sizeof pair);
+    buffer_add(room, (const void *)&(const char *){NULL}, sizeof pair);
+    return room->failed ? NULL : (const char *const *)room->bytes;
 }

@@ -1,44 +1,71 @@
-/* Parameters and results in PostgreSQL's binary format, arrays of rows among them. */
+/* Parameters and results in PostgreSQL's binary format, with rows and arrays nested in them. */
 #ifndef STORES_POSTGRES_WIRE_H
 #define STORES_POSTGRES_WIRE_H
 
 #include "../common.h"
 
-#include <libpq-fe.h>
+enum { MAX_DEPTH = 6, MAX_PARAMETERS = 8 };
 
-enum { MAX_PARAMETERS = 24, MAX_FIELDS = 24 };
+/* The type of an array's elements. The server takes any type of ours for the one that it expects.
+ */
+enum wire_type { WIRE_BOOLEAN = 16, WIRE_BYTES = 17, WIRE_NUMBER = 20, WIRE_OURS = 1 << 30 };
 
-/* A text is sent as bytea, and a number as bigint. All zero is an empty list. */
-struct parameters {
+/*
+ * The parameters of a statement. Each put_*() adds one or, between a begin_*() and its end_*(), a
+ * field or an element. All zero is an empty list. A failure is remembered in `bytes`.
+ */
+struct writer {
     struct buffer bytes;
-    size_t offsets[MAX_PARAMETERS];
-    int lengths[MAX_PARAMETERS]; /* -1 for NULL */
-    int count;
-    Oid row_type; /* of the array that is the last parameter */
-    uint32_t row_count;
+    struct nesting {
+        size_t start; /* of its length */
+        uint32_t count;
+        bool is_row;
+    } open[MAX_DEPTH];
+    int depth;
 };
 
-void parameters_add(struct parameters *parameters, const struct value *values);
+void put_null(struct writer *writer, enum wire_type type);
+void put_boolean(struct writer *writer, bool value);
+void put_number(struct writer *writer, int64_t value);
+void put_string(struct writer *writer, const char *string);      /* may be NULL */
+void put_label(struct writer *writer, const char *label);        /* of an enum; may be NULL */
+void put_pairs(struct writer *writer, const char *const *pairs); /* may be NULL */
 
-/* Adds an array, to which the rows that follow belong. Without any, it is NULL. */
-void parameters_add_array(struct parameters *parameters, Oid row_type);
-void parameters_add_row(struct parameters *parameters, const struct value *values);
+void begin_row(struct writer *writer);
+void end_row(struct writer *writer);
 
-/* Each field as a text, and as a number if it has the size of one. NULL counts as "never". */
-struct row {
-    const char *texts[MAX_FIELDS];
-    int64_t numbers[MAX_FIELDS];
-};
+/* An array without elements becomes NULL. */
+void begin_array(struct writer *writer, enum wire_type element);
+void end_array(struct writer *writer);
 
-void row_from_result(struct row *row, const PGresult *result, int index);
-
-/* Reads an array of rows in the only row of a result, in place: so it can be read only once. */
-struct array_reader {
+/*
+ * The fields of a row, the elements of an array, or the values of a writer. Each get_*() reads the
+ * next, and takes one that is not there for NULL.
+ */
+struct reader {
     char *next;
     char *end;
+    bool is_row;
 };
 
-struct array_reader array_read(PGresult *result, int column);
-bool array_next(struct array_reader *reader, struct row *row);
+struct reader read_row(char *bytes, size_t size);
+bool has_more(const struct reader *reader);
+
+/* Returns NULL for NULL. */
+char *get_bytes(struct reader *reader, size_t *size);
+
+bool get_boolean(struct reader *reader);
+int64_t get_number(struct reader *reader); /* TICKBOX_NEVER for NULL */
+struct reader get_row(struct reader *reader);
+struct reader get_array(struct reader *reader);
+
+/* It ends the string in place, so the same bytes cannot be read again. */
+const char *get_string(struct reader *reader);
+
+/* The index of the label in `labels`, in which some may be NULL; 0 if it is not there. */
+size_t get_label(struct reader *reader, const char *const *labels, size_t count);
+
+/* The list is in `room`, and is NULL if there are no pairs or `room` has failed. */
+const char *const *get_pairs(struct reader *reader, struct buffer *room);
 
 #endif

@@ -41,14 +41,14 @@ static void an_exchange_reports_only_what_has_changed(void)
     CHECK_INT(node->news_count, 0);
     CHECK(node->exchange.revisit > TICKBOX_MINUTE);
 
-    set_fact(node, "7", "f", "w");
+    set_fact(node, "7", "g", "w");
     take(node, "8", KEYS, 1);
     exchange(node);
     CHECK_INT(node->news_count, 2);
 
     CHECK_INT(look(node), 0);
     CHECK(node->was_reset);
-    CHECK_INT(node->news_count, 199);
+    CHECK_INT(node->news_count, 200);
     node_close(node);
 }
 

@@ -1,7 +1,8 @@
 /* Points the tests at the postgres store, on the server that POSTGRES_URL names. */
-#include "node.h"
+#include "with_postgres.h"
 
-#include <libpq-fe.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 const char store_name[] = "postgres";
@@ -15,6 +16,25 @@ const char *store_location(void)
     return url;
 }
 
+static PGconn *connect_to_store(void)
+{
+    PGconn *const connection = PQconnectdb(store_location());
+
+    REQUIRE(PQstatus(connection) == CONNECTION_OK);
+    PQclear(PQexec(connection, "SET search_path = tickbox; SET client_min_messages = error;"
+                               "SET timezone = UTC"));
+    return connection;
+}
+
+static PGresult *run(const char *sql)
+{
+    PGconn *const connection = connect_to_store();
+    PGresult *const result = PQexec(connection, sql);
+
+    PQfinish(connection);
+    return result;
+}
+
 void store_wipe(void)
 {
     REQUIRE(store_accepts("DROP SCHEMA IF EXISTS tickbox CASCADE"));
@@ -22,15 +42,60 @@ void store_wipe(void)
 
 bool store_accepts(const char *sql)
 {
-    PGconn *const connection = PQconnectdb(store_location());
-
-    REQUIRE(PQstatus(connection) == CONNECTION_OK);
-    PQclear(PQexec(connection, "SET search_path = tickbox; SET client_min_messages = error"));
-
-    PGresult *const result = PQexec(connection, sql);
+    PGresult *const result = run(sql);
     const ExecStatusType status = PQresultStatus(result);
 
     PQclear(result);
-    PQfinish(connection);
     return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
+}
+
+/*
+ * This one statement is all that any test, the cluster explorer too, needs to end a lease from
+ * outside. It is as if the time had passed: the node has gone once another node makes an exchange,
+ * and it keeps its lease if it makes one itself first.
+ */
+void end_lease(uint64_t node)
+{
+    char sql[128];
+
+    (void)snprintf(sql, sizeof sql, "UPDATE tickbox.nodes SET expires = now() WHERE id = %" PRId64,
+                   (int64_t)node);
+    REQUIRE(store_accepts(sql));
+}
+
+const char *store_says(const char *sql)
+{
+    static char answer[4096];
+    PGresult *const result = run(sql);
+    struct tb_text rows = {0};
+
+    tb_text_add(&rows, PQresultErrorMessage(result));
+    for (int row = 0; row < PQntuples(result); row++) {
+        tb_text_add(&rows, row ? ", " : "");
+        for (int column = 0; column < PQnfields(result); column++)
+            tb_text_format(&rows, "%s%s", column ? "|" : "", PQgetvalue(result, row, column));
+    }
+    (void)snprintf(answer, sizeof answer, "%s", tb_text_string(&rows));
+    tb_text_free(&rows);
+    PQclear(result);
+    return answer;
+}
+
+PGconn *begin_transaction(const char *sql)
+{
+    PGconn *const transaction = connect_to_store();
+
+    PQclear(PQexec(transaction, "BEGIN"));
+    PQclear(PQexec(transaction, sql));
+    REQUIRE(PQtransactionStatus(transaction) == PQTRANS_INTRANS);
+    return transaction;
+}
+
+void end_transaction(PGconn *transaction, const char *sql)
+{
+    PGresult *const result = PQexec(transaction, sql);
+
+    REQUIRE(PQresultStatus(result) == PGRES_COMMAND_OK);
+    PQclear(result);
+    PQfinish(transaction);
 }

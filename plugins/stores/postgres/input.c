@@ -1,0 +1,227 @@
+/* Writing an exchange as the `exchange_input` of sql/exchange.sql. */
+#include "input.h"
+
+#include "rows.h"
+#include "schema.h"
+
+#include <stdlib.h>
+
+/* A chunk ends once it has this many bytes as sent, so that two or three of them fill a page. */
+enum { CHUNK_SIZE = 4500 };
+
+static const char *const request_kinds[] = {
+    [TICKBOX_REQUEST_SUBMIT] = "submit",
+    [TICKBOX_REQUEST_CANCEL] = "cancel",
+    [TICKBOX_REQUEST_REVIVE] = "revive",
+    [TICKBOX_REQUEST_FORGET] = "forget",
+};
+
+static const tickbox_hold holds_after[] = {
+    [TICKBOX_UPDATE_WAITING] = TICKBOX_HOLD_WAITING,
+    [TICKBOX_UPDATE_RUNNING] = TICKBOX_HOLD_RUNNING,
+    [TICKBOX_UPDATE_RELEASE] = TICKBOX_HOLD_NONE,
+};
+
+static void put_updates(struct writer *writer, const tickbox_exchange *exchange)
+{
+    begin_array(writer, WIRE_NUMBER);
+    for (size_t i = 0; i < exchange->update_count; i++)
+        put_number(writer, (int64_t)exchange->updates[i].item.ticket);
+    end_array(writer);
+
+    begin_array(writer, WIRE_OURS);
+    for (size_t i = 0; i < exchange->update_count; i++) {
+        const tickbox_update *const update = &exchange->updates[i];
+
+        if (update->kind == TICKBOX_UPDATE_FINISH)
+            continue;
+        begin_row(writer);
+        put_number(writer, (int64_t)update->item.ticket);
+        put_number(writer, (int64_t)update->item.id);
+        put_number(writer, update->item.due);
+        put_boolean(writer, update->item.relative);
+        put_string(writer, update->item.lane);
+        put_string(writer, update->item.state ? update->item.state : "");
+        put_hold(writer, holds_after[update->kind]);
+        end_row(writer);
+    }
+    end_array(writer);
+}
+
+static void put_requests(struct writer *writer, const tickbox_exchange *exchange)
+{
+    begin_array(writer, WIRE_OURS);
+    for (size_t i = 0; i < exchange->request_count; i++) {
+        const tickbox_request *const request = &exchange->requests[i];
+        const tickbox_item *const item = &request->item;
+
+        begin_row(writer);
+        put_label(writer, request_kinds[request->kind]);
+        put_number(writer, (int64_t)request->tag);
+        put_number(writer, (int64_t)request->group);
+        put_number(writer, (int64_t)item->id);
+        put_number(writer, item->due);
+        put_boolean(writer, item->relative);
+        put_string(writer, item->job);
+        put_string(writer, item->lane);
+        put_string(writer, item->key);
+        put_string(writer, item->state ? item->state : "");
+        put_pairs(writer, item->data);
+        put_pairs(writer, item->schedule);
+        put_number(writer, request->failed_due);
+        put_number(writer, (int64_t)request->failed_ticket);
+        end_row(writer);
+    }
+    end_array(writer);
+}
+
+/* What does not apply is NULL, which takes no room in the log. */
+static void put_number_unless(struct writer *writer, int64_t number, int64_t absent)
+{
+    if (number == absent)
+        put_null(writer, WIRE_NUMBER);
+    else
+        put_number(writer, number);
+}
+
+static void put_facts(struct writer *writer, const tickbox_exchange *exchange)
+{
+    begin_array(writer, WIRE_OURS);
+    for (size_t i = 0; i < exchange->fact_count; i++) {
+        const tickbox_fact *const fact = &exchange->facts[i];
+
+        begin_row(writer);
+        put_string(writer, fact->job);
+        put_string(writer, fact->name);
+        put_string(writer, fact->value);
+        put_string(writer, fact->status);
+        put_number_unless(writer, fact->next, TICKBOX_NEVER);
+        put_number_unless(writer, (int64_t)fact->group, 0);
+        end_row(writer);
+    }
+    end_array(writer);
+}
+
+struct placed_record {
+    const tickbox_record *record;
+    size_t place; /* in the exchange, from 1 */
+};
+
+static int compare_by_job(const void *left, const void *right)
+{
+    const struct placed_record *const one = left;
+    const struct placed_record *const other = right;
+    const int order = strcmp(one->record->job, other->record->job);
+
+    return order ? order : COMPARE(one->place, other->place);
+}
+
+/* Writes a chunk of the first of `count` records, and returns how many it has. */
+static size_t put_chunk(struct writer *writer, const struct placed_record *records, size_t count)
+{
+    const char *const job = records[0].record->job;
+    const size_t start = writer->bytes.size;
+    tickbox_instant earliest = TICKBOX_NEVER;
+    bool has_failures = false;
+    bool has_keys = false;
+    size_t taken = 0;
+
+    begin_row(writer);
+    begin_array(writer, WIRE_OURS);
+    do {
+        const tickbox_record *const record = records[taken].record;
+
+        put_run(writer, record, records[taken].place);
+        earliest = record->ended < earliest ? record->ended : earliest;
+        has_failures |= record_is_failure(record);
+        has_keys |= record->key != NULL;
+    } while (++taken < count && writer->bytes.size - start < CHUNK_SIZE &&
+             strcmp(records[taken].record->job, job) == 0);
+    end_array(writer);
+
+    put_string(writer, job);
+    put_number(writer, (int64_t)records[0].place);
+    put_number(writer, earliest);
+    put_boolean(writer, has_failures);
+    put_boolean(writer, has_keys);
+    end_row(writer);
+    return taken;
+}
+
+static void put_records(struct writer *writer, const tickbox_exchange *exchange)
+{
+    const size_t count = exchange->record_count;
+    struct placed_record *const sorted = calloc(count + 1, sizeof *sorted);
+    tickbox_instant last_ended = INT64_MIN;
+
+    if (!sorted) {
+        writer->bytes.failed = true;
+        return;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        const tickbox_record *const record = exchange->records[i];
+
+        sorted[i] = (struct placed_record){record, i + 1};
+        last_ended = record->ended > last_ended ? record->ended : last_ended;
+    }
+    qsort(sorted, count, sizeof *sorted, compare_by_job);
+
+    begin_array(writer, WIRE_OURS);
+    for (size_t done = 0; done < count;)
+        done += put_chunk(writer, sorted + done, count - done);
+    end_array(writer);
+    put_number(writer, last_ended);
+    free(sorted);
+}
+
+static void put_takes(struct writer *writer, const tickbox_exchange *exchange)
+{
+    begin_array(writer, WIRE_OURS);
+    for (size_t i = 0; i < exchange->take_count; i++) {
+        const tickbox_take *const take = &exchange->takes[i];
+
+        begin_row(writer);
+        put_string(writer, take->job);
+        put_string(writer, take->lane);
+        put_number(writer, take->until);
+        put_number(writer, take->count < INT64_MAX ? (int64_t)take->count : INT64_MAX);
+        put_hold(writer, take->hold);
+        put_number(writer, (int64_t)take->group);
+        end_row(writer);
+    }
+    end_array(writer);
+}
+
+void put_exchange(struct writer *writer, const struct store *store,
+                  const tickbox_exchange *exchange, struct version informed)
+{
+    /* Without news the host knows the empty store; from another era, it knows nothing. */
+    const bool comparable = store->news.era == informed.era || store->news.era == 0;
+
+    begin_row(writer);
+    put_number(writer, SCHEMA_VERSION);
+    put_number(writer, (int64_t)exchange->node);
+    put_string(writer, store->name);
+    put_number(writer, (int64_t)exchange->sequence);
+    put_number(writer, store->written);
+    put_boolean(writer, store->failed);
+    put_number(writer, informed.era);
+    put_number(writer, informed.number);
+    put_number(writer, comparable ? store->news.number : -1);
+    put_number(writer, comparable ? store->exchanged : -1);
+    put_number(writer, connection_time_left(&store->connection));
+    put_number(writer, store->lease / TICKBOX_MICROSECOND);
+    put_number(writer, exchange->now);
+    put_number(writer, instant_add(exchange->now, -store->history.age));
+    put_number(writer, store->history.size);
+    put_number(writer, exchange->clock_step);
+    put_boolean(writer, exchange->replan);
+    put_boolean(writer, exchange->adopt);
+    put_updates(writer, exchange);
+    put_requests(writer, exchange);
+    put_facts(writer, exchange);
+    put_records(writer, exchange);
+    put_takes(writer, exchange);
+    end_row(writer);
+}

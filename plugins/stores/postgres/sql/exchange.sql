@@ -1,0 +1,300 @@
+-- An exchange. It runs under one lock, and commits before it answers, so a node that freezes at any
+-- moment stalls nobody. Each step is skipped if it has no input.
+
+-- What the plugin sends; see input.c. An array without elements is NULL.
+CREATE TYPE exchange_input AS (
+    schema_version bigint,
+    node bigint,
+    name bytea,
+    sequence bigint,
+    written bigint,      -- the last sequence number that the node knows to be stored
+    must_write boolean,  -- a call has failed; storing this one's number shuts that one out
+    era bigint,
+    informed bigint,     -- the version after which it wants the news
+    known bigint,        -- the version from which it made its decisions
+    exchanged bigint,    -- the version of its last exchange
+    timeout_ms bigint,
+    lease_us bigint,
+    now bigint,
+    expiry bigint,       -- of history
+    max_history_size bigint,
+    clock_step bigint,
+    replan boolean,
+    adopt boolean,
+    tickets bigint[],
+    updates item_update[],
+    requests request[],
+    facts fact[],
+    chunks chunk[],
+    last_ended bigint,
+    takes take[]);
+
+CREATE TYPE lane_report AS (job bytea, name bytea, count bigint, first_due bigint);
+CREATE TYPE hold_report AS (job bytea, key bytea, ticket bigint);
+
+-- A node is `behind` if the news that it wants is no longer there. It must look, and call again.
+CREATE TYPE standing AS ENUM ('current', 'behind', 'gone');
+
+-- What the plugin gets back, here and from look(); see reply.c.
+CREATE TYPE reply AS (
+    standing standing,
+    era bigint,
+    version bigint,
+    written bigint,
+    store_time bigint,
+    revisit bigint,
+    facts fact[],
+    lanes lane_report[],
+    nodes node_report[],
+    refused bigint[],
+    answers answer[],
+    claims items[],
+    superseded hold_report[]);
+
+-- Changes with a restart, a failover or a restore, after which versions may have been used twice.
+CREATE FUNCTION era() RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT timestamp_hash_extended(pg_postmaster_start_time() AT TIME ZONE 'UTC',
+                                   'head'::regclass::oid::bigint)
+$$;
+
+-- Applies the inbox, and then the node's own requests.
+CREATE FUNCTION apply_all_requests(
+    INOUT h head, INOUT batch items[], requests request[], me bigint, now_instant bigint,
+    OUT answers answer[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    mail record := read_inbox(h.inbox_snapshot, h.inbox_backlog, now_instant);
+    names bytea[] := mail.names;
+    applied record;
+BEGIN
+    h.inbox_snapshot := mail.snapshot;
+    h.inbox_backlog := mail.backlog;
+
+    IF batch IS NOT NULL OR cardinality(h.nodes) > 1 THEN
+        IF requests IS NOT NULL THEN
+            SELECT names || array_agg(full_name(job, key)) INTO names
+            FROM unnest(requests) WHERE key IS NOT NULL;
+        END IF;
+        IF names IS NOT NULL AND batch IS NOT NULL THEN
+            batch := unbatch_keys(batch, names);
+        END IF;
+        IF names IS NOT NULL AND cardinality(h.nodes) > 1 THEN
+            PERFORM unbatch_keys_of_others(h, me, names);
+        END IF;
+    END IF;
+
+    IF mail.requests IS NOT NULL THEN
+        DELETE FROM inbox WHERE ctid = ANY (mail.places);
+        answers := submit_and_cancel(mail.requests, h, me, h.ticket);
+        h.ticket := h.ticket + cardinality(mail.requests);
+    END IF;
+    IF requests IS NOT NULL THEN
+        applied := apply_requests(h, requests, me);
+        h := applied.h;
+        answers := applied.answers;
+    END IF;
+END $$;
+
+-- Does what the node asks, but for writing its facts, which it returns less the refused ones.
+CREATE FUNCTION apply_input(
+    x exchange_input, INOUT h head, INOUT me nodes, OUT facts fact[], OUT claims items[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    step record;
+BEGIN
+    me.sequence := x.sequence;
+    me.refused := NULL;
+    IF x.facts IS NOT NULL AND x.known < h.version - 1 THEN
+        me.refused := refused_groups(h, x.facts, me.id, x.known);
+    END IF;
+    IF me.refused IS NOT NULL THEN
+        WITH refused AS (SELECT unnest(me.refused))
+        SELECT (SELECT array_agg(f) FROM unnest(x.facts) f
+                WHERE coalesce(in_group, 0) NOT IN (TABLE refused)),
+               (SELECT array_agg(r) FROM unnest(x.requests) r WHERE in_group NOT IN (TABLE refused)),
+               (SELECT array_agg(t) FROM unnest(x.takes) t WHERE in_group NOT IN (TABLE refused))
+        INTO x.facts, x.requests, x.takes;
+    END IF;
+    facts := x.facts;
+
+    IF x.clock_step <> 0 OR x.replan THEN
+        PERFORM shift_items(x.clock_step, CASE WHEN x.replan THEN x.now END, h.version);
+    END IF;
+
+    IF x.tickets IS NOT NULL OR (me.batch[1]).claimed_in < x.sequence - 3 THEN
+        step := update_holds(x.tickets, x.updates, me.id, x.sequence, h.version, me.batch);
+        me.batch := step.batch;
+        me.claimed := me.claimed - step.ended;
+    END IF;
+
+    step := apply_all_requests(h, me.batch, x.requests, me.id, x.now);
+    h := step.h;
+    me.batch := step.batch;
+    me.answers := step.answers;
+
+    IF x.chunks IS NOT NULL THEN
+        h := add_history(h, x.chunks, x.last_ended);
+    END IF;
+
+    IF x.takes IS NOT NULL THEN
+        claims := take_items(x.takes, me.id, x.sequence, h.inbox_backlog IS NOT NULL, h.version);
+        me.batch := me.batch || claims;
+    END IF;
+    IF x.adopt AND h.gone <> '{}' THEN
+        claims := claims || adopt_items(h.gone, me.id, x.sequence);
+        h.gone := '{}';
+    END IF;
+    me.claimed := me.claimed + coalesce(cardinality(claims), 0);
+END $$;
+
+CREATE FUNCTION has_written() RETURNS boolean LANGUAGE sql AS $$
+    SELECT pg_current_xact_id_if_assigned() IS NOT NULL
+$$;
+
+CREATE FUNCTION make_exchange(x exchange_input) RETURNS reply LANGUAGE plpgsql AS $$
+DECLARE
+    fold_step CONSTANT integer := 8192;
+    most_unfolded CONSTANT integer := 1 << 21; -- a node that is further behind must look afresh
+    h head := lock_head(x.timeout_ms);
+    old_version CONSTANT bigint := h.version;
+    clock timestamptz := clock_timestamp();
+    lease CONSTANT interval := x.lease_us * interval '1 microsecond';
+    me nodes;
+    other record;
+    applied record;
+    r reply;
+    new_facts fact[];
+    all_informed bigint := least(x.informed, old_version);
+    next_expiry timestamptz;
+    oldest_failed bigint;
+    concerns_others boolean;
+BEGIN
+    IF x.schema_version <> 2 THEN
+        RAISE 'another version of tickbox has changed the schema';
+    END IF;
+    h.version := h.version + 1;
+    r.era := era();
+
+    SELECT * INTO me FROM find_node(x.node);
+    IF NOT found AND x.sequence = 1 THEN
+        INSERT INTO nodes VALUES (x.node, h.version, x.name, clock, clock, clock) RETURNING * INTO me;
+        h.nodes := h.nodes || x.node;
+        h.inbox_snapshot := NULL; -- after a restore it would be that of another server
+    ELSIF NOT found OR me.gone THEN
+        r.standing := 'gone';
+        RETURN r;
+    ELSIF me.sequence > x.sequence THEN
+        RAISE 'a later call has overtaken this one';
+    ELSIF me.sequence < x.written THEN
+        -- The database has lost what it had acknowledged, in a failover or a restore.
+        PERFORM save_head(remove_node(h, me.id), old_version), pg_notify('tickbox', '');
+        r.standing := 'gone';
+        RETURN r;
+    END IF;
+
+    IF cardinality(h.nodes) > 1 THEN
+        FOR other IN
+            SELECT n.id, n.expires, n.informed, (n.id, n.name, to_instant(n.started),
+                                                 to_instant(n.seen), n.claimed)::node_report AS report
+            FROM unnest(h.nodes) live, find_node(live) n WHERE live <> me.id
+        LOOP
+            IF other.expires <= clock THEN
+                h := remove_node(h, other.id);
+            ELSE
+                r.nodes := r.nodes || other.report;
+                all_informed := least(all_informed, other.informed);
+                next_expiry := least(next_expiry, other.expires);
+            END IF;
+        END LOOP;
+    END IF;
+
+    r.standing := 'current';
+    IF x.era <> r.era OR x.informed NOT BETWEEN h.folded AND old_version THEN
+        r.standing := 'behind';
+        h.inbox_snapshot := NULL;
+    ELSIF me.sequence = x.sequence THEN
+        r.claims := repeat_claims(me.batch, x.takes, me.id, x.sequence);
+    ELSE
+        applied := apply_input(x, h, me);
+        h := applied.h;
+        me := applied.me;
+        new_facts := applied.facts;
+        r.claims := applied.claims;
+    END IF;
+    concerns_others := has_written() OR new_facts IS NOT NULL OR x.tickets IS NOT NULL;
+    h := maintain_history(h, x.now, x.expiry, x.max_history_size);
+
+    IF r.standing = 'current' AND (x.exchanged < old_version OR has_written()) THEN
+        SELECT array_agg((job, name, count, first_due)::lane_report),
+               min(first_due) FILTER (WHERE name = 'failed'),
+               ARRAY(SELECT unnest(facts) FROM fact_log WHERE version > x.informed ORDER BY version),
+               ARRAY(SELECT (job, key, ticket)::hold_report FROM items
+                     WHERE superseded > x.exchanged AND holder IS NOT DISTINCT FROM me.id)
+        INTO r.lanes, oldest_failed, r.facts, r.superseded FROM lanes WHERE version > x.informed;
+        h.oldest := least(h.oldest, oldest_failed);
+    END IF;
+
+    IF new_facts IS NOT NULL THEN
+        h.version := h.version + weight(new_facts);
+        INSERT INTO fact_log VALUES (h.version, me.id, new_facts);
+        r.facts := r.facts || new_facts;
+    END IF;
+
+    r.version := old_version;
+    r.written := x.written;
+    IF concerns_others OR has_written() OR x.must_write OR r.standing = 'behind'
+        OR me.expires NOT BETWEEN clock + lease * 0.95 AND clock + lease
+    THEN
+        all_informed := greatest(all_informed, old_version - most_unfolded);
+        IF all_informed - h.folded >= fold_step THEN
+            h := fold_facts(h, least(all_informed,
+                                     h.folded + fold_step + 2 * (h.version - old_version)));
+        END IF;
+
+        clock := clock_timestamp();
+        me.seen := clock;
+        UPDATE nodes
+        SET version = h.version, seen = clock, expires = clock + lease, claimed = me.claimed,
+            informed = CASE r.standing WHEN 'behind' THEN old_version ELSE x.informed END,
+            sequence = me.sequence, refused = me.refused, answers = me.answers, batch = me.batch
+        WHERE id = me.id AND version = me.version;
+        PERFORM save_head(h, old_version);
+        r.version := h.version;
+        r.written := me.sequence;
+
+        IF concerns_others AND cardinality(h.nodes) > 1 THEN
+            NOTIFY tickbox;
+        END IF;
+    END IF;
+
+    r.refused := me.refused;
+    r.answers := me.answers;
+    r.nodes := r.nodes
+        || (me.id, me.name, to_instant(me.started), to_instant(me.seen), me.claimed)::node_report;
+    r.store_time := to_instant(clock);
+    r.revisit := CASE
+        WHEN h.inbox_backlog IS NOT NULL OR h.history_size > x.max_history_size THEN 0
+        WHEN h.oldest < x.expiry AND h.expired IS DISTINCT FROM x.now / 1000000000 THEN 0
+        WHEN next_expiry IS NOT NULL THEN greatest(to_instant(next_expiry) - r.store_time, 0) END;
+    RETURN r;
+END $$;
+
+-- Each statement of an exchange must see all that was committed before it got the lock, whatever
+-- the default isolation level is.
+CREATE PROCEDURE exchange(x exchange_input, OUT r reply) LANGUAGE plpgsql AS $$
+BEGIN
+    IF pg_catalog.current_setting('transaction_isolation') <> 'read committed' THEN
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    END IF;
+    r := tickbox.make_exchange(x);
+    COMMIT;
+END $$;
+
+CREATE PROCEDURE leave(node bigint) LANGUAGE plpgsql AS $$
+BEGIN
+    COMMIT;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    PERFORM tickbox.end_lease(node);
+    COMMIT;
+END $$;

@@ -1,0 +1,191 @@
+-- Holds: taking items, updating them, and adopting those of nodes that have gone.
+--
+-- Most items are finished an exchange or two after they were taken. So a take deletes their rows
+-- and keeps them in one array, the `batch` of the node's row. An item gets a row again only if it
+-- stays, is updated, or is named by a request. Hence no item in a batch is superseded.
+
+CREATE TYPE take AS (
+    job bytea, lane bytea, until bigint, count bigint, hold hold, in_group bigint);
+
+-- Without a `hold`, it releases the item.
+CREATE TYPE item_update AS (
+    ticket bigint, id bigint, due bigint, relative boolean, lane bytea, state bytea, hold hold);
+
+CREATE FUNCTION payload_size(state bytea, data bytea, schedule bytea) RETURNS integer
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT octet_length(state) + coalesce(octet_length(data), 0)
+        + coalesce(octet_length(schedule), 0)
+$$;
+
+-- One string for two, so that a set of them can be hashed.
+CREATE FUNCTION full_name(job bytea, name bytea) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
+    SELECT job || '\x00'::bytea || name
+$$;
+
+-- A take stops early once the answer has 128 MiB, and with `no_keys` at the first key.
+CREATE FUNCTION take_items(
+    takes take[], me bigint, this_sequence bigint, no_keys boolean, new_version bigint)
+RETURNS items[] LANGUAGE plpgsql AS $$
+DECLARE
+    share integer := (128 << 20) / greatest(cardinality(takes), 1) + 1;
+    claims items[];
+    moves move[];
+BEGIN
+    WITH taken AS (
+        DELETE FROM items i
+        USING (
+            SELECT due.place, t.hold FROM unnest(takes) t, find_lane(t.job, t.lane) l, LATERAL (
+                SELECT ctid AS place,
+                       sum(CASE WHEN no_keys AND key IS NOT NULL THEN 1 << 30
+                                ELSE payload_size(state, data, schedule) END)
+                           OVER (ORDER BY due, ticket ROWS UNBOUNDED PRECEDING)
+                       - payload_size(state, data, schedule) AS size_before
+                FROM items
+                WHERE holder IS NULL AND job = t.job AND lane = t.lane
+                    AND (due, ticket) >= (l.first_due, l.first_ticket) AND due <= t.until
+                ORDER BY due, ticket LIMIT least(t.count, l.count)) due
+            WHERE due.size_before < share OFFSET 0) chosen
+        WHERE i.ctid = chosen.place
+        RETURNING job, lane, (ticket, id, due, relative, job, lane, key, state, data, schedule,
+                              chosen.hold, me, this_sequence, NULL, NULL)::items AS item
+    )
+    SELECT (SELECT array_agg(item) FROM taken),
+           ARRAY(SELECT (job, lane, -count(*), NULL, NULL)::move FROM taken GROUP BY job, lane)
+    INTO claims, moves;
+
+    PERFORM update_lanes(moves, new_version);
+    RETURN claims;
+END $$;
+
+CREATE FUNCTION store_items(list items[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF list IS NOT NULL THEN
+        INSERT INTO items SELECT * FROM unnest(list);
+    END IF;
+END $$;
+
+-- Gives rows to the items of a batch that have one of these full names, and returns the others.
+CREATE FUNCTION unbatch_keys(batch items[], names bytea[]) RETURNS items[] LANGUAGE plpgsql AS $$
+DECLARE
+    named items[];
+BEGIN
+    SELECT array_agg(item) FILTER (WHERE is_named), array_agg(item) FILTER (WHERE NOT is_named)
+    INTO named, batch
+    FROM (SELECT item, (full_name((item).job, (item).key) IN (SELECT unnest(names))) IS TRUE
+          FROM (SELECT unnest(batch) AS item) b OFFSET 0) b (item, is_named);
+
+    PERFORM store_items(named);
+    RETURN batch;
+END $$;
+
+-- The items as the updates leave them. Those that are finished have no update, and drop out.
+CREATE FUNCTION updated_items(held items[], updates item_update[]) RETURNS items[]
+LANGUAGE plpgsql SET enable_hashjoin = on SET enable_nestloop = off AS $$
+BEGIN
+    RETURN (
+        SELECT array_agg((i.ticket, u.id, u.due, u.relative, i.job, u.lane, i.key, u.state, i.data,
+                          i.schedule, u.hold, CASE WHEN u.hold IS NOT NULL THEN i.holder END, NULL,
+                          NULL, i.superseded)::items)
+        FROM unnest(held) i JOIN unnest(updates) u USING (ticket)
+        WHERE u.hold IS NOT NULL OR i.superseded IS NULL);
+END $$;
+
+-- Moves the successors of these items to the lane of keys, unless their holds go on.
+CREATE FUNCTION promote_successors(held items[], still_held items[]) RETURNS move[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    moves move[];
+BEGIN
+    WITH promoted AS (
+        UPDATE items SET lane = 'keys' WHERE ctid = ANY (ARRAY(
+            SELECT s.ctid FROM unnest(held) h, LATERAL (
+                SELECT ctid, holder, lane FROM items WHERE job = h.job AND key = h.key OFFSET 0) s
+            WHERE h.superseded IS NOT NULL AND s.holder IS NULL AND s.lane = 'successors'
+                AND h.ticket NOT IN (SELECT ticket FROM unnest(still_held))))
+        RETURNING job, due, ticket
+    )
+    SELECT array_agg((job, 'keys', 1, due, ticket)::move)
+           || array_agg((job, 'successors', -1, NULL, NULL)::move)
+    INTO moves FROM promoted;
+    RETURN moves;
+END $$;
+
+-- `tickets` names all items that are finished or have one of `updates`. What has been in the batch
+-- for some exchanges, or is large, leaves it too, so that it is not copied again and again.
+CREATE FUNCTION update_holds(
+    tickets bigint[], updates item_update[], me bigint, this_sequence bigint, new_version bigint,
+    INOUT batch items[], OUT ended bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    found_tickets bigint[];
+    held items[];
+    lasting items[];
+    has_successors boolean := false;
+    moves move[];
+BEGIN
+    IF batch IS NOT NULL THEN
+        SELECT array_agg((item).ticket) FILTER (WHERE named),
+               array_agg(item) FILTER (WHERE named AND updates IS NOT NULL),
+               array_agg(item) FILTER (WHERE NOT named AND leaves),
+               array_agg(item) FILTER (WHERE NOT named AND NOT leaves)
+        INTO found_tickets, held, lasting, batch
+        FROM (SELECT item, (item).ticket IN (SELECT unnest(tickets)) AS named,
+                     (item).claimed_in < this_sequence - 3 OR pg_column_size(item) > 2048 AS leaves
+              FROM (SELECT unnest(batch) AS item) b OFFSET 0) b;
+        PERFORM store_items(lasting);
+    END IF;
+    ended := coalesce(cardinality(found_tickets), 0);
+
+    IF ended < cardinality(tickets) THEN
+        WITH deleted AS (
+            DELETE FROM items i WHERE ctid = ANY (ARRAY(
+                SELECT (SELECT ctid FROM items WHERE holder = me AND ticket = wanted LIMIT 1)
+                FROM unnest(tickets) wanted WHERE wanted NOT IN (SELECT unnest(found_tickets))))
+            RETURNING i AS item, superseded
+        )
+        SELECT held || array_agg(item), ended + count(*), count(superseded) > 0
+        INTO held, ended, has_successors FROM deleted;
+    END IF;
+
+    lasting := CASE WHEN updates IS NOT NULL THEN updated_items(held, updates) END;
+    IF lasting IS NOT NULL THEN
+        WITH stored AS (
+            INSERT INTO items SELECT * FROM unnest(lasting)
+            RETURNING job, lane, due, ticket, holder
+        )
+        SELECT array_agg((job, lane, 1, due, ticket)::move) FILTER (WHERE holder IS NULL),
+               ended - count(holder)
+        INTO moves, ended FROM stored;
+    END IF;
+
+    IF has_successors THEN
+        moves := moves || promote_successors(held, lasting);
+    END IF;
+    PERFORM update_lanes(moves, new_version);
+END $$;
+
+CREATE FUNCTION adopt_items(gone bigint[], me bigint, this_sequence bigint) RETURNS items[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    claims items[];
+BEGIN
+    WITH taken AS (
+        UPDATE items i SET holder = me, claimed_in = this_sequence, adopted = true
+        WHERE holder = ANY (gone) RETURNING i AS item
+    )
+    SELECT array_agg(item ORDER BY (item).due, (item).ticket) INTO claims FROM taken;
+    RETURN claims;
+END $$;
+
+-- What an exchange that is now repeated has claimed, in the order in which it first told of it.
+CREATE FUNCTION repeat_claims(batch items[], takes take[], me bigint, this_sequence bigint)
+RETURNS items[] LANGUAGE plpgsql SET enable_hashjoin = on AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT item
+        FROM (SELECT unnest(batch) UNION ALL SELECT i FROM items i WHERE holder = me) held (item)
+        LEFT JOIN unnest(takes) WITH ORDINALITY t
+            ON (t.job, t.lane) = ((item).job, (item).lane) AND (item).adopted IS NULL
+        WHERE (item).claimed_in = this_sequence
+        ORDER BY t.ordinality, (item).due, (item).ticket);
+END $$;

@@ -1,0 +1,84 @@
+-- Nodes and their leases, on the database's clock.
+
+CREATE TYPE node_report AS (id bigint, name bytea, started bigint, seen bigint, claimed bigint);
+
+CREATE FUNCTION to_instant(timestamptz) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT (extract(epoch FROM $1) * 1000000000)::bigint
+$$;
+
+CREATE FUNCTION find_node(bigint) RETURNS SETOF nodes LANGUAGE sql STABLE AS $$
+    SELECT * FROM nodes WHERE id = $1 ORDER BY id DESC, version DESC LIMIT 1
+$$;
+
+-- Waits until no other exchange is under way. The lock lasts until the transaction ends.
+CREATE FUNCTION lock_head(timeout_ms bigint) RETURNS head LANGUAGE plpgsql AS $$
+DECLARE
+    lock_class CONSTANT integer := x'54424f58'::integer; -- "TBOX"
+    h head;
+BEGIN
+    IF NOT pg_try_advisory_xact_lock(lock_class, -1) THEN
+        PERFORM set_config('lock_timeout', timeout_ms::text, true);
+        PERFORM pg_advisory_xact_lock(lock_class, -1);
+    END IF;
+
+    SELECT * INTO STRICT h FROM head ORDER BY version DESC LIMIT 1;
+    RETURN h;
+END $$;
+
+CREATE FUNCTION save_head(h head, old_version bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH old AS (DELETE FROM head WHERE version = old_version) INSERT INTO head SELECT h.*;
+
+    -- Whatever the server's default is, what a node is told must be on disk.
+    IF current_setting('synchronous_commit') NOT IN ('on', 'remote_apply') THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+END $$;
+
+-- Makes a node one that has gone. Its row stays for a month, so that it cannot join again.
+CREATE FUNCTION remove_node(h head, node_id bigint) RETURNS head LANGUAGE plpgsql AS $$
+DECLARE
+    node nodes;
+BEGIN
+    SELECT * INTO node FROM find_node(node_id);
+    PERFORM store_items(node.batch);
+    UPDATE nodes SET version = h.version, gone = true, batch = NULL
+    WHERE id = node_id AND version = node.version;
+    DELETE FROM nodes WHERE gone AND seen < now() - interval '30 days';
+
+    h.nodes := array_remove(h.nodes, node_id);
+    IF node.claimed > 0 THEN
+        h.gone := h.gone || node_id;
+    END IF;
+    RETURN h;
+END $$;
+
+-- Gives rows to the items with these full names in the batches of other nodes.
+CREATE FUNCTION unbatch_keys_of_others(h head, me bigint, names bytea[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    other record;
+    rest items[];
+BEGIN
+    FOR other IN
+        SELECT n.id, n.version, n.batch FROM unnest(h.nodes) live, find_node(live) n
+        WHERE live <> me AND n.batch IS NOT NULL
+    LOOP
+        rest := unbatch_keys(other.batch, names);
+        IF cardinality(rest) IS DISTINCT FROM cardinality(other.batch) THEN
+            UPDATE nodes SET version = h.version, batch = rest
+            WHERE id = other.id AND version = other.version;
+        END IF;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION end_lease(me bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    h head := lock_head(2000);
+BEGIN
+    IF me = ANY (h.nodes) THEN
+        h.version := h.version + 1;
+        PERFORM save_head(remove_node(h, me), h.version - 1);
+        NOTIFY tickbox;
+    END IF;
+END $$;

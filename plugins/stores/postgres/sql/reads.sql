@@ -1,0 +1,121 @@
+-- The calls that only read. Each is STABLE, so it sees one snapshot, and none takes the lock.
+
+-- Reports everything, in several replies of which each has a part.
+CREATE FUNCTION look() RETURNS SETOF reply LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    h head;
+    r reply;
+BEGIN
+    SELECT * INTO STRICT h FROM head ORDER BY version DESC LIMIT 1;
+    r.standing := 'current';
+    r.era := era();
+    r.version := h.version;
+
+    FOR r.facts IN SELECT facts FROM fact_buckets ORDER BY bucket, version LOOP
+        RETURN NEXT r;
+    END LOOP;
+    FOR r.facts IN SELECT facts FROM fact_log WHERE version > h.folded ORDER BY version LOOP
+        RETURN NEXT r;
+    END LOOP;
+
+    r.facts := NULL;
+    r.lanes := ARRAY(SELECT (job, name, count, first_due)::lane_report FROM lanes WHERE count > 0);
+    r.nodes := ARRAY(
+        SELECT (id, name, to_instant(started), to_instant(seen), claimed)::node_report
+        FROM unnest(h.nodes) live, find_node(live) WHERE expires > clock_timestamp());
+    RETURN NEXT r;
+END $$;
+
+-- The items in the batches of all nodes.
+CREATE VIEW batched_items AS
+    SELECT i.*
+    FROM (SELECT nodes FROM head ORDER BY version DESC LIMIT 1) h, unnest(h.nodes) live,
+        LATERAL (SELECT batch FROM nodes WHERE id = live ORDER BY id DESC, version DESC LIMIT 1) n,
+        unnest(n.batch) i;
+
+CREATE FUNCTION read_items(
+    of_job bytea, of_key bytea, of_lane bytea, after_due bigint, after_ticket bigint, most bigint)
+RETURNS SETOF items LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    l record;
+BEGIN
+    IF of_key IS NOT NULL THEN
+        RETURN QUERY
+            SELECT * FROM items WHERE job = of_job AND key = of_key
+            UNION ALL SELECT * FROM batched_items WHERE job = of_job AND key = of_key
+            ORDER BY due, ticket LIMIT most;
+    ELSIF of_lane IS NULL THEN
+        RETURN QUERY
+            (SELECT * FROM items
+             WHERE hold IS NOT NULL AND job = of_job AND (due, ticket) > (after_due, after_ticket)
+             ORDER BY due, ticket LIMIT most)
+            UNION ALL
+            SELECT * FROM batched_items
+            WHERE job = of_job AND (due, ticket) > (after_due, after_ticket)
+            ORDER BY due, ticket LIMIT most;
+    ELSE
+        SELECT * INTO l FROM find_lane(of_job, of_lane);
+        IF (after_due, after_ticket) < (l.first_due, l.first_ticket) THEN
+            after_due := l.first_due;
+            after_ticket := l.first_ticket - 1;
+        END IF;
+        RETURN QUERY
+            SELECT * FROM items
+            WHERE holder IS NULL AND job = of_job AND lane = of_lane
+                AND (due, ticket) > (after_due, after_ticket)
+            ORDER BY due, ticket LIMIT least(most, coalesce(l.count, 0));
+    END IF;
+END $$;
+
+-- The ranges of batches that may have what is asked for, the newest first.
+CREATE FUNCTION batch_ranges(of_job bytea, of_key bytea, before bigint)
+RETURNS TABLE (low bigint, high bigint) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    hash CONSTANT integer := key_hash(of_key);
+    j history_jobs;
+BEGIN
+    SELECT * INTO j FROM find_history_job(of_job);
+    RETURN QUERY
+        SELECT coalesce(CASE WHEN of_key IS NULL THEN j.first_batch ELSE j.hashed END, 0), before;
+    RETURN QUERY
+        SELECT since, least(until, before) FROM history_keys
+        WHERE of_key IS NOT NULL AND job = of_job AND part = hash & 31 AND since < before
+            AND hash = ANY (hashes)
+        ORDER BY until DESC;
+END $$;
+
+CREATE TYPE found_run AS (position bigint, job bytea, run run);
+
+-- Goes back through whole batches until it has enough, since the chunks of one batch interleave.
+CREATE FUNCTION read_records(
+    of_job bytea, of_key bytea, since bigint, only_failures boolean, before bigint, most bigint)
+RETURNS SETOF found_run LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    chunk_query CONSTANT text := format(
+        'SELECT * FROM history WHERE batch >= $1 AND batch < $2 %s %s ORDER BY batch DESC %s',
+        CASE WHEN of_job IS NOT NULL THEN 'AND job = $3' END,
+        CASE WHEN only_failures THEN 'AND has_failures' END,
+        CASE WHEN of_job IS NOT NULL THEN ', place DESC' END);
+    span record;
+    c history;
+    r run;
+    last_batch bigint;
+    runs found_run[] := '{}';
+BEGIN
+    <<search>>
+    FOR span IN SELECT * FROM batch_ranges(of_job, of_key, before - 1) LOOP
+        FOR c IN EXECUTE chunk_query USING span.low, span.high, of_job LOOP
+            EXIT search WHEN c.latest < since OR cardinality(runs) >= most AND c.batch <> last_batch;
+            last_batch := c.batch;
+
+            FOREACH r IN ARRAY c.runs LOOP
+                IF (of_key IS NULL OR r.key = of_key) AND c.batch + r.place < before
+                    AND r.ended >= since AND (is_failure(r.outcome) OR NOT only_failures)
+                THEN
+                    runs := runs || (c.batch + r.place, c.job, r)::found_run;
+                END IF;
+            END LOOP;
+        END LOOP;
+    END LOOP;
+    RETURN QUERY SELECT * FROM unnest(runs) ORDER BY 1 DESC LIMIT most;
+END $$;
