@@ -48,7 +48,9 @@ include core/util/build.am
 include core/time/build.am
 include core/schedule/build.am
 include core/engine/build.am
+include core/event/build.am
 include core/job/build.am
+include core/store/build.am
 include core/inspect/build.am
 include core/plugin/build.am
 include core/config/build.am

@@ -7,6 +7,7 @@
 
 /* What the higher layers hang on a scheduler. The engine never looks inside. */
 struct tb_layers {
+    struct tb_listeners *listeners;
     struct tb_jobs *jobs;
     struct tb_plugins *plugins;
     struct tb_config *config;

@@ -94,6 +94,7 @@ void tb_alarm_init(struct tb_alarm *alarm, void (*ring)(struct tb_alarm *alarm),
 
 void tb_alarm_set(tickbox_scheduler *scheduler, struct tb_alarm *alarm, tb_elapsed deadline)
 {
+    tb_assert_locked(scheduler);
     if (deadline == alarm->node.deadline)
         return;
     if (tb_alarm_is_set(alarm))

@@ -14,6 +14,7 @@
 #include "engine/wheel.h"
 #include "time/wakeup.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 /* What the job layer is told. */
@@ -119,6 +120,9 @@ static inline void tb_unlock(tickbox_scheduler *scheduler)
     tb_lock_release(&scheduler->lock);
 }
 
+/* Under ThreadSanitizer this also reports a lock that some other thread holds. */
+#define tb_assert_locked(scheduler) assert((scheduler)->lock.is_held)
+
 /* A virtual clock would only be kept waiting by a thread that stands back. */
 static inline bool tb_should_stand_back(const tickbox_scheduler *scheduler)
 {
@@ -143,6 +147,18 @@ static inline tb_elapsed tb_elapsed_of(const tickbox_scheduler *scheduler, tickb
 }
 
 /* ---- engine.c ---- */
+
+/* Counts events that a listener did not get, for TICKBOX_COUNTER_DROPPED_EVENTS. */
+static inline void tb_engine_count_dropped_event(tickbox_scheduler *scheduler)
+{
+    scheduler->dropped_events++;
+}
+
+/* A hold keeps a shutdown from completing until tb_engine_release_hold(). */
+static inline void tb_engine_take_hold(tickbox_scheduler *scheduler)
+{
+    scheduler->holds++;
+}
 
 /* Call it after lowering one of the counts that a shutdown waits for. */
 void tb_engine_check_end(tickbox_scheduler *scheduler);

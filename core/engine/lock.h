@@ -17,6 +17,7 @@
 
 struct tb_lock {
     pthread_mutex_t mutex;
+    bool is_held;          /* for asserts */
     uint64_t acquisitions; /* since `measured_at` */
     int64_t measured_at;
     _Atomic int64_t contended_until;
@@ -43,10 +44,12 @@ static inline void tb_lock_acquire(struct tb_lock *lock)
     if (pthread_mutex_trylock(&lock->mutex) != 0)
         tb_lock_contend(lock);
     lock->acquisitions++;
+    lock->is_held = true;
 }
 
 static inline void tb_lock_release(struct tb_lock *lock)
 {
+    lock->is_held = false;
     (void)pthread_mutex_unlock(&lock->mutex);
 }
 

@@ -122,11 +122,18 @@ int64_t tb_wait_limit(tickbox_duration timeout)
 
 bool tb_wait(tickbox_scheduler *scheduler, pthread_cond_t *condition, int64_t limit)
 {
-    if (limit == TICKBOX_NEVER)
-        return pthread_cond_wait(condition, &scheduler->lock.mutex) == 0;
-
+    struct tb_lock *const lock = &scheduler->lock;
     const struct timespec until = tb_timespec(limit);
-    return pthread_cond_clockwait(condition, &scheduler->lock.mutex, CLOCK_MONOTONIC, &until) == 0;
+
+    tb_assert_locked(scheduler);
+    lock->is_held = false;
+
+    const int result = limit == TICKBOX_NEVER
+                           ? pthread_cond_wait(condition, &lock->mutex)
+                           : pthread_cond_clockwait(condition, &lock->mutex, CLOCK_MONOTONIC, &until);
+
+    lock->is_held = true;
+    return result == 0;
 }
 
 bool tb_sleep(tickbox_scheduler *scheduler, struct tb_sleeper *sleeper, tickbox_duration timeout)

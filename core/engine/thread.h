@@ -23,8 +23,13 @@ bool tb_thread_is_own(const tickbox_scheduler *scheduler);
 /* Waits for every thread to end. Drops the lock. */
 void tb_threads_join(tickbox_scheduler *scheduler);
 
-/* For a thread that waits in a way of its own. */
+/* For a thread that waits in a way of its own. Whoever wakes it calls the second. */
 void tb_thread_rests(tickbox_scheduler *scheduler);
+
+static inline void tb_thread_wakes(tickbox_scheduler *scheduler)
+{
+    scheduler->awake++;
+}
 
 struct tb_sleeper {
     pthread_cond_t condition;

@@ -1,15 +1,22 @@
 /* tickbox_scheduler_get_health(): the problems that somebody should be woken for. */
 #include "inspect/sentence.h"
+#include "inspect/survey.h"
 #include "job/jobs.h"
 #include "time/duration.h"
 
 #include <errno.h>
 
 struct checkup {
-    tickbox_scheduler *scheduler;
     struct tb_sentences sentences;
     int problems;
 };
+
+static void refer_to_why(struct tb_sentences *sentences, const char *job)
+{
+    tb_mention(sentences, "; see ");
+    tb_mention_command(sentences, "why", job);
+    tb_say(sentences, ".");
+}
 
 static void report_stuck(struct tb_sentences *sentences, const tickbox_job_status *status)
 {
@@ -20,78 +27,74 @@ static void report_stuck(struct tb_sentences *sentences, const tickbox_job_statu
     tb_say(sentences, ".");
 }
 
-static void report_overdue(struct checkup *checkup, const tickbox_job_status *status)
+static void report_overdue(struct tb_sentences *sentences, const struct tb_job_view *view)
 {
-    struct tb_sentences *const sentences = &checkup->sentences;
-    struct tb_job_facts facts;
+    const tickbox_job_status *const status = &view->status;
 
-    tb_mention(sentences, "Job '%s' is overdue", status->job);
-
-    /* A reload may have changed the job since its status was taken. */
-    tb_jobs_get_facts(checkup->scheduler, status->job, &facts);
-    if (facts.spec && facts.spec->expect_success_every != TICKBOX_FOREVER)
-        tb_mention(sentences, ": it should succeed every %s",
-                   tb_duration_format(facts.spec->expect_success_every).text);
-    tb_job_facts_release(&facts);
-
+    tb_mention(sentences, "Job '%s' is overdue: it should succeed every %s", status->job,
+               tb_duration_format(view->spec->expect_success_every).text);
     if (status->last_success == TICKBOX_NEVER)
-        tb_mention(sentences, ", and has not succeeded yet; see ");
+        tb_mention(sentences, ", and has not succeeded yet");
     else
-        tb_mention(sentences, ", and last succeeded at %s; see ",
+        tb_mention(sentences, ", and last succeeded at %s",
                    tb_moment(sentences, status->last_success).text);
-    tb_mention_command(sentences, "why", status->job);
-    tb_say(sentences, ".");
+    refer_to_why(sentences, status->job);
 }
 
-static void check_job(const tickbox_job_status *status, void *argument)
+static void check_job(const struct tb_survey *survey, const struct tb_job_view *view, void *argument)
 {
     struct checkup *const checkup = argument;
+    struct tb_sentences *const sentences = &checkup->sentences;
+    const tickbox_job_status *const status = &view->status;
 
     if (status->state == TICKBOX_STATE_STUCK) {
-        report_stuck(&checkup->sentences, status);
+        report_stuck(sentences, status);
         checkup->problems++;
     }
     if (status->overdue) {
-        report_overdue(checkup, status);
+        report_overdue(sentences, view);
         checkup->problems++;
     }
-}
-
-static int check_all(struct checkup *checkup)
-{
-    tickbox_error error;
-    const int result = tickbox_job_get_status(checkup->scheduler, NULL, check_job, checkup, &error);
-
-    checkup->problems += tb_say_store_problem(&checkup->sentences, checkup->scheduler,
-                                              result == -EIO ? &error : NULL);
-    if (tb_jobs_get_problem(checkup->scheduler, &error)) {
-        tb_say(&checkup->sentences, "%s", error.message);
+    if (tb_view_has_waited_too_long(view, survey->now)) {
+        tb_mention(sentences,
+                   "Job '%s' is not getting to run: a run has waited to start since %s, which is "
+                   "longer than its `max_wait` of %s",
+                   status->job, tb_moment(sentences, view->waiting_since).text,
+                   tb_duration_format(view->spec->max_wait).text);
+        refer_to_why(sentences, status->job);
         checkup->problems++;
     }
-    return result == -EIO ? 0 : result;
+    if (view->is_unserved) {
+        tb_mention(sentences, "Job '%s' has one-shots that are due, but no running scheduler has the job",
+                   status->job);
+        refer_to_why(sentences, status->job);
+        checkup->problems++;
+    }
 }
 
 int tickbox_scheduler_get_health(tickbox_scheduler *scheduler, tickbox_sentence_visitor *visit,
                                  void *argument)
 {
-    struct tb_job_facts facts;
+    tickbox_error problem;
 
     if (!scheduler)
         return -EINVAL;
-    tb_jobs_get_facts(scheduler, NULL, &facts);
 
-    struct checkup checkup = {
-        .scheduler = scheduler,
-        .sentences = {.visit = visit,
-                      .argument = argument,
-                      .zone = facts.zone,
-                      .now = tickbox_scheduler_now(scheduler)},
-    };
+    struct tb_zone *const zone = tb_survey_zone(scheduler);
+    struct checkup checkup = {.sentences = {.visit = visit,
+                                            .argument = argument,
+                                            .zone = zone,
+                                            .now = tickbox_scheduler_now(scheduler)}};
+    int result = tb_survey_jobs(scheduler, NULL, check_job, &checkup, NULL);
 
-    int result = check_all(&checkup);
+    checkup.problems += tb_say_store_problem(&checkup.sentences, scheduler, NULL);
+    if (tb_jobs_get_problem(scheduler, &problem)) {
+        tb_say(&checkup.sentences, "%s", problem.message);
+        checkup.problems++;
+    }
 
     if (tb_sentences_finish(&checkup.sentences) < 0)
         result = -ENOMEM;
-    tb_job_facts_release(&facts);
+    tb_zone_unref(zone);
     return result < 0 ? result : checkup.problems;
 }

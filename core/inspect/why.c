@@ -15,8 +15,9 @@ enum { MAX_NAMED = 3 };
 struct story {
     tickbox_scheduler *scheduler;
     const char *job;
-    const struct tb_job_spec *spec;   /* NULL for an orphan */
-    const tickbox_job_status *status; /* during its visit */
+    const struct tb_job_view *view;
+    const struct tb_job_spec *spec; /* this and the next are the view's */
+    const tickbox_job_status *status;
     struct tb_sentences sentences;
     bool down;    /* no scheduler is running, here or on any other node */
     size_t named; /* other jobs that belong in the sentence */
@@ -26,34 +27,30 @@ struct story {
 
 /* ---- What it is for ------------------------------------------------------------------------ */
 
-static bool names(const char *follow_up, const char *job)
+static void name_leader(const struct tb_survey *survey, const struct tb_job_view *other, void *argument)
 {
-    return follow_up && strcmp(follow_up, job) == 0;
-}
-
-static void name_leader(const tickbox_job_status *other, void *argument)
-{
+    static const char *const occasions[TB_OCCASIONS] = {
+        [TB_ON_START] = "starts",
+        [TB_ON_SUCCESS] = "succeeds",
+        [TB_ON_FAILURE] = "fails its last attempt",
+        [TB_ON_OUTPUT] = "prints something",
+        [TB_ON_OVERDUE] = "is overdue",
+        [TB_ON_RECOVERY] = "recovers",
+    };
     struct story *const story = argument;
-    struct tb_job_facts facts;
 
-    tb_jobs_get_facts(story->scheduler, other->job, &facts);
-
-    const bool on_success = facts.spec && names(facts.spec->on_success, story->job);
-    const bool on_failure = facts.spec && names(facts.spec->on_failure, story->job);
-
-    if ((on_success || on_failure) && story->named++ < MAX_NAMED)
-        tb_mention(&story->sentences, ", or when '%s' %s", other->job,
-                   !on_failure  ? "succeeds"
-                   : on_success ? "ends"
-                                : "fails its last attempt");
-    tb_job_facts_release(&facts);
+    (void)survey;
+    for (enum tb_occasion occasion = 0; other->spec && occasion < TB_OCCASIONS; occasion++) {
+        if (tb_job_spec_leads(other->spec, occasion, story->job) && story->named++ < MAX_NAMED)
+            tb_mention(&story->sentences, ", or when '%s' %s", other->status.job, occasions[occasion]);
+    }
 }
 
 /* Lets `name` mention a few of all the jobs. If that fails, the sentence is only shorter. */
-static void name_others(struct story *story, tickbox_status_visitor *name, const char *joint)
+static void name_others(struct story *story, tb_view_visitor *name, const char *joint)
 {
     story->named = 0;
-    tickbox_job_get_status(story->scheduler, NULL, name, story, NULL);
+    tb_survey_jobs(story->scheduler, NULL, name, story, NULL);
     if (story->named > MAX_NAMED)
         tb_mention(&story->sentences, "%s %zu more", joint, story->named - MAX_NAMED);
 }
@@ -68,7 +65,7 @@ static void tell_schedule(struct story *story)
                story->job);
         return;
     }
-    if (spec->trigger_count == 0) {
+    if (story->view->trigger_count == 0) {
         tb_mention(sentences, "Job '%s' has no schedule and runs on demand", story->job);
         name_others(story, name_leader, ", or after");
         tb_say(sentences, ".");
@@ -76,9 +73,9 @@ static void tell_schedule(struct story *story)
     }
 
     tb_mention(sentences, "Job '%s' fires ", story->job);
-    for (size_t i = 0; i < spec->trigger_count; i++) {
+    for (size_t i = 0; i < story->view->trigger_count; i++) {
         tb_mention(sentences, "%s", i > 0 ? "; and " : "");
-        tb_trigger_describe(&spec->triggers[i], &sentences->sentence);
+        tb_trigger_describe(story->view->triggers[i], &sentences->sentence);
     }
     tb_say(sentences, ".");
 }
@@ -110,10 +107,12 @@ static void tell_stuck(struct story *story)
                               "`isolate = yes` it would have been killed");
 }
 
-static void name_rival(const tickbox_job_status *other, void *argument)
+static void name_rival(const struct tb_survey *survey, const struct tb_job_view *view, void *argument)
 {
+    const tickbox_job_status *const other = &view->status;
     struct story *const story = argument;
 
+    (void)survey;
     if (other->running_since == TICKBOX_NEVER || !other->executor ||
         strcmp(other->executor, story->status->executor) != 0)
         return;
@@ -154,6 +153,8 @@ static void tell_waiting(struct story *story)
 
     if (status->running == 0 && tb_jobs_store_problem(story->scheduler, NULL)) {
         tb_say(sentences, "for the store");
+    } else if (story->view->executor_reason) {
+        tb_say(sentences, "in executor '%s': %s", status->executor, story->view->executor_reason);
     } else if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {
         tb_say(sentences, "for a run with the same key to end, or for a free worker");
     } else if (waits_for_itself(story)) {
@@ -181,9 +182,21 @@ static void tell_retrying(struct story *story)
 static void tell_paused(struct story *story)
 {
     struct tb_sentences *const sentences = &story->sentences;
+    const unsigned paused_by = story->view->paused_by;
+    const char *joint = "";
 
     tb_mention(sentences, "It is paused, and nothing but run-now starts it until ");
-    tb_mention_command(sentences, "resume", story->job);
+    if (paused_by & 1U << TICKBOX_SELECT_JOB) {
+        tb_mention_command(sentences, "resume", story->job);
+        joint = " and ";
+    }
+    if (paused_by & 1U << TICKBOX_SELECT_GROUP) {
+        tb_mention(sentences, "%s", joint);
+        tb_mention_command(sentences, "resume --group", story->spec->group);
+        joint = " and ";
+    }
+    if (paused_by & 1U << TICKBOX_SELECT_ALL)
+        tb_mention(sentences, "%s`tickbox resume --all`", joint);
     tb_say(sentences, ".");
 }
 
@@ -231,78 +244,55 @@ static void tell_present(struct story *story)
         tell_retrying(story);
     if (status->overdue)
         tell_overdue(story);
+    if (!story->down && tb_view_has_waited_too_long(story->view, story->sentences.now))
+        tb_say(&story->sentences, "A run has waited for longer than `max_wait`, which is %s, so `tickbox health` fails",
+               tb_duration_format(story->spec->max_wait).text);
 }
 
 /* ---- The whole ----------------------------------------------------------------------------- */
 
-static void tell_all(const tickbox_job_status *status, void *argument)
+static void tell_all(const struct tb_survey *survey, const struct tb_job_view *view, void *argument)
 {
     struct story *const story = argument;
 
-    story->status = status;
+    story->view = view;
+    story->spec = view->spec;
+    story->status = &view->status;
+    story->down = survey->down;
+    story->sentences.zone = survey->zone;
+    story->sentences.now = survey->now;
+
     tell_schedule(story);
     tell_present(story);
-    story->result =
-        tb_why_past(story->scheduler, status, story->spec, &story->sentences, story->error);
-    tb_why_next(status, story->spec, story->down, &story->sentences);
-    story->status = NULL;
-}
+    story->result = tb_why_past(story->scheduler, view, &story->sentences, story->error);
+    tb_why_next(view, story->down, &story->sentences);
 
-static void note_live_node(const tickbox_node_status *node, void *down)
-{
-    (void)node;
-    *(bool *)down = false;
-}
-
-static int tell(struct story *story)
-{
-    /* Without an answer, the status fails too and says why. */
-    if (story->down)
-        tickbox_scheduler_get_nodes(story->scheduler, note_live_node, &story->down, NULL);
-
-    const int asked =
-        tickbox_job_get_status(story->scheduler, story->job, tell_all, story, story->error);
-    const int result = asked < 0 ? asked : story->result;
-
-    if (result < 0 && result != -EIO)
-        return result;
-    if (asked < 0 && story->spec)
-        tell_schedule(story);
     if (tb_say_store_problem(&story->sentences, story->scheduler,
-                             result == -EIO ? story->error : NULL) &&
+                             story->result == -EIO ? story->error : NULL) &&
         !story->down)
         tb_say(&story->sentences, "What needs the store waits until it works again; then the "
                                   "scheduler goes on by itself");
-    return 0;
 }
 
 int tickbox_job_explain(tickbox_scheduler *scheduler, const char *job,
                         tickbox_sentence_visitor *visit, void *argument, tickbox_error *error)
 {
     tickbox_error cause = {"out of memory"};
-    struct tb_job_facts facts;
 
     if (!scheduler || !job || !visit)
         return tb_fail(error, -EINVAL, "to explain a job, name it and give a visitor");
 
-    tb_jobs_get_facts(scheduler, job, &facts);
-
     struct story story = {
         .scheduler = scheduler,
         .job = job,
-        .spec = facts.spec,
-        .sentences = {.visit = visit,
-                      .argument = argument,
-                      .zone = facts.zone,
-                      .now = tickbox_scheduler_now(scheduler)},
-        .down = facts.down,
+        .sentences = {.visit = visit, .argument = argument},
         .error = &cause,
     };
+    int result = tb_survey_jobs(scheduler, job, tell_all, &story, &cause);
 
-    int result = tell(&story);
-
+    if (result == 0 && story.result != -EIO)
+        result = story.result;
     if (tb_sentences_finish(&story.sentences) < 0 && result >= 0)
         result = tb_fail_memory(&cause);
-    tb_job_facts_release(&facts);
     return result < 0 ? tb_fail(error, result, "%s", cause.message) : 0;
 }

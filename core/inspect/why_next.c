@@ -5,7 +5,7 @@
 
 struct outlook {
     const tickbox_job_status *status;
-    const struct tb_job_spec *spec;
+    const struct tb_job_view *view;
     struct tb_sentences *sentences;
     bool down;
 };
@@ -17,6 +17,11 @@ static bool waits_for_a_run(const struct tb_trigger_spec *trigger)
 
 static bool waits_for_a_start(const struct tb_trigger_spec *trigger)
 {
+    return tb_schedule_timing(trigger->schedule) == TB_TIMING_START;
+}
+
+static bool waits_for_a_boot(const struct tb_trigger_spec *trigger)
+{
     return tb_schedule_timing(trigger->schedule) == TB_TIMING_REBOOT;
 }
 
@@ -25,11 +30,11 @@ static bool has_a_count(const struct tb_trigger_spec *trigger)
     return trigger->count > 0;
 }
 
-static bool any_trigger(const struct tb_job_spec *spec,
+static bool any_trigger(const struct tb_job_view *view,
                         bool (*test)(const struct tb_trigger_spec *trigger))
 {
-    for (size_t i = 0; i < spec->trigger_count; i++) {
-        if (test(&spec->triggers[i]))
+    for (size_t i = 0; i < view->trigger_count; i++) {
+        if (test(view->triggers[i]))
             return true;
     }
     return false;
@@ -37,16 +42,18 @@ static bool any_trigger(const struct tb_job_spec *spec,
 
 static const char *why_nothing_is_planned(const struct outlook *outlook)
 {
-    const struct tb_job_spec *const spec = outlook->spec;
+    const struct tb_job_view *const view = outlook->view;
     const tickbox_job_status *const status = outlook->status;
 
-    if (spec->trigger_count == 0)
+    if (view->trigger_count == 0)
         return "Nothing is planned";
-    if (any_trigger(spec, waits_for_a_start))
+    if (any_trigger(view, waits_for_a_start))
         return "It fires again when the scheduler next starts";
+    if (any_trigger(view, waits_for_a_boot))
+        return "It fires again after the next boot";
     if (outlook->down && !status->last)
         return "Any next run will be planned when the scheduler starts";
-    if (any_trigger(spec, has_a_count) && status->last)
+    if (any_trigger(view, has_a_count) && status->last)
         return "Its schedule has ended: it has reached its `count` or its last time";
     if (status->last || status->running > 0)
         return "Its schedule has no more firings";
@@ -57,15 +64,8 @@ static void tell_nothing_planned(const struct outlook *outlook)
 {
     struct tb_sentences *const sentences = outlook->sentences;
 
-    if (outlook->status->running > 0 && any_trigger(outlook->spec, waits_for_a_run)) {
+    if (outlook->status->running > 0 && any_trigger(outlook->view, waits_for_a_run)) {
         tb_say(sentences, "Any next run will be planned when this one ends, as `mode` says");
-        return;
-    }
-
-    /* A store tells when a trigger fires next only once nobody is running it. */
-    if (outlook->status->running > 0 && outlook->status->running_since == TICKBOX_NEVER &&
-        outlook->spec->trigger_count > 0) {
-        tb_say(sentences, "Its schedule goes on from that run");
         return;
     }
 
@@ -90,16 +90,17 @@ static void tell_next_run(const struct outlook *outlook)
     }
 
     tb_mention(sentences, "The next %s has been due since %s", what, next.text);
-    if ((status->paused || outlook->down) && outlook->spec->trigger_count > 0)
+    if ((status->paused || outlook->down) && outlook->view->trigger_count > 0)
         tb_mention(sentences, "; when %s, `misfire` decides which past firings still run",
                    status->paused ? "it is resumed" : "the scheduler starts");
     tb_say(sentences, ".");
 }
 
-void tb_why_next(const tickbox_job_status *status, const struct tb_job_spec *spec, bool down,
-                 struct tb_sentences *sentences)
+void tb_why_next(const struct tb_job_view *view, bool down, struct tb_sentences *sentences)
 {
-    const struct outlook outlook = {status, spec, sentences, down};
+    const tickbox_job_status *const status = &view->status;
+    const struct tb_job_spec *const spec = view->spec;
+    const struct outlook outlook = {status, view, sentences, down};
 
     if (status->one_shots > 0)
         tb_say(sentences, "It has %" PRIu64 " keyed one-shot%s pending", status->one_shots,

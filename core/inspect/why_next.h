@@ -3,10 +3,9 @@
 #define TB_INSPECT_WHY_NEXT_H
 
 #include "inspect/sentence.h"
-#include "job/spec.h"
+#include "inspect/survey.h"
 
-/* `spec` is NULL for an orphan, and `down` says that no scheduler is running. */
-void tb_why_next(const tickbox_job_status *status, const struct tb_job_spec *spec, bool down,
-                 struct tb_sentences *sentences);
+/* `down` says that no scheduler is running. */
+void tb_why_next(const struct tb_job_view *view, bool down, struct tb_sentences *sentences);
 
 #endif

@@ -202,7 +202,7 @@ static unsigned tell_past(const struct past *past)
 
 /* ---- What would change it ------------------------------------------------------------------ */
 
-static void advise_on_misses(struct tb_sentences *sentences, const struct tb_job_spec *spec)
+static void advise_on_misses(struct tb_sentences *sentences, const struct tb_job_view *view)
 {
     static const char *const advice[] = {
         [TB_MISFIRE_RUN_ONCE] = "Of the firings that are past, only the newest runs; "
@@ -214,8 +214,8 @@ static void advise_on_misses(struct tb_sentences *sentences, const struct tb_job
     };
     unsigned told = 0;
 
-    for (size_t i = 0; i < spec->trigger_count; i++) {
-        const enum tb_misfire misfire = spec->triggers[i].misfire;
+    for (size_t i = 0; i < view->trigger_count; i++) {
+        const enum tb_misfire misfire = view->triggers[i]->misfire;
 
         if (!(told & 1U << misfire))
             tb_say(sentences, "%s", advice[misfire]);
@@ -223,14 +223,15 @@ static void advise_on_misses(struct tb_sentences *sentences, const struct tb_job
     }
 }
 
-static void advise(struct tb_sentences *sentences, const struct tb_job_spec *spec,
-                   unsigned outcomes)
+static void advise(struct tb_sentences *sentences, const struct tb_job_view *view, unsigned outcomes)
 {
+    const struct tb_job_spec *const spec = view->spec;
+
     if (outcomes & 1U << TICKBOX_OUTCOME_SKIPPED && spec->overlap == TB_OVERLAP_SKIP)
         tb_say(sentences, "With `overlap = wait`, a firing would wait for the run before it and "
                           "not be skipped");
     if (outcomes & 1U << TICKBOX_OUTCOME_MISSED)
-        advise_on_misses(sentences, spec);
+        advise_on_misses(sentences, view);
     if (outcomes & 1U << TICKBOX_OUTCOME_TIMED_OUT && spec->timeout != TICKBOX_FOREVER)
         tb_say(sentences, "A run may take as long as `timeout`, which is %s",
                tb_duration_format(spec->timeout).text);
@@ -241,10 +242,9 @@ static void advise(struct tb_sentences *sentences, const struct tb_job_spec *spe
         tb_say(sentences, "A lost run is not repeated; `recover = rerun` would change that");
 }
 
-int tb_why_past(tickbox_scheduler *scheduler, const tickbox_job_status *status,
-                const struct tb_job_spec *spec, struct tb_sentences *sentences,
-                tickbox_error *error)
+int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view, struct tb_sentences *sentences, tickbox_error *error)
 {
+    const tickbox_job_status *const status = &view->status;
     struct past past = {.sentences = sentences};
     int result =
         tickbox_job_get_history(scheduler, status->job, RECORDS, take_record, &past, error);
@@ -264,8 +264,8 @@ int tb_why_past(tickbox_scheduler *scheduler, const tickbox_job_status *status,
                tb_moment(sentences, status->last_success).text);
     else if (result >= 0 && past.count == 0)
         tb_say(sentences, "There is no record of a finished run yet");
-    if (spec)
-        advise(sentences, spec, outcomes);
+    if (view->spec)
+        advise(sentences, view, outcomes);
 
     for (size_t i = 0; i < past.count; i++)
         free(past.events[i].cause);

@@ -1,6 +1,9 @@
-/* Adding, replacing and removing jobs: first all that can fail, then all that shows. */
-#include "job/durable.h"
-#include "job/job.h"
+/* Adding, replacing and removing jobs and triggers: first all that can fail, then all that shows. */
+#include "engine/executor.h"
+#include "job/backend.h"
+#include "job/pause.h"
+#include "job/plan.h"
+#include "job/run_now.h"
 #include "util/error.h"
 
 #include <stdlib.h>
@@ -9,203 +12,264 @@
 /* What has been allocated for one spec. */
 struct preparation {
     struct tb_job *job;
-    bool is_new;
     struct tb_version *version; /* NULL if the job keeps its own */
-    struct tb_link triggers;
+    struct tb_link triggers;    /* those that it does not have yet, in the order of the spec */
 };
 
-static struct tb_job *new_job(struct tb_jobs *jobs, const char *name)
+static int prepare_triggers(const struct tb_job_spec *spec, struct preparation *preparation)
 {
-    const size_t size = strlen(name) + 1;
-    struct tb_job *const job = calloc(1, sizeof *job + size);
+    struct tb_job *const job = preparation->job;
 
-    if (!job)
-        return NULL;
-    memcpy(job->name, name, size);
-    job->jobs = jobs;
-    job->last_success = TICKBOX_NEVER;
-    tb_list_init(&job->triggers);
-    tb_list_init(&job->one_shots);
-    tb_list_init(&job->runs);
-    tb_list_init(&job->offer_link);
-    return job;
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        const char *const name = spec->triggers[i].name;
+
+        if (tb_job_trigger(job, name))
+            continue;
+
+        struct tb_trigger *const trigger = calloc(1, sizeof *trigger + strlen(name) + 1);
+        if (!trigger)
+            return -ENOMEM;
+
+        stpcpy(trigger->name, name);
+        trigger->job = job;
+        tb_list_append(&preparation->triggers, &trigger->link);
+        if (job->jobs->backend->prepare_trigger(trigger) < 0)
+            return -ENOMEM;
+    }
+    return 0;
 }
 
-static int prepare(struct tb_jobs *jobs, const struct tb_job_spec *spec, tickbox_instant now,
-                   struct preparation *preparation)
+static int prepare_job(struct tb_jobs *jobs, const struct tb_job_spec *spec,
+                       struct preparation *preparation)
 {
-    struct tb_job *job = tb_job_lookup(jobs, spec->name);
+    struct tb_job *const job = preparation->job = tb_job_obtain(jobs, spec->name);
 
-    preparation->is_new = !job;
-    preparation->job = job = job ? job : new_job(jobs, spec->name);
-    if (!job)
+    if (!job || jobs->backend->prepare_job(job, spec) < 0)
         return -ENOMEM;
 
-    if (preparation->is_new || job->removed || job->spec->task != spec->task ||
-        job->spec->executor != spec->executor || job->spec->overlap_scope != spec->overlap_scope) {
+    if (!job->spec || job->spec->task != spec->task || job->spec->executor != spec->executor ||
+        job->spec->overlap_scope != spec->overlap_scope) {
         preparation->version = calloc(1, sizeof *preparation->version);
         if (!preparation->version)
             return -ENOMEM;
         preparation->version->references = 1;
     }
+    return prepare_triggers(spec, preparation);
+}
 
-    /* With a store, triggers come into memory by being claimed. */
-    for (size_t i = 0; i < spec->trigger_count && spec->enabled && !jobs->durable; i++) {
-        const struct tb_trigger_spec *const trigger = &spec->triggers[i];
-
-        if (tb_job_trigger(job, trigger->name))
-            continue;
-
-        const struct tb_firing first = tb_trigger_first(spec->name, trigger, now);
-        struct tb_work *const work = tb_work_new(TICKBOX_ITEM_TRIGGER, trigger->name, &first);
-        if (!work)
-            return -ENOMEM;
-        work->trigger = trigger;
-        tb_list_append(&preparation->triggers, &work->link);
-    }
-    return 0;
+static int prepare_more_triggers(struct tb_jobs *jobs, const struct tb_job_spec *spec,
+                                 struct preparation *preparation)
+{
+    preparation->job = tb_job_lookup(jobs, spec->name);
+    return preparation->job && preparation->job->spec ? prepare_triggers(spec, preparation) : -ENOENT;
 }
 
 static void abandon(struct preparation *preparation)
 {
-    TB_LIST_EACH (link, &preparation->triggers)
-        tb_work_free(tb_work_at(link));
+    TB_LIST_EACH (link, &preparation->triggers) {
+        preparation->job->jobs->backend->forget_trigger(tb_trigger_at(link));
+        tb_trigger_free(tb_trigger_at(link));
+    }
     tb_version_release(preparation->version);
-    if (preparation->is_new)
-        free(preparation->job);
+    if (preparation->job)
+        tb_job_free_if_unused(preparation->job);
 }
 
-static void carry_over(struct tb_work *work, const struct tb_trigger_spec *trigger, bool is_offered)
+static void remove_trigger(struct tb_trigger *trigger, enum tb_removal removal)
 {
-    const bool changed = tb_trigger_definition(work->trigger) != tb_trigger_definition(trigger);
+    trigger->job->jobs->backend->remove_trigger(trigger, removal);
+    tb_trigger_free(trigger);
+}
 
-    /* Only the old schedule can count the firings that are dropped with it. */
-    if (changed && work->next.phase_hash != tb_schedule_phase_hash(trigger->schedule))
-        tb_work_cancel_firing(work, TB_CAUSE_EDITED);
-    work->trigger = trigger;
-    if (changed) {
-        tb_trigger_revise(work, tickbox_scheduler_now(work->job->jobs->scheduler));
-        work->outdated = work->outdated || !is_offered;
-        tb_durable_revise(work);
+static void commit_triggers(struct tb_job_spec *spec, struct preparation *preparation)
+{
+    struct tb_job *const job = preparation->job;
+
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        struct tb_trigger *trigger = tb_job_trigger(job, spec->triggers[i].name);
+
+        if (!trigger) {
+            trigger = tb_trigger_at(tb_list_take(&preparation->triggers));
+            tb_table_add(&job->triggers_by_name, &trigger->entry, trigger->name);
+        }
+        tb_list_remove(&trigger->link);
+        tb_list_append(&job->triggers, &trigger->link);
+
+        tb_job_spec_ref(spec);
+        tb_job_spec_release(job->jobs->scheduler, trigger->owner);
+        trigger->owner = spec;
+        trigger->spec = &spec->triggers[i];
+        job->jobs->backend->define_trigger(trigger);
     }
 }
 
-/* Points the triggers that carry on at `spec`, which may be NULL, and retires the others. */
-static void carry_triggers_over(struct tb_job *job, const struct tb_job_spec *spec)
+/* They go before the new ones come, which may be the same under other names. */
+static void remove_other_triggers(struct tb_job *job, const struct tb_job_spec *spec)
 {
     struct tb_link kept;
 
     tb_list_init(&kept);
-    for (size_t i = 0; spec && i < spec->trigger_count; i++) {
-        struct tb_work *const work = tb_job_trigger(job, spec->triggers[i].name);
+    for (size_t i = 0; i < spec->trigger_count; i++) {
+        struct tb_trigger *const trigger = tb_job_trigger(job, spec->triggers[i].name);
 
-        if (work && (spec->enabled || work->held)) {
-            carry_over(work, &spec->triggers[i], spec->enabled);
-            tb_list_remove(&work->link);
-            tb_list_append(&kept, &work->link);
+        if (trigger) {
+            tb_list_remove(&trigger->link);
+            tb_list_append(&kept, &trigger->link);
         }
     }
-    TB_LIST_EACH (link, &job->triggers) {
-        if (tb_work_at(link)->trigger) {
-            tb_work_cancel_firing(tb_work_at(link), TB_CAUSE_EDITED);
-            tb_work_retire(tb_work_at(link));
-        }
-    }
+    TB_LIST_EACH (link, &job->triggers)
+        remove_trigger(tb_trigger_at(link), TB_REMOVAL_BY_FILE);
     tb_list_splice(&job->triggers, &kept);
 }
 
-static void commit(struct preparation *preparation, struct tb_job_spec *spec, tickbox_instant now)
+static void commit_job(struct tb_job_spec *spec, struct preparation *preparation)
 {
     struct tb_job *const job = preparation->job;
     struct tb_jobs *const jobs = job->jobs;
+    const bool was_active = tb_job_is_active(job);
 
-    if (preparation->is_new) {
-        tb_table_add(&jobs->by_name, &job->entry, job->name);
+    if (!job->spec) {
+        tb_list_remove(&job->link);
         tb_list_append(&jobs->all, &job->link);
     }
-    if (preparation->is_new || !tb_job_is_active(job))
-        job->added_at = now;
+    if (!was_active)
+        job->active_since = tb_jobs_now(jobs);
     if (preparation->version) {
         tb_version_release(job->version);
         job->version = preparation->version;
-        job->outdated = job->running;
+        job->running_old = job->running;
     }
-
-    carry_triggers_over(job, spec);
-    for (struct tb_link *link; (link = tb_list_take(&preparation->triggers));)
-        tb_work_attach(tb_work_at(link), job);
 
     tb_job_spec_ref(spec);
     tb_job_spec_release(jobs->scheduler, job->spec);
     job->spec = spec;
-    job->removed = false;
+    job->executor_name =
+        spec->executor ? jobs->scheduler->executors[spec->executor->index].name : NULL;
 
-    tb_durable_offer(job);
-    tb_pause_inherit(job);
+    tb_pause_update(job);
+    remove_other_triggers(job, spec);
+    commit_triggers(spec, preparation);
+    jobs->backend->define_job(job);
+
     if (!spec->enabled)
-        tb_one_shot_turn_away(job);
-    tb_job_plan(job);
+        tb_run_now_turn_away(job);
+    if (preparation->version || was_active != spec->enabled)
+        tb_job_plan_waiting(job);
 }
 
-static void remove_job(struct tb_job *job)
+static void remove_job(struct tb_jobs *jobs, const char *name, enum tb_removal removal)
 {
-    job->removed = true;
-    if (!job->jobs->durable) {
-        carry_triggers_over(job, NULL);
-        tb_pairs_unref(job->data);
-        job->data = NULL;
-        job->paused = false;
-        (void)tb_pause_set(job->jobs, job->name, false); /* resuming needs no memory */
-    }
-    tb_durable_offer(job);
-    tb_one_shot_turn_away(job);
-    tb_job_plan(job);
+    struct tb_job *const job = tb_job_lookup(jobs, name);
+
+    if (!job || !job->spec)
+        return;
+
+    tb_job_spec_release(jobs->scheduler, job->spec);
+    job->spec = NULL;
+    TB_LIST_EACH (link, &job->triggers)
+        remove_trigger(tb_trigger_at(link), TB_REMOVAL_WITH_JOB);
+    job->removed_triggers = (struct tb_removed_triggers){0};
+    jobs->backend->remove_job(job, removal);
+    tb_run_now_turn_away(job);
+    tb_job_plan_all(job);
 }
 
-static int apply(struct tb_jobs *jobs, struct tb_job_spec *const *specs, size_t count,
-                 struct preparation *preparations)
+/* The two halves of a change to each of some jobs. */
+struct steps {
+    int (*prepare)(struct tb_jobs *jobs, const struct tb_job_spec *spec,
+                   struct preparation *preparation);
+    void (*commit)(struct tb_job_spec *spec, struct preparation *preparation);
+};
+
+static int apply(struct tb_jobs *jobs, struct steps steps, struct tb_job_spec *const *specs,
+                 size_t count)
 {
-    const tickbox_instant now = tickbox_scheduler_now(jobs->scheduler);
-    int result = 0;
+    struct preparation *const preparations = calloc(count + 1, sizeof *preparations);
+    int result = jobs->scheduler->shutting_down ? -ESHUTDOWN : 0;
+
+    if (!preparations)
+        return -ENOMEM;
 
     for (size_t i = 0; i < count; i++) {
         tb_list_init(&preparations[i].triggers);
         if (result == 0)
-            result = prepare(jobs, specs[i], now, &preparations[i]);
+            result = steps.prepare(jobs, specs[i], &preparations[i]);
     }
+    jobs->changed_at = tb_jobs_now(jobs);
     for (size_t i = 0; i < count; i++) {
         if (result == 0)
-            commit(&preparations[i], specs[i], now);
+            steps.commit(specs[i], &preparations[i]);
         else
             abandon(&preparations[i]);
     }
+    free(preparations);
     return result;
 }
 
-int tb_jobs_apply(tickbox_scheduler *scheduler, struct tb_job_spec *const *specs, size_t spec_count,
-                  const char *const *removed, size_t removed_count, tickbox_error *error)
+static int finish(tickbox_scheduler *scheduler, int result, tickbox_error *error)
 {
-    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
-    struct preparation *const preparations = calloc(spec_count + 1, sizeof *preparations);
-
-    if (!preparations)
-        return tb_fail_memory(error);
-
-    tb_lock(scheduler);
-    const int result =
-        scheduler->shutting_down ? -ESHUTDOWN : apply(jobs, specs, spec_count, preparations);
-
-    for (size_t i = 0; i < removed_count && result == 0; i++) {
-        struct tb_job *const job = tb_job_lookup(jobs, removed[i]);
-
-        if (job && !job->removed)
-            remove_job(job);
-    }
     tb_deferred_calls_run(scheduler);
     tb_unlock(scheduler);
 
-    free(preparations);
     if (result == -ESHUTDOWN)
         return tb_fail(error, result, "the scheduler is shutting down");
+    if (result == -ENOENT)
+        return tb_fail(error, result, "there is no such job");
     return result < 0 ? tb_fail_memory(error) : 0;
+}
+
+int tb_jobs_apply(tickbox_scheduler *scheduler, struct tb_job_spec *const *specs, size_t spec_count,
+                  const char *const *gone, size_t gone_count, tickbox_error *error)
+{
+    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+
+    tb_lock(scheduler);
+    const int result = apply(jobs, (struct steps){prepare_job, commit_job}, specs, spec_count);
+
+    for (size_t i = 0; i < gone_count && result == 0; i++)
+        remove_job(jobs, gone[i], TB_REMOVAL_WITH_JOB);
+    return finish(scheduler, result, error);
+}
+
+int tb_jobs_add_triggers(tickbox_scheduler *scheduler, struct tb_job_spec *const *specs,
+                         size_t spec_count, tickbox_error *error)
+{
+    const struct steps steps = {prepare_more_triggers, commit_triggers};
+
+    tb_lock(scheduler);
+    return finish(scheduler, apply(tb_jobs_of(scheduler), steps, specs, spec_count), error);
+}
+
+/* What is added under the same name after a removal must find nothing of what was there. */
+static int finish_removal(tickbox_scheduler *scheduler, tickbox_error *error)
+{
+    const int result = scheduler->shutting_down ? -ESHUTDOWN : 0;
+
+    if (result == 0)
+        tb_jobs_of(scheduler)->backend->settle(tb_jobs_of(scheduler), TICKBOX_FOREVER);
+    return finish(scheduler, result, error);
+}
+
+int tb_jobs_remove(tickbox_scheduler *scheduler, const char *job, tickbox_error *error)
+{
+    tb_lock(scheduler);
+    tb_jobs_of(scheduler)->changed_at = tickbox_scheduler_now(scheduler);
+    if (!scheduler->shutting_down)
+        remove_job(tb_jobs_of(scheduler), job, TB_REMOVAL_BY_CALL);
+    return finish_removal(scheduler, error);
+}
+
+int tb_jobs_remove_trigger(tickbox_scheduler *scheduler, const char *const *jobs, size_t job_count,
+                           const char *trigger, tickbox_error *error)
+{
+    tb_lock(scheduler);
+    tb_jobs_of(scheduler)->changed_at = tickbox_scheduler_now(scheduler);
+    for (size_t i = 0; i < job_count && !scheduler->shutting_down; i++) {
+        const struct tb_job *const job = tb_job_lookup(tb_jobs_of(scheduler), jobs[i]);
+        struct tb_trigger *const found = job ? tb_job_trigger(job, trigger) : NULL;
+
+        if (found)
+            remove_trigger(found, TB_REMOVAL_BY_CALL);
+    }
+    return finish_removal(scheduler, error);
 }

@@ -1,224 +1,211 @@
-/*
- * Work as the state of a store's item. Stores keep this text, so every release must read it.
- *
- * Each field ends with a space. A number is decimal; a string is its length, a colon and its bytes,
- * and an empty one stands for none. Format 1 is:
- *
- *     1 due flags nominal previous anchor fired rhythm id cause origin
- *     number-of-pairs {pair}...
- *     number-of-attempts {id planned due number failures running}...
- */
-#include "job/durable.h"
+/* Items and their open firings, as data. What an item does next is in plan.c. */
+#include "job/item.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include "job/plan.h"
+#include "job/record.h"
+#include "job/run.h"
+#include "util/hash.h"
+
+#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORMAT = 1, DECIMAL = 10 };
-
-static void write_string(struct tb_text *state, const char *string)
+struct tb_item *tb_item_new(enum tb_item_kind kind, const char *name, bool has_cursor)
 {
-    tb_text_format(state, "%zu:%s ", string ? strlen(string) : 0, string ? string : "");
-}
+    const size_t name_size = strlen(name) + 1;
+    const size_t alignment = alignof(struct tb_cursor);
+    const size_t size = (sizeof(struct tb_item) + name_size + alignment - 1) / alignment * alignment;
+    struct tb_item *const item = malloc(size + (has_cursor ? sizeof(struct tb_cursor) : 0));
 
-static void write_firing(struct tb_text *state, const struct tb_firing *firing, size_t attempts)
-{
-    const char *const *const pairs = tb_pairs_all(firing->data);
-    size_t count = 0;
+    if (!item)
+        return NULL;
 
-    tb_text_format(state, "%d %" PRId64 " %u %" PRId64 " %" PRId64 " %" PRId64 " ", FORMAT,
-                   firing->due, firing->flags, firing->nominal, firing->previous, firing->anchor);
-    tb_text_format(state, "%" PRId64 " %" PRId64 " %" PRId64 " ", (int64_t)firing->fired,
-                   (int64_t)firing->phase_hash, (int64_t)firing->id);
-    write_string(state, firing->cause);
-    write_string(state, firing->origin);
-
-    while (pairs[count])
-        count++;
-    tb_text_format(state, "%zu ", count);
-    for (size_t i = 0; i < count; i++)
-        write_string(state, pairs[i]);
-    tb_text_format(state, "%zu ", attempts);
-}
-
-tickbox_item tb_item_of_firing(const char *job, tickbox_item_kind kind, const char *name,
-                               const struct tb_firing *firing, struct tb_text *state)
-{
-    write_firing(state, firing, 0);
-    return (tickbox_item){job, name, tb_text_string(state), firing->due, kind, firing->flags, 0};
-}
-
-tickbox_item tb_item_of_work(const struct tb_work *work, struct tb_text *state)
-{
-    const struct tb_attempt *const retry = tb_work_next_retry(work);
-    tickbox_item item = {
-        .job = work->job->name,
-        .name = work->name,
-        .due = retry ? retry->due : work->next.due,
-        .kind = work->kind,
-        .flags = work->next.flags | (retry ? TICKBOX_ITEM_RETRYING | TICKBOX_ITEM_RELATIVE : 0U),
-        .priority = work->trigger ? work->trigger->priority : 0,
-    };
-    size_t attempts = 0;
-
-    /* The store may have its trigger in another form by now: whoever claims it next will see. */
-    if (work->kind == TICKBOX_ITEM_TRIGGER && (!work->trigger || work->outdated)) {
-        item.flags |= TICKBOX_ITEM_OUTDATED | TICKBOX_ITEM_URGENT |
-                      (work->trigger ? 0U : TICKBOX_ITEM_REMOVED);
-        item.due = tickbox_scheduler_now(work->job->jobs->scheduler);
+    *item = (struct tb_item){.kind = kind, .due = TICKBOX_NEVER, .noticed = TICKBOX_NEVER};
+    memcpy(item->name, name, name_size);
+    tb_list_init(&item->link);
+    tb_list_init(&item->wait_link);
+    tb_list_init(&item->firings);
+    tb_list_init(&item->own_firing.link);
+    tb_alarm_init(&item->alarm, tb_item_ring, 0);
+    if (has_cursor) {
+        item->cursor = (void *)((char *)item + size);
+        *item->cursor = (struct tb_cursor){.state = TB_CURSOR_NEW};
     }
-
-    TB_LIST_EACH (link, &work->attempts)
-        attempts++;
-    write_firing(state, &work->next, attempts);
-
-    TB_LIST_EACH (link, &work->attempts) {
-        const struct tb_attempt *const attempt = tb_attempt_at(link);
-
-        tb_text_format(state, "%" PRId64 " %" PRId64 " %" PRId64 " %u %u %d ", (int64_t)attempt->id,
-                       attempt->planned, attempt->due, attempt->number, attempt->failures,
-                       attempt->running);
-
-        /* Should this node die, the item is due at once, for another to recover. */
-        if (attempt->running) {
-            item.flags |= TICKBOX_ITEM_RUNNING;
-            item.due = TB_MIN(item.due, attempt->planned);
-        }
-    }
-    item.state = tb_text_string(state);
     return item;
 }
 
-/* Reads a copy of the state, in which it ends the strings. It remembers the first failure. */
-struct reader {
-    char *next;
-    const char *end;
-    int result;
-};
-
-static int64_t read_until(struct reader *reader, char separator)
+static struct tb_table *table_of(const struct tb_item *item)
 {
-    char *end;
-    const int64_t number = strtoll(reader->next, &end, DECIMAL);
-
-    if (reader->result == 0 && (end == reader->next || *end != separator))
-        reader->result = -EINVAL;
-    if (reader->result < 0)
-        return 0;
-    reader->next = end + 1;
-    return number;
+    return item->kind == TB_ITEM_TRIGGER ? &item->job->trigger_items_by_name : &item->job->keys;
 }
 
-static int64_t read_number(struct reader *reader)
+void tb_item_attach(struct tb_item *item, struct tb_job *job)
 {
-    return read_until(reader, ' ');
+    item->job = job;
+    tb_list_append(item->kind == TB_ITEM_TRIGGER ? &job->trigger_items : &job->one_shots,
+                   &item->link);
+    if (item->kind != TB_ITEM_RUN && !item->predecessor)
+        tb_table_add(table_of(item), &item->entry, item->name);
 }
 
-/* A count of things that follow, which cannot be more than the bytes that do. */
-static size_t read_count(struct reader *reader, char separator)
+void tb_item_unname(struct tb_item *item)
 {
-    const int64_t count = read_until(reader, separator);
-
-    if (count == 0 || (count > 0 && count < reader->end - reader->next))
-        return (size_t)count;
-    reader->result = -EINVAL;
-    return 0;
+    if (item->entry.name)
+        tb_table_remove(table_of(item), &item->entry);
+    item->entry.name = NULL;
 }
 
-static const char *read_string(struct reader *reader)
+struct tb_item *tb_item_find(const struct tb_job *job, enum tb_item_kind kind, const char *name)
 {
-    const size_t length = read_count(reader, ':');
-    char *const string = reader->next;
+    struct tb_entry *const entry =
+        tb_table_find(kind == TB_ITEM_TRIGGER ? &job->trigger_items_by_name : &job->keys, name);
 
-    if (reader->result == 0 && string[length] != ' ')
-        reader->result = -EINVAL;
-    if (reader->result < 0)
-        return NULL;
-    string[length] = '\0';
-    reader->next += length + 1;
-    return length > 0 ? string : NULL;
+    return entry ? TB_CONTAINER(entry, struct tb_item, entry) : NULL;
 }
 
-static struct tb_pairs *read_pairs(struct reader *reader)
+static void detach(struct tb_item *item)
 {
-    const size_t count = read_count(reader, ' ');
-    struct tb_pairs *pairs = NULL;
+    tb_item_leave_plan(item);
+    tb_item_unname(item);
+    tb_list_remove(&item->link);
+    if (item->cursor)
+        tb_job_spec_release(item->job->jobs->scheduler, item->cursor->owner);
 
-    if (count == 0)
-        return NULL;
-
-    const char **const strings = calloc(count + 1, sizeof *strings);
-    if (!strings)
-        reader->result = -ENOMEM;
-    for (size_t i = 0; i < count && reader->result == 0; i++)
-        strings[i] = read_string(reader);
-    if (reader->result == 0)
-        reader->result = tb_pairs_new(NULL, strings, &pairs);
-    free(strings);
-    return pairs;
-}
-
-static void read_firing(struct reader *reader, struct tb_firing *firing)
-{
-    if (read_number(reader) != FORMAT)
-        reader->result = -EINVAL;
-    firing->due = read_number(reader);
-    firing->flags = (unsigned)read_number(reader);
-    firing->nominal = read_number(reader);
-    firing->previous = read_number(reader);
-    firing->anchor = read_number(reader);
-    firing->fired = (uint64_t)read_number(reader);
-    firing->phase_hash = (uint64_t)read_number(reader);
-    firing->id = (uint64_t)read_number(reader);
-    firing->cause = read_string(reader);
-    firing->origin = read_string(reader);
-    firing->data = read_pairs(reader);
-}
-
-static void read_attempts(struct reader *reader, struct tb_work *work)
-{
-    for (size_t left = read_count(reader, ' '); left > 0 && reader->result == 0; left--) {
-        struct tb_attempt *const attempt = calloc(1, sizeof *attempt);
-
-        if (!attempt) {
-            reader->result = -ENOMEM;
-            return;
-        }
-        attempt->id = (uint64_t)read_number(reader);
-        attempt->planned = read_number(reader);
-        attempt->due = read_number(reader);
-        attempt->number = (unsigned)read_number(reader);
-        attempt->failures = (unsigned)read_number(reader);
-        attempt->running = read_number(reader) != 0;
-        tb_list_append(&work->attempts, &attempt->link);
+    if (item->predecessor)
+        item->predecessor->successor = NULL;
+    if (item->successor) {
+        item->successor->predecessor = NULL;
+        tb_table_add(table_of(item), &item->successor->entry, item->successor->name);
     }
 }
 
-int tb_item_to_work(const tickbox_item *item, struct tb_work **result)
+void tb_item_free(struct tb_item *item)
 {
-    char *const copy = strdup(item->state);
-    struct tb_firing firing = {0};
-    struct tb_work *work = NULL;
+    if (!item)
+        return;
 
-    if (!copy)
-        return -ENOMEM;
+    assert(item->running == 0);
+    if (item->job)
+        detach(item);
+    TB_LIST_EACH (link, &item->firings)
+        tb_item_close_firing(item, tb_firing_at(link));
+    tb_origin_unref(item->origin);
+    tb_pairs_unref(item->data);
+    free(item);
+}
 
-    struct reader reader = {copy, copy + strlen(copy), 0};
-    read_firing(&reader, &firing);
-    if (reader.result == 0) {
-        work = tb_work_new(item->kind, item->name, &firing);
-        if (work)
-            read_attempts(&reader, work);
-        else
-            reader.result = -ENOMEM;
+struct tb_open_firing *tb_item_add_firing(struct tb_item *item)
+{
+    struct tb_open_firing *const firing =
+        tb_link_is_listed(&item->own_firing.link) ? malloc(sizeof *firing) : &item->own_firing;
+
+    if (firing) {
+        *firing = (struct tb_open_firing){0};
+        tb_list_append(&item->firings, &firing->link);
     }
-    tb_pairs_unref(firing.data);
-    free(copy);
+    return firing;
+}
 
-    if (reader.result == 0)
-        *result = work;
-    else if (work)
-        tb_work_free(work);
-    return reader.result;
+void tb_item_open_firing(struct tb_item *item, struct tb_open_firing *firing, uint64_t id,
+                         tickbox_instant now)
+{
+    tb_list_remove(&firing->link);
+    *firing = (struct tb_open_firing){
+        .data = tb_pairs_ref(item->data),
+        .id = id,
+        .planned = item->due,
+        .jitter = item->cursor ? item->due - item->cursor->nominal : 0,
+    };
+    tb_list_append(&item->firings, &firing->link);
+
+    item->due = TICKBOX_NEVER;
+    if (item->cursor)
+        tb_cursor_consume(item, now, true);
+}
+
+void tb_item_close_firing(struct tb_item *item, struct tb_open_firing *firing)
+{
+    tb_list_remove(&firing->link);
+    tb_pairs_unref(firing->data);
+    if (firing != &item->own_firing)
+        free(firing);
+}
+
+struct tb_open_firing *tb_item_next_retry(const struct tb_item *item)
+{
+    struct tb_open_firing *first = NULL;
+
+    TB_LIST_EACH (link, &item->firings) {
+        struct tb_open_firing *const firing = tb_firing_at(link);
+
+        if (firing->state == TB_FIRING_RETRYING && (!first || firing->due < first->due))
+            first = firing;
+    }
+    return first;
+}
+
+tickbox_instant tb_item_due(const struct tb_item *item)
+{
+    const struct tb_open_firing *const retry = tb_item_next_retry(item);
+
+    if (retry)
+        return retry->due;
+    return item->cursor ? TB_MAX(item->due, item->cursor->not_before) : item->due;
+}
+
+uint64_t tb_item_next_id(const struct tb_item *item)
+{
+    if (!item->cursor)
+        return item->id;
+
+    /* Any node that finds the cursor in this state comes to the same id. */
+    const uint64_t name = item->kind == TB_ITEM_TRIGGER ? item->entry.hash : item->id;
+    const uint64_t names = tb_hash_number(item->job->entry.hash * 3, name);
+
+    return tb_hash_number(tb_hash_number(names, (uint64_t)item->cursor->nominal),
+                          item->cursor->fired);
+}
+
+void tb_item_cancel_retries(struct tb_item *item, const char *cause)
+{
+    tb_job_run_withdraw(item);
+    TB_LIST_EACH (link, &item->firings) {
+        struct tb_open_firing *const firing = tb_firing_at(link);
+
+        firing->is_last = true;
+        if (firing->state == TB_FIRING_RUNNING)
+            continue;
+        if (cause)
+            tb_record_unstarted(item, firing->id, firing->planned, 1, TICKBOX_OUTCOME_CANCELLED,
+                                cause);
+        tb_item_close_firing(item, firing);
+    }
+}
+
+bool tb_item_cancel(struct tb_item *item, const char *cause)
+{
+    const bool had_any = tb_item_due(item) != TICKBOX_NEVER ||
+                         (item->cursor && item->cursor->state == TB_CURSOR_ACTIVE);
+
+    tb_item_cancel_retries(item, cause);
+    if (item->cursor)
+        tb_cursor_stop(item, TB_CURSOR_REMOVED, tb_jobs_now(item->job->jobs), cause);
+    else if (cause && item->due != TICKBOX_NEVER)
+        tb_record_unstarted(item, item->id, item->due, 1, TICKBOX_OUTCOME_CANCELLED, cause);
+    item->due = TICKBOX_NEVER;
+    return had_any;
+}
+
+void tb_item_follow_clock(struct tb_item *item, tickbox_duration step)
+{
+    /* The run that waits may no longer be due. */
+    tb_job_run_withdraw(item);
+
+    TB_LIST_EACH (link, &item->firings)
+        tb_firing_at(link)->due = tb_add(tb_firing_at(link)->due, step);
+
+    if (item->cursor)
+        tb_cursor_follow_clock(item, step);
+    else if (item->relative && item->due != TICKBOX_NEVER)
+        item->due = tb_add(item->due, step);
 }

@@ -9,13 +9,29 @@ int tb_jobs_new(tickbox_scheduler *scheduler);
 void tb_jobs_free(tickbox_scheduler *scheduler);
 
 /*
- * Adds or replaces the jobs in `specs`, taking references, and removes those named in `removed`:
- * all or nothing. A replaced job keeps its data, its one-shots, and the place of each trigger with
- * the same name and schedule. If its task or executor is another one, its new runs wait for the old
- * ones to end. Fails with -ENOMEM or -ESHUTDOWN.
+ * Adds or replaces the jobs in `specs`, taking references, and takes out those named in `gone`,
+ * which a file no longer has: all or nothing. A replaced job keeps its data, its one-shots, and the
+ * place of each trigger with the same name. If its task or executor is another one, its new runs
+ * wait for the old ones to end. Fails with -ENOMEM or -ESHUTDOWN.
  */
 int tb_jobs_apply(tickbox_scheduler *scheduler, struct tb_job_spec *const *specs, size_t spec_count,
-                  const char *const *removed, size_t removed_count, tickbox_error *error);
+                  const char *const *gone, size_t gone_count, tickbox_error *error);
+
+/*
+ * Adds the triggers of each spec to the job of its name, or replaces those of the same name, in
+ * time that does not depend on the job's other triggers. Nothing else of the specs is read. All or
+ * nothing; fails as above, or with -ENOENT.
+ */
+int tb_jobs_add_triggers(tickbox_scheduler *scheduler, struct tb_job_spec *const *specs,
+                         size_t spec_count, tickbox_error *error);
+
+/*
+ * Remove a job with all its work, or a trigger from each of some jobs. Unlike a job that leaves a
+ * file, nothing of them stays in a store. Unknown names are ignored. Fail with -ESHUTDOWN.
+ */
+int tb_jobs_remove(tickbox_scheduler *scheduler, const char *job, tickbox_error *error);
+int tb_jobs_remove_trigger(tickbox_scheduler *scheduler, const char *const *jobs, size_t job_count,
+                           const char *trigger, tickbox_error *error);
 
 /* The node's name in records and stores; the host's name until it is set. Set it before a store. */
 int tb_jobs_set_node(tickbox_scheduler *scheduler, const char *node);
@@ -23,24 +39,14 @@ int tb_jobs_set_node(tickbox_scheduler *scheduler, const char *node);
 /* The zone of times in sentences. Takes a reference. */
 void tb_jobs_set_zone(tickbox_scheduler *scheduler, struct tb_zone *zone);
 
-/*
- * Opens a store and keeps all work in it from now on; on success it owns the instance. Fails with
- * -EBUSY if there is a job or a store already. With `read_only` the scheduler is only to look at:
- * it is never started, and explains its jobs as those of a scheduler that is down.
- */
-int tb_jobs_open_store(tickbox_scheduler *scheduler, const struct tb_instance *store,
-                       bool read_only, tickbox_error *error);
+/* Keeps @reboot triggers from firing at the start, as they have fired since the machine's. */
+void tb_jobs_skip_reboot(tickbox_scheduler *scheduler);
 
-/* What a job's status does not tell. */
-struct tb_job_facts {
-    struct tb_job_spec *spec; /* a reference; NULL for a job that this scheduler lacks */
-    struct tb_zone *zone;     /* a reference */
-    bool down;                /* the store is only looked at: no scheduler is running here */
-};
+/* Makes jitter the same on every node, as a shared store does. For a scheduler that opens none. */
+void tb_jobs_share_jitter(tickbox_scheduler *scheduler);
 
-/* `job` may be NULL. Never fails. */
-int tb_jobs_get_facts(tickbox_scheduler *scheduler, const char *job, struct tb_job_facts *facts);
-void tb_job_facts_release(struct tb_job_facts *facts);
+/* tb_jitter_seed() as this scheduler would call it. */
+uint64_t tb_jobs_jitter_seed(tickbox_scheduler *scheduler, const char *job, const char *trigger);
 
 /* Whether the store is failing, and why. */
 bool tb_jobs_store_problem(tickbox_scheduler *scheduler, tickbox_error *problem);
@@ -60,12 +66,20 @@ const char *tb_run_peek_data(const tickbox_run *run, const char *name);
 /* For simulation: runs in progress are lost, and nothing happens while the clock leaps ahead. */
 int tb_jobs_simulate_outage(tickbox_scheduler *scheduler, tickbox_duration duration);
 
-/* For the host table and the isolation proxy, during a named job's run; see plugin.h. */
+/*
+ * For the host table and the isolation proxy, during a named job's run; see plugin.h. The first
+ * counts from the request to stop, and can shrink at any time, when a lease is about to end.
+ */
 tickbox_duration tb_run_kill_after(const tickbox_run *run);
 int tb_run_report_exit(tickbox_run *run, int exit_status, const char *last_output);
 
 /* What a run means by a result other than 0. */
-enum tb_verdict { TB_VERDICT_FAILED, TB_VERDICT_FAILED_FOR_GOOD, TB_VERDICT_SKIPPED };
+enum tb_verdict {
+    TB_VERDICT_FAILED,
+    TB_VERDICT_FAILED_FOR_GOOD,
+    TB_VERDICT_SKIPPED,
+    TB_VERDICT_POSTPONED,
+};
 
 /* tickbox_run_fail(), tickbox_run_fail_for_good() or tickbox_run_skip(). */
 int tb_run_give_verdict(tickbox_run *run, enum tb_verdict verdict, const char *format, ...)

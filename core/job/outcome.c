@@ -1,122 +1,191 @@
-/* What the end of a try means: its outcome and record, a retry, a follow-up. */
-#include "job/durable.h"
-#include "job/job.h"
+/* Judging an attempt, and deciding whether there is another. */
+#include "job/outcome.h"
+
+#include "job/backend.h"
+#include "job/followers.h"
+#include "job/plan.h"
+#include "job/run_data.h"
 #include "time/duration.h"
 #include "util/error.h"
 
 #include <stdio.h>
 
-enum { THREAD_NAME_SIZE = 16 };
+enum { THREAD_NAME_SIZE = 16, MOST_CRASHES = 5 };
 
-static void follow_up(const struct tb_work *work, const struct tb_attempt *attempt,
-                      const char *name, const tickbox_record *record)
+#define FIRST_CRASH_DELAY TICKBOX_SECOND
+
+/* What is known of an attempt that has ended. */
+struct ending {
+    struct tb_item *item;
+    struct tb_open_firing *firing;
+    const struct tb_job_spec *spec;
+    struct tb_job_run *run; /* NULL if it was another scheduler's */
+    tickbox_record record;
+};
+
+static tickbox_duration doubled(tickbox_duration delay, unsigned times, tickbox_duration most)
 {
-    struct tb_job *const follower = name ? tb_job_lookup(work->job->jobs, name) : NULL;
-    tickbox_error cause;
-
-    if (!follower || !tb_job_is_active(follower))
-        return;
-
-    if (record->outcome == TICKBOX_OUTCOME_OK)
-        tb_error_set(&cause, "job '%s' succeeded", record->job);
-    else
-        tb_error_set(&cause, "job '%s' failed: %s", record->job, record->cause);
-    tb_one_shot_add(follower, NULL,
-                    (struct tb_firing){
-                        .due = record->ended,
-                        .flags = TICKBOX_ITEM_RELATIVE,
-                        .data = attempt->data,
-                        .cause = cause.message,
-                    });
-}
-
-static tickbox_duration backoff(const struct tb_job_spec *spec, unsigned failures)
-{
-    tickbox_duration delay = spec->retry_delay;
-
-    while (--failures > 0 && delay > 0 && delay < spec->retry_max_delay)
+    for (; times > 0 && delay > 0 && delay < most; times--)
         delay = tb_add(delay, delay);
-    return TB_MIN(delay, spec->retry_max_delay);
+    return TB_MIN(delay, most);
 }
 
-static bool is_failure(tickbox_outcome outcome)
+/* The delay before the firing's next attempt, or TICKBOX_FOREVER if its policy gives it none. */
+static tickbox_duration retry_delay(const struct ending *ending)
 {
-    return outcome == TICKBOX_OUTCOME_FAILED || outcome == TICKBOX_OUTCOME_TIMED_OUT ||
-           outcome == TICKBOX_OUTCOME_CRASHED;
+    const struct tb_job_spec *const spec = ending->spec;
+    const struct tb_open_firing *const firing = ending->firing;
+    const struct tb_job_run *const run = ending->run;
+
+    if (ending->record.outcome == TICKBOX_OUTCOME_LOST) {
+        if (spec->recover == TB_RECOVER_SKIP || firing->crashes >= MOST_CRASHES)
+            return TICKBOX_FOREVER;
+        return firing->crashes < 2 ? 0
+                                   : doubled(FIRST_CRASH_DELAY, firing->crashes - 2, TICKBOX_FOREVER);
+    }
+    if (ending->record.outcome == TICKBOX_OUTCOME_SKIPPED && run->verdict == TB_VERDICT_POSTPONED)
+        return run->retry_after;
+
+    const bool is_final = ending->record.outcome == TICKBOX_OUTCOME_FAILED &&
+                          run->verdict == TB_VERDICT_FAILED_FOR_GOOD;
+
+    if (!tb_outcome_is_failure(ending->record.outcome) || is_final || firing->failures > spec->retries)
+        return TICKBOX_FOREVER;
+    return TB_MAX(doubled(spec->retry_delay, firing->failures - 1, spec->retry_max_delay),
+                  run->retry_after);
 }
 
-/* When the attempt is to be tried again, or TICKBOX_NEVER. */
-static tickbox_instant next_try(const struct tb_job_spec *spec, struct tb_attempt *attempt,
-                                const tickbox_record *record)
+static void start_followers(const struct ending *ending, enum tb_occasion occasion)
 {
-    if (record->outcome == TICKBOX_OUTCOME_LOST && spec->recover == TB_RECOVER_RERUN)
-        return record->ended;
-    if (is_failure(record->outcome) && attempt->failures++ < spec->retries)
-        return tb_add(record->ended, backoff(spec, attempt->failures));
-    return TICKBOX_NEVER;
+    if (ending->spec->followers[occasion])
+        tb_followers_start(ending->spec, occasion, ending->item, ending->firing, ending->run,
+                           &ending->record);
 }
 
-static void conclude(struct tb_work *work, struct tb_attempt *attempt, const tickbox_record *record)
+/* Gives the firing its next attempt after `delay`, or closes it. */
+static void go_on(const struct ending *ending, tickbox_duration delay)
 {
-    const struct tb_job_spec *const spec = work->job->spec;
+    struct tb_item *const item = ending->item;
+    struct tb_open_firing *const firing = ending->firing;
+    const tickbox_outcome outcome = ending->record.outcome;
 
-    attempt->due = next_try(spec, attempt, record);
-    tb_record(work->job, record, attempt->due == TICKBOX_NEVER);
-    if (attempt->due != TICKBOX_NEVER) {
-        tb_job_run_withdraw(work); /* the work's next firing waits for the retry */
+    if (delay != TICKBOX_FOREVER && !firing->is_last) {
+        /* The item's next firing waits for the retry. */
+        tb_job_run_withdraw(item);
+        firing->state = TB_FIRING_RETRYING;
+        firing->due = TB_MIN(tb_add(ending->record.ended, delay), TICKBOX_NEVER - 1);
         return;
     }
 
-    if (record->outcome == TICKBOX_OUTCOME_OK)
-        follow_up(work, attempt, spec->on_success, record);
-    else if (is_failure(record->outcome))
-        follow_up(work, attempt, spec->on_failure, record);
-    tb_attempt_free(attempt);
-    tb_firing_conclude(work, record->ended);
+    /* One that would have had a retry has been replaced or cancelled, and has not failed for good. */
+    const bool failed_for_good = tb_outcome_is_failure(outcome) && delay == TICKBOX_FOREVER;
+
+    if (outcome == TICKBOX_OUTCOME_OK)
+        start_followers(ending, TB_ON_SUCCESS);
+    else if (failed_for_good)
+        start_followers(ending, TB_ON_FAILURE);
+    if (ending->record.output_size > 0 && outcome != TICKBOX_OUTCOME_SKIPPED)
+        start_followers(ending, TB_ON_OUTPUT);
+
+    tb_item_close_firing(item, firing);
+    if (item->cursor) {
+        if (failed_for_good || outcome == TICKBOX_OUTCOME_OK)
+            item->cursor->failing = failed_for_good;
+        tb_cursor_conclude(item, ending->record.ended);
+    }
 }
 
-static tickbox_record record_of(const struct tb_work *work, const struct tb_attempt *attempt,
-                                tickbox_instant now, const char *id)
+/* ---- Runs of a scheduler that went away ---------------------------------------------------- */
+
+int tb_item_presume_begun(struct tb_item *item)
 {
-    tickbox_record record = tb_work_record(work, id);
+    struct tb_open_firing *firing = tb_item_next_retry(item);
 
-    record.planned = attempt->planned;
-    record.ended = now;
-    record.attempt = attempt->number;
-    return record;
+    /* A suspect never begins unannounced. */
+    if (tb_item_is_suspect(item) || (!firing && item->due == TICKBOX_NEVER))
+        return 0;
+
+    if (!firing) {
+        const uint64_t id = tb_item_next_id(item);
+
+        firing = tb_item_add_firing(item);
+        if (!firing)
+            return -ENOMEM;
+        tb_item_open_firing(item, firing, id, tb_jobs_now(item->job->jobs));
+    }
+    firing->attempts++;
+    firing->state = TB_FIRING_RUNNING;
+    return 0;
 }
 
-void tb_attempt_lose(struct tb_work *work, struct tb_attempt *attempt, tickbox_instant now)
+static const char *loss_cause(const struct tb_job_spec *spec, const struct tb_open_firing *firing)
 {
-    char id[TB_ID_SIZE];
-
-    tb_id_format(attempt->id, id);
-
-    tickbox_record record = record_of(work, attempt, now, id);
-    record.outcome = TICKBOX_OUTCOME_LOST;
-    record.cause = work->job->spec->recover == TB_RECOVER_RERUN
-                       ? "its scheduler went away before it ended (recover = rerun)"
-                       : "its scheduler went away before it ended (recover = skip)";
-    attempt->running = false;
-    conclude(work, attempt, &record);
+    if (firing->crashes >= MOST_CRASHES)
+        return "its scheduler went away during five attempts in a row, so it is not run again";
+    if (!spec)
+        return "its scheduler went away before it ended";
+    return spec->recover == TB_RECOVER_RERUN
+               ? "its scheduler went away before it ended (recover = rerun)"
+               : "its scheduler went away before it ended (recover = skip)";
 }
+
+static void recover_firing(struct tb_item *item, struct tb_open_firing *firing)
+{
+    const struct tb_id_text id = tb_id_format(firing->id);
+    const bool is_recorded = firing->state == TB_FIRING_LOST;
+    struct ending ending = {item, firing, item->job->spec, NULL, tb_record_of(item, id.text)};
+
+    firing->crashes += !is_recorded;
+    firing->state = TB_FIRING_LOST;
+    ending.record.planned = firing->planned;
+    ending.record.ended = tb_jobs_now(item->job->jobs);
+    ending.record.attempt = firing->attempts;
+    ending.record.outcome = TICKBOX_OUTCOME_LOST;
+    ending.record.cause = loss_cause(ending.spec, firing);
+
+    const tickbox_duration delay = ending.spec ? retry_delay(&ending) : 0;
+
+    if (!is_recorded)
+        tb_record_add(item->job, &ending.record, delay == TICKBOX_FOREVER || firing->is_last);
+    if (ending.spec)
+        go_on(&ending, delay);
+    else if (firing->is_last)
+        tb_item_close_firing(item, firing);
+}
+
+bool tb_item_recover(struct tb_item *item)
+{
+    bool any = false;
+
+    assert(item->running == 0);
+    TB_LIST_EACH (link, &item->firings) {
+        if (tb_firing_at(link)->state != TB_FIRING_RETRYING) {
+            recover_firing(item, tb_firing_at(link));
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* ---- Runs of this one ---------------------------------------------------------------------- */
 
 /* For a run that nobody asked to stop. `words` is room for a cause. */
-static void judge_result(const struct tb_job_run *run, int result, tickbox_record *record,
+static void judge_result(struct tb_job_run *run, int result, tickbox_record *record,
                          tickbox_error *words)
 {
     if (result != 0) {
+        const bool is_skipped =
+            run->verdict == TB_VERDICT_SKIPPED || run->verdict == TB_VERDICT_POSTPONED;
+
         tb_error_set(words, "it returned %d", result);
-        record->outcome = run->crashed ? TICKBOX_OUTCOME_CRASHED : TICKBOX_OUTCOME_FAILED;
+        record->outcome = run->crashed ? TICKBOX_OUTCOME_CRASHED
+                          : is_skipped ? TICKBOX_OUTCOME_SKIPPED
+                                       : TICKBOX_OUTCOME_FAILED;
         record->cause = run->cause ? run->cause : words->message;
-        if (run->verdict == TB_VERDICT_SKIPPED)
-            record->outcome = TICKBOX_OUTCOME_SKIPPED;
-        else if (run->verdict == TB_VERDICT_FAILED_FOR_GOOD)
-            run->attempt->failures = run->work->job->spec->retries; /* No retry is left. */
         return;
     }
 
-    const int committed = tb_job_run_commit_data(run);
+    const int committed = tb_job_run_commit_data(run, NULL);
     if (committed < 0) {
         tb_error_set_system(words, committed, "its data could not be kept");
         record->outcome = TICKBOX_OUTCOME_FAILED;
@@ -124,10 +193,10 @@ static void judge_result(const struct tb_job_run *run, int result, tickbox_recor
     }
 }
 
-static void judge(const struct tb_job_run *run, const struct tb_execution *execution,
-                  tb_elapsed now, tickbox_record *record, tickbox_error *words)
+static void judge(struct tb_job_run *run, const struct tb_execution *execution,
+                  tickbox_record *record, tickbox_error *words)
 {
-    const bool overran = execution->stop == TB_STOP_NONE && now >= execution->deadline;
+    const bool overran = execution->stop == TB_STOP_NONE && execution->ended >= execution->deadline;
 
     switch (overran ? TB_STOP_TIMED_OUT : execution->stop) {
     case TB_STOP_NONE:
@@ -142,44 +211,48 @@ static void judge(const struct tb_job_run *run, const struct tb_execution *execu
         break;
     case TB_STOP_CANCELLED:
         record->outcome = TICKBOX_OUTCOME_CANCELLED;
-        record->cause = "it was interrupted";
+        record->cause = run->stop_cause ? run->stop_cause : "it was interrupted";
         break;
     case TB_STOP_SHUTDOWN:
-        /* With a store, `recover` decides what becomes of it, as after a crash. */
-        record->outcome = run->work->held ? TICKBOX_OUTCOME_LOST : TICKBOX_OUTCOME_CANCELLED;
+        record->outcome = run->item->job->jobs->backend->outcome_at_shutdown;
         record->cause = "the scheduler shut down";
         break;
     case TB_STOP_LOST:
         record->outcome = TICKBOX_OUTCOME_LOST;
-        record->cause = run->work->held ? "its node could not renew its lease"
-                                        : "its scheduler went away before it ended";
+        record->cause = run->stop_cause;
         break;
     }
 }
 
-void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *execution,
-                         tb_elapsed now)
+void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *execution)
 {
-    const tickbox_scheduler *const scheduler = run->base.scheduler;
+    struct tb_job *const job = run->item->job;
+    struct tb_open_firing *const firing = run->firing;
+    struct ending ending = {run->item, firing, job->spec ? job->spec : run->spec, run,
+                            tb_job_run_record(run)};
+    tickbox_record *const record = &ending.record;
     char thread[THREAD_NAME_SIZE];
     tickbox_error words;
-    tickbox_record record =
-        record_of(run->work, run->attempt, tb_instant_of(scheduler, now), run->id);
 
-    /* Another node has the work by now, and has recorded this run as lost. */
-    if (run->work->forfeited) {
-        tb_attempt_free(run->attempt);
-        return;
+    record->thread = execution->worker;
+    if (!record->thread && pthread_getname_np(pthread_self(), thread, sizeof thread) == 0)
+        record->thread = thread;
+    record->ended = tb_instant_of(run->base.scheduler, execution->ended);
+    record->output = run->output;
+    record->output_size = run->output_size;
+    record->exit_status = run->exit_status;
+    judge(run, execution, record, &words);
+
+    if (record->outcome != TICKBOX_OUTCOME_LOST) {
+        firing->crashes = 0;
+        firing->failures += tb_outcome_is_failure(record->outcome);
     }
 
-    record.executor = run->spec->executor_name;
-    record.thread = execution->worker;
-    if (!record.thread && pthread_getname_np(pthread_self(), thread, sizeof thread) == 0)
-        record.thread = thread;
-    record.started = tb_instant_of(scheduler, run->started);
-    record.output = run->output;
-    record.exit_status = run->exit_status;
+    const tickbox_duration delay = retry_delay(&ending);
 
-    judge(run, execution, now, &record, &words);
-    conclude(run->work, run->attempt, &record);
+    /* A run that asks to come back later has not used an attempt. */
+    if (record->outcome == TICKBOX_OUTCOME_SKIPPED && delay != TICKBOX_FOREVER)
+        firing->attempts--;
+    tb_record_add(job, record, delay == TICKBOX_FOREVER || firing->is_last);
+    go_on(&ending, delay);
 }

@@ -1,231 +1,157 @@
 /*
- * Pausing. What is paused is a set of names: of jobs, and made-up ones for a group and for
- * everything, which are there so that jobs added later are paused too. Resuming a part of a whole
- * ends that for the whole, so a made-up name always means that all of its jobs are paused.
+ * Pausing and resuming. A pause touches no item: each finds out when it comes due or reaches a
+ * worker, and is then blocked until a resume plans it again.
  */
-#include "job/durable.h"
-#include "job/job.h"
+#include "job/pause.h"
+
+#include "job/one_shot.h"
+#include "job/plan.h"
 #include "util/error.h"
+#include "util/owned_table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define EVERYTHING   "[all]"
-#define GROUP_PREFIX "[group] "
+enum { MAX_NAME_LENGTH = 1024 };
 
-struct name {
-    struct tb_entry entry;
-    char text[];
+struct scope {
+    char text[sizeof "trigger " + MAX_NAME_LENGTH];
 };
 
-int tb_pause_add_name(struct tb_table *names, const char *text)
+static struct scope scope_of(const char *word, const char *name)
 {
-    const size_t size = strlen(text) + 1;
+    struct scope scope;
 
-    if (tb_table_find(names, text))
+    (void)snprintf(scope.text, sizeof scope.text, "%s %s", word, name);
+    return scope;
+}
+
+static bool has(const struct tb_table *pauses, const char *word, const char *name)
+{
+    return pauses->count > 0 && name && tb_table_find(pauses, scope_of(word, name).text);
+}
+
+bool tb_job_is_paused(const struct tb_job *job, enum tb_urgency urgency)
+{
+    static const unsigned ignored[] = {
+        [TB_URGENCY_NORMAL] = 0,
+        [TB_URGENCY_ALERT] = 1U << TICKBOX_SELECT_ALL,
+        [TB_URGENCY_URGENT] = ~0U,
+    };
+
+    return (job->paused_by & ~ignored[urgency]) != 0;
+}
+
+bool tb_name_is_paused(const struct tb_job *job, enum tb_item_kind kind, const char *name)
+{
+    return kind != TB_ITEM_RUN && has(&job->pauses, kind == TB_ITEM_KEY ? "key" : "trigger", name);
+}
+
+static void note_resume(struct tb_job *job)
+{
+    job->resumed_at = tb_jobs_now(job->jobs);
+    tb_job_plan_blocked(job);
+}
+
+void tb_pause_update(struct tb_job *job)
+{
+    const struct tb_table *const pauses = &job->jobs->pauses;
+    const unsigned old = job->paused_by;
+
+    job->paused_by = 0;
+    if (job->pauses.count > 0 && tb_table_find(&job->pauses, ""))
+        job->paused_by |= 1U << TICKBOX_SELECT_JOB;
+    if (job->spec && has(pauses, "group", job->spec->group))
+        job->paused_by |= 1U << TICKBOX_SELECT_GROUP;
+    if (pauses->count > 0 && tb_table_find(pauses, ""))
+        job->paused_by |= 1U << TICKBOX_SELECT_ALL;
+
+    if (old & ~job->paused_by)
+        note_resume(job);
+}
+
+int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused)
+{
+    struct tb_table *const pauses = job ? &job->pauses : &jobs->pauses;
+    struct tb_entry *const entry = tb_table_find(pauses, scope);
+
+    if (paused == (entry != NULL))
         return 0;
-
-    struct name *const name = malloc(sizeof *name + size);
-    if (!name)
+    if (paused && !tb_owned_table_add(pauses, scope, sizeof(struct tb_entry)))
         return -ENOMEM;
-    memcpy(name->text, text, size);
-    tb_table_add(names, &name->entry, name->text);
-    return 0; /* NOLINT(clang-analyzer-unix.Malloc): the table has it */
-}
-
-void tb_pause_free_names(struct tb_table *names)
-{
-    for (struct tb_entry *entry = tb_table_next(names, NULL), *next; entry; entry = next) {
-        next = tb_table_next(names, entry);
-        free(TB_CONTAINER(entry, struct name, entry));
+    if (!paused) {
+        tb_table_remove(pauses, entry);
+        free(entry);
     }
-    tb_table_clear(names);
-}
 
-static void set_job(struct tb_job *job, bool paused)
-{
-    if (job->paused == paused)
-        return;
-    job->paused = paused;
-    job->resumed_at = tickbox_scheduler_now(job->jobs->scheduler);
-    tb_job_plan(job);
-}
-
-int tb_pause_set(struct tb_jobs *jobs, const char *name, bool paused)
-{
-    struct tb_job *const job = tb_job_lookup(jobs, name);
-    struct tb_entry *const entry = tb_table_find(&jobs->paused, name);
-
-    if (paused && tb_pause_add_name(&jobs->paused, name) < 0)
-        return -ENOMEM;
-    if (!paused && entry) {
-        tb_table_remove(&jobs->paused, entry);
-        free(TB_CONTAINER(entry, struct name, entry));
+    if (!job) {
+        TB_LIST_EACH (link, &jobs->all)
+            tb_pause_update(tb_job_at(link));
+    } else if (*scope == '\0') {
+        tb_pause_update(job);
+    } else if (!paused) {
+        note_resume(job);
     }
-    if (job)
-        set_job(job, paused);
     return 0;
 }
 
-void tb_pause_replace(struct tb_jobs *jobs, struct tb_table *names)
-{
-    const bool any = jobs->paused.count > 0 || names->count > 0;
-
-    tb_pause_free_names(&jobs->paused);
-    jobs->paused = *names;
-    *names = (struct tb_table){0};
-    if (!any)
-        return;
-
-    TB_LIST_EACH (link, &jobs->all)
-        set_job(tb_job_at(link), tb_table_find(&jobs->paused, tb_job_at(link)->name) != NULL);
-}
-
-/* With a store, the change joins `request`, and shows when that is answered. */
-static int change(struct tb_jobs *jobs, const char *name, bool paused, struct tb_request *request)
-{
-    if (!jobs->durable)
-        return tb_pause_set(jobs, name, paused);
-    return tb_request_add(request, paused ? TICKBOX_CHANGE_PAUSE : TICKBOX_CHANGE_RESUME, name, "");
-}
-
-/* The made-up name, to free; NULL without memory. */
-static char *name_of_group(const char *group)
-{
-    char *name;
-
-    return asprintf(&name, GROUP_PREFIX "%s", group) < 0 ? NULL : name;
-}
-
-static int change_group(struct tb_jobs *jobs, const char *group, bool paused,
-                        struct tb_request *request)
-{
-    char *const name = name_of_group(group);
-    const int result = name ? change(jobs, name, paused, request) : -ENOMEM;
-
-    free(name);
-    return result;
-}
-
-static bool is_group_paused(const struct tb_jobs *jobs, const char *group)
-{
-    char *const name = group && jobs->paused.count > 0 ? name_of_group(group) : NULL;
-    const bool paused = name && tb_table_find(&jobs->paused, name);
-
-    free(name);
-    return paused;
-}
-
-void tb_pause_inherit(struct tb_job *job)
-{
-    struct tb_jobs *const jobs = job->jobs;
-    struct tb_request request = {0};
-
-    job->paused = tb_table_find(&jobs->paused, job->name) != NULL;
-    if (job->paused ||
-        !(tb_table_find(&jobs->paused, EVERYTHING) || is_group_paused(jobs, job->spec->group)))
-        return;
-
-    job->paused = true;
-    if (change(jobs, job->name, true, &request) < 0)
-        tb_log(jobs->scheduler, TICKBOX_LOG_ERROR, "out of memory: job '%s' may not stay paused",
-               job->name);
-    tb_request_post(jobs, &request);
-}
-
-static int change_job(const struct tb_job *job, bool paused, struct tb_request *request)
-{
-    const int result = change(job->jobs, job->name, paused, request);
-
-    if (result < 0 || paused || !is_group_paused(job->jobs, job->spec->group))
-        return result;
-    return change_group(job->jobs, job->spec->group, false, request);
-}
-
-/* Changes the jobs of `group`, or all for NULL, and counts them. */
-static int change_many(struct tb_jobs *jobs, const char *group, bool paused,
-                       struct tb_request *request)
+/* The jobs of `group`, or all for NULL. */
+static int count_jobs(const struct tb_jobs *jobs, const char *group)
 {
     int count = 0;
 
     TB_LIST_EACH (link, &jobs->all) {
-        const struct tb_job *const job = tb_job_at(link);
+        const struct tb_job_spec *const spec = tb_job_at(link)->spec;
 
-        if (job->removed || (group && (!job->spec->group || strcmp(job->spec->group, group) != 0)))
-            continue;
-        if (change_job(job, paused, request) < 0)
-            return -ENOMEM;
-        count++;
+        count += spec && (!group || (spec->group && strcmp(spec->group, group) == 0));
     }
     return count;
 }
 
-/* Also of groups and jobs that have gone, which would otherwise come back paused. */
-static int resume_every_name(struct tb_jobs *jobs, struct tb_request *request)
+static int set_paused(struct tb_jobs *jobs, tickbox_selection selection, const char *name,
+                      bool paused, tickbox_error *error)
 {
-    int result = 0;
-
-    for (struct tb_entry *entry = tb_table_next(&jobs->paused, NULL), *next; entry && result == 0;
-         entry = next) {
-        next = tb_table_next(&jobs->paused, entry);
-        result = change(jobs, entry->name, false, request);
-    }
-    return result;
-}
-
-static int select_and_change(struct tb_jobs *jobs, tickbox_selection selection, const char *name,
-                             bool paused, struct tb_request *request, tickbox_error *error)
-{
-    struct tb_job *job;
-    int result;
+    struct tb_request request = {0};
+    struct scope scope = {""};
+    struct tb_job *job = NULL;
+    int count = 1;
 
     if (selection == TICKBOX_SELECT_JOB) {
-        result = tb_job_find(jobs, name, &job, error);
-        if (result < 0)
-            return result;
-        result = change_job(job, paused, request) < 0 ? -ENOMEM : 1;
+        const int found = tb_job_find(jobs, name, &job, error);
+
+        if (found < 0)
+            return found;
     } else if (selection == TICKBOX_SELECT_GROUP && name) {
-        result = change_many(jobs, name, paused, request);
-        if (result == 0)
+        count = count_jobs(jobs, name);
+        if (count == 0 && !has(&jobs->pauses, "group", name))
             return tb_fail(error, -ENOENT, "no job is in group '%s'", name);
-        if (result > 0 && paused && change_group(jobs, name, true, request) < 0)
-            result = -ENOMEM;
+        scope = scope_of("group", name);
     } else if (selection == TICKBOX_SELECT_ALL) {
-        result = change_many(jobs, NULL, paused, request);
-        if (result >= 0 && !paused && resume_every_name(jobs, request) < 0)
-            result = -ENOMEM;
+        count = count_jobs(jobs, NULL);
     } else {
         return tb_fail(error, -EINVAL, "select a job, a group or everything");
     }
 
-    const bool concerns_everything = selection == TICKBOX_SELECT_ALL || !paused;
-    if (result < 0 || (concerns_everything && change(jobs, EVERYTHING, paused, request) < 0))
-        return tb_fail_memory(error);
-    return result;
-}
-
-static int set_paused(tickbox_scheduler *scheduler, tickbox_selection selection, const char *name,
-                      bool paused, tickbox_error *error)
-{
-    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
-    struct tb_request request = {0};
-
-    tb_lock(scheduler);
-    const int count = select_and_change(jobs, selection, name, paused, &request, error);
-    const int result = tb_request_finish(jobs, &request, TB_MIN(count, 0), error);
-    tb_unlock(scheduler);
+    const int result = tb_request_finish(
+        jobs, &request, jobs->backend->set_pause(jobs, job, scope.text, paused, &request), error);
     return result < 0 ? result : count;
 }
 
 int tickbox_job_pause(tickbox_scheduler *scheduler, tickbox_selection selection, const char *name,
                       tickbox_error *error)
 {
-    return set_paused(scheduler, selection, name, true, error);
+    tb_lock(scheduler);
+    const int result = set_paused(tb_jobs_of(scheduler), selection, name, true, error);
+    tb_unlock(scheduler);
+    return result;
 }
 
 int tickbox_job_resume(tickbox_scheduler *scheduler, tickbox_selection selection, const char *name,
                        tickbox_error *error)
 {
-    return set_paused(scheduler, selection, name, false, error);
+    tb_lock(scheduler);
+    const int result = set_paused(tb_jobs_of(scheduler), selection, name, false, error);
+    tb_unlock(scheduler);
+    return result;
 }

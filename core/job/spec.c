@@ -1,10 +1,13 @@
 /* The lifetime of specs and tasks, and what follows from a trigger's spec alone. */
-#include "job/job.h"
+#include "job/spec.h"
+
+#include "engine/engine.h"
 #include "time/duration.h"
 #include "util/hash.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct owned_spec {
     struct tb_job_spec spec;
@@ -68,8 +71,11 @@ static void free_spec(struct tb_deferred_call *call)
     tb_task_unref(spec->task);
     tb_executor_unref(spec->executor);
     free(spec->executor_name);
-    free(spec->on_failure);
-    free(spec->on_success);
+    for (enum tb_occasion occasion = 0; occasion < TB_OCCASIONS; occasion++) {
+        for (char **name = spec->followers[occasion]; name && *name; name++)
+            free(*name);
+        free(spec->followers[occasion]);
+    }
     free(spec->group);
     free(spec->name);
     free(owned);
@@ -87,32 +93,57 @@ void tb_job_spec_release(tickbox_scheduler *scheduler, struct tb_job_spec *spec)
         tb_defer(scheduler, &TB_CONTAINER(spec, struct owned_spec, spec)->freeing, free_spec);
 }
 
-uint64_t tb_trigger_definition(const struct tb_trigger_spec *trigger)
+bool tb_job_spec_leads(const struct tb_job_spec *spec, enum tb_occasion occasion,
+                       const char *follower)
 {
-    const uint64_t hash = tb_hash_number(tb_schedule_hash(trigger->schedule), trigger->count);
-
-    return tb_hash_number(hash, (uint64_t)trigger->jitter);
+    for (char *const *name = spec->followers[occasion]; name && *name; name++) {
+        if (strcmp(*name, follower) == 0)
+            return true;
+    }
+    return false;
 }
 
-tickbox_instant tb_trigger_planned(const char *job, const struct tb_trigger_spec *trigger,
-                                   tickbox_instant anchor, tickbox_instant nominal)
+uint64_t tb_trigger_definition(const struct tb_trigger_spec *trigger)
+{
+    const uint64_t schedule = tb_hash_number(tb_schedule_hash(trigger->schedule), trigger->count);
+    const uint64_t hash = tb_hash_number(schedule, (uint64_t)trigger->jitter);
+
+    return hash != 0 ? hash : 1;
+}
+
+uint64_t tb_jitter_seed(const char *node, const char *job, const char *trigger)
+{
+    return tb_hash_text(tb_hash_text(node ? tb_hash_text(0, node) : 0, job), trigger);
+}
+
+static bool allows(const struct tb_schedule *schedule, tickbox_instant instant)
+{
+    return instant <= tb_schedule_end(schedule) &&
+           tb_schedule_allowed_from(schedule, instant) == instant;
+}
+
+tickbox_instant tb_trigger_planned(const struct tb_trigger_spec *trigger, uint64_t seed,
+                                   tickbox_instant anchor, tickbox_instant from)
 {
     tickbox_duration range = trigger->jitter;
 
-    if (range == 0 || nominal == TICKBOX_NEVER)
-        return nominal;
+    if (range == 0 || from == TICKBOX_NEVER)
+        return from;
 
     /* A firing that the next one overtook would count as missed. */
     if (tb_schedule_mode(trigger->schedule) == TICKBOX_FIXED_RATE) {
-        const tickbox_instant next = tb_schedule_next(trigger->schedule, anchor, nominal);
+        const tickbox_instant next = tb_schedule_next(trigger->schedule, anchor, from);
 
-        if (next < tb_add(nominal, range))
-            range = next - nominal;
+        if (next < tb_add(from, range))
+            range = next - from;
     }
 
-    const uint64_t hash =
-        tb_hash_number(tb_hash_text(tb_hash_text(0, job), trigger->name), (uint64_t)nominal);
-    return tb_add(nominal, (tickbox_duration)(hash % (uint64_t)range));
+    /* Halving keeps firings spread over the time that is allowed. */
+    tickbox_duration delay =
+        (tickbox_duration)(tb_hash_number(seed, (uint64_t)from) % (uint64_t)range);
+    while (delay > 0 && !allows(trigger->schedule, tb_add(from, delay)))
+        delay = delay < TICKBOX_SECOND ? 0 : delay / 2;
+    return tb_add(from, delay);
 }
 
 void tb_trigger_describe(const struct tb_trigger_spec *trigger, struct tb_text *text)

@@ -103,6 +103,38 @@ tickbox_instant tb_schedule_first(const struct tb_schedule *schedule, tickbox_in
     return tb_schedule_next(schedule, *anchor, tb_add(now, -1));
 }
 
+tickbox_instant tb_schedule_allowed_from(const struct tb_schedule *schedule, tickbox_instant from)
+{
+    if (schedule->rule != TB_RULE_WINDOW && schedule->exclusions.count == 0)
+        return from;
+
+    /* Time is left out in whole seconds, so this fires in exactly the seconds that are allowed. */
+    const struct tb_schedule every_second = {
+        .rule = schedule->rule == TB_RULE_WINDOW ? TB_RULE_WINDOW : TB_RULE_ELAPSED,
+        .zone = schedule->zone,
+        .exclusions = schedule->exclusions,
+        .start = TB_FIRST_INSTANT,
+        .end = TB_LAST_INSTANT,
+        .period.elapsed = TICKBOX_SECOND,
+        .window = schedule->window,
+    };
+    const tickbox_instant second = tb_second_of(from) * TICKBOX_SECOND;
+    const tickbox_instant allowed = tb_schedule_next(&every_second, second, second - 1);
+
+    return TB_MAX(allowed, from);
+}
+
+tickbox_instant tb_schedule_end(const struct tb_schedule *schedule)
+{
+    return schedule->end;
+}
+
+bool tb_schedule_is_free_interval(const struct tb_schedule *schedule)
+{
+    return (schedule->rule == TB_RULE_ELAPSED || schedule->rule == TB_RULE_CALENDAR) &&
+           !schedule->has_start;
+}
+
 uint64_t tb_schedule_phase_hash(const struct tb_schedule *schedule)
 {
     const int64_t parts[] = {

@@ -75,6 +75,15 @@ tickbox_instant tb_schedule_next(const struct tb_schedule *schedule, tickbox_ins
 uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant anchor,
                           tickbox_instant *position, tickbox_instant until, uint64_t limit);
 
+/* The first instant from `from` on that neither its window nor a calendar leaves out; or never. */
+tickbox_instant tb_schedule_allowed_from(const struct tb_schedule *schedule, tickbox_instant from);
+
+/* Its `end`, or an instant that never comes. */
+tickbox_instant tb_schedule_end(const struct tb_schedule *schedule);
+
+/* Whether it is an `every` that counts from its anchor, and not from a `start` or a window. */
+bool tb_schedule_is_free_interval(const struct tb_schedule *schedule);
+
 /* The same for schedules that mean the same, in every release: stores keep it. */
 uint64_t tb_schedule_hash(const struct tb_schedule *schedule);
 

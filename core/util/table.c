@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GROWTH = 4 };
+enum {
+    GROWTH = 4,
+    KEPT_BUCKETS = 16384, /* a larger table gives its memory back when it is empty */
+};
 
 static struct tb_entry *first_in(const struct tb_table *table, uint64_t hash)
 {
@@ -71,7 +74,8 @@ void tb_table_remove(struct tb_table *table, struct tb_entry *entry)
     while (*place != entry)
         place = &(*place)->next;
     *place = entry->next;
-    table->count--;
+    if (--table->count == 0 && table->mask >= KEPT_BUCKETS)
+        tb_table_clear(table);
 }
 
 struct tb_entry *tb_table_next(const struct tb_table *table, const struct tb_entry *entry)

@@ -319,6 +319,16 @@ int tickbox_run_fail_for_good(tickbox_run *run, const char *format, ...) TICKBOX
 /* The same, for a run that has nothing to do. It ends `skipped`, with no retry and no follower. */
 int tickbox_run_skip(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
+/* The same, for a run that is to come back after `delay`, without having used an attempt. */
+int tickbox_run_postpone(tickbox_run *run, tickbox_duration delay, const char *format, ...)
+    TICKBOX_PRINTF(3, 4);
+
+/* Should this attempt fail and be retried, the retry comes no sooner than after `delay`. */
+int tickbox_run_retry_after(tickbox_run *run, tickbox_duration delay);
+
+/* The record of the run that this one follows, whose data it has; or NULL. */
+const struct tickbox_record *tickbox_run_parent(const tickbox_run *run);
+
 /*
  * The run's data: the job's as it was when the run began, under that of its trigger or one-shot,
  * under its own changes. What these two return lives until the run next changes its data.

@@ -1,6 +1,7 @@
 /* Listeners: each has a bounded queue and a thread of its own, so that none can delay a job. */
+#include "event/listeners.h"
+
 #include "engine/thread.h"
-#include "job/job.h"
 #include "util/error.h"
 
 #include <stdlib.h>
@@ -29,7 +30,7 @@ struct queue {
 
 struct listener {
     struct tb_link link;
-    struct tb_jobs *jobs;
+    struct tb_listeners *listeners;
     unsigned events; /* 0 once it is removed */
     tickbox_listener *function;
     void *argument;
@@ -54,17 +55,17 @@ static struct listener *listener_at(struct tb_link *link)
 
 static void set_behind(struct listener *listener, bool behind)
 {
-    struct tb_jobs *const jobs = listener->jobs;
+    struct tb_listeners *const listeners = listener->listeners;
 
     if (listener->behind == behind)
         return;
     listener->behind = behind;
     if (behind) {
-        jobs->events.undelivered++;
-        jobs->scheduler->holds++;
+        listeners->behind++;
+        tb_engine_take_hold(listeners->scheduler);
     } else {
-        jobs->events.undelivered--;
-        tb_engine_release_hold(jobs->scheduler);
+        listeners->behind--;
+        tb_engine_release_hold(listeners->scheduler);
     }
 }
 
@@ -74,18 +75,18 @@ static void deliver(struct listener *listener)
     const struct queue batch = listener->waiting;
 
     listener->waiting = (struct queue){0};
-    tb_unlock(listener->jobs->scheduler);
+    tb_unlock(listener->listeners->scheduler);
     for (size_t i = 0; i < batch.count; i++) {
         listener->function(batch.events[i]->kind, &batch.events[i]->record, listener->argument);
         tb_event_unref(batch.events[i]);
     }
     free(batch.events);
-    tb_lock(listener->jobs->scheduler);
+    tb_lock(listener->listeners->scheduler);
 
     listener->bytes -= batch.bytes;
     listener->stalled &= listener->waiting.count > 0;
     set_behind(listener, listener->waiting.count > 0);
-    (void)pthread_cond_broadcast(&listener->jobs->events.delivered);
+    (void)pthread_cond_broadcast(&listener->listeners->delivered);
 }
 
 static void destroy_listener(struct tb_deferred_call *call)
@@ -101,7 +102,7 @@ static void destroy_listener(struct tb_deferred_call *call)
 /* Drops the lock. */
 static void end_if_removed(struct listener *listener)
 {
-    tickbox_scheduler *const scheduler = listener->jobs->scheduler;
+    tickbox_scheduler *const scheduler = listener->listeners->scheduler;
 
     if (listener->events != 0 || listener->behind || listener->has_thread)
         return;
@@ -113,7 +114,7 @@ static void end_if_removed(struct listener *listener)
 static void listener_main(void *argument)
 {
     struct listener *const listener = argument;
-    tickbox_scheduler *const scheduler = listener->jobs->scheduler;
+    tickbox_scheduler *const scheduler = listener->listeners->scheduler;
 
     while (listener->behind || (listener->events != 0 && !scheduler->quitting)) {
         if (!listener->behind) {
@@ -137,7 +138,7 @@ static bool enqueue(struct listener *listener, struct tb_event *event)
     const size_t limit = event->kind == TICKBOX_EVENT_RECORD ? MAX_BYTES : MAX_CHATTER_BYTES;
 
     /* A simulation must tell everything, and its listener cannot stall. */
-    if (listener->bytes >= limit && !listener->jobs->scheduler->run_time_model)
+    if (listener->bytes >= limit && !listener->listeners->scheduler->run_time_model)
         return false;
 
     if (queue->count == queue->capacity) {
@@ -159,22 +160,22 @@ static bool enqueue(struct listener *listener, struct tb_event *event)
 
 static void wake_or_start(struct listener *listener)
 {
-    tickbox_scheduler *const scheduler = listener->jobs->scheduler;
+    tickbox_scheduler *const scheduler = listener->listeners->scheduler;
 
     if (!listener->has_thread && !listener->delivering && scheduler->started &&
         !scheduler->threadless)
         listener->has_thread = tb_thread_start(scheduler, "listener", listener_main, listener) == 0;
 
-    /* If there is no thread to be had, the loop delivers, which beats losing the event. */
+    /* If no thread can be started, the loop delivers, so that the event is not lost. */
     if (!listener->has_thread)
         tb_loop_wake(scheduler);
     else if (!listener->gathering)
         tb_wake(scheduler, &listener->sleeper);
 }
 
-void tb_listeners_send(struct tb_jobs *jobs, struct tb_event *event)
+void tb_listeners_send(struct tb_listeners *listeners, struct tb_event *event)
 {
-    TB_LIST_EACH (link, &jobs->events.listeners) {
+    TB_LIST_EACH (link, &listeners->all) {
         struct listener *const listener = listener_at(link);
 
         if (!(listener->events & event->kind))
@@ -182,13 +183,29 @@ void tb_listeners_send(struct tb_jobs *jobs, struct tb_event *event)
         if (enqueue(listener, event))
             wake_or_start(listener);
         else
-            jobs->scheduler->dropped_events++;
+            tb_engine_count_dropped_event(listeners->scheduler);
     }
 }
 
-static struct listener *first_far_behind(const struct tb_jobs *jobs)
+int tb_listeners_announce(struct tb_listeners *listeners, tickbox_event kind,
+                          const tickbox_record *record)
 {
-    TB_LIST_EACH (link, &jobs->events.listeners) {
+    if (!(listeners->wanted & kind))
+        return 0;
+
+    struct tb_event *const event = tb_event_new(kind, record);
+    if (!event) {
+        tb_engine_count_dropped_event(listeners->scheduler);
+        return -ENOMEM;
+    }
+    tb_listeners_send(listeners, event);
+    tb_event_unref(event);
+    return 0;
+}
+
+static struct listener *first_far_behind(const struct tb_listeners *listeners)
+{
+    TB_LIST_EACH (link, &listeners->all) {
         struct listener *const listener = listener_at(link);
 
         if (listener->bytes >= FAR_BEHIND_BYTES && listener->has_thread && !listener->stalled)
@@ -197,25 +214,25 @@ static struct listener *first_far_behind(const struct tb_jobs *jobs)
     return NULL;
 }
 
-void tb_listeners_yield(struct tb_jobs *jobs)
+void tb_listeners_yield(struct tb_listeners *listeners)
 {
-    if (!first_far_behind(jobs))
+    if (!first_far_behind(listeners))
         return;
 
     const int64_t limit = tb_wait_limit(PATIENCE);
 
-    while (first_far_behind(jobs) && tb_wait(jobs->scheduler, &jobs->events.delivered, limit))
+    while (first_far_behind(listeners) && tb_wait(listeners->scheduler, &listeners->delivered, limit))
         continue;
-    for (struct listener *listener; (listener = first_far_behind(jobs));)
+    for (struct listener *listener; (listener = first_far_behind(listeners));)
         listener->stalled = true;
 }
 
-static struct listener *first_for_loop(const struct tb_jobs *jobs)
+static struct listener *first_for_loop(const struct tb_listeners *listeners)
 {
-    if (jobs->events.undelivered == 0)
+    if (listeners->behind == 0)
         return NULL;
 
-    TB_LIST_EACH (link, &jobs->events.listeners) {
+    TB_LIST_EACH (link, &listeners->all) {
         struct listener *const listener = listener_at(link);
 
         if (listener->behind && !listener->has_thread && !listener->delivering)
@@ -226,16 +243,16 @@ static struct listener *first_for_loop(const struct tb_jobs *jobs)
 
 bool tb_listeners_need_loop(const tickbox_scheduler *scheduler)
 {
-    return first_for_loop(tb_jobs_of(scheduler)) != NULL;
+    return first_for_loop(scheduler->layers.listeners) != NULL;
 }
 
 void tb_listeners_deliver(tickbox_scheduler *scheduler)
 {
-    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+    struct tb_listeners *const listeners = scheduler->layers.listeners;
 
     /* Each takes one turn, so that this ends while workers go on making events. */
-    for (size_t turns = jobs->events.undelivered; turns > 0; turns--) {
-        struct listener *const listener = first_for_loop(jobs);
+    for (size_t turns = listeners->behind; turns > 0; turns--) {
+        struct listener *const listener = first_for_loop(listeners);
 
         if (!listener)
             break;
@@ -243,46 +260,56 @@ void tb_listeners_deliver(tickbox_scheduler *scheduler)
         deliver(listener);
         listener->delivering = false;
         tb_list_remove(&listener->link);
-        tb_list_append(&jobs->events.listeners, &listener->link);
+        tb_list_append(&listeners->all, &listener->link);
         end_if_removed(listener);
     }
 }
 
-void tb_listeners_dismiss(struct tb_jobs *jobs)
+void tb_listeners_dismiss(tickbox_scheduler *scheduler)
 {
-    TB_LIST_EACH (link, &jobs->events.listeners)
-        tb_wake(jobs->scheduler, &listener_at(link)->sleeper);
+    const struct tb_listeners *const listeners = scheduler->layers.listeners;
+
+    TB_LIST_EACH (link, &listeners->all)
+        tb_wake(listeners->scheduler, &listener_at(link)->sleeper);
 }
 
-void tb_listeners_free(struct tb_jobs *jobs)
+void tb_listeners_init(struct tb_listeners *listeners, tickbox_scheduler *scheduler)
 {
-    for (struct tb_link *link; (link = tb_list_take(&jobs->events.listeners));)
+    *listeners = (struct tb_listeners){.scheduler = scheduler, .delivered = PTHREAD_COND_INITIALIZER};
+    tb_list_init(&listeners->all);
+    scheduler->layers.listeners = listeners;
+}
+
+void tb_listeners_free(struct tb_listeners *listeners)
+{
+    for (struct tb_link *link; (link = tb_list_take(&listeners->all));)
         destroy_listener(&listener_at(link)->destruction);
+    (void)pthread_cond_destroy(&listeners->delivered);
 }
 
-static struct listener *find(const struct tb_jobs *jobs, const char *name)
+static struct listener *find(const struct tb_listeners *listeners, const char *name)
 {
-    TB_LIST_EACH (link, &jobs->events.listeners) {
+    TB_LIST_EACH (link, &listeners->all) {
         if (listener_at(link)->events != 0 && strcmp(listener_at(link)->name, name) == 0)
             return listener_at(link);
     }
     return NULL;
 }
 
-static void update_wanted(struct tb_jobs *jobs)
+static void update_wanted(struct tb_listeners *listeners)
 {
     unsigned wanted = 0;
 
-    TB_LIST_EACH (link, &jobs->events.listeners)
+    TB_LIST_EACH (link, &listeners->all)
         wanted |= listener_at(link)->events;
-    jobs->events.wanted = wanted;
+    listeners->wanted = wanted;
 }
 
 int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name, unsigned events,
                                   tickbox_listener *listener, void *argument,
                                   tickbox_destructor *destroy)
 {
-    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+    struct tb_listeners *const listeners = scheduler->layers.listeners;
 
     if (!name || !listener || events == 0 || events & ~(unsigned)ALL_EVENTS)
         return -EINVAL;
@@ -293,7 +320,7 @@ int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name
         return -ENOMEM;
 
     *added = (struct listener){
-        .jobs = jobs,
+        .listeners = listeners,
         .events = events,
         .function = listener,
         .argument = argument,
@@ -303,10 +330,10 @@ int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name
     memcpy(added->name, name, name_size);
 
     tb_lock(scheduler);
-    const int result = scheduler->shutting_down ? -ESHUTDOWN : find(jobs, name) ? -EEXIST : 0;
+    const int result = scheduler->shutting_down ? -ESHUTDOWN : find(listeners, name) ? -EEXIST : 0;
     if (result == 0) {
-        tb_list_append(&jobs->events.listeners, &added->link);
-        update_wanted(jobs);
+        tb_list_append(&listeners->all, &added->link);
+        update_wanted(listeners);
     }
     tb_unlock(scheduler);
 
@@ -317,16 +344,16 @@ int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name
 
 int tickbox_listener_remove(tickbox_scheduler *scheduler, const char *name)
 {
-    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+    struct tb_listeners *const listeners = scheduler->layers.listeners;
 
     if (!name)
         return -EINVAL;
 
     tb_lock(scheduler);
-    struct listener *const listener = find(jobs, name);
+    struct listener *const listener = find(listeners, name);
     if (listener) {
         listener->events = 0;
-        update_wanted(jobs);
+        update_wanted(listeners);
         tb_wake(scheduler, &listener->sleeper);
         end_if_removed(listener);
     }

@@ -1,0 +1,69 @@
+/* Making events. */
+#include "event/event.h"
+
+#include "util/basics.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *tickbox_outcome_name(tickbox_outcome outcome)
+{
+    static const char *const names[] = {
+        [TICKBOX_OUTCOME_OK] = "ok",
+        [TICKBOX_OUTCOME_FAILED] = "failed",
+        [TICKBOX_OUTCOME_TIMED_OUT] = "timed-out",
+        [TICKBOX_OUTCOME_CRASHED] = "crashed",
+        [TICKBOX_OUTCOME_CANCELLED] = "cancelled",
+        [TICKBOX_OUTCOME_SKIPPED] = "skipped",
+        [TICKBOX_OUTCOME_MISSED] = "missed",
+        [TICKBOX_OUTCOME_LOST] = "lost",
+    };
+
+    return (size_t)outcome < TB_COUNT(names) ? names[outcome] : "unknown";
+}
+
+struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record)
+{
+    tickbox_record copy = *record;
+    const char **const strings[] = {&copy.id,      &copy.job,      &copy.key,
+                                    &copy.trigger, &copy.executor, &copy.thread,
+                                    &copy.node,    &copy.cause,    &copy.output};
+    size_t sizes[TB_COUNT(strings)];
+    size_t size = sizeof(struct tb_event);
+
+    for (size_t i = 0; i < TB_COUNT(strings); i++) {
+        sizes[i] = *strings[i] ? strlen(*strings[i]) + 1 : 0;
+        size += sizes[i];
+    }
+
+    struct tb_event *const event = malloc(size);
+    if (!event)
+        return NULL;
+
+    char *place = event->strings;
+    for (size_t i = 0; i < TB_COUNT(strings); i++) {
+        if (*strings[i])
+            *strings[i] = memcpy(place, *strings[i], sizes[i]);
+        place += sizes[i];
+    }
+    atomic_init(&event->references, 1);
+    event->size = size;
+    event->sequence = 0;
+    event->kind = kind;
+    event->is_final = false;
+    event->record = copy;
+    return event;
+}
+
+struct tb_event *tb_event_ref(struct tb_event *event)
+{
+    if (event)
+        atomic_fetch_add(&event->references, 1);
+    return event;
+}
+
+void tb_event_unref(struct tb_event *event)
+{
+    if (event && atomic_fetch_sub(&event->references, 1) == 1)
+        free(event);
+}

@@ -1,0 +1,46 @@
+/* A snapshot of jobs, taken under the lock and looked at without it. No lock may be held. */
+#ifndef TB_INSPECT_SURVEY_H
+#define TB_INSPECT_SURVEY_H
+
+#include "job/spec.h"
+
+/* All of it lives until the visitor returns. */
+struct tb_job_view {
+    tickbox_job_status status;     /* without `schedule`, which is costly */
+    const struct tb_job_spec *spec; /* NULL for an orphan. Its triggers are not the ones that count */
+    const struct tb_trigger_spec *const *triggers;
+    size_t trigger_count;
+
+    /* The trigger whose run has waited longest, paused time aside; or NULL. */
+    const struct tb_trigger_spec *longest_waiting;
+    tickbox_instant waiting_since;
+
+    const char *executor_reason; /* why its executor holds back its first run; or NULL */
+    unsigned paused_by;          /* a bit for each tickbox_selection */
+    bool is_unserved;            /* one-shots are due, and no live node has the job */
+};
+
+/* What holds for all jobs. */
+struct tb_survey {
+    const struct tb_zone *zone;
+    tickbox_instant now;
+    bool down; /* the store is only looked at, and no scheduler is running */
+};
+
+typedef void tb_view_visitor(const struct tb_survey *survey, const struct tb_job_view *view,
+                             void *argument);
+
+/* Shows one job or, for NULL, all. Fails with -ENOENT or -ENOMEM. */
+int tb_survey_jobs(tickbox_scheduler *scheduler, const char *job, tb_view_visitor *visit,
+                   void *argument, tickbox_error *error);
+
+/* Whether a trigger's run has waited for the job's `max_wait`, left-out time aside. */
+bool tb_view_has_waited_too_long(const struct tb_job_view *view, tickbox_instant now);
+
+/* Lets a store catch up with recent changes, unless it is slow to. A survey does this itself. */
+void tb_survey_settle(tickbox_scheduler *scheduler);
+
+/* A reference to the zone of times in sentences. */
+struct tb_zone *tb_survey_zone(tickbox_scheduler *scheduler);
+
+#endif

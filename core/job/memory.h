@@ -1,0 +1,13 @@
+/* The backend of a scheduler without a store: everything stays in memory, and happens at once. */
+#ifndef TB_JOB_MEMORY_H
+#define TB_JOB_MEMORY_H
+
+#include "job/backend.h"
+
+/* Makes it the backend of `jobs`. Needs no lock. */
+int tb_memory_open(struct tb_jobs *jobs);
+
+/* Whether a record is among those that the filter selects, whatever its limit. */
+bool tb_record_matches(const tickbox_record *record, const struct tb_record_filter *filter);
+
+#endif

@@ -1,0 +1,168 @@
+/* What a cursor does about the firings that it is late for. */
+#include "job/misfire.h"
+
+#include "job/pause.h"
+#include "job/record.h"
+#include "util/hash.h"
+
+#include <stdio.h>
+
+uint64_t tb_backlog(const struct tb_item *item, tickbox_instant now)
+{
+    const struct tb_cursor *const cursor = item->cursor;
+    const struct tb_trigger_spec *const trigger = cursor->trigger;
+    const uint64_t most = trigger->count > 0 ? trigger->count - cursor->fired : UINT64_MAX;
+    tickbox_instant position = cursor->nominal;
+    uint64_t past = 1;
+
+    if (tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_RATE)
+        return past;
+
+    while (past < most) {
+        position = tb_schedule_next(trigger->schedule, cursor->anchor, position);
+        if (position > now || tb_cursor_jitter(item, position) > now)
+            break;
+
+        /* Those that are past whatever their jitter need not be visited. */
+        past++;
+        if (position < now - trigger->jitter)
+            past += tb_schedule_skip(trigger->schedule, cursor->anchor, &position,
+                                     now - trigger->jitter, most - past);
+    }
+    return past;
+}
+
+/* The reason that the item's next firing is only about to start now. The earliest one counts. */
+static const char *miss_cause(const struct tb_item *item, tickbox_instant noticed,
+                              tickbox_instant now)
+{
+    static const char *const delays[] = {
+        [TB_DELAY_LEFT_OUT] = "it would have started in time that its trigger leaves out",
+        [TB_DELAY_NODE_GONE] = "the node that had claimed it went away",
+        [TB_DELAY_UNDEFINED] = "no running scheduler had its trigger",
+        [TB_DELAY_LOCK] = "it waited for a lock",
+    };
+    const struct tb_job *const job = item->job;
+    const struct tb_jobs *const jobs = job->jobs;
+    const tickbox_instant due = item->due;
+
+    if (due < jobs->served_since)
+        return "the scheduler was not running";
+    if (due < job->resumed_at || tb_item_is_paused(item))
+        return "the job was paused";
+    if (due < jobs->clock_set_at)
+        return "the clock was set forward";
+    if (due < jobs->backend_healed_at)
+        return "the store was failing";
+    if (item->cursor->delay != TB_DELAY_NONE)
+        return delays[item->cursor->delay];
+    if (job->running > 0 || job->last_ended - due > now - job->last_ended)
+        return "an earlier run had not finished";
+    if (now - noticed >= noticed - due)
+        return "no worker was free";
+    return "the machine was suspended or the scheduler held up";
+}
+
+/* The first instant from `now` on at which a run of the trigger may start. */
+static tickbox_instant earliest_start(const struct tb_trigger_spec *trigger, tickbox_instant now)
+{
+    const tickbox_instant since = TB_MAX(now - trigger->grace, 0);
+
+    return TB_MAX(tb_schedule_allowed_from(trigger->schedule, since), now);
+}
+
+static bool is_past_end(const struct tb_trigger_spec *trigger, tickbox_instant start)
+{
+    return start == TICKBOX_NEVER ||
+           start > tb_add(tb_schedule_end(trigger->schedule), trigger->grace);
+}
+
+bool tb_apply_misfire(struct tb_item *item, tickbox_instant noticed, tickbox_instant now)
+{
+    static const char *const policies[] = {
+        [TB_MISFIRE_RUN_ONCE] = "misfire = run-once",
+        [TB_MISFIRE_SKIP] = "misfire = skip",
+        [TB_MISFIRE_RUN_ALL] = "more than max_catch_up",
+    };
+    struct tb_cursor *const cursor = item->cursor;
+    const struct tb_trigger_spec *const trigger = cursor->trigger;
+    const tickbox_instant oldest = item->due;
+    const uint64_t past = tb_backlog(item, now);
+
+    if (past == 1 && now - oldest <= trigger->grace)
+        return true;
+
+    const char *const reason = miss_cause(item, noticed, now);
+    const bool has_ended = is_past_end(trigger, earliest_start(trigger, now));
+    const bool runs_all = trigger->misfire == TB_MISFIRE_RUN_ALL && !has_ended;
+    const uint64_t missed = past - TB_MIN(past, runs_all ? TB_MAX(trigger->max_catch_up, 1) : 1);
+
+    if (missed > 0) {
+        tickbox_instant position = cursor->nominal;
+
+        cursor->fired += tb_schedule_skip(trigger->schedule, cursor->anchor, &position, now, missed);
+        tb_cursor_set_next(item, position);
+    }
+
+    const bool too_late =
+        has_ended || (trigger->misfire == TB_MISFIRE_SKIP && now - item->due > trigger->grace);
+    if (missed + too_late > 0) {
+        char cause[128];
+
+        (void)snprintf(cause, sizeof cause, "%s (%s)", reason,
+                       has_ended ? "no run starts after its end" : policies[trigger->misfire]);
+        tb_record_unstarted(item, tb_hash_number(tb_item_next_id(item), missed), oldest,
+                            missed + too_late, TICKBOX_OUTCOME_MISSED, cause);
+    }
+    if (too_late)
+        tb_cursor_consume(item, now, false);
+    return !too_late;
+}
+
+bool tb_avoid_left_out_time(struct tb_item *item, tickbox_instant now)
+{
+    struct tb_cursor *const cursor = item->cursor;
+    struct tb_open_firing *const retry = tb_item_next_retry(item);
+
+    /* A firing's own time is always an allowed one. */
+    if (!cursor->trigger || (!retry && now - item->due <= cursor->trigger->grace))
+        return false;
+
+    const tickbox_instant start = earliest_start(cursor->trigger, now);
+
+    /* tb_apply_misfire() drops a firing that could only start after the end. */
+    if (start == now || (!retry && is_past_end(cursor->trigger, start)))
+        return false;
+
+    if (!retry) {
+        cursor->not_before =
+            cursor->trigger->misfire == TB_MISFIRE_SKIP ? start : tb_cursor_jitter(item, start);
+    } else if (start != TICKBOX_NEVER) {
+        retry->due = start;
+    } else {
+        tb_record_unstarted(item, retry->id, retry->planned, 1, TICKBOX_OUTCOME_CANCELLED,
+                            "its trigger leaves out all the time that is to come");
+        tb_item_close_firing(item, retry);
+    }
+    if (cursor->delay == TB_DELAY_NONE)
+        cursor->delay = TB_DELAY_LEFT_OUT;
+    return true;
+}
+
+bool tb_jitter_catch_up(struct tb_item *item, tickbox_instant noticed)
+{
+    struct tb_cursor *const cursor = item->cursor;
+    const struct tb_trigger_spec *const trigger = cursor->trigger;
+
+    if (!trigger || trigger->jitter == 0 || trigger->misfire == TB_MISFIRE_SKIP ||
+        noticed - item->due <= trigger->grace)
+        return false;
+
+    /* It gets one delay, and none if it only waited for the job's own runs. */
+    if (cursor->not_before != 0 || cursor->catching_up || !tb_list_is_empty(&item->firings) ||
+        item->job->last_ended > item->due)
+        return false;
+
+    cursor->not_before = tb_cursor_jitter(item, noticed);
+    return true;
+}

@@ -1,0 +1,208 @@
+/*
+ * The state machine of an item between its runs. Planning takes it from any state to resting, and
+ * from there to one of the others:
+ *
+ *     resting -+-> sleeping    its next run is not due yet
+ *              +-> blocked     it is due, and paused or behind another run
+ *              `-> queued      it is due, and its run has been submitted
+ */
+#include "job/plan.h"
+
+#include "job/backend.h"
+#include "job/misfire.h"
+#include "job/pause.h"
+#include "job/run.h"
+
+/* A firing that was in progress during this many crashes in a row may be their cause. */
+enum { CRASHES_OF_A_SUSPECT = 2 };
+
+#define OUT_OF_MEMORY_DELAY TICKBOX_SECOND
+
+void tb_item_set_state(struct tb_item *item, enum tb_item_state state)
+{
+    struct tb_job *const job = item->job;
+
+    assert(state == TB_ITEM_RESTING || item->state == TB_ITEM_RESTING);
+    switch (item->state) {
+    case TB_ITEM_RESTING:
+        break;
+    case TB_ITEM_SLEEPING:
+        tb_alarm_set(job->jobs->scheduler, &item->alarm, TICKBOX_NEVER);
+        tb_heap_remove(&job->sleeping, &item->heap_place);
+        break;
+    case TB_ITEM_BLOCKED:
+        tb_list_remove(&item->wait_link);
+        job->blocked_count--;
+        break;
+    case TB_ITEM_QUEUED:
+        tb_list_remove(&item->wait_link);
+        job->queued_count--;
+        break;
+    }
+
+    item->state = state;
+    if (state == TB_ITEM_BLOCKED) {
+        tb_list_append(&job->blocked, &item->wait_link);
+        job->blocked_count++;
+    } else if (state == TB_ITEM_QUEUED) {
+        tb_list_append(&job->queued, &item->wait_link);
+        job->queued_count++;
+    }
+}
+
+/* Keeps the job's counts in step with the item, so that its status needs no walk. */
+static void count(struct tb_item *item, bool is_pending_key, bool is_retrying)
+{
+    item->job->pending_keys += (size_t)is_pending_key - (size_t)item->counts_as_key;
+    item->job->retrying += (size_t)is_retrying - (size_t)item->counts_as_retry;
+    item->counts_as_key = is_pending_key;
+    item->counts_as_retry = is_retrying;
+}
+
+void tb_item_leave_plan(struct tb_item *item)
+{
+    tb_job_run_withdraw(item);
+    tb_item_set_state(item, TB_ITEM_RESTING);
+    count(item, false, false);
+}
+
+bool tb_item_is_halted(const struct tb_item *item)
+{
+    const struct tb_jobs *const jobs = item->job->jobs;
+
+    return !jobs->scheduler->started || jobs->scheduler->shutting_down || jobs->down ||
+           !tb_job_is_active(item->job) || tb_item_is_paused(item) || !jobs->backend->may_run(item);
+}
+
+bool tb_item_is_suspect(const struct tb_item *item)
+{
+    const struct tb_open_firing *const retry = tb_item_next_retry(item);
+
+    return retry && retry->crashes >= CRASHES_OF_A_SUSPECT;
+}
+
+/* Whether its next run has to wait for another of its own. A key never overlaps itself. */
+static bool waits_for_itself(const struct tb_item *item)
+{
+    return item->predecessor ||
+           (item->running > 0 && (item->kind != TB_ITEM_TRIGGER || item->cursor->catching_up));
+}
+
+bool tb_item_may_start(const struct tb_item *item)
+{
+    if (item->job->running_old > 0 || waits_for_itself(item) || tb_item_is_halted(item))
+        return false;
+
+    /* Suspects run one at a time, so that the next crash singles out the one that causes it. */
+    return item->job->jobs->running_suspects == 0 || !tb_item_is_suspect(item);
+}
+
+static void sleep_until(struct tb_item *item, tickbox_instant due)
+{
+    tickbox_scheduler *const scheduler = item->job->jobs->scheduler;
+
+    tb_item_set_state(item, TB_ITEM_SLEEPING);
+    tb_alarm_set(scheduler, &item->alarm, tb_elapsed_of(scheduler, due));
+    if (item->kind != TB_ITEM_TRIGGER)
+        tb_heap_add(&item->job->sleeping, due, &item->heap_place);
+}
+
+/* Brings it to rest, and returns when its next run is due. If that is never, it may be gone. */
+static tickbox_instant rest(struct tb_item *item)
+{
+    const struct tb_job *const job = item->job;
+
+    tb_assert_locked(job->jobs->scheduler);
+    if (item->queued && item->queued->version == job->version && tb_item_may_start(item))
+        return TICKBOX_NEVER;
+
+    tb_job_run_withdraw(item);
+    tb_item_set_state(item, TB_ITEM_RESTING);
+
+    const tickbox_instant due = tb_item_due(item);
+
+    count(item, item->kind == TB_ITEM_KEY && due != TICKBOX_NEVER, tb_item_next_retry(item) != NULL);
+    return job->jobs->backend->keeps_in_memory(item) ? due : TICKBOX_NEVER;
+}
+
+void tb_item_plan(struct tb_item *item)
+{
+    const tickbox_instant due = rest(item);
+
+    if (due != TICKBOX_NEVER)
+        sleep_until(item, due);
+}
+
+static bool is_put_off(struct tb_item *item, tb_elapsed now)
+{
+    const tickbox_scheduler *const scheduler = item->job->jobs->scheduler;
+
+    return item->cursor &&
+           (tb_avoid_left_out_time(item, tb_instant_of(scheduler, now)) ||
+            tb_jitter_catch_up(item, tb_instant_of(scheduler, TB_MIN(item->noticed, now))));
+}
+
+void tb_item_advance(struct tb_item *item, tb_elapsed now)
+{
+    const struct tb_jobs *const jobs = item->job->jobs;
+    const tickbox_instant due = rest(item);
+
+    if (due == TICKBOX_NEVER)
+        return;
+
+    if (tb_elapsed_of(jobs->scheduler, due) > now) {
+        sleep_until(item, due);
+    } else if (!tb_item_may_start(item)) {
+        tb_item_set_state(item, TB_ITEM_BLOCKED);
+    } else if (is_put_off(item, now)) {
+        jobs->backend->item_changed(item);
+        tb_item_plan(item);
+    } else if (tb_job_run_submit(item, now) < 0) {
+        tb_log(jobs->scheduler, TICKBOX_LOG_ERROR, "job '%s' is delayed: out of memory",
+               item->job->name);
+        sleep_until(item, tb_instant_of(jobs->scheduler, now + OUT_OF_MEMORY_DELAY));
+    }
+}
+
+void tb_item_ring(struct tb_alarm *alarm)
+{
+    struct tb_item *const item = TB_CONTAINER(alarm, struct tb_item, alarm);
+    struct tb_job *const job = item->job;
+
+    tb_item_advance(item, tb_now(job->jobs->scheduler));
+    tb_job_free_if_unused(job);
+}
+
+void tb_job_plan_blocked(struct tb_job *job)
+{
+    /* Planning takes each out of the list, and never blocks one. */
+    while (!tb_list_is_empty(&job->blocked))
+        tb_item_plan(tb_waiting_item_at(job->blocked.next));
+}
+
+void tb_job_plan_waiting(struct tb_job *job)
+{
+    TB_LIST_EACH (link, &job->queued)
+        tb_item_plan(tb_waiting_item_at(link));
+    tb_job_plan_blocked(job);
+}
+
+/* Planning an item may free it, and with it plan and free its successor. */
+static void plan_each(struct tb_link *items)
+{
+    struct tb_link unplanned;
+
+    tb_list_init(&unplanned);
+    tb_list_splice(&unplanned, items);
+    for (struct tb_link *link; (link = tb_list_take(&unplanned));) {
+        tb_list_append(items, link);
+        tb_item_plan(tb_item_at(link));
+    }
+}
+
+void tb_job_plan_all(struct tb_job *job)
+{
+    plan_each(&job->trigger_items);
+    plan_each(&job->one_shots);
+    tb_job_free_if_unused(job);
+}

@@ -1,0 +1,37 @@
+/* Making the records of a job's firings, and publishing them. */
+#ifndef TB_JOB_RECORD_H
+#define TB_JOB_RECORD_H
+
+#include "job/item.h"
+
+struct tb_id_text {
+    char text[17];
+};
+
+/* Needs no lock. */
+struct tb_id_text tb_id_format(uint64_t id);
+
+/* An id for a one-shot that is due at `due`. */
+uint64_t tb_id_new(struct tb_job *job, tickbox_instant due);
+
+/* The trigger and the key that the item's runs are for, or NULL. */
+const char *tb_item_trigger_name(const struct tb_item *item);
+const char *tb_item_key(const struct tb_item *item);
+
+/* A record with all that the item knows, and a count of 1. */
+tickbox_record tb_record_of(const struct tb_item *item, const char *id);
+
+/* Gives a record to the backend. `is_final` says that no further attempt follows. */
+void tb_record_add(struct tb_job *job, const tickbox_record *record, bool is_final);
+
+/* The same for firings that never started. */
+void tb_record_unstarted(const struct tb_item *item, uint64_t id, tickbox_instant planned,
+                         uint64_t count, tickbox_outcome outcome, const char *cause);
+
+/* Makes it the job's newest record. */
+void tb_record_remember(struct tb_job *job, struct tb_event *record);
+
+/* For the backend, once it has kept a record: tells the listeners, and whoever waits for it. */
+void tb_record_publish(struct tb_jobs *jobs, struct tb_event *record);
+
+#endif

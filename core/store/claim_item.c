@@ -1,0 +1,183 @@
+/* Taking on the items of lanes, and describing them for the store. */
+#include "store/claim_item.h"
+
+#include "job/outcome.h"
+#include "job/plan.h"
+#include "job/startup.h"
+#include "store/lanes.h"
+#include "store/peers.h"
+#include "store/state.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct tb_item *new_item(const tickbox_item *stored)
+{
+    struct tb_item *const item =
+        tb_item_new(stored->key ? TB_ITEM_KEY : TB_ITEM_RUN, stored->key ? stored->key : "", false);
+
+    if (!item)
+        return NULL;
+
+    item->due = stored->due;
+    item->relative = stored->relative;
+    item->id = stored->id;
+    return item;
+}
+
+static int read_item(const tickbox_item *stored, struct tb_item *item, bool *presumed)
+{
+    const int result = stored->data ? tb_pairs_new(NULL, stored->data, &item->data) : 0;
+
+    return result < 0 ? result : tb_state_read(stored->state, item, presumed);
+}
+
+struct tb_claim *tb_claim_of_item(const tickbox_claim *reported)
+{
+    struct tb_item *const item = new_item(&reported->item);
+    struct tb_claim *const claim = item ? tb_claim_new(item) : NULL;
+
+    if (!claim) {
+        tb_item_free(item);
+        return NULL;
+    }
+    claim->ticket = reported->item.ticket;
+    claim->stored_due = reported->item.due;
+    claim->hold = reported->hold;
+    claim->adopted = reported->adopted;
+    claim->superseded = reported->superseded;
+
+    int result = read_item(&reported->item, item, &claim->presumed);
+
+    if (result < 0 && result != -ENOMEM) {
+        claim->unreadable_state = strdup(reported->item.state);
+        result = claim->unreadable_state ? 0 : -ENOMEM;
+    }
+    if (result < 0) {
+        tb_claim_discard(claim);
+        return NULL;
+    }
+    claim->presumed |= reported->adopted && reported->hold == TICKBOX_HOLD_PERMITTED;
+    return claim;
+}
+
+/* Nothing of it is believed, and it waits for somebody to cancel it or to submit its key again. */
+static void set_aside(struct tb_claim *claim)
+{
+    struct tb_item *const item = claim->item;
+
+    TB_LIST_EACH (link, &item->firings)
+        tb_item_close_firing(item, tb_firing_at(link));
+    item->due = TICKBOX_NEVER;
+
+    if (claim->stored->is_being_emptied) {
+        free(claim->unreadable_state);
+        claim->unreadable_state = NULL;
+        return;
+    }
+    tb_log(claim->stored->store->scheduler, TICKBOX_LOG_ERROR,
+           "job '%s': what the store has for '%s' cannot be read; it is set aside", item->job->name,
+           item->kind == TB_ITEM_KEY ? item->name : tb_id_format(item->id).text);
+}
+
+/* Deals with what the last holder left, and with what is no longer to run. Returns whether any did. */
+static bool tidy(struct tb_claim *claim)
+{
+    struct tb_item *const item = claim->item;
+    const struct tb_store *const store = claim->stored->store;
+    const char *const node = item->origin ? item->origin->node : NULL;
+    const char *const cause =
+        claim->stored->is_being_emptied ? "its job was removed"
+        : node && !tb_startup_is_ours(store->jobs, node) && !tb_node_is_named(store, node)
+            ? "it was for the start of a node that has gone"
+            : NULL;
+
+    /* A one-shot has room for its one firing, so this needs no memory. */
+    if (claim->presumed)
+        (void)tb_item_presume_begun(item);
+    if (claim->superseded || cause)
+        tb_item_cancel(item, claim->superseded ? NULL : cause);
+    return tb_item_recover(item) || claim->adopted || claim->superseded || cause;
+}
+
+void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
+{
+    struct tb_item *const item = claim->item;
+
+    tb_claim_begin(claim, job, claim->hold == TICKBOX_HOLD_PERMITTED && !claim->adopted);
+    if (claim->unreadable_state) {
+        set_aside(claim);
+        tb_item_plan(item);
+        return;
+    }
+
+    /* The store moves an item's time when the clock is set, but cannot move its state. */
+    const tickbox_instant due = tb_item_due(item);
+
+    if (!claim->adopted && due != TICKBOX_NEVER && claim->stored_due != due)
+        tb_item_follow_clock(item, claim->stored_due - due);
+    if (tidy(claim))
+        tb_claim_set_state(claim, TB_CLAIM_STALE);
+    tb_item_plan(item);
+}
+
+int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
+                      const struct tb_claim *claim, tickbox_item *description)
+{
+    struct tb_arena *const strings = &stored->store->batch.strings;
+    const bool is_unreadable = claim && claim->unreadable_state;
+    const char *const lane = is_unreadable ? TB_LANE_NAME_UNREADABLE : tb_lane_name_for(stored, item);
+    struct tb_text *const state = tb_batch_scratch(stored->store);
+    tickbox_instant due = tb_item_due(item);
+
+    if (is_unreadable)
+        tb_text_add(state, claim->unreadable_state);
+    else
+        tb_state_write(state, item);
+
+    /* A firing that is running, or waits for a scheduler that has its job, is as due as it was. */
+    if (claim && due == TICKBOX_NEVER)
+        due = claim->stored_due;
+
+    strings->failed = false;
+    *description = (tickbox_item){
+        .job = stored->name,
+        .lane = lane,
+        .key = item->kind == TB_ITEM_KEY ? tb_arena_string(strings, item->name) : NULL,
+        .data = item->data ? tb_arena_strings(strings, tb_pairs_all(item->data)) : NULL,
+        .state = state->length > 0 ? tb_arena_string(strings, state->bytes) : "",
+        .id = item->id,
+        .ticket = claim ? claim->ticket : 0,
+        .due = due,
+        .relative = item->relative || tb_item_next_retry(item),
+    };
+    return !lane || state->failed || strings->failed ? -ENOMEM : 0;
+}
+
+int tb_claim_save_item(struct tb_claim *claim, tickbox_update_kind kind)
+{
+    struct tb_store *const store = claim->stored->store;
+    struct tb_batch *const batch = &store->batch;
+    const struct tb_item *const item = claim->item;
+    tickbox_update update = {{.job = claim->stored->name, .ticket = claim->ticket}, kind};
+
+    if (kind != TICKBOX_UPDATE_FINISH) {
+        if (tb_claim_describe(claim->stored, item, claim, &update.item) < 0)
+            return -ENOMEM;
+    } else if (item->kind == TB_ITEM_KEY) {
+        update.item.key = tb_arena_string(&batch->strings, item->name);
+        if (!update.item.key)
+            return -ENOMEM;
+    }
+
+    /* It has an update already if sealing had to be resumed. */
+    if (claim->updated_in != tb_store_next_exchange(store)) {
+        if (!tb_array_add(&batch->updates, sizeof update))
+            return -ENOMEM;
+        claim->updated_in = tb_store_next_exchange(store);
+        claim->update_index = batch->updates.count - 1;
+    }
+    ((tickbox_update *)batch->updates.elements)[claim->update_index] = update;
+    return 0;
+}

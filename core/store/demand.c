@@ -1,0 +1,416 @@
+/* Measuring the room that executors and jobs have, and filling it with claims. */
+#include "store/demand.h"
+
+#include "engine/executor.h"
+#include "job/pause.h"
+#include "store/fields.h"
+#include "store/lanes.h"
+#include "store/peers.h"
+#include "store/thread.h"
+#include "store/trigger_steps.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    MOST_AHEAD = 4096,
+
+    /* A node with no peers has nobody to leave work to, and lets its executors choose among more. */
+    LONE_AHEAD_OF_A_JOB = 2,
+    LONE_AHEAD_WITHOUT_PERMIT = 64,
+};
+
+/* A node claims ahead what it gets through in this time. */
+#define RATE_WINDOW (50 * TICKBOX_MILLISECOND)
+
+/* How many more claims there is room for. */
+struct room {
+    size_t claims;
+    size_t permits; /* of those, the ones that are likely to start before a permit would lapse */
+};
+
+static size_t minus(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static size_t at_most(int64_t number)
+{
+    return (size_t)TB_MIN(number, MOST_AHEAD);
+}
+
+/* ---- Rates and loads ---- */
+
+static void count_start(struct tb_start_rate *rate, tb_elapsed now)
+{
+    if (now - rate->since >= RATE_WINDOW)
+        *rate = (struct tb_start_rate){now, 0, now - rate->since < 2 * RATE_WINDOW ? rate->current : 0};
+    rate->current++;
+}
+
+static size_t ahead(const struct tb_start_rate *rate, tb_elapsed now)
+{
+    const tickbox_duration age = now - rate->since;
+    const size_t lately = age < RATE_WINDOW       ? TB_MAX(rate->current, rate->previous)
+                          : age < 2 * RATE_WINDOW ? rate->current
+                                                  : 0;
+
+    return TB_MIN(lately, (size_t)MOST_AHEAD);
+}
+
+/* The hook is taken to have one thread. */
+static size_t threads_of(const struct tb_executor *executor)
+{
+    return executor ? at_most(executor->traits.threads) : 1;
+}
+
+static bool needs_owner(const struct tb_job *job, enum tb_item_kind kind)
+{
+    return tb_job_is_exclusive(job) && (kind != TB_ITEM_KEY || job->spec->overlap_scope == TB_SCOPE_JOB);
+}
+
+/* The most runs of the job that can be in progress here. */
+static size_t threads_for(const struct tb_job *job)
+{
+    const struct tb_executor *const executor = job->spec->executor;
+
+    if (needs_owner(job, TB_ITEM_KEY) || !executor)
+        return 1;
+    return TB_MIN(threads_of(executor), at_most(executor->traits.threads_per_job));
+}
+
+static unsigned index_of(const struct tb_executor *executor)
+{
+    return executor ? executor->index : 0;
+}
+
+int tb_demand_prepare(struct tb_store *store, const struct tb_executor *executor)
+{
+    struct tb_executor_load **const load = &store->load_of[index_of(executor)];
+
+    if (*load)
+        return 0;
+
+    *load = calloc(1, sizeof **load);
+    if (!*load)
+        return -ENOMEM;
+    tb_list_init(&(*load)->wanting);
+    tb_list_init(&(*load)->link);
+    return 0;
+}
+
+static void stop_wanting(struct tb_stored_job *stored)
+{
+    if (!tb_link_is_listed(&stored->wanting_link))
+        return;
+    tb_list_remove(&stored->wanting_link);
+    if (--stored->load->wanting_count == 0)
+        tb_list_remove(&stored->load->link);
+}
+
+void tb_demand_forget(struct tb_stored_job *stored)
+{
+    stop_wanting(stored);
+    if (stored->load)
+        stored->load->runs -= stored->runs;
+    stored->load = NULL;
+    stored->runs = 0;
+}
+
+/* What waits for the job's own runs takes no room from other jobs. */
+static void update_load(struct tb_stored_job *stored)
+{
+    const struct tb_job *const job = stored->job;
+    struct tb_executor_load *const load =
+        job->spec ? stored->store->load_of[index_of(job->spec->executor)] : NULL;
+
+    if (load != stored->load)
+        tb_demand_forget(stored);
+    stored->load = load;
+    if (!load)
+        return;
+
+    const size_t runs = TB_MIN(job->running + job->queued_count, threads_for(job));
+
+    load->runs += runs - stored->runs;
+    stored->runs = runs;
+}
+
+void tb_demand_run_changed(struct tb_job_run *run, enum tb_run_state old)
+{
+    struct tb_stored_job *const stored = run->item->job->kept;
+    struct tb_store *const store = stored->store;
+    struct tb_executor_load *const load = store->load_of[index_of(run->base.executor)];
+
+    if (old == TB_RUN_QUEUED && run->state != TB_RUN_WITHDRAWN) {
+        const tb_elapsed now = tb_elapsed_of(store->scheduler, stored->job->last_started);
+
+        count_start(&load->rate, now);
+        count_start(&stored->rate, now);
+        load->running++;
+    } else if (old == TB_RUN_AWAITING_COMMIT && run->state == TB_RUN_STOPPING) {
+        tb_store_wake_starters(store);
+    } else if (run->state == TB_RUN_ENDED) {
+        load->running--;
+        tb_peers_retract_run(run);
+    }
+    update_load(stored);
+
+    if (run->state >= TB_RUN_ENDED && load->wanting_count > 0)
+        tb_store_wake_soon(store);
+}
+
+/* ---- Ownership ---- */
+
+int tb_demand_owner_changed(struct tb_fact *fact)
+{
+    struct tb_reader reader = {.next = fact->value ? fact->value : ""};
+
+    fact->stored->owner = (uint64_t)tb_read_number(&reader);
+    tb_stored_job_touch(fact->stored);
+    tb_demand_note(fact->stored);
+    return 0;
+}
+
+static bool is_owner(const struct tb_stored_job *stored)
+{
+    return !stored->store->traits.shared || stored->owner == stored->store->lease.node;
+}
+
+bool tb_demand_may_run(const struct tb_stored_job *stored, enum tb_item_kind kind)
+{
+    return is_owner(stored) || !needs_owner(stored->job, kind);
+}
+
+static bool may_claim(const struct tb_stored_job *stored, enum tb_item_kind kind)
+{
+    return tb_demand_may_run(stored, kind) || stored->owner == 0 ||
+           !tb_node_is_live(stored->store, stored->owner);
+}
+
+/* Before a claim of this kind. Gives the group that it must be in, or 0. */
+static int claim_ownership(struct tb_stored_job *stored, enum tb_item_kind kind, size_t *group)
+{
+    const bool had_asked = stored->claims_ownership;
+
+    *group = 0;
+    stored->claims_ownership |= needs_owner(stored->job, kind);
+    if (tb_demand_may_run(stored, kind))
+        return 0;
+
+    *group = tb_batch_group(stored);
+    if (had_asked)
+        return 0;
+
+    struct tb_fact *const fact = tb_fact_obtain(stored, "owner", NULL);
+    struct tb_text *const text = tb_batch_scratch(stored->store);
+
+    tb_write_number(text, (int64_t)stored->store->lease.node);
+    if (fact && !text->failed && tb_fact_propose(fact, text->bytes) == 0)
+        return 0;
+    stored->claims_ownership = false;
+    return -ENOMEM;
+}
+
+static bool should_release_ownership(const struct tb_stored_job *stored)
+{
+    const struct tb_job *const job = stored->job;
+    const bool keys_count = !job->spec || needs_owner(job, TB_ITEM_KEY);
+
+    return stored->store->traits.shared && stored->owner == stored->store->lease.node &&
+           !stored->claims_ownership && stored->claims == (keys_count ? 0 : stored->key_claims);
+}
+
+int tb_demand_release_ownership(struct tb_stored_job *stored)
+{
+    return should_release_ownership(stored) ? tb_fact_set(stored, "owner", NULL, NULL) : 0;
+}
+
+bool tb_demand_is_better_elsewhere(const struct tb_item *item)
+{
+    const struct tb_job *const job = item->job;
+    const struct tb_stored_job *const stored = job->kept;
+
+    if (!stored->load || (item->origin && item->origin->node) ||
+        (needs_owner(job, item->kind) && job->running > 0))
+        return false;
+    return stored->load->running >= threads_of(job->spec->executor) ||
+           job->running >= threads_for(job) || job->running_old > 0;
+}
+
+/* ---- Room ---- */
+
+static struct room room_of_load(const struct tb_store *store, const struct tb_executor_load *load,
+                                tb_elapsed now)
+{
+    const struct tb_stored_job *const first =
+        TB_CONTAINER(load->wanting.next, struct tb_stored_job, wanting_link);
+    const size_t soon = threads_of(first->job->spec->executor) + ahead(&load->rate, now);
+    const size_t in_all = soon + (store->peers == 0 ? LONE_AHEAD_WITHOUT_PERMIT : 0);
+
+    return (struct room){minus(in_all, load->runs), minus(soon, load->runs)};
+}
+
+/* For the items of lanes. A trigger has one run waiting at most, and needs no room of its job's. */
+static size_t room_of_job(const struct tb_stored_job *stored, tb_elapsed now)
+{
+    const size_t least = stored->store->peers == 0 ? LONE_AHEAD_OF_A_JOB : 0;
+
+    return minus(threads_for(stored->job) + TB_MAX(ahead(&stored->rate, now), least),
+                 stored->one_shot_claims);
+}
+
+static enum tb_item_kind kind_in(const struct tb_lane *lane)
+{
+    return lane->class == TB_LANE_KEYS ? TB_ITEM_KEY : TB_ITEM_RUN;
+}
+
+static bool may_take(const struct tb_lane *lane)
+{
+    return !tb_job_is_paused(lane->stored->job, tb_lane_urgency(lane)) &&
+           may_claim(lane->stored, kind_in(lane));
+}
+
+static bool wants_triggers(const struct tb_stored_job *stored)
+{
+    return !tb_list_is_empty(&stored->due_triggers) &&
+           !tb_job_is_paused(stored->job, TB_URGENCY_NORMAL) && may_claim(stored, TB_ITEM_TRIGGER);
+}
+
+static bool wants_items(const struct tb_stored_job *stored, tb_elapsed now)
+{
+    TB_LIST_EACH (link, &stored->due_lanes) {
+        if (may_take(tb_waiting_lane_at(link)))
+            return room_of_job(stored, now) > 0;
+    }
+    return false;
+}
+
+static bool is_claiming(const struct tb_store *store)
+{
+    return tb_store_is_working(store) && !store->scheduler->shutting_down;
+}
+
+void tb_demand_note(struct tb_stored_job *stored)
+{
+    struct tb_store *const store = stored->store;
+
+    update_load(stored);
+    if (should_release_ownership(stored) && !tb_link_is_listed(&stored->sent_link))
+        tb_store_wake_soon(store);
+
+    if (!tb_job_is_active(stored->job) || !is_claiming(store)) {
+        stop_wanting(stored);
+        return;
+    }
+    if (tb_link_is_listed(&stored->wanting_link) || tb_link_is_listed(&stored->sent_link))
+        return;
+
+    const tb_elapsed now = tb_now(store->scheduler);
+
+    if (!wants_triggers(stored) && !wants_items(stored, now))
+        return;
+
+    tb_list_append(&stored->load->wanting, &stored->wanting_link);
+    if (stored->load->wanting_count++ == 0)
+        tb_list_append(&store->loads, &stored->load->link);
+    if (room_of_load(store, stored->load, now).claims > 0)
+        tb_store_wake_soon(store);
+}
+
+bool tb_demand_has_work(const struct tb_store *store)
+{
+    const tb_elapsed now = tb_now(store->scheduler);
+
+    TB_LIST_EACH (link, &store->loads) {
+        if (room_of_load(store, TB_CONTAINER(link, struct tb_executor_load, link), now).claims > 0)
+            return is_claiming(store);
+    }
+    return false;
+}
+
+/* ---- Claiming ---- */
+
+/* Uses up room for `count` claims, and returns whether they get start permits. */
+static bool spend(struct room *room, const struct tb_stored_job *stored, size_t count, tb_elapsed now)
+{
+    const bool has_permit = room->permits > 0 && stored->job->spec->recover == TB_RECOVER_RERUN &&
+                            now >= stored->recalled_until;
+
+    room->claims = minus(room->claims, count);
+    room->permits = minus(room->permits, count);
+    return has_permit;
+}
+
+static int claim_triggers(struct tb_stored_job *stored, size_t share, struct room *room,
+                          tb_elapsed now)
+{
+    size_t group;
+
+    for (; share > 0 && wants_triggers(stored); share--) {
+        struct tb_stored_trigger *const trigger = tb_waiting_trigger_at(stored->due_triggers.next);
+
+        if (tb_fact_is_changing(trigger->state) ||
+            tb_name_is_paused(stored->job, TB_ITEM_TRIGGER, trigger->name)) {
+            tb_list_remove(&trigger->wait_link);
+            continue;
+        }
+        if (claim_ownership(stored, TB_ITEM_TRIGGER, &group) < 0 ||
+            tb_stored_trigger_claim(trigger, spend(room, stored, 1, now)) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int claim_items(struct tb_stored_job *stored, size_t share, struct room *room, tb_elapsed now)
+{
+    const size_t most = TB_MIN(share, room_of_job(stored, now));
+    size_t group;
+
+    /* Which lane has the oldest items is not known, so each may have the whole share. */
+    TB_LIST_EACH (link, &stored->due_lanes) {
+        struct tb_lane *const lane = tb_waiting_lane_at(link);
+        const size_t count = room->permits > 0 ? TB_MIN(most, room->permits) : most;
+        const size_t likely = TB_MIN(count, lane->is_expected ? count : (size_t)lane->count);
+
+        if (count == 0 || !may_take(lane))
+            continue;
+        if (claim_ownership(stored, kind_in(lane), &group) < 0 ||
+            tb_lane_take(lane, stored->store->batch.sealed_at, count,
+                         spend(room, stored, likely, now) ? TICKBOX_HOLD_PERMITTED
+                                                          : TICKBOX_HOLD_WAITING,
+                         group) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int fill(struct tb_store *store, struct tb_executor_load *load, tb_elapsed now)
+{
+    struct room room = room_of_load(store, load, now);
+
+    /* A job that has had its turn is listed again, at the end, when the exchange is over. */
+    while (room.claims > 0 && load->wanting_count > 0) {
+        struct tb_stored_job *const stored =
+            TB_CONTAINER(load->wanting.next, struct tb_stored_job, wanting_link);
+        const size_t share = (room.claims - 1) / load->wanting_count + 1;
+
+        if (claim_triggers(stored, share, &room, now) < 0 || claim_items(stored, share, &room, now) < 0)
+            return -ENOMEM;
+        stop_wanting(stored);
+        if (wants_triggers(stored))
+            tb_batch_note_job(stored);
+    }
+    return 0;
+}
+
+int tb_demand_seal(struct tb_store *store)
+{
+    const tb_elapsed now = tb_now(store->scheduler);
+
+    TB_LIST_EACH (link, &store->loads) {
+        if (is_claiming(store) && fill(store, TB_CONTAINER(link, struct tb_executor_load, link), now) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}

@@ -1,0 +1,316 @@
+/* The facts through which nodes hear from each other. */
+#include "store/peers.h"
+
+#include "job/run_now.h"
+#include "job/startup.h"
+#include "store/claim.h"
+#include "store/fields.h"
+#include "store/requests.h"
+#include "store/thread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HEXADECIMAL = 16, ID_LENGTH = sizeof(struct tb_id_text) - 1 };
+
+/* "NODE" or "NODE ID". */
+struct argument {
+    char text[2 * sizeof(struct tb_id_text)];
+};
+
+static struct argument argument_for(uint64_t node, const char *id)
+{
+    struct argument argument;
+    char *const end = stpcpy(argument.text, tb_id_format(node).text);
+
+    if (id) {
+        *end = ' ';
+        *stpncpy(end + 1, id, ID_LENGTH) = '\0';
+    }
+    return argument;
+}
+
+static struct tb_fact *node_fact_at(struct tb_link *link)
+{
+    return TB_CONTAINER(link, struct tb_fact, node_link);
+}
+
+static uint64_t node_of(const struct tb_fact *fact)
+{
+    return strtoull(tb_fact_argument(fact), NULL, HEXADECIMAL);
+}
+
+static const char *run_id_of(const struct tb_fact *fact)
+{
+    const char *const end = strchrnul(tb_fact_argument(fact), ' ');
+
+    return *end == ' ' ? end + 1 : end;
+}
+
+static bool has_word(const struct tb_fact *fact, const char *word)
+{
+    return strncmp(fact->name, word, strlen(word)) == 0 && fact->name[strlen(word)] == ' ';
+}
+
+static bool is_of_a_peer(const struct tb_fact *fact)
+{
+    const struct tb_store *const store = fact->stored->store;
+
+    return fact->value && node_of(fact) != store->lease.node && tb_node_is_live(store, node_of(fact));
+}
+
+static const struct tb_live_node *find_node(const struct tb_store *store, uint64_t id)
+{
+    const struct tb_live_node *const nodes = store->nodes.elements;
+
+    for (size_t i = 0; i < store->nodes.count; i++) {
+        if (nodes[i].id == id)
+            return &nodes[i];
+    }
+    return NULL;
+}
+
+bool tb_node_is_live(const struct tb_store *store, uint64_t id)
+{
+    return id == store->lease.node || find_node(store, id);
+}
+
+bool tb_node_is_named(const struct tb_store *store, const char *name)
+{
+    const struct tb_live_node *const nodes = store->nodes.elements;
+
+    for (size_t i = 0; i < store->nodes.count; i++) {
+        if (nodes[i].id != store->lease.node && tb_startup_names_node(name, nodes[i].status.node))
+            return true;
+    }
+    return false;
+}
+
+int tb_peers_fact_changed(struct tb_fact *fact)
+{
+    struct tb_stored_job *const stored = fact->stored;
+
+    if (fact->value && !tb_link_is_listed(&fact->node_link))
+        tb_list_append(&stored->node_facts, &fact->node_link);
+    if (fact->value && !tb_node_is_live(stored->store, node_of(fact))) {
+        stored->has_facts_of_gone_nodes = true;
+        tb_stored_job_touch(stored);
+    }
+    return 0;
+}
+
+/* ---- Runs in progress ---- */
+
+int tb_peers_publish_runs(struct tb_item *item)
+{
+    struct tb_stored_job *const stored = item->job->kept;
+    size_t left = item->running;
+
+    /* Those that are not published yet are among the newest. */
+    for (struct tb_link *link = item->job->runs.previous; left > 0; link = link->previous) {
+        struct tb_job_run *const run = tb_job_run_at(link);
+
+        if (run->item != item)
+            continue;
+        left--;
+        if (run->is_published)
+            continue;
+
+        struct tb_text *const text = tb_batch_scratch(stored->store);
+        tickbox_record record = tb_job_run_record(run);
+
+        record.started = TB_MIN(record.started, tb_jobs_now(stored->store->jobs));
+        tb_write_record(text, &record);
+        if (tb_fact_set_text(stored, "run", argument_for(stored->store->lease.node, run->id.text).text,
+                             text) < 0)
+            return -ENOMEM;
+        run->is_published = true;
+    }
+    return 0;
+}
+
+static void delete_own(struct tb_stored_job *stored, const char *word, const char *id)
+{
+    struct tb_fact *const fact =
+        tb_fact_find(stored, word, argument_for(stored->store->lease.node, id).text);
+
+    if (fact)
+        (void)tb_fact_write(fact, NULL);
+}
+
+void tb_peers_retract_run(const struct tb_job_run *run)
+{
+    if (run->is_published)
+        delete_own(run->item->job->kept, "run", run->id.text);
+}
+
+int tb_peers_interrupt(struct tb_job *job, struct tb_request *request)
+{
+    struct tb_stored_job *const stored = job->kept;
+    int count = 0;
+
+    TB_LIST_EACH (link, &stored->node_facts) {
+        const struct tb_fact *const fact = node_fact_at(link);
+
+        if (!has_word(fact, "run") || !is_of_a_peer(fact))
+            continue;
+        if (tb_fact_set(stored, "stop", tb_fact_argument(fact), "") < 0)
+            return -ENOMEM;
+        count++;
+    }
+
+    const int result = count > 0 ? tb_requests_add_barrier(stored, request) : 0;
+    return result < 0 ? result : count;
+}
+
+int tb_peers_stop_changed(struct tb_fact *fact)
+{
+    struct tb_stored_job *const stored = fact->stored;
+
+    if (fact->value && node_of(fact) == stored->store->lease.node) {
+        TB_LIST_EACH (link, &stored->job->runs) {
+            if (strcmp(tb_job_run_at(link)->id.text, run_id_of(fact)) == 0)
+                tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED, NULL);
+        }
+        (void)tb_fact_write(fact, NULL);
+    }
+    return tb_peers_fact_changed(fact);
+}
+
+/* ---- Waiting for a record ---- */
+
+int tb_peers_watch_run(struct tb_job *job, const char *id, bool watches)
+{
+    struct tb_stored_job *const stored = job->kept;
+    struct tb_store *const store = tb_store_of(job->jobs);
+
+    if (!store->traits.shared || store->closed || !stored)
+        return 0;
+    if (watches)
+        return tb_fact_set(stored, "await", argument_for(store->lease.node, id).text, "");
+
+    delete_own(stored, "await", id);
+    tb_store_wake(store);
+    return 0;
+}
+
+void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record)
+{
+    if (stored->awaited_runs == 0)
+        return;
+
+    TB_LIST_EACH (link, &stored->node_facts) {
+        struct tb_fact *const fact = node_fact_at(link);
+
+        if (!has_word(fact, "await") || !is_of_a_peer(fact) || strcmp(run_id_of(fact), record->id) != 0)
+            continue;
+
+        struct tb_text text = {0};
+
+        /* A value that is no record tells the node that none will come. */
+        tb_write_record(&text, record);
+        (void)tb_fact_write(fact, text.failed ? "?" : text.bytes);
+        tb_text_free(&text);
+    }
+}
+
+int tb_peers_await_changed(struct tb_fact *fact)
+{
+    struct tb_stored_job *const stored = fact->stored;
+
+    if (fact->value && *fact->value && node_of(fact) == stored->store->lease.node) {
+        struct tb_reader reader = {.next = fact->value};
+        struct tb_event *const record = tb_read_record(&reader, stored->name);
+
+        tb_run_now_answer(stored->store->jobs, record);
+        tb_event_unref(record);
+        (void)tb_reader_finish(&reader);
+    }
+
+    stored->awaited_runs -= tb_link_is_listed(&fact->node_link);
+    tb_list_remove(&fact->node_link);
+    stored->awaited_runs += fact->value != NULL;
+    return tb_peers_fact_changed(fact);
+}
+
+/* ---- Start permits ---- */
+
+int tb_peers_recall(struct tb_stored_job *stored)
+{
+    return tb_fact_set(stored, "recall", NULL, "");
+}
+
+int tb_peers_recall_changed(struct tb_fact *fact)
+{
+    if (!fact->value)
+        return 0;
+
+    /* Every node has seen it by the time that it sees the deletion. */
+    tb_claims_recall_permits(fact->stored);
+    if (!tb_link_is_listed(&fact->dirty_link) && tb_link_is_listed(&fact->sent_link))
+        (void)tb_fact_write(fact, NULL);
+    return 0;
+}
+
+/* ---- Who has the job ---- */
+
+void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *summary)
+{
+    const struct tb_store *const store = stored->store;
+
+    TB_LIST_EACH (link, &stored->node_facts) {
+        const struct tb_fact *const fact = node_fact_at(link);
+        const struct tb_live_node *const node = find_node(store, node_of(fact));
+
+        /* While no scheduler is running, the runs that a crash cut short are not yet lost. */
+        if (!is_of_a_peer(fact) && !(fact->value && store->read_only && store->peers == 0))
+            continue;
+
+        if (has_word(fact, "run")) {
+            summary->running++;
+            summary->node = node ? node->status.node : summary->node;
+        } else if (has_word(fact, "has") && node) {
+            const uint64_t waiting = strtoull(fact->value, NULL, 0);
+
+            summary->is_served = true;
+            summary->waiting += waiting;
+            summary->one_shots += waiting;
+        }
+    }
+}
+
+/* A job with triggers and no items needs no such fact: their definitions say who has it. */
+static int seal_has(struct tb_stored_job *stored)
+{
+    const struct tb_job *const job = stored->job;
+    const struct argument argument = argument_for(stored->store->lease.node, NULL);
+    struct tb_fact *const fact = tb_fact_find(stored, "has", argument.text);
+    struct tb_text *const text = tb_batch_scratch(stored->store);
+
+    if (!tb_job_is_active(job) || (!stored->has_had_items && !tb_list_is_empty(&job->triggers)))
+        return fact && (fact->value || fact->written) ? tb_fact_write(fact, NULL) : 0;
+
+    tb_write_number(text, (int64_t)job->pending_keys);
+    if (fact && fact->value && strcmp(fact->value, tb_text_string(text)) == 0)
+        return 0;
+    return tb_fact_set_text(stored, "has", argument.text, text);
+}
+
+int tb_peers_seal(struct tb_stored_job *stored)
+{
+    const struct tb_store *const store = stored->store;
+
+    if (!tb_store_is_working(store))
+        return 0;
+
+    for (struct tb_link *link = stored->node_facts.next;
+         stored->has_facts_of_gone_nodes && link != &stored->node_facts; link = link->next) {
+        struct tb_fact *const fact = node_fact_at(link);
+
+        if (fact->value && !tb_node_is_live(store, node_of(fact)))
+            (void)tb_fact_write(fact, NULL);
+    }
+    stored->has_facts_of_gone_nodes = false;
+    return store->traits.shared ? seal_has(stored) : 0;
+}

@@ -1,0 +1,46 @@
+/*
+ * What nodes tell and ask each other about a job. All but the last of these facts go with the node
+ * that they name, and are deleted by another once it has gone.
+ *
+ *     has NODE          it has the job, and so many keys that it has claimed are waiting
+ *     run NODE ID       it has this run in progress, with this record so far
+ *     stop NODE ID      it is asked to interrupt that run
+ *     await NODE ID     it waits for the run's last record, which whoever has it writes here
+ *     recall            every node is asked to give up its start permits for the job
+ */
+#ifndef TB_STORE_PEERS_H
+#define TB_STORE_PEERS_H
+
+#include "store/facts.h"
+
+bool tb_node_is_live(const struct tb_store *store, uint64_t id);
+
+/* Whether a live node has the name that a run of @reboot or @start is for. */
+bool tb_node_is_named(const struct tb_store *store, const char *name);
+
+/* Tells of the item's runs in progress, or that one has ended. */
+int tb_peers_publish_runs(struct tb_item *item);
+void tb_peers_retract_run(const struct tb_job_run *run);
+
+/* Passes a last record to another node that waits for it. */
+void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record);
+
+int tb_peers_recall(struct tb_stored_job *stored);
+
+/* The backend's functions of these names. */
+int tb_peers_interrupt(struct tb_job *job, struct tb_request *request);
+int tb_peers_watch_run(struct tb_job *job, const char *id, bool watches);
+
+/* Adds what other nodes have of the job. */
+void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *summary);
+
+/* Brings this node's `has` up to date, and deletes the facts of nodes that have gone. */
+int tb_peers_seal(struct tb_stored_job *stored);
+
+/* For the table in facts.c. */
+int tb_peers_fact_changed(struct tb_fact *fact);
+int tb_peers_stop_changed(struct tb_fact *fact);
+int tb_peers_await_changed(struct tb_fact *fact);
+int tb_peers_recall_changed(struct tb_fact *fact);
+
+#endif

@@ -1,0 +1,207 @@
+/* The changes that make up requests: from the caller, through a batch, to their answers. */
+#include "store/requests.h"
+
+#include "engine/thread.h"
+#include "store/claim_item.h"
+#include "store/lanes.h"
+#include "store/peers.h"
+#include "store/thread.h"
+#include "util/error.h"
+
+#include <stdlib.h>
+
+struct change {
+    struct tb_link link;
+    struct tb_stored_job *stored;
+    struct tb_request *request; /* or NULL */
+    struct tb_item *item;       /* belongs to no job; NULL in a barrier */
+    tickbox_request_kind kind;
+    bool waits_for_peer;
+};
+
+static struct change *change_at(struct tb_link *link)
+{
+    return TB_CONTAINER(link, struct change, link);
+}
+
+/* Takes the item. */
+static int add(struct tb_stored_job *stored, tickbox_request_kind kind, struct tb_item *item,
+               struct tb_request *request)
+{
+    struct tb_store *const store = stored->store;
+    struct change *const change = store->closed ? NULL : malloc(sizeof *change);
+
+    if (!change) {
+        tb_item_free(item);
+        return store->closed ? -ESHUTDOWN : -ENOMEM;
+    }
+
+    *change = (struct change){.stored = stored, .request = request, .item = item, .kind = kind};
+    tb_list_append(&store->changes, &change->link);
+    stored->changes++;
+    if (request) {
+        request->unanswered++;
+        store->awaited_changes++;
+    }
+    tb_store_wake(store);
+    return 0;
+}
+
+static void finish(struct change *change, int failure)
+{
+    struct tb_store *const store = change->stored->store;
+
+    if (change->request) {
+        change->request->unanswered--;
+        change->request->failure = TB_MIN(change->request->failure, failure);
+        store->awaited_changes--;
+    }
+    store->postponed_changes -= change->waits_for_peer;
+    change->stored->changes--;
+    tb_stored_job_touch(change->stored);
+    tb_list_remove(&change->link);
+    tb_item_free(change->item);
+    free(change);
+}
+
+int tb_requests_submit(struct tb_job *job, struct tb_item *item, struct tb_request *request)
+{
+    return add(job->kept, TICKBOX_REQUEST_SUBMIT, item, request);
+}
+
+int tb_requests_cancel(struct tb_job *job, const char *key, struct tb_request *request)
+{
+    struct tb_stored_job *const stored = tb_stored_job_attach(tb_store_of(job->jobs), job);
+    struct tb_item *const item = stored ? tb_item_new(TB_ITEM_KEY, key, false) : NULL;
+
+    return item ? add(stored, TICKBOX_REQUEST_CANCEL, item, request) : -ENOMEM;
+}
+
+int tb_requests_add_barrier(struct tb_stored_job *stored, struct tb_request *request)
+{
+    return add(stored, TICKBOX_REQUEST_SUBMIT, NULL, request);
+}
+
+int tb_requests_await(struct tb_jobs *jobs, struct tb_request *request, tickbox_error *error)
+{
+    struct tb_store *const store = tb_store_of(jobs);
+
+    while (request->unanswered > 0)
+        tb_wait(store->scheduler, &store->progress, TICKBOX_NEVER);
+    if (request->failure < 0)
+        return tb_fail(error, request->failure, "the store is failing: %s", store->problem.message);
+    return 0;
+}
+
+bool tb_requests_are_awaited(const struct tb_store *store)
+{
+    return store->awaited_changes > 0;
+}
+
+bool tb_requests_wait_for_peer(const struct tb_store *store)
+{
+    return store->postponed_changes > 0;
+}
+
+int tb_requests_revoke_permits(struct tb_store *store)
+{
+    TB_LIST_EACH (link, &store->changes) {
+        const struct change *const change = change_at(link);
+
+        if (!change->item || change->item->kind != TB_ITEM_KEY || change->stored->key_claims == 0)
+            continue;
+
+        const struct tb_item *const held =
+            tb_item_find(change->stored->job, TB_ITEM_KEY, change->item->name);
+        if (held)
+            tb_claim_revoke_permit(held->claim);
+    }
+    return 0;
+}
+
+static int seal_change(struct tb_store *store, const struct change *change, size_t tag)
+{
+    tickbox_request request = {.kind = change->kind, .tag = tag, .answer = TICKBOX_ANSWER_DONE};
+
+    if (tb_claim_describe(change->stored, change->item, NULL, &request.item) < 0)
+        return -ENOMEM;
+
+    /* What is due at once is claimed in the same exchange. */
+    if (change->kind == TICKBOX_REQUEST_SUBMIT && request.item.due <= store->batch.sealed_at)
+        tb_lane_expect_item(change->stored, request.item.lane);
+
+    tickbox_request *const added = tb_array_add(&store->batch.requests, sizeof *added);
+    if (added)
+        *added = request;
+    return added ? 0 : -ENOMEM;
+}
+
+int tb_requests_seal(struct tb_store *store)
+{
+    TB_LIST_EACH (link, &store->changes) {
+        if (change_at(link)->item && seal_change(store, change_at(link), store->batch.requests.count) < 0)
+            return -ENOMEM;
+        tb_list_remove(link);
+        tb_list_append(&store->batch.changes, link);
+    }
+    return 0;
+}
+
+void tb_requests_answer(struct tb_store *store)
+{
+    const tickbox_request *request = store->batch.requests.elements;
+    struct tb_link again;
+
+    tb_list_init(&again);
+    TB_LIST_EACH (link, &store->batch.changes) {
+        struct change *const change = change_at(link);
+        const tickbox_answer answer = change->item ? request++->answer : TICKBOX_ANSWER_NOTHING;
+
+        if (answer != TICKBOX_ANSWER_AGAIN) {
+            if (change->request && change->kind == TICKBOX_REQUEST_CANCEL)
+                change->request->effective += answer == TICKBOX_ANSWER_DONE;
+            finish(change, 0);
+            continue;
+        }
+
+        /* Without memory to recall it, the permit still lapses by itself. */
+        if (!change->waits_for_peer)
+            (void)tb_peers_recall(change->stored);
+        store->postponed_changes += !change->waits_for_peer;
+        change->waits_for_peer = true;
+        tb_list_remove(link);
+        tb_list_append(&again, link);
+    }
+    tb_list_splice(&again, &store->changes);
+    tb_list_splice(&store->changes, &again);
+}
+
+void tb_requests_fail(struct tb_store *store)
+{
+    tickbox_request *const requests = store->batch.requests.elements;
+    size_t seen = 0;
+    size_t kept = 0;
+
+    TB_LIST_EACH (link, &store->batch.changes) {
+        struct change *const change = change_at(link);
+
+        if (change->item && !change->request)
+            requests[kept++] = requests[seen];
+        seen += change->item != NULL;
+        if (change->request)
+            finish(change, -EIO);
+    }
+    store->batch.requests.count = kept;
+
+    TB_LIST_EACH (link, &store->changes) {
+        if (change_at(link)->request)
+            finish(change_at(link), -EIO);
+    }
+}
+
+void tb_requests_discard(struct tb_store *store)
+{
+    tb_list_splice(&store->changes, &store->batch.changes);
+    for (struct tb_link *link; (link = tb_list_take(&store->changes));)
+        finish(change_at(link), -EIO);
+}

@@ -1,0 +1,26 @@
+/* The backend with a store, as the layers above see it. No lock may be held. */
+#ifndef TB_STORE_STORE_H
+#define TB_STORE_STORE_H
+
+#include "engine/assembly.h"
+
+/*
+ * Opens a store and keeps all work in it from now on; on success it owns the instance. Fails with
+ * -EBUSY if there is a job or a store already. With `read_only` the scheduler is only to look at:
+ * it is never started, and shows what the store had when it was opened.
+ */
+int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instance, bool read_only,
+                  tickbox_error *error);
+
+/* ---- For tests that drive several nodes on virtual clocks. The scheduler must have a store. ---- */
+
+/* Makes leases and the delays between exchanges follow the virtual clock, and not real time. */
+void tb_store_use_virtual_time(tickbox_scheduler *scheduler);
+
+/* Asks for an exchange. */
+void tb_store_poll(tickbox_scheduler *scheduler);
+
+/* Whether a request waits for another node to give up a start permit. */
+bool tb_store_waits_for_peer(tickbox_scheduler *scheduler);
+
+#endif
