@@ -81,6 +81,7 @@ static void copy_spec(struct tb_change *change, struct tb_definition *job)
         .enabled = spec->enabled,
     };
     tb_draft_set_text(change, &draft->group, spec->group);
+    tb_draft_set_text(change, &draft->description, spec->description);
     tb_draft_set_text(change, &draft->on_success, spec->on_success);
     tb_draft_set_text(change, &draft->on_failure, spec->on_failure);
     tb_draft_set_text(change, &draft->executor_name, spec->executor_name);

@@ -70,6 +70,7 @@ static void free_spec(struct tb_deferred_call *call)
     free(spec->executor_name);
     free(spec->on_failure);
     free(spec->on_success);
+    free(spec->description);
     free(spec->group);
     free(spec->name);
     free(owned);

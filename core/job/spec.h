@@ -43,6 +43,7 @@ struct tb_job_spec {
     atomic_size_t references;
     char *name; /* has no control character, '[' or ']' */
     char *group;
+    char *description; /* free text for people, perhaps of several lines; or NULL */
     char *on_success;
     char *on_failure;
     char *executor_name;          /* for records; NULL for the hook */

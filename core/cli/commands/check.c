@@ -48,6 +48,7 @@ static void add_object(struct listing *listing, const struct tb_job_spec *job)
     tb_json_begin(text);
     tb_json_string(text, "job", job->name);
     tb_json_string(text, "group", job->group);
+    tb_json_string(text, "description", job->description);
     tb_json_string(text, "executor", job->executor_name);
     tb_json_boolean(text, "enabled", job->enabled);
     tb_json_open(text, "triggers", '[');

@@ -6,6 +6,7 @@
 #include "config/sections/follow_ups.h"
 #include "config/sections/options.h"
 #include "config/sections/triggers.h"
+#include "config/syntax/unknown_key.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,10 +16,14 @@ static const char COMMAND[] = "command";
 /* With no plugin to ask, a key can only be called unknown if it looks like a slip. */
 static void report_slips(struct tb_change *change, const struct tb_section *section)
 {
+    const bool names_plugin = tb_section_find(section, "plugin") != NULL;
+
     for (const struct tb_setting *setting = section->settings; setting; setting = setting->next) {
         struct tb_nearest nearest = {.typed = setting->name};
 
-        if (setting->key != TB_KEY_OTHER)
+        if (setting->key != TB_KEY_OTHER ||
+            (!names_plugin &&
+             tb_report_foreign_key(&change->report, setting->name, setting->place)))
             continue;
         tb_keys_offer(TB_SECTION_JOB, &nearest);
         tb_nearest_offer(&nearest, COMMAND);
@@ -145,6 +150,7 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
         check_function(change, &view);
     else
         check_plugin(change, job, &view);
+    tb_view_yield(&view, job->use.plugin ? job->use.plugin->descriptor : NULL, &change->report);
     check_isolation(change, job, &view);
     check_executor(change, job, &view);
     read_retries(change, draft, &view);
@@ -152,6 +158,7 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     tb_change_check_own_trigger(change, job, &view);
 
     tb_draft_set_text(change, &draft->group, tb_view_text(&view, TB_KEY_GROUP));
+    tb_draft_set_text(change, &draft->description, tb_view_text(&view, TB_KEY_DESCRIPTION));
     draft->data = tb_section_data(job->section, defaults, &change->report);
     draft->enabled = tb_view_number(&view, TB_KEY_ENABLED);
     draft->timeout = tb_view_number(&view, TB_KEY_TIMEOUT);
@@ -162,7 +169,10 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     draft->recover = (enum tb_recover)tb_view_number(&view, TB_KEY_RECOVER);
 }
 
-/* The options of `command` are allowed in [defaults] even while no job is a command. */
+/*
+ * Checks a default that might be a plugin's option, and that no job's plugin takes. The options of
+ * `command` are allowed even while no job is a command.
+ */
 static void check_default_option(struct tb_change *change, const struct tb_setting *setting)
 {
     const struct tb_plugin *command = NULL;
@@ -173,6 +183,11 @@ static void check_default_option(struct tb_change *change, const struct tb_setti
         if (plugin ? tb_option_find(plugin->descriptor, setting->name) != NULL
                    : !job->section->function)
             return;
+    }
+
+    if (setting->key != TB_KEY_OTHER) {
+        tb_setting_check(setting, &change->report);
+        return;
     }
 
     const int result = tb_change_find_plugin(change, COMMAND, TICKBOX_PLUGIN_JOB, &command, NULL);
@@ -194,7 +209,7 @@ void tb_change_check_jobs(struct tb_change *change)
     TB_EACH_NEW (defaults, change, TB_SECTION_DEFAULTS) {
         for (const struct tb_setting *setting = defaults->section->settings;
              setting && !tb_report_is_full(&change->report); setting = setting->next) {
-            if (setting->key == TB_KEY_OTHER)
+            if (setting->key == TB_KEY_OTHER || tb_key_rules[setting->key].yields)
                 check_default_option(change, setting);
         }
     }

@@ -1,7 +1,7 @@
 /* Finding the plugin of a section, and checking its options. */
 #include "config/sections/options.h"
 
-#include "config/syntax/values.h"
+#include "config/syntax/unknown_key.h"
 #include "util/error.h"
 #include "util/owned_table.h"
 
@@ -35,51 +35,49 @@ int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_pl
     return 0;
 }
 
-/* Adds the value that `typed`, a copy of the setting's, stands for in an option of its type. */
-static void add_value(const tickbox_option *option, const struct tb_setting *setting, char *typed,
-                      struct tb_text *value, struct tb_report *report)
+static enum tb_value_type value_type(const tickbox_option *option)
 {
-    const struct tb_source *const source = setting->place.source;
+    static const enum tb_value_type types[] = {
+        [TICKBOX_OPTION_TEXT] = TB_VALUE_TEXT,       [TICKBOX_OPTION_INTEGER] = TB_VALUE_INTEGER,
+        [TICKBOX_OPTION_BOOLEAN] = TB_VALUE_BOOLEAN, [TICKBOX_OPTION_DURATION] = TB_VALUE_DURATION,
+        [TICKBOX_OPTION_PATH] = TB_VALUE_PATH,       [TICKBOX_OPTION_VERBATIM] = TB_VALUE_VERBATIM,
+        [TICKBOX_OPTION_PAIRS] = TB_VALUE_PAIR,
+    };
 
-    if (source->is_file &&
-        (option->type == TICKBOX_OPTION_TEXT || option->type == TICKBOX_OPTION_PAIRS))
-        typed = tb_free_text(typed, setting->name, setting->place, report);
-    else if (source->is_file && option->type != TICKBOX_OPTION_VERBATIM)
-        typed = tb_value_typed(typed);
-
-    if (option->type == TICKBOX_OPTION_PATH && *typed)
-        tb_source_add_path(source, typed, value);
-    else
-        tb_text_add(value, typed);
+    return (size_t)option->type < TB_COUNT(types) ? types[option->type] : TB_VALUE_WORDS;
 }
 
 static void add_option(struct tb_pair_list *list, const tickbox_option *option,
                        const struct tb_setting *setting, struct tb_report *report)
 {
-    char *const typed = strdup(setting->value);
-    struct tb_text value = {0};
+    char *const value = tb_setting_decode(setting, value_type(option), report);
     tickbox_error error;
-    int result = -ENOMEM;
 
-    if (typed)
-        add_value(option, setting, typed, &value, report);
-    if (typed && !value.failed)
-        result = tb_option_check(option, value.bytes, &error);
+    if (!value)
+        return;
 
+    const int result = tb_option_check(option, value, &error);
     if (result < 0)
         tb_report_refusal(report, setting->place, setting->name, result, &error);
     else
-        tb_pair_list_add(list, setting->name, value.bytes);
-    tb_text_free(&value);
-    free(typed);
+        tb_pair_list_add(list, setting->name, value);
+    free(value);
+}
+
+/* The option that a setting sets, or NULL. */
+static const tickbox_option *find_option(const tickbox_plugin *plugin,
+                                         const struct tb_setting *setting)
+{
+    const bool is_ours = setting->key != TB_KEY_OTHER && !tb_key_rules[setting->key].yields;
+
+    return is_ours ? NULL : tb_option_find(plugin, setting->name);
 }
 
 static void add_defaults(struct tb_pair_list *list, const tickbox_plugin *plugin,
                          const struct tb_section *defaults, struct tb_report *report)
 {
     for (const struct tb_setting *setting = defaults->settings; setting; setting = setting->next) {
-        const tickbox_option *const option =
-            setting->key == TB_KEY_OTHER ? tb_option_find(plugin, setting->name) : NULL;
+        const tickbox_option *const option = find_option(plugin, setting);
 
         if (option)
             add_option(list, option, setting, report);
@@ -90,11 +88,11 @@ static void add_own(struct tb_pair_list *list, const tickbox_plugin *plugin,
                     const struct tb_section *section, struct tb_report *report)
 {
     for (const struct tb_setting *setting = section->settings; setting; setting = setting->next) {
-        const tickbox_option *const option = tb_option_find(plugin, setting->name);
+        const tickbox_option *const option = find_option(plugin, setting);
 
-        if (option && setting->key == TB_KEY_OTHER)
+        if (option)
             add_option(list, option, setting, report);
-        else if (option)
+        else if (tb_option_find(plugin, setting->name))
             tb_report_warning(report, setting->place,
                               "%s: this is tickbox's own key; plugin \"%s\" does not get it",
                               setting->name, plugin->name);
@@ -108,7 +106,7 @@ static bool sets_option(const struct tb_section *section, const tickbox_plugin *
 {
     for (const struct tb_setting *setting = section ? section->settings : NULL; setting;
          setting = setting->next) {
-        if (setting->key == TB_KEY_OTHER && tb_option_find(plugin, setting->name) == option)
+        if (find_option(plugin, setting) == option)
             return true;
     }
     return false;
@@ -120,6 +118,10 @@ void tb_change_check_options(struct tb_change *change, struct tb_definition *def
     const struct tb_section *const section = definition->section;
     const tickbox_plugin *const plugin = definition->use.plugin->descriptor;
     struct tb_pair_list list = {0};
+
+    /* Whoever only reads the store need not have the variables that other plugins' options name. */
+    if (change->purpose == TB_PURPOSE_INSPECT && section->kind != TB_SECTION_STORE)
+        return;
 
     if (defaults)
         add_defaults(&list, plugin, defaults, &change->report);

@@ -5,11 +5,13 @@
  */
 #include "config/syntax/ini.h"
 
-#include "config/syntax/lines.h"
+#include "config/syntax/block.h"
 #include "config/syntax/values.h"
 #include "util/basics.h"
+#include "util/error.h"
 
 #include <ini.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct parser {
@@ -98,14 +100,32 @@ static char *next_setting(struct parser *parser)
     return NULL;
 }
 
+/* Whether the line begins as an entry of a crontab does, which no key can. */
+static bool is_crontab_entry(const char *line)
+{
+    const size_t minutes = strspn(line, "0123456789*/,-");
+    const size_t blanks = strspn(line + minutes, TB_BLANKS);
+
+    return *line == '@' ||
+           (minutes > 0 && blanks > 0 && strspn(line + minutes + blanks, "0123456789*") > 0);
+}
+
+/* The line is not quoted, since it may hold a secret. */
+static void refuse_line(const struct parser *parser, const char *line)
+{
+    tb_report_error(
+        parser->report, here(parser), "expected KEY = VALUE or [SECTION]; %s",
+        is_crontab_entry(line)
+            ? "this is a line of a crontab, which tickbox import-crontab turns into a job"
+            : "a value of several lines stands between KEY = <<END and a line END");
+}
+
 static char *feed_inih(char *buffer, int size, void *argument)
 {
     struct parser *const parser = argument;
 
-    /* The line is not quoted, since it may hold a secret. */
     if (parser->line)
-        tb_report_error(parser->report, here(parser),
-                        "expected KEY = VALUE or [SECTION]; a value cannot go on over two lines");
+        refuse_line(parser, parser->line);
 
     parser->line = parser->ended ? NULL : next_setting(parser);
     if (!parser->line)
@@ -127,6 +147,28 @@ static char *find_separator(char *line, const char *name)
     return colon_counts ? found : strchr(line, '=');
 }
 
+/* After a failure nothing tells where the value ends, so the rest of the file is not read. */
+static void take_block(struct parser *parser, const char *name, const struct tb_block_mark *mark)
+{
+    const struct tb_place place = here(parser);
+    char *const key = strdup(name); /* the next line takes the place of this one */
+    struct tb_text value = {0};
+    tickbox_error error;
+    const int result =
+        key ? tb_block_read(&parser->lines, mark, &value, &error) : tb_fail_memory(&error);
+
+    if (result < 0) {
+        tb_report_failure(parser->report, result, place, "%s", error.message);
+        tb_report_close_line(parser->report, place);
+    }
+    if (key && parser->section)
+        tb_section_add_block(parser->section, key, tb_text_string(&value), place.line,
+                             parser->report);
+    parser->ended = result < 0;
+    tb_text_free(&value);
+    free(key);
+}
+
 static int take_setting(void *argument, const char *section, const char *name, const char *value)
 {
     struct parser *const parser = argument;
@@ -135,17 +177,22 @@ static int take_setting(void *argument, const char *section, const char *name, c
 
     (void)section;
     (void)value;
-    if (!separator || *line == '-') /* "--flag=value" is the rest of a command */
-        return true;
+    if (!separator || *line == '-' || is_crontab_entry(line))
+        return true; /* "--flag=value" is no setting either, but the rest of a command */
 
     parser->line = NULL;
     *separator = '\0';
-    if (parser->section)
-        tb_section_add(parser->section, tb_trim(line), tb_trim(separator + 1), parser->lines.number,
-                       parser->report);
-    else if (!parser->seen_header)
+    if (!parser->seen_header)
         tb_report_error(parser->report, here(parser),
                         "a key must follow a header, such as [scheduler] or [job NAME]");
+
+    const char *const typed = tb_trim(separator + 1);
+    struct tb_block_mark mark;
+
+    if (tb_block_opens(typed, &mark))
+        take_block(parser, tb_trim(line), &mark);
+    else if (parser->section)
+        tb_section_add(parser->section, tb_trim(line), typed, parser->lines.number, parser->report);
     return true;
 }
 

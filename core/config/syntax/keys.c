@@ -1,6 +1,6 @@
 /*
  * The tables of sections and keys. Released plugins may use any other word for an option, so a job
- * key that is added here must yield to a plugin's option of the same name.
+ * key that is added here must set `yields`.
  */
 #include "config/syntax/keys.h"
 
@@ -59,6 +59,7 @@ const struct tb_key_rules tb_key_rules[] = {
     [TB_KEY_PLUGIN] = {"plugin", PLUGIN, .type = TB_VALUE_PLUGIN},
     [TB_KEY_EXECUTOR] = {"executor", SCHEDULER | JOB, .type = TB_VALUE_NAME},
     [TB_KEY_GROUP] = {"group", JOB, .type = TB_VALUE_NAME},
+    [TB_KEY_DESCRIPTION] = {"description", JOB, TB_VALUE_TEXT, .yields = true},
     [TB_KEY_ENABLED] = {"enabled", JOB, TB_VALUE_BOOLEAN, .fallback = true},
     [TB_KEY_DATA] = {"data", TRIGGER, .type = TB_VALUE_PAIR},
     [TB_KEY_OVERLAP] = {"overlap", JOB, TB_VALUE_CHOICE, .choices = overlaps},

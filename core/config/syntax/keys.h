@@ -39,6 +39,7 @@ enum tb_key {
     TB_KEY_PLUGIN,
     TB_KEY_EXECUTOR,
     TB_KEY_GROUP,
+    TB_KEY_DESCRIPTION,
     TB_KEY_ENABLED,
     TB_KEY_DATA,
     TB_KEY_OVERLAP,
@@ -92,8 +93,10 @@ enum tb_value_type {
     TB_VALUE_NAME,   /* held to the rules for the names of sections */
     TB_VALUE_PLUGIN, /* a name or, with a slash, a path */
     TB_VALUE_PATH,
-    TB_VALUE_PATHS, /* separated by colons */
-    TB_VALUE_PAIR,  /* KEY.NAME = free text */
+    TB_VALUE_PATHS,    /* separated by colons */
+    TB_VALUE_PAIR,     /* KEY.NAME = free text */
+    TB_VALUE_TEXT,     /* free text */
+    TB_VALUE_VERBATIM, /* a command: exactly as typed */
     TB_VALUE_BOOLEAN,
     TB_VALUE_CHOICE,
     TB_VALUE_INTEGER,
@@ -109,6 +112,7 @@ struct tb_key_rules {
     int64_t least;
     int64_t most;               /* of an integer */
     const char *const *choices; /* in the order of their enum, and then NULL */
+    bool yields;                /* to a plugin's option of the same name */
 };
 
 extern const struct tb_key_rules tb_key_rules[TB_KEYS];

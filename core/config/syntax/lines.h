@@ -11,8 +11,8 @@ enum { TB_MAX_LINE_BYTES = 512 * 1024, TB_MAX_LINES = 10 * 1000 * 1000 };
 /* Set `file` and leave the rest zero. */
 struct tb_lines {
     FILE *file;
-    struct tb_text text;
-    unsigned number; /* of the line last read, from 1 */
+    struct tb_text text; /* the line last read, with its indentation */
+    unsigned number;     /* of the line last read, from 1 */
 };
 
 /*

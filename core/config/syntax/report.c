@@ -30,6 +30,30 @@ bool tb_report_is_full(const struct tb_report *report)
     return report->status == -ENOMEM || report->errors >= TB_MAX_FINDINGS;
 }
 
+struct line_name {
+    char text[sizeof "4294967295:4294967295"];
+};
+
+static struct line_name name_line(struct tb_place place)
+{
+    struct line_name name;
+
+    (void)snprintf(name.text, sizeof name.text, "%u:%u", place.source->order, place.line);
+    return name;
+}
+
+static bool is_closed(const struct tb_report *report, struct tb_place place)
+{
+    return place.line > 0 && tb_table_find(&report->closed_lines, name_line(place).text);
+}
+
+void tb_report_close_line(struct tb_report *report, struct tb_place place)
+{
+    if (place.line > 0 && !is_closed(report, place) &&
+        !tb_owned_table_add(&report->closed_lines, name_line(place).text, sizeof(struct tb_entry)))
+        tb_report_no_memory(report);
+}
+
 static void keep(struct tb_report *report, tickbox_log_level level, struct tb_place place,
                  const struct tb_text *text)
 {
@@ -55,7 +79,7 @@ static void record(struct tb_report *report, int code, struct tb_place place, co
 
     if (report->status == 0 || code == -ENOMEM)
         report->status = code;
-    if ((code ? report->errors : report->warnings) >= TB_MAX_FINDINGS)
+    if ((code ? report->errors : report->warnings) >= TB_MAX_FINDINGS || is_closed(report, place))
         return;
 
     if (place.line > 0)
@@ -202,5 +226,6 @@ int tb_report_finish(struct tb_report *report, const tickbox_scheduler *schedule
         fill_error(findings, count, error);
 
     tb_owned_table_clear(&report->findings);
+    tb_owned_table_clear(&report->closed_lines);
     return report->status;
 }

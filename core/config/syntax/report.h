@@ -12,6 +12,7 @@ enum { TB_MAX_FINDINGS = 1000 }; /* errors, and warnings */
 struct tb_report {
     int status; /* 0, or what the change fails with */
     struct tb_table findings;
+    struct tb_table closed_lines;
     size_t errors;
     size_t warnings;
     size_t comparisons; /* of names, made for suggestions */
@@ -30,6 +31,9 @@ void tb_report_failure(struct tb_report *report, int code, struct tb_place place
 /* Records that a call refused what `key` says: it gave `code` and `error`. */
 void tb_report_refusal(struct tb_report *report, struct tb_place place, const char *key, int code,
                        const tickbox_error *error);
+
+/* Drops whatever else is said about a line of a file, since it would follow from what has been. */
+void tb_report_close_line(struct tb_report *report, struct tb_place place);
 
 void tb_report_no_memory(struct tb_report *report);
 

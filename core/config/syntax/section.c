@@ -1,14 +1,14 @@
 /* Building sections, setting by setting. Files and code both come through here. */
 #include "config/syntax/section.h"
 
-#include "config/syntax/lines.h"
+#include "config/syntax/unknown_key.h"
 #include "config/syntax/values.h"
 #include "job/spec.h"
+#include "util/basics.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char KEY_LETTERS[] = "abcdefghijklmnopqrstuvwxyz0123456789_";
 
 static bool check_name(enum tb_section_kind kind, const char *name, struct tb_place place,
                        struct tb_report *report)
@@ -43,6 +43,7 @@ struct tb_section *tb_section_new(enum tb_section_kind kind, const char *name,
     atomic_init(&section->references, 1);
     section->place = (struct tb_place){tb_source_ref(place.source), place.line};
     section->kind = kind;
+    section->settings_end = &section->settings;
     memcpy(section->name, name ? name : "", length + 1);
     return section;
 }
@@ -58,9 +59,10 @@ void tb_section_unref(struct tb_section *section)
     if (!section || atomic_fetch_sub(&section->references, 1) != 1)
         return;
 
+    tb_table_clear(&section->by_name);
     for (struct tb_setting *setting = section->settings, *next; setting; setting = next) {
         next = setting->next;
-        free(setting);
+        tb_setting_free(setting);
     }
     if (section->function)
         tb_task_unref(section->function);
@@ -70,69 +72,9 @@ void tb_section_unref(struct tb_section *section)
 
 const struct tb_setting *tb_section_find(const struct tb_section *section, const char *name)
 {
-    const struct tb_setting *setting = section ? section->settings : NULL;
+    const struct tb_entry *const entry = section ? tb_table_find(&section->by_name, name) : NULL;
 
-    while (setting && strcmp(setting->name, name) != 0)
-        setting = setting->next;
-    return setting;
-}
-
-static bool is_pairs(const tickbox_plugin *plugin, const char *name)
-{
-    for (const tickbox_option *option = plugin->options; option && option->name; option++) {
-        if (strcmp(option->name, name) == 0)
-            return option->type == TICKBOX_OPTION_PAIRS;
-    }
-    return false;
-}
-
-void tb_report_unknown_key(struct tb_report *report, enum tb_section_kind kind, const char *name,
-                           struct tb_place place, const struct tickbox_plugin *plugin)
-{
-    /* In a line that lacks its "=", what follows the first word may be a secret. */
-    const size_t word = strspn(name, KEY_LETTERS);
-    const char *const rest = name[word] == '\0' ? "" : name[word] == '.' ? ".*" : "...";
-    const enum tb_key key = tb_key_find(name);
-    char stem[TB_MAX_KEY_BYTES + 1];
-    struct tb_nearest nearest = {.typed = stem};
-
-    for (enum tb_section_kind home = 0; home < TB_SECTION_KINDS; home++) {
-        if (home != TB_SECTION_DEFAULTS && tb_key_is_in(key, home)) {
-            tb_report_error(report, place, "%s: not a key of [%s], but of [%s]",
-                            tb_key_rules[key].name, tb_section_rules[kind].word,
-                            tb_section_rules[home].word);
-            return;
-        }
-    }
-
-    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "."), name);
-    tb_keys_offer(kind, &nearest);
-    for (const tickbox_option *option = plugin ? plugin->options : NULL; option && option->name;
-         option++)
-        tb_nearest_offer(&nearest, option->name);
-
-    if (plugin && nearest.name && nearest.distance == 0 && is_pairs(plugin, nearest.name))
-        tb_report_error(report, place, "%s: write %s.NAME = VALUE", nearest.name, nearest.name);
-    else if (nearest.name || !plugin)
-        tb_report_error(report, place, "unknown key \"%.*s%s\"%s", (int)word, name, rest,
-                        tb_hint_nearest(&nearest).text);
-    else
-        tb_report_error(report, place,
-                        "unknown key \"%.*s%s\"; \"tickbox plugins %s\" lists the plugin's options",
-                        (int)word, name, rest, plugin->name);
-}
-
-char *tb_free_text(char *value, const char *name, struct tb_place place, struct tb_report *report)
-{
-    bool doubtful;
-
-    value = tb_value_free_text(value, &doubtful);
-    if (doubtful)
-        tb_report_warning(report, place,
-                          "%s: what follows \" ;\" or \" #\" is part of the text, not a comment; "
-                          "put quotes around the text to say which you mean",
-                          name);
-    return value;
+    return entry ? TB_CONST_CONTAINER(entry, struct tb_setting, entry) : NULL;
 }
 
 static void fold_key(char *name)
@@ -145,105 +87,33 @@ static void fold_key(char *name)
     }
 }
 
-/* Where a new setting goes, or NULL after reporting why it cannot. */
-static struct tb_setting **find_end(struct tb_section *section, const char *name,
-                                    struct tb_place place, struct tb_report *report)
+static bool has_room(const struct tb_section *section, const char *name, struct tb_place place,
+                     struct tb_report *report)
 {
-    struct tb_setting **end = &section->settings;
-    size_t count = 0;
+    const struct tb_setting *const first = tb_section_find(section, name);
 
-    for (; *end; end = &(*end)->next, count++) {
-        if (strcmp((*end)->name, name) != 0)
-            continue;
-        if (place.line > 0)
-            tb_report_error(report, place, "%s: repeated; it is first set on line %u", name,
-                            (*end)->place.line);
-        else
-            tb_report_error(report, place, "%s: repeated", name);
-        return NULL;
-    }
-    if (count == TB_MAX_SETTINGS) {
+    if (first && place.line > 0)
+        tb_report_error(report, place, "%s: repeated; it is first set on line %u", name,
+                        first->place.line);
+    else if (first)
+        tb_report_error(report, place, "%s: repeated", name);
+    else if (section->by_name.count == TB_MAX_SETTINGS)
         tb_report_error(report, place, "the section has more than %d keys", TB_MAX_SETTINGS);
-        return NULL;
-    }
-    return end;
-}
-
-static void add_folders(const struct tb_source *source, char *list, struct tb_text *text)
-{
-    for (char *folder; (folder = strsep(&list, ":"));) {
-        folder = tb_trim(folder);
-        if (*folder == '\0')
-            continue;
-        tb_text_add(text, text->length > 0 ? ":" : "");
-        tb_source_add_path(source, folder, text);
-    }
-}
-
-/* Adds the value of one of our own keys in the form that the rest of the code uses. */
-static void add_value(enum tb_key key, const char *name, char *value, struct tb_place place,
-                      struct tb_text *text, struct tb_report *report)
-{
-    const enum tb_value_type type = tb_key_rules[key].type;
-
-    if (place.source->is_file && type == TB_VALUE_PAIR)
-        value = tb_free_text(value, name, place, report);
-    else if (place.source->is_file)
-        value = tb_value_typed(value);
-
-    if (type == TB_VALUE_PATHS)
-        add_folders(place.source, value, text);
-    else if ((type == TB_VALUE_PATH && *value) || (type == TB_VALUE_PLUGIN && strchr(value, '/')))
-        tb_source_add_path(place.source, value, text);
     else
-        tb_text_add(text, value);
+        return true;
+    return false;
 }
 
-static struct tb_setting *new_setting(enum tb_key key, const char *name, const char *value,
-                                      struct tb_place place)
-{
-    const size_t name_size = strlen(name) + 1;
-    const size_t value_size = strlen(value) + 1;
-    struct tb_setting *const setting = calloc(1, sizeof *setting + name_size + value_size);
-
-    if (!setting)
-        return NULL;
-    setting->place = place;
-    setting->key = key;
-    memcpy(setting->name, name, name_size);
-    setting->value = memcpy(setting->name + name_size, value, value_size);
-    return setting;
-}
-
-/* A bad value stays, with its key's fallback, so that its absence causes no further errors. */
-static void check_value(struct tb_setting *setting, struct tb_report *report)
-{
-    const struct tb_key_rules *const rules = &tb_key_rules[setting->key];
-    tickbox_error error;
-
-    if (rules->type == TB_VALUE_PAIR && strlen(setting->name) <= strlen(rules->name) + 1)
-        tb_report_error(report, setting->place, "%s: write %s.NAME = VALUE", rules->name,
-                        rules->name);
-    if (*setting->value == '\0')
-        return;
-
-    const int result = tb_value_parse(setting->key, setting->value, &setting->number, &error);
-    if (result < 0) {
-        tb_report_refusal(report, setting->place, setting->name, result, &error);
-        setting->number = rules->fallback;
-    }
-}
-
-void tb_section_add(struct tb_section *section, char *name, char *value, unsigned line,
-                    struct tb_report *report)
+/* Gives the new setting, which has its value as it was typed, or NULL after reporting. */
+static struct tb_setting *append(struct tb_section *section, char *name, const char *value,
+                                 unsigned line, struct tb_report *report)
 {
     const struct tb_place place = {section->place.source, line};
-    struct tb_text text = {0};
 
     if (*name == '\0' || strlen(name) > TB_MAX_KEY_BYTES) {
         tb_report_error(report, place, "expected a key of 1 to %d bytes before \"=\"",
                         TB_MAX_KEY_BYTES);
-        return;
+        return NULL;
     }
     fold_key(name);
 
@@ -251,24 +121,61 @@ void tb_section_add(struct tb_section *section, char *name, char *value, unsigne
     const enum tb_key key = tb_key_is_in(found, section->kind) ? found : TB_KEY_OTHER;
     if (key == TB_KEY_OTHER && !tb_section_rules[section->kind].has_options) {
         tb_report_unknown_key(report, section->kind, name, place, NULL);
-        return;
+        return NULL;
     }
+    if (!has_room(section, name, place, report))
+        return NULL;
 
-    struct tb_setting **const end = find_end(section, name, place, report);
-    if (!end)
-        return;
-
-    if (key == TB_KEY_OTHER)
-        tb_text_add(&text, value);
-    else
-        add_value(key, name, value, place, &text, report);
-    *end = text.failed ? NULL : new_setting(key, name, tb_text_string(&text), place);
-    tb_text_free(&text);
-
-    if (!*end)
+    struct tb_setting *const setting = tb_setting_new(key, name, value, place);
+    if (!setting) {
         tb_report_no_memory(report);
-    else if (key != TB_KEY_OTHER)
-        check_value(*end, report);
+        return NULL;
+    }
+    *section->settings_end = setting;
+    section->settings_end = &setting->next;
+    tb_table_add(&section->by_name, &setting->entry, setting->name);
+    return setting;
+}
+
+bool tb_section_may_yield(const struct tb_section *section, enum tb_key key)
+{
+    return key != TB_KEY_OTHER && tb_key_rules[key].yields &&
+           tb_section_rules[section->kind].has_options;
+}
+
+static void evaluate(const struct tb_section *section, struct tb_setting *setting,
+                     struct tb_report *report)
+{
+    if (tb_section_may_yield(section, setting->key)) {
+        /* What is wrong with it is told later, unless it turns out to be a plugin's option. */
+        struct tb_report withheld = {0};
+
+        tb_setting_evaluate(setting, &withheld);
+        if (tb_report_finish(&withheld, NULL, false, NULL) == -ENOMEM)
+            tb_report_no_memory(report);
+    } else if (setting->key != TB_KEY_OTHER) {
+        tb_setting_evaluate(setting, report);
+    }
+}
+
+void tb_section_add(struct tb_section *section, char *name, const char *value, unsigned line,
+                    struct tb_report *report)
+{
+    struct tb_setting *const setting = append(section, name, value, line, report);
+
+    if (setting)
+        evaluate(section, setting, report);
+}
+
+void tb_section_add_block(struct tb_section *section, char *name, const char *value, unsigned line,
+                          struct tb_report *report)
+{
+    struct tb_setting *const setting = append(section, name, value, line, report);
+
+    if (setting) {
+        setting->is_block = true;
+        evaluate(section, setting, report);
+    }
 }
 
 void tb_section_add_pair(struct tb_section *section, const char *pair, struct tb_report *report)

@@ -5,24 +5,16 @@
 #ifndef TB_CONFIG_SYNTAX_SECTION_H
 #define TB_CONFIG_SYNTAX_SECTION_H
 
-#include "config/syntax/keys.h"
-#include "config/syntax/report.h"
+#include "config/syntax/setting.h"
 
 enum { TB_MAX_KEY_BYTES = 160, TB_MAX_SETTINGS = 10000 };
 
-struct tb_setting {
-    struct tb_setting *next;
-    struct tb_place place;
-    const char *value; /* ready for use; but that of TB_KEY_OTHER is as it was typed */
-    int64_t number;    /* what the value stands for, in a type that has numbers */
-    enum tb_key key;
-    char name[]; /* up to any dot, in lower case and with underscores */
-};
-
 struct tb_section {
     atomic_size_t references;
-    struct tb_place place; /* it holds a reference to the source */
-    struct tb_setting *settings;
+    struct tb_place place;       /* it holds a reference to the source */
+    struct tb_setting *settings; /* in the order they were written in */
+    struct tb_setting **settings_end;
+    struct tb_table by_name;
     struct tb_task *function; /* of a job that is no plugin; a reference */
     enum tb_section_kind kind;
     bool implied; /* nobody wrote it: an `executor` key named a plugin */
@@ -33,9 +25,13 @@ struct tb_section {
 struct tb_section *tb_section_new(enum tb_section_kind kind, const char *name,
                                   struct tb_place place, struct tb_report *report);
 
-/* Adds a setting, or reports why not. Both strings may be changed. */
-void tb_section_add(struct tb_section *section, char *name, char *value, unsigned line,
+/* Adds a setting, or reports why not. The name may be changed. */
+void tb_section_add(struct tb_section *section, char *name, const char *value, unsigned line,
                     struct tb_report *report);
+
+/* The same for a value that was written over several lines. */
+void tb_section_add_block(struct tb_section *section, char *name, const char *value, unsigned line,
+                          struct tb_report *report);
 
 /* Adds a "key=value" string. */
 void tb_section_add_pair(struct tb_section *section, const char *pair, struct tb_report *report);
@@ -50,12 +46,10 @@ void tb_section_unref(struct tb_section *section);
 /* Gives NULL if there is no such setting, or no section. */
 const struct tb_setting *tb_section_find(const struct tb_section *section, const char *name);
 
-/* Reports a key that does not belong in `kind`. `plugin` is the one that was asked, or NULL. */
-struct tickbox_plugin;
-void tb_report_unknown_key(struct tb_report *report, enum tb_section_kind kind, const char *name,
-                           struct tb_place place, const struct tickbox_plugin *plugin);
-
-/* Takes the value of a key that holds free text from a file, and warns of what may be a comment. */
-char *tb_free_text(char *value, const char *name, struct tb_place place, struct tb_report *report);
+/*
+ * Whether a key of the section might be a plugin's option instead. Nothing is then reported about
+ * its value until tb_view_yield() knows the plugin.
+ */
+bool tb_section_may_yield(const struct tb_section *section, enum tb_key key);
 
 #endif

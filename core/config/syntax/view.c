@@ -1,6 +1,8 @@
 /* Laying a section over [defaults]. */
 #include "config/syntax/view.h"
 
+#include "plugin/plugins.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,10 +28,31 @@ void tb_view_init(struct tb_view *view, const struct tb_section *section,
     for (setting = section->settings; setting; setting = setting->next) {
         if (!is_single(setting))
             continue;
-        if (*setting->value == '\0' && !view->inherited[setting->key])
+        if (*setting->value == '\0' && !view->inherited[setting->key] &&
+            !tb_section_may_yield(section, setting->key))
             tb_report_error(report, setting->place, "%s: the value is missing", setting->name);
         view->settings[setting->key] = *setting->value ? setting : NULL;
         view->inherited[setting->key] = false;
+    }
+}
+
+void tb_view_yield(struct tb_view *view, const struct tickbox_plugin *plugin,
+                   struct tb_report *report)
+{
+    for (enum tb_key key = 0; key < TB_KEYS; key++) {
+        const char *const name = tb_key_rules[key].name;
+
+        if (!tb_section_may_yield(view->section, key))
+            continue;
+
+        const struct tb_setting *const own = tb_section_find(view->section, name);
+
+        if (plugin && tb_option_find(plugin, name))
+            view->settings[key] = NULL;
+        else if (view->settings[key])
+            tb_setting_check(view->settings[key], report);
+        else if (own && !tb_section_find(view->defaults, name))
+            tb_report_error(report, own->place, "%s: the value is missing", name);
     }
 }
 

@@ -16,6 +16,14 @@ struct tb_view {
 void tb_view_init(struct tb_view *view, const struct tb_section *section,
                   const struct tb_section *defaults, struct tb_report *report);
 
+/*
+ * Completes the view of a job: drops the keys that yield to an option of its plugin, which may be
+ * NULL, and reports what is wrong with the other keys that could have yielded.
+ */
+struct tickbox_plugin;
+void tb_view_yield(struct tb_view *view, const struct tickbox_plugin *plugin,
+                   struct tb_report *report);
+
 /* The value, or NULL; the number, or the key's fallback; the place, or that of the section. */
 const char *tb_view_text(const struct tb_view *view, enum tb_key key);
 int64_t tb_view_number(const struct tb_view *view, enum tb_key key);

@@ -116,7 +116,7 @@ static void bad_syntax_is_refused_with_its_line(void)
         {"[scheduler]\n[scheduler]\n", ":2: [scheduler] is repeated"},
         {JOB "text = a\nTEXT = b\n", ":4: text: repeated; it is first set on line 3"},
         {JOB "raw = a \\\n  b\n", ":4: expected KEY = VALUE"},
-        {JOB "raw = a \\\n  --b=c\n", "a value cannot go on over two lines"},
+        {JOB "raw = a \\\n  --b=c\n", "a value of several lines stands between"},
         {JOB "at 12:30", ":3: expected KEY = VALUE"},
         {JOB "= 1\n", ":3: expected a key"},
         {JOB "evry = 5s\n", ":3: unknown key \"evry\"; did you mean \"every\"?"},

@@ -1,0 +1,90 @@
+/* Finding the habits of the shell, and of other programs, in a value. */
+#include "config/syntax/slips.h"
+
+#include "config/syntax/variables.h"
+#include "time/scan.h"
+
+#include <string.h>
+
+static const char KEEP[] = "to keep it as it is, put the value in single quotes";
+
+static bool is_path(const struct tb_setting *setting, enum tb_value_type type)
+{
+    return type == TB_VALUE_PATH || type == TB_VALUE_PATHS || type == TB_VALUE_PLUGIN ||
+           setting->key == TB_KEY_INCLUDE;
+}
+
+/* A password may have a "$" anywhere, so in text only a name in capitals that stands apart counts.
+ */
+static bool looks_like_variable(const char *text, const char *dollar)
+{
+    const size_t length = tb_variable_name_length(dollar + 1);
+
+    return length > 1 && strspn(dollar + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == length &&
+           (dollar == text || strchr(" :/=,@-", dollar[-1]));
+}
+
+static void warn_of_dollar(const struct tb_setting *setting, bool in_path, const char *text,
+                           struct tb_report *report)
+{
+    for (const char *dollar = strchr(text, '$'); dollar; dollar = strchr(dollar + 1, '$')) {
+        struct tb_word name = {dollar + 1, tb_variable_name_length(dollar + 1)};
+
+        if (dollar[1] == '(' && strchr(dollar, ')')) {
+            tb_report_warning(report, setting->place,
+                              "%s: $(...) is run only in a command; write it there or, %s",
+                              setting->name, KEEP);
+            return;
+        }
+        if (in_path ? name.length == 0 : !looks_like_variable(text, dollar))
+            continue;
+
+        /* What is not known to be a variable's name may be part of a secret. */
+        if (!in_path && !tb_variable_find(name.start, name.length))
+            name = (struct tb_word){"NAME", strlen("NAME")};
+        tb_report_warning(report, setting->place, "%s: $%.*s is not replaced; write ${%.*s} or, %s",
+                          setting->name, tb_word_shown(name), name.start, tb_word_shown(name),
+                          name.start, KEEP);
+        return;
+    }
+}
+
+static void warn_of_tilde(const struct tb_setting *setting, bool in_path, const char *text,
+                          struct tb_report *report)
+{
+    if ((*text == '~' && (in_path || text[1] == '/')) || strstr(text, ":~/"))
+        tb_report_warning(report, setting->place,
+                          "%s: ~ is not replaced; write the whole path or ${HOME} or, %s",
+                          setting->name, KEEP);
+}
+
+/* systemd and ISO 8601 write months as M. In "1H30M" it is plainly minutes. */
+static void warn_of_capital_m(const struct tb_setting *setting, const char *text,
+                              struct tb_report *report)
+{
+    const struct tb_word number = {text, strspn(text, "0123456789.")};
+    const char *rest = text + number.length;
+
+    tb_scan_space(&rest);
+    if (number.length > 0 && strcmp(rest, "M") == 0)
+        tb_report_warning(report, setting->place,
+                          "%s: M is minutes here, not months; write %.*sm for minutes, or %s",
+                          setting->name, tb_word_shown(number), number.start,
+                          setting->key == TB_KEY_EVERY ? "the unit mo for months"
+                                                       : "a number of days, such as 30d");
+}
+
+void tb_warn_of_slips(const struct tb_setting *setting, enum tb_value_type type, const char *text,
+                      struct tb_report *report)
+{
+    const bool in_path = is_path(setting, type);
+
+    if (type == TB_VALUE_DURATION || setting->key == TB_KEY_EVERY || setting->key == TB_KEY_AFTER)
+        warn_of_capital_m(setting, text, report);
+
+    if (*setting->typed != '\'' && (in_path || type == TB_VALUE_TEXT || type == TB_VALUE_PAIR ||
+                                    setting->key == TB_KEY_NODE)) {
+        warn_of_dollar(setting, in_path, text, report);
+        warn_of_tilde(setting, in_path, text, report);
+    }
+}
