@@ -66,6 +66,12 @@ void tb_executor_publish(struct tb_executor *executor);
 /* Sends timers that name no executor to this one, for as long as it lasts; NULL for the hook. */
 void tb_engine_set_default_executor(tickbox_scheduler *scheduler, struct tb_executor *executor);
 
+/* The name of an executor on lent threads that has yet to give out a run, or NULL. */
+const char *tb_engine_executor_with_runs(tickbox_scheduler *scheduler);
+
+/* Whether a named run's executor is on lent threads, and so is called with the lock held. */
+bool tb_run_is_on_lent_threads(const tickbox_run *run);
+
 /* The host's functions for executors; see plugin.h. */
 tickbox_run **tb_run_link(tickbox_run *run);
 tickbox_run **tb_run_scope(tickbox_run *run);

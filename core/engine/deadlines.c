@@ -7,6 +7,7 @@
  * the deadline waiter's sleep does not count.
  */
 #include "engine/engine.h"
+#include "engine/executor.h"
 #include "engine/thread.h"
 #include "engine/timer.h"
 
@@ -81,6 +82,7 @@ void tb_deadlines_follow_clock(tickbox_scheduler *scheduler, tickbox_duration of
     tb_timers_follow_clock(scheduler, step);
     if (scheduler->client)
         scheduler->client->clock_set(scheduler, step);
+    tb_executors_ask_again(scheduler);
 }
 
 void tb_alarm_init(struct tb_alarm *alarm, void (*ring)(struct tb_alarm *alarm), int priority)

@@ -162,6 +162,9 @@ static bool has_ended(const tickbox_scheduler *scheduler)
 
 void tb_engine_check_end(tickbox_scheduler *scheduler)
 {
+    if (scheduler->shutting_down && scheduler->waiting_count > 0 && scheduler->timer_count == 0 &&
+        scheduler->running_count == 0)
+        tb_executors_release_own_threads(scheduler);
     if (!has_ended(scheduler))
         return;
     (void)pthread_cond_broadcast(&scheduler->changed);
@@ -186,6 +189,8 @@ static void shut_down(tickbox_scheduler *scheduler, tickbox_shutdown how)
 
     if (first && scheduler->client)
         scheduler->client->shutting_down(scheduler);
+    if (first)
+        tb_executors_shut_down(scheduler);
     if (how == TICKBOX_SHUTDOWN_NOW)
         tb_executions_stop(scheduler, TB_STOP_SHUTDOWN);
     tb_timers_shut_down(scheduler);

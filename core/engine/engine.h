@@ -93,6 +93,8 @@ struct tickbox_scheduler {
     void *log_argument;
     tickbox_hook *hook;
     void *hook_argument;
+    tickbox_worker_hook *worker_hook;
+    void *worker_hook_argument;
     tb_run_time_model *run_time_model;
     void *model_argument;
     const struct tb_engine_client *client;

@@ -6,6 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* For a plugin that asks to be asked again at an instant that has passed. */
+#define SHORTEST_PAUSE TICKBOX_MILLISECOND
+
+static struct tb_executor *namesake_at(struct tb_link *link)
+{
+    return TB_CONTAINER(link, struct tb_executor, namesakes);
+}
+
+static void ask_again(struct tb_alarm *alarm)
+{
+    tb_executor_call_worker(TB_CONTAINER(alarm, struct tb_executor, ask_alarm));
+}
+
 /* Where the name is, or else the first free index; 0 if there is neither. */
 static unsigned index_for(const tickbox_scheduler *scheduler, const char *name)
 {
@@ -45,6 +58,12 @@ static int enrol(struct tb_executor *executor, const char *name, tickbox_error *
 
     if (scheduler->run_time_model)
         tb_simulated_workers_init(executor);
+    TB_LIST_EACH (link, &scheduler->all_executors) {
+        if (tb_executor_at(link)->index == executor->index) {
+            tb_list_append(&tb_executor_at(link)->namesakes, &executor->namesakes);
+            break;
+        }
+    }
     tb_list_append(&scheduler->all_executors, &executor->link);
     return 0;
 }
@@ -78,6 +97,8 @@ int tb_executor_new(tickbox_scheduler *scheduler, const char *name,
         executor->functions.describe(instance->state, &executor->traits);
     if (executor->traits.threads_per_job < 1)
         executor->traits.threads_per_job = INT64_MAX;
+    tb_list_init(&executor->namesakes);
+    tb_alarm_init(&executor->ask_alarm, ask_again, 0);
     tb_workers_init(executor);
 
     tb_lock(scheduler);
@@ -99,7 +120,7 @@ static void destroy(struct tb_deferred_call *call)
 {
     struct tb_executor *const executor = TB_CONTAINER(call, struct tb_executor, destruction);
 
-    if (executor->instance.release)
+    if (executor->instance.release && !executor->released)
         executor->instance.release(executor->instance.owner);
     free(executor);
 }
@@ -116,6 +137,8 @@ void tb_executor_check_end(struct tb_executor *executor)
     }
     tb_alarm_set(scheduler, &executor->retire_alarm, TICKBOX_NEVER);
     tb_alarm_set(scheduler, &executor->start_alarm, TICKBOX_NEVER);
+    tb_alarm_set(scheduler, &executor->ask_alarm, TICKBOX_NEVER);
+    tb_list_remove(&executor->namesakes);
     tb_list_remove(&executor->link);
     tb_defer(scheduler, &executor->destruction, destroy);
     tb_loop_wake(scheduler);
@@ -160,6 +183,7 @@ void tb_executor_publish(struct tb_executor *executor)
 {
     tb_lock(executor->scheduler);
     executor->scheduler->executors[executor->index].executor = executor;
+    tb_executor_call_worker(executor); /* its runs may have waited under its predecessor's limit */
     tb_unlock(executor->scheduler);
 }
 
@@ -182,7 +206,8 @@ void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
     const struct tb_instance *const instance = &executor->instance;
     bool taken;
 
-    if (executor->functions.overlap == TICKBOX_OVERLAP_BY_HOST && tb_run_skippable(run)) {
+    if (executor->released ||
+        (executor->functions.overlap == TICKBOX_OVERLAP_BY_HOST && tb_run_skippable(run))) {
         taken = false;
     } else if (tb_executor_borrows_threads(executor)) {
         taken = executor->functions.execute_in_a_box(instance->host, instance->state, run);
@@ -193,24 +218,60 @@ void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
         }
     } else {
         executor->references++;
+        executor->calls++;
         tb_unlock(scheduler);
         taken = executor->functions.execute_in_a_box(instance->host, instance->state, run);
         tb_lock(scheduler);
+        executor->calls--;
         drop_reference(executor);
+        tb_engine_note_progress(scheduler);
     }
     if (!taken)
         tb_run_decline(scheduler, run);
+}
+
+/* After a reload, the runs of the old and the new executor count against the new one's limit. */
+static bool namesakes_leave_room(struct tb_executor *executor)
+{
+    const struct tb_executor *const current =
+        executor->scheduler->executors[executor->index].executor;
+    int64_t given = executor->given;
+
+    TB_LIST_EACH (link, &executor->namesakes)
+        given += namesake_at(link)->given;
+    return given < (current ? current : executor)->traits.threads;
+}
+
+static void plan_next_question(struct tb_executor *executor)
+{
+    tickbox_scheduler *const scheduler = executor->scheduler;
+    const tickbox_instant instant =
+        executor->functions.ask_again_at(executor->instance.host, executor->instance.state);
+    const tb_elapsed deadline = tb_elapsed_of(scheduler, instant);
+    const tb_elapsed now = tb_now(scheduler);
+
+    tb_alarm_set(scheduler, &executor->ask_alarm, deadline > now ? deadline : now + SHORTEST_PAUSE);
 }
 
 tickbox_run *tb_executor_take(struct tb_executor *executor)
 {
     tickbox_run *run = executor->ready;
 
-    executor->ready = NULL;
-    if (!run)
-        run = executor->functions.next_run(executor->instance.host, executor->instance.state);
-    if (run)
+    if (run) {
+        executor->ready = NULL;
+        return run;
+    }
+    if (executor->runs == (size_t)executor->given || executor->given >= executor->traits.threads ||
+        (!tb_list_is_empty(&executor->namesakes) && !namesakes_leave_room(executor)))
+        return NULL;
+
+    run = executor->functions.next_run(executor->instance.host, executor->instance.state);
+    if (run) {
         mark_queued(run, false);
+        executor->given++;
+    } else if (executor->functions.ask_again_at) {
+        plan_next_question(executor);
+    }
     return run;
 }
 
@@ -249,4 +310,47 @@ void tb_executor_finished(struct tb_executor *executor, tickbox_run *run)
     if (executor->functions.finished)
         executor->functions.finished(executor->instance.host, executor->instance.state, run);
     executor->runs--;
+    executor->given--;
+    TB_LIST_EACH (link, &executor->namesakes)
+        tb_executor_call_worker(namesake_at(link));
+}
+
+void tb_executors_shut_down(tickbox_scheduler *scheduler)
+{
+    TB_LIST_EACH (link, &scheduler->all_executors) {
+        const struct tb_executor *const executor = tb_executor_at(link);
+
+        if (tb_executor_borrows_threads(executor) && executor->functions.shutting_down)
+            executor->functions.shutting_down(executor->instance.host, executor->instance.state);
+    }
+    tb_executors_ask_again(scheduler);
+}
+
+void tb_executors_ask_again(tickbox_scheduler *scheduler)
+{
+    TB_LIST_EACH (link, &scheduler->all_executors)
+        tb_executor_call_worker(tb_executor_at(link));
+}
+
+static void release_early(struct tb_deferred_call *call)
+{
+    struct tb_executor *const executor = TB_CONTAINER(call, struct tb_executor, early_release);
+
+    executor->instance.release(executor->instance.owner);
+    tb_executor_unref(executor);
+}
+
+void tb_executors_release_own_threads(tickbox_scheduler *scheduler)
+{
+    TB_LIST_EACH (link, &scheduler->all_executors) {
+        struct tb_executor *const executor = tb_executor_at(link);
+
+        if (tb_executor_borrows_threads(executor) || executor->released || executor->calls > 0 ||
+            !executor->instance.release)
+            continue;
+        executor->released = true;
+        executor->references++;
+        tb_defer(scheduler, &executor->early_release, release_early);
+        tb_loop_wake(scheduler);
+    }
 }

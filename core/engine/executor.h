@@ -14,16 +14,30 @@ struct tb_executor {
     struct tb_deferred_call destruction;
     struct tb_link link; /* in the scheduler's list */
 
+    /* For one with threads of its own. */
+    size_t calls;  /* of execute_in_a_box that are in progress */
+    bool released; /* a shutdown had its instance destroyed early, to get its runs back */
+    struct tb_deferred_call early_release;
+
     /* For one that borrows threads. A worker is busy, searching or idle. */
     tickbox_run *ready; /* taken from the plugin, for the worker that is searching */
     size_t runs;        /* that it has taken, and that are not over */
+    int64_t given;      /* of those, the ones that it has given out */
     int64_t busy;
     int64_t searching;
     int64_t workers;
-    struct tb_link idle; /* the one that has been idle longest comes first */
+    int64_t most_workers;
+    struct tb_link namesakes;  /* a ring of the executors that a reload left under one name */
+    struct tb_alarm ask_alarm; /* for the plugin's `ask_again_at` */
+    struct tb_link idle;       /* the one that has been idle longest comes first */
     struct tb_alarm retire_alarm;
     struct tb_alarm start_alarm; /* to try again to start a thread, or to start simulated workers */
 };
+
+static inline struct tb_executor *tb_executor_at(struct tb_link *link)
+{
+    return TB_CONTAINER(link, struct tb_executor, link);
+}
 
 static inline bool tb_executor_borrows_threads(const struct tb_executor *executor)
 {
@@ -59,6 +73,18 @@ static inline bool tb_executor_is_spent(const struct tb_executor *executor)
 /* Has it destroyed if it is spent and has no workers. */
 void tb_executor_check_end(struct tb_executor *executor);
 
+/* Tells every executor that a shutdown has begun. */
+void tb_executors_shut_down(tickbox_scheduler *scheduler);
+
+/*
+ * For a shutdown that has only waiting runs left: has the instances with threads of their own
+ * destroyed, since they may keep runs until then.
+ */
+void tb_executors_release_own_threads(tickbox_scheduler *scheduler);
+
+/* Asks every executor for a run again, as is needed when the clock has been set. */
+void tb_executors_ask_again(tickbox_scheduler *scheduler);
+
 /* ---- worker.c ---- */
 
 void tb_workers_init(struct tb_executor *executor);
@@ -70,7 +96,7 @@ void tb_worker_wake_or_start(struct tb_executor *executor);
 void tb_workers_release(struct tb_executor *executor);
 void tb_workers_dismiss(tickbox_scheduler *scheduler);
 
-/* ---- worker.c ---- */
+/* ---- simulated_worker.c ---- */
 
 void tb_simulated_workers_init(struct tb_executor *executor);
 void tb_simulated_worker_call(struct tb_executor *executor);

@@ -213,6 +213,13 @@ tickbox_run **tb_run_scope(tickbox_run *run)
     return named ? named->scope : NULL;
 }
 
+bool tb_run_is_on_lent_threads(const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    return named && named->executor && tb_executor_borrows_threads(named->executor);
+}
+
 void *tb_run_memory(tickbox_run *run)
 {
     return tb_named_run_of(run) ? TB_CONTAINER(run, struct tb_named_run, run)->memory : NULL;

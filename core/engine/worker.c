@@ -146,6 +146,14 @@ static void worker_main(void *argument)
     struct tb_executor *const executor = worker->executor;
     tickbox_scheduler *const scheduler = executor->scheduler;
 
+    if (scheduler->worker_hook) {
+        const char *const name = scheduler->executors[executor->index].name;
+
+        tb_unlock(scheduler);
+        scheduler->worker_hook(name, scheduler->worker_hook_argument);
+        tb_lock(scheduler);
+    }
+
     for (;;) {
         tickbox_run *const run = tb_executor_take(executor);
 
@@ -154,7 +162,8 @@ static void worker_main(void *argument)
             serve(worker, run);
             continue;
         }
-        if (worker->retired || scheduler->quitting || tb_executor_is_spent(executor))
+        if (worker->retired || scheduler->quitting || tb_executor_is_spent(executor) ||
+            executor->workers > executor->traits.threads)
             break;
 
         const tb_elapsed now = tb_now(scheduler);
@@ -188,6 +197,7 @@ static int start_worker(struct tb_executor *executor)
         return result;
     }
     executor->workers++;
+    executor->most_workers = TB_MAX(executor->most_workers, executor->workers);
     executor->searching++;
     return 0;
 }
@@ -235,5 +245,5 @@ void tb_workers_release(struct tb_executor *executor)
 void tb_workers_dismiss(tickbox_scheduler *scheduler)
 {
     TB_LIST_EACH (link, &scheduler->all_executors)
-        tb_workers_release(TB_CONTAINER(link, struct tb_executor, link));
+        tb_workers_release(tb_executor_at(link));
 }

@@ -10,8 +10,9 @@ struct tb_host {
 };
 
 void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler);
+void tb_executor_host_init(struct tb_host *host, tickbox_scheduler *scheduler);
 
-/* The scheduler's one table. */
-const tickbox_host *tb_plugins_host(tickbox_scheduler *scheduler);
+/* The scheduler's table for a kind of plugin. */
+const tickbox_host *tb_plugins_host(tickbox_scheduler *scheduler, tickbox_plugin_kind kind);
 
 #endif

@@ -15,6 +15,7 @@
 
 struct tb_plugins {
     struct tb_host host;
+    struct tb_host executor_host;
 
     pthread_mutex_t lock;       /* guards the tables, which only ever gain entries */
     struct tb_table registered; /* by name */
@@ -68,6 +69,7 @@ int tb_plugins_new(tickbox_scheduler *scheduler)
 
     *plugins = (struct tb_plugins){.lock = PTHREAD_MUTEX_INITIALIZER};
     tb_host_init(&plugins->host, scheduler);
+    tb_executor_host_init(&plugins->executor_host, scheduler);
     tb_engine_layers(scheduler)->plugins = plugins;
     return 0;
 }
@@ -84,9 +86,11 @@ void tb_plugins_free(struct tb_plugins *plugins)
     free(plugins);
 }
 
-const tickbox_host *tb_plugins_host(tickbox_scheduler *scheduler)
+const tickbox_host *tb_plugins_host(tickbox_scheduler *scheduler, tickbox_plugin_kind kind)
 {
-    return &tb_engine_layers(scheduler)->plugins->host.table;
+    const struct tb_plugins *const plugins = tb_engine_layers(scheduler)->plugins;
+
+    return kind == TICKBOX_PLUGIN_EXECUTOR ? &plugins->executor_host.table : &plugins->host.table;
 }
 
 int tickbox_plugin_register(tickbox_scheduler *scheduler, const struct tickbox_plugin *plugin,

@@ -19,8 +19,9 @@ int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *
                           struct tb_instance *instance, tickbox_error *error)
 {
     struct tb_plugin_instance *made;
-    const int result = tb_plugin_instance_new(plugin->descriptor, tb_plugins_host(scheduler), name,
-                                              settings, &made, error);
+    const int result = tb_plugin_instance_new(plugin->descriptor,
+                                              tb_plugins_host(scheduler, plugin->descriptor->kind),
+                                              name, settings, &made, error);
 
     if (result < 0)
         return blame(plugin, result, error);

@@ -7,13 +7,18 @@
 #include "time/instant.h"
 #include "util/basics.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The span is played in this many steps, between which a failure to print stops it. */
 enum { STEPS = 1000 };
 
 /* An outage and the end come this much early, so that what is due at their instant is not done. */
 #define JUST_BEFORE INT64_C(1)
+
+/* How long past the end an executor that limits a rate may take to give up its last runs. */
+#define EXECUTOR_PATIENCE (366 * 24 * TICKBOX_HOUR)
 
 enum phase { PHASE_IDLE, PHASE_PLAYING, PHASE_WINDING_DOWN };
 
@@ -113,9 +118,13 @@ static int wind_down(struct simulation *simulation)
         longest = TB_MAX(longest, plan->jobs[i].takes);
     simulation->phase = PHASE_WINDING_DOWN;
 
-    const int result = tickbox_scheduler_shutdown(simulation->scheduler, TICKBOX_SHUTDOWN_GRACEFUL);
+    int result = tickbox_scheduler_shutdown(simulation->scheduler, TICKBOX_SHUTDOWN_GRACEFUL);
 
-    return result < 0 ? result : tickbox_clock_advance(simulation->clock, longest);
+    if (result >= 0)
+        result = tickbox_clock_advance(simulation->clock, longest);
+    if (result >= 0 && tb_engine_executor_with_runs(simulation->scheduler))
+        result = tickbox_clock_advance(simulation->clock, EXECUTOR_PATIENCE);
+    return result;
 }
 
 static int play(struct simulation *simulation)
@@ -247,6 +256,17 @@ static enum tb_exit simulate(const struct tb_invocation *invocation)
     if (status == TB_EXIT_OK)
         status = report(&simulation, tb_flag_value(invocation, "svg", 0));
 
+    const char *const keeper =
+        simulation.scheduler ? tb_engine_executor_with_runs(simulation.scheduler) : NULL;
+
+    /* Freeing the scheduler would wait for those runs for ever. */
+    if (keeper) {
+        (void)fflush(stdout);
+        _exit((int)tb_complain(TB_EXIT_FAILURE,
+                               "executor '%s' keeps runs that it never gives out, also after a "
+                               "shutdown has begun",
+                               keeper));
+    }
     tickbox_scheduler_free(simulation.scheduler);
     tickbox_clock_free(simulation.clock);
     tb_timeline_free(simulation.timeline);

@@ -137,10 +137,14 @@ static bool force(struct daemon *daemon)
         return true;
 
     const int64_t running = count_running(daemon);
+    const char *const keeper = tb_engine_executor_with_runs(daemon->service.scheduler);
 
     if (running > 0)
         tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
                        "exiting with %" PRId64 " run%s stuck", running, running == 1 ? "" : "s");
+    else if (keeper)
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
+                       "exiting before executor '%s' has given out the runs that it keeps", keeper);
     else
         tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
                        "exiting before the store or a listener has taken the last records");

@@ -174,6 +174,38 @@ typedef enum tickbox_counter {
 /* Returns the counter's value, or -EINVAL. */
 int64_t tickbox_scheduler_count(tickbox_scheduler *scheduler, tickbox_counter counter);
 
+/* ---- Executors' threads --------------------------------------------------------------------- */
+
+/*
+ * `name` is an executor's, or NULL for the scheduler's. These two fail with -ENOENT, or with
+ * -ENOTSUP for an executor that has threads of its own.
+ */
+
+typedef enum tickbox_executor_counter {
+    TICKBOX_EXECUTOR_LIMIT,        /* the most runs at one time */
+    TICKBOX_EXECUTOR_THREADS,      /* the threads that it has now, busy or idle */
+    TICKBOX_EXECUTOR_MOST_THREADS, /* the most that it has had at one time */
+    TICKBOX_EXECUTOR_RUNNING,      /* runs that have been given a thread */
+    TICKBOX_EXECUTOR_WAITING,      /* runs that are due and have not */
+} tickbox_executor_counter;
+
+/* Returns the counter's value. */
+int64_t tickbox_executor_count(tickbox_scheduler *scheduler, const char *name,
+                               tickbox_executor_counter counter);
+
+/*
+ * Sets a pool's limit, until a reload changes its options or plugin. Runs in progress finish, and
+ * surplus threads end. Also fails with -ENOTSUP for one of a fixed size, such as single-thread.
+ */
+int tickbox_executor_resize(tickbox_scheduler *scheduler, const char *name, int64_t threads);
+
+/* Called on each new worker thread before its first run, with no lock held. */
+typedef void tickbox_worker_hook(const char *executor, void *argument);
+
+/* NULL removes the hook. Fails with -EBUSY after the start. */
+int tickbox_scheduler_set_worker_hook(tickbox_scheduler *scheduler, tickbox_worker_hook *starting,
+                                      void *argument);
+
 /* ---- Timers -------------------------------------------------------------------------------- */
 
 /* A handle, never 0. Once its timer has ended, every function fails on it with -ENOENT. */

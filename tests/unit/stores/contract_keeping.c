@@ -70,7 +70,7 @@ static void a_record_comes_back_whole(void)
 {
     static const tickbox_record records[] = {
         {"id", "a", ODD_BYTES, "trigger", "executor", "thread", "node", "", "output", -1,
-         TICKBOX_NEVER, 3, UINT64_MAX, TICKBOX_OUTCOME_LOST, 4000000000, -1},
+         TICKBOX_NEVER, 3, UINT64_MAX, TICKBOX_OUTCOME_LOST, 4000000000, -1, 0},
         {.job = "a", .exit_status = 255},
     };
     struct node *const node = node_open_empty();
