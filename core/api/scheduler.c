@@ -78,6 +78,15 @@ void tickbox_scheduler_free(tickbox_scheduler *scheduler)
         tb_plugins_free(plugins);
 }
 
+void tb_config_set_reader(tickbox_scheduler *scheduler, tb_config_reader *reader)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+
+    pthread_mutex_lock(&config->lock);
+    config->reader = reader;
+    pthread_mutex_unlock(&config->lock);
+}
+
 struct tb_settings tb_config_settings(tickbox_scheduler *scheduler)
 {
     struct tb_config *const config = tb_engine_layers(scheduler)->config;

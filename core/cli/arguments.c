@@ -1,6 +1,7 @@
 /* Reading a command line. Flags may stand anywhere on it, even before the command, up to "--". */
 #include "cli/arguments.h"
 
+#include "cli/crontab/load.h"
 #include "util/error.h"
 #include "util/nearest.h"
 
@@ -10,6 +11,8 @@
 
 const struct tb_flag tb_common_flags[] = {
     {"config", "FILE", "the configuration; also -c FILE"},
+    {"crontab", "FILE", "a crontab, or a folder of them, as the configuration"},
+    {"system", NULL, "each entry of the crontab names its user, as in /etc/crontab"},
     {"json", NULL, "print data as JSON, one object a line"},
     {"help", NULL, "show this help; also -h"},
     {"version", NULL, "show the version"},
@@ -181,10 +184,25 @@ static int check_operands(const struct tb_invocation *invocation, tickbox_error 
     return 0;
 }
 
+static int check_crontab_flags(const struct tb_invocation *invocation, tickbox_error *error)
+{
+    if (invocation->reader && tb_flag_value(invocation, "config", 0))
+        return tb_fail(error, -EINVAL, "give either --config or --crontab");
+    if (!invocation->reader && tb_flag_value(invocation, "system", 0) &&
+        strcmp(invocation->command->name, "import-crontab") != 0)
+        return tb_fail(error, -EINVAL, "--system is only for --crontab and import-crontab");
+    return 0;
+}
+
 static void apply_common_flags(struct tb_arguments *arguments)
 {
     struct tb_invocation *const invocation = &arguments->invocation;
-    const char *const config = tb_flag_value(invocation, "config", 0);
+    const char *const crontab = tb_flag_value(invocation, "crontab", 0);
+    const char *const config = crontab ? crontab : tb_flag_value(invocation, "config", 0);
+
+    if (crontab)
+        invocation->reader =
+            tb_flag_value(invocation, "system", 0) ? tb_crontab_load_system : tb_crontab_load;
 
     invocation->config = config ? config : TB_CONFIG_DIR "/tickbox.ini";
     invocation->config_given = config != NULL;
@@ -223,7 +241,9 @@ int tb_arguments_read(const struct tb_command *const *commands, char *const *wor
     apply_common_flags(arguments);
     if (arguments->help || arguments->version)
         return 0;
-    return check_operands(&arguments->invocation, error);
+
+    result = check_operands(&arguments->invocation, error);
+    return result < 0 ? result : check_crontab_flags(&arguments->invocation, error);
 }
 
 void tb_arguments_free(struct tb_arguments *arguments)

@@ -94,6 +94,9 @@ enum tb_exit tb_load_config(const struct tb_invocation *invocation, tickbox_sche
 {
     const size_t errors_before = logged_errors;
     tickbox_error error;
+
+    tb_config_set_reader(scheduler, invocation->reader);
+
     const enum tb_exit status =
         tb_load_status(tb_config_load(scheduler, invocation->config, purpose, &error));
 

@@ -26,7 +26,8 @@ struct tb_given_flag {
 struct tb_invocation {
     const struct tb_command *const *commands; /* the whole table; it ends with NULL */
     const struct tb_command *command;
-    const char *config; /* -c FILE, or the installed file */
+    const char *config;       /* -c FILE, --crontab FILE, or the installed file */
+    tb_config_reader *reader; /* of that file, or NULL for INI */
     bool config_given;
     bool json;
     char *const *operands;
@@ -41,7 +42,7 @@ struct tb_command {
     const char *name;
     const char *operands; /* for --help, such as "JOB [KEY=VALUE]..." */
     const char *summary;
-    const struct tb_flag *flags; /* besides -c, --json and --help; may be NULL */
+    const struct tb_flag *flags; /* besides tb_common_flags; may be NULL */
     size_t min_operands;
     size_t max_operands;
     enum tb_exit (*run)(const struct tb_invocation *invocation);

@@ -15,7 +15,8 @@ struct tb_config {
     /* Guards all of this, and is taken before any other lock. Recursive, to notice `changing`. */
     pthread_mutex_t lock;
     struct tb_model *model;
-    char *path; /* of the main file, absolute; or NULL */
+    char *path;               /* of the main file, absolute; or NULL */
+    tb_config_reader *reader; /* of that file, or NULL for INI */
     enum tb_purpose purpose;
     struct tb_plugin_binding store; /* the one that is open */
     bool changing;

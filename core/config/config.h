@@ -2,6 +2,7 @@
 #ifndef TB_CONFIG_CONFIG_H
 #define TB_CONFIG_CONFIG_H
 
+#include "config/syntax/ini.h"
 #include "job/spec.h"
 
 /* What a configuration is loaded for. Every purpose validates all of it. */
@@ -14,6 +15,13 @@ enum tb_purpose {
 
 int tb_config_load(tickbox_scheduler *scheduler, const char *path, enum tb_purpose purpose,
                    tickbox_error *error);
+
+/* Shows the sections of a file that is not INI. Returns whether the file could be opened. */
+typedef bool tb_config_reader(struct tb_source *source, tb_section_visitor *visit, void *argument,
+                              struct tb_report *report);
+
+/* Has later loads and reloads use `reader`; or, for NULL, read INI. */
+void tb_config_set_reader(tickbox_scheduler *scheduler, tb_config_reader *reader);
 
 /* The [scheduler] section. Its pointers live until the configuration next changes. */
 struct tb_settings {

@@ -37,6 +37,10 @@ static void add_section(struct tb_section *section, void *argument)
 static bool read_sections(struct tb_change *change, struct tb_source *file)
 {
     struct intake intake = {change, 0};
+
+    if (change->config->reader)
+        return change->config->reader(file, add_section, &intake, &change->report);
+
     const bool opened = tb_files_read(file, add_section, &intake, &change->report);
 
     /* A deployment that failed halfway leaves just such a file. */

@@ -27,7 +27,8 @@ echo '#define PACKAGE_VERSION "0"' >"$work/config.h"
 # The readers of time need only the lowest layers. The others get the whole library.
 build() {
     local layers=(util time schedule) objects=() layer source object
-    [[ $1 != ini ]] || layers+=(engine job plugin plugin/isolation config)
+    [[ $1 != ini && $1 != crontab ]] || layers+=(engine job plugin plugin/isolation config)
+    [[ $1 != crontab ]] || layers+=(cli/crontab)
 
     for layer in "${layers[@]}"; do
         for source in core/"$layer"{,/*}/*.c; do
@@ -52,9 +53,15 @@ seed_lines() {
     split --lines=1 --suffix-length=4 - "$1/seed-"
 }
 
+# shellcheck disable=SC1003,SC2016 # The seeds are not for this shell.
 seed() {
     case $1 in
     cron) cut -f1 tests/unit/schedule/cases/{quartz,crontab,invalid}.tsv | seed_lines "$2" ;;
+    crontab)
+        printf '%s\n' 'MAILTO=$USER' 'PATH="$PATH:${HOME}/x"' "A = 'a \"b\" # c'" '@daily root -n true' >"$2/mail"
+        printf '%s\n' '# note' 'SHELL=/bin/bash' '15~45 22-2 * * mon-sun root cat%a\%b \' ' more' >"$2/input"
+        seed_lines "$2" <<<$'*/5 * * ? * 0-7/2 2030 date +%F\n0 0 12 * * ? root echo "$(a %)"'
+        ;;
     duration) printf '%s\n' 250ms '1.5 hours and 2 secs' 1y2mo 2w1d 106751d | seed_lines "$2" ;;
     instant) printf '%s\n' 2261-12-31 '2027-09-05 00:30' 1678-01-01T03:00:00.5-0330 | seed_lines "$2" ;;
     tzif) cp /usr/share/zoneinfo/{Etc/UTC,Asia/Tokyo,Antarctica/Troll,America/Nuuk} "$2" ;;

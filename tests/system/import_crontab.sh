@@ -1,5 +1,5 @@
 #!/bin/bash
-# tickbox import-crontab: the result must pass check, and its commands must do what cron's would.
+# import-crontab and --crontab: the jobs must pass check, and their commands must do what cron's would.
 # shellcheck source=lib.sh
 . "$TEST_SOURCE_DIR/tests/system/lib.sh"
 
@@ -105,13 +105,171 @@ EOF
     expect_contains err 'is --system right'
 }
 
-what_cannot_be_carried_over_is_said() {
-    printf '%s\n' 'MAILTO=""' 'MAILTO=ops' '@daily root true' >cron.txt
+# expect_cron FIELDS VALUE: an entry with these time fields gets that `cron` key.
+expect_cron() {
+    echo "$1 /bin/true now" >cron.txt
     import cron.txt
-    expect_lacks import.err cron.txt:1
-    expect_contains import.err 'cron.txt:2: MAILTO is not carried over'
-    expect_contains import.err 'cron.txt:3: the command begins with "root"'
+    expect_equal "$(grep -E '^(cron|command) = ' tickbox.ini)" "cron = $2"$'\ncommand = /bin/true now'
+}
 
+# expect_refusal LINE MESSAGE
+expect_refusal() {
+    printf '%s\n' "$1" >cron.txt
+    expect_status 2 tickbox import-crontab cron.txt
+    expect_contains err 'cron.txt:1: '
+    expect_contains err "$2"
+    expect_lacks out '[job'
+}
+
+six_and_seven_fields_are_times_or_are_refused_as_ambiguous() {
+    expect_cron '*/5 * * * * * *' '*/5 * * * * * *'
+    expect_cron '30 0 9 * * 1-5,0 *' '30 0 9 * * MON-FRI,SUN *'
+    expect_cron '30 0 9 * * 0-7/2 *' '30 0 9 * * SUN-SAT/2 *'
+    expect_cron '30 0 9 * * 5L,1#2 *' '30 0 9 * * FRIL,MON#2 *'
+    expect_cron '0 0 9 1 * 1 *' '0 9 1 * 1'
+    expect_cron '30 2 * * 0 2200' '0 30 2 * * SUN 2200'
+    expect_cron '30 2 * * mon *' '30 2 * * mon'
+    expect_cron '0 0 12 * * ?' '0 12 * * ?'
+    expect_contains import.err 'the first is read as a second'
+    expect_cron '5 30 2 * * MON' '5 30 2 * * MON *'
+
+    expect_refusal '0 0 1 * * * backup' 'write "0 0 0 1 * * *"; if the first is a second'
+    expect_contains err 'write "0 0 1 * * * *"'
+    expect_refusal '0 0 9 * * 1-5 backup' 'the day of week "1-5" is ambiguous'
+    expect_refusal '0 0 9 ? * 2 * backup' 'the day of week "2" is ambiguous'
+    expect_refusal '* * * * * * * * backup' 'expected five time fields'
+
+    printf '%s\n' '* * * * * 7z a b' '* * * * * sun' >cron.txt
+    import cron.txt
+    expect_equal "$(grep -c '^cron = \* \* \* \* \*$' tickbox.ini)" 2
+}
+
+a_range_with_a_tilde_is_one_value_that_stays_the_same() {
+    seq -f '15~45 ~ * * mon~fri /bin/echo %g' 200 >cron.txt
+    import cron.txt
+    awk '$1 == "cron" { print $3 }' tickbox.ini | sort -nu >minutes
+    (($(head -n 1 minutes) >= 15 && $(tail -n 1 minutes) <= 45 && $(wc -l <minutes) > 15))
+    expect_equal "$(awk '$1 == "cron" { print $7 }' tickbox.ini | sort -u | xargs)" '1 2 3 4 5'
+    tickbox import-crontab cron.txt 2>err | cmp - tickbox.ini
+    expect_refusal '45~15 * * * * backup' '45~15'
+}
+
+a_percent_sign_that_would_break_the_command_stays() {
+    echo "HOME=$PWD" >cron.txt
+    cat >>cron.txt <<'EOF'
+@yearly echo "$(date -d @86400 -u +%F)" >inside
+@yearly date -d @86400 -u +%Y-\%m >format
+@yearly echo http://127.0.0.1/a%20b >url
+@yearly f=a.b; echo ${f%.b} '5%' >braces
+EOF
+    import cron.txt
+    expect_equal "$(grep -c 'is read as a plain one' import.err)" 4
+    run_all
+    expect_file inside $'1970-01-02\n'
+    expect_file format $'1970-01\n'
+    expect_file url $'http://127.0.0.1/a%20b\n'
+    expect_file braces $'a 5%\n'
+}
+
+only_path_is_expanded_and_the_ini_file_expands_nothing() {
+    echo "HOME=$PWD" >cron.txt
+    cat >>cron.txt <<'EOF'
+PATH=$PATH:${HOME}/bin
+DATA=${HOME}/$${x}'
+PASSWORD=pa$sword
+MARK=<<END
+@yearly echo "$PATH|$DATA|$PASSWORD|$MARK" >values
+EOF
+    import cron.txt
+    expect_contains import.err 'cron.txt:2: PATH: variables such as'
+    expect_contains import.err 'cron.txt:3: DATA: as in cron, $ and ~ are not expanded'
+    expect_lacks import.err PASSWORD
+    run_all
+    expect_file values "/usr/bin:/bin:$PWD/bin|\${HOME}/\$\${x}'|pa\$sword|<<END"$'\n'
+}
+
+a_backslash_continues_an_entry_as_in_busybox() {
+    # shellcheck disable=SC1003 # the lines end in a backslash
+    printf '%s\n' '@yearly echo one\' '  A=two \' 'three' '@yearly cut \' '@daily whole' >cron.txt
+    expect_status 2 tickbox import-crontab cron.txt
+    expect_equal "$(grep '^command' out)" $'command = echo one A=two three\ncommand = whole'
+    expect_contains err 'cron.txt:4: the entry ends in a backslash'
+}
+
+a_folder_names_jobs_after_files_and_has_shared_keys_once() {
+    local user
+    user=$(id -un) || skip "this user has no name"
+    mkdir folder folder/deeper
+    printf '%s\n' "HOME=$PWD" 'A=one' "@yearly $user echo \$A >first" >folder/single
+    printf '%s\n' "HOME=$PWD" "@yearly $user echo \${A-unset} >second" "@yearly $user true" >folder/two
+    echo "@daily $user false" | tee folder/{.placeholder,two~,two.dpkg-old} >folder/off.disabled
+    mkfifo folder/pipe
+
+    import folder/
+    expect_json out 'map(.job) == ["single", "two-echo", "two-true"] and all(.executor == "thread-pool")'
+    expect_equal "$(grep -cE '^(executor|misfire|recover|directory|env.PATH|env.HOME) ' tickbox.ini)" 6
+    expect_equal "$(grep -o 'folder/.*: left out' import.err | xargs)" \
+        'folder/deeper: left out folder/off.disabled: left out folder/pipe: left out'
+    run_all
+    expect_file first $'one\n'
+    expect_file second $'unset\n'
+}
+
+where_a_file_lies_says_whose_entries_it_has() {
+    local path
+    mkdir -p cron.d cron.daily spool/cron/crontabs
+    echo '@daily nobody true' >cron.d/app
+    echo '@daily true' >spool/cron/crontabs/nobody
+    echo 'true' >cron.daily/script
+    for path in cron.d/app spool/cron/crontabs spool/cron/crontabs/nobody; do
+        expect_status 0 tickbox import-crontab "$path"
+        expect_equal "$(grep -E '^(command|user) ' out)" $'command = true\nuser = nobody'
+    done
+    expect_status 2 tickbox import-crontab cron.daily
+    expect_contains err 'holds scripts and not crontabs'
+    expect_status 1 tickbox import-crontab missing
+    expect_file out ''
+}
+
+root_takes_no_file_that_others_could_have_written() {
+    ((EUID == 0)) || skip 'only root is that careful'
+    mkdir folder
+    echo '@daily root true' | tee folder/open folder/foreign >folder/good
+    chmod o+w folder/open
+    chown nobody folder/foreign
+    expect_status 2 tickbox import-crontab folder
+    expect_contains err 'folder/open: the file is world-writable'
+    expect_contains err 'folder/foreign: the file belongs neither to root'
+    expect_equal "$(grep '^.job' out)" '[job good]'
+    expect_status 2 tickbox run --crontab folder/open --system
+    expect_contains err 'the file is world-writable'
+}
+
+two_imported_files_can_be_included_together() {
+    mkdir jobs.d
+    printf '%s\n' 'A=1' '@daily first' | tickbox import-crontab - >jobs.d/a.ini
+    echo '@daily second' | tickbox import-crontab - >jobs.d/b.ini
+    printf '%s\n' '[scheduler]' 'include = jobs.d/*.ini' '[job own]' 'command = true' >tickbox.ini
+    expect_status 0 tickbox check -c tickbox.ini --json
+    expect_json out 'map(.executor) == ["non-overlapping-pool", "thread-pool", "thread-pool"]'
+}
+
+what_differs_between_crons_is_said() {
+    printf '%s\n' '@daily root true' '@daily www-data /opt/x' '0 22-2 * * mon-sun true' \
+        'CRON_TZ=UTC' 'A=1 # one' '@daily cat%input' '@daily sync now' '@daily nobody -x' >cron.txt
+    import cron.txt
+    expect_contains import.err 'cron.txt:1: the command begins with "root"'
+    expect_contains import.err 'cron.txt:2: the command begins with "www-data"'
+    expect_contains import.err 'cron.txt:3: the range 22-2 wraps around'
+    expect_contains import.err 'cron.txt:3: the range mon-sun wraps around'
+    expect_matches import.err "cron.txt:4: CRON_TZ .* Debian's cron ignores it"
+    expect_contains import.err 'cron.txt:5: A: as in cron, what follows " #"'
+    expect_contains import.err 'cron.txt:6: "%" ends the command'
+    expect_lacks import.err cron.txt:7
+    expect_lacks import.err cron.txt:8
+}
+
+a_bad_line_is_named_and_the_others_are_imported() {
     printf '%s\n' '61 * * * * bad' '* * * *' 'CRON_TZ=Mars/Base' '@daily good' >cron.txt
     expect_status 2 tickbox import-crontab cron.txt
     expect_equal "$(grep -c 'cron.txt:[123]: ' err)" 3
@@ -119,6 +277,57 @@ what_cannot_be_carried_over_is_said() {
     mv out tickbox.ini
     expect_status 0 tickbox check -c tickbox.ini --json
     expect_json out 'map(.job) == ["good"]'
+
+    expect_refusal 'export A=1' 'without "export"'
+    expect_refusal '@daily -x true' 'neither -n nor -q'
+    expect_refusal '@daily' 'expected a command'
+}
+
+a_crontab_runs_as_it_is_with_the_variables_of_the_daemon() {
+    mkdir bin
+    # shellcheck disable=SC2016 # for the script's own shell
+    printf '#!/bin/sh\necho "$GREETING $WHO"\n' >bin/greet
+    chmod +x bin/greet
+    printf '%s\n' 'WHO=world' '* * * * * * * greet' >cron.txt
+    GREETING=hello PATH=$PWD/bin:$PATH start_daemon daemon --crontab cron.txt
+    wait_for_text daemon.out 'hello world'
+    expect_status 0 tickbox health --crontab cron.txt
+    expect_status 1 tickbox run --crontab cron.txt
+    stop_daemon daemon
+}
+
+a_crontab_is_reloaded_all_or_nothing() {
+    echo '@yearly true' >cron.txt
+    start_daemon daemon --crontab cron.txt
+    printf '%s\n' '@yearly echo new' '0 0 1 * * * unclear' >>cron.txt
+    expect_status 2 tickbox reload --crontab cron.txt
+    expect_contains err 'cron.txt:3: six time fields are ambiguous'
+    expect_status 0 tickbox status --crontab cron.txt --json
+    expect_json out 'map(.job // empty) == ["true"]'
+
+    echo '@yearly echo new' >cron.txt
+    expect_status 0 tickbox reload --crontab cron.txt
+    expect_status 0 tickbox run-now echo --wait --crontab cron.txt
+    expect_status 0 tickbox status --crontab cron.txt --json
+    expect_json out 'map(.job // empty) == ["echo"]'
+    stop_daemon daemon
+}
+
+other_commands_take_a_crontab_too() {
+    echo '30 2 * * * root backup' >cron.txt
+    expect_status 0 tickbox check --crontab cron.txt --system --json
+    expect_json out 'map(.job) == ["backup"]'
+    TZ=UTC expect_status 0 tickbox next --crontab cron.txt --system --job backup --after 2027-01-01 --count 1
+    expect_file out $'2027-01-01T02:30:00+00:00\n'
+    expect_status 0 tickbox simulate --crontab cron.txt --system --json --from 2027-01-01 --for 48h
+    expect_json out 'map(select(.event == "run")) | length == 2'
+
+    expect_status 2 tickbox check --crontab cron.txt -c tickbox.ini
+    expect_contains err 'either --config or --crontab'
+    expect_status 2 tickbox check --system
+    expect_contains err '--system is only for'
+    expect_status 2 tickbox run --crontab missing
+    expect_contains err 'missing: cannot read it'
 }
 
 run_scenarios \
@@ -127,4 +336,17 @@ run_scenarios \
     times_and_zones_keep_their_meaning \
     jobs_overlap_and_do_not_catch_up \
     a_system_crontab_names_its_users \
-    what_cannot_be_carried_over_is_said
+    six_and_seven_fields_are_times_or_are_refused_as_ambiguous \
+    a_range_with_a_tilde_is_one_value_that_stays_the_same \
+    a_percent_sign_that_would_break_the_command_stays \
+    only_path_is_expanded_and_the_ini_file_expands_nothing \
+    a_backslash_continues_an_entry_as_in_busybox \
+    a_folder_names_jobs_after_files_and_has_shared_keys_once \
+    where_a_file_lies_says_whose_entries_it_has \
+    root_takes_no_file_that_others_could_have_written \
+    two_imported_files_can_be_included_together \
+    what_differs_between_crons_is_said \
+    a_bad_line_is_named_and_the_others_are_imported \
+    a_crontab_runs_as_it_is_with_the_variables_of_the_daemon \
+    a_crontab_is_reloaded_all_or_nothing \
+    other_commands_take_a_crontab_too

@@ -39,12 +39,63 @@ static void add_part(const char *typed, const char *escapable, bool quoted, stru
     tb_text_add(text, quoted ? "'" : "");
 }
 
-bool tb_crontab_command(const char *typed, struct tb_text *text)
+/* Whether a shell that got only the first `length` bytes would find a quote or bracket open. */
+static bool leaves_open(const char *typed, size_t length)
 {
-    /* Vixie cron also halves "\\" in the command, though not in the input. */
+    char quote = '\0';
+    size_t brackets = 0;
+
+    for (size_t i = 0; i < length; i++) {
+        const char letter = typed[i];
+
+        if (letter == '\\' && quote != '\'')
+            i++;
+        else if (quote && letter == quote)
+            quote = '\0';
+        else if (quote)
+            continue;
+        else if (letter == '#' && (i == 0 || strchr(TB_BLANKS, typed[i - 1])))
+            break;
+        else if (strchr("\"'`", letter))
+            quote = letter;
+        else if (letter == '(' || letter == '{')
+            brackets++;
+        else if ((letter == ')' || letter == '}') && brackets > 0)
+            brackets--;
+    }
+    return quote || brackets > 0;
+}
+
+/* Whether the "%" at `length` is in a format such as date's +%F, or in a URL. */
+static bool is_in_format_or_url(const char *typed, size_t length)
+{
+    size_t start = length;
+
+    while (start > 0 && !strchr(TB_BLANKS, typed[start - 1]))
+        start--;
+    return typed[start] == '+' || memmem(typed + start, length - start, "://", strlen("://"));
+}
+
+static void add_with_plain_percents(const char *typed, struct tb_text *text)
+{
+    for (; *typed; typed++) {
+        if (typed[0] != '\\' || typed[1] != '%')
+            tb_text_add_bytes(text, typed, 1);
+    }
+}
+
+enum tb_crontab_percent tb_crontab_command(const char *typed, struct tb_text *text)
+{
+    /* Debian's cron also halves "\\" in the command, though not in the input. */
     static const char escapable[] = "%\\";
-    const char *input = typed + part_length(typed);
+    const size_t length = part_length(typed);
+    const char *input = typed + length;
     const bool has_input = input[0] && input[1];
+
+    if (*input && (leaves_open(typed, length) || is_in_format_or_url(typed, length))) {
+        add_with_plain_percents(typed, text);
+        return TB_CRONTAB_PERCENT_PLAIN;
+    }
 
     if (has_input) {
         tb_text_add(text, "printf '%s\\n'");
@@ -55,7 +106,9 @@ bool tb_crontab_command(const char *typed, struct tb_text *text)
         tb_text_add(text, " | \"$SHELL\" -c ");
     }
     add_part(typed, escapable, has_input, text);
-    return has_input;
+    if (has_input)
+        return TB_CRONTAB_PERCENT_INPUT;
+    return *input ? TB_CRONTAB_PERCENT_DROPPED : TB_CRONTAB_PERCENT_NONE;
 }
 
 static bool is_among(const char *word, size_t length, const char *const *words)

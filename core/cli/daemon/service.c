@@ -57,6 +57,7 @@ static enum tb_exit load(struct tb_service *service, bool again, struct tb_text 
 
 enum tb_exit tb_service_load(struct tb_service *service)
 {
+    tb_config_set_reader(service->scheduler, service->invocation->reader);
     return load(service, false, NULL);
 }
 

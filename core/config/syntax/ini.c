@@ -113,11 +113,11 @@ static bool is_crontab_entry(const char *line)
 /* The line is not quoted, since it may hold a secret. */
 static void refuse_line(const struct parser *parser, const char *line)
 {
-    tb_report_error(
-        parser->report, here(parser), "expected KEY = VALUE or [SECTION]; %s",
-        is_crontab_entry(line)
-            ? "this is a line of a crontab, which tickbox import-crontab turns into a job"
-            : "a value of several lines stands between KEY = <<END and a line END");
+    tb_report_error(parser->report, here(parser), "expected KEY = VALUE or [SECTION]; %s",
+                    is_crontab_entry(line)
+                        ? "this is a line of a crontab, which --crontab runs and import-crontab "
+                          "turns into a job"
+                        : "a value of several lines stands between KEY = <<END and a line END");
 }
 
 static char *feed_inih(char *buffer, int size, void *argument)
