@@ -3,6 +3,7 @@
 
 #include "schedule/bits.h"
 #include "schedule/exclusions.h"
+#include "schedule/foreign.h"
 #include "time/instant.h"
 #include "time/scan.h"
 #include "util/basics.h"
@@ -285,6 +286,9 @@ int tb_calendar_exclude(struct tb_calendar *calendar, enum tb_exclusion kind, co
     const int result = kind == TB_EXCLUDE_CRON
                            ? read_cron(calendar, text, error)
                            : read_list(calendar, &list_kinds[kind], text, error);
+
+    if (result < 0 && kind == TB_EXCLUDE_HOURS)
+        tb_explain_foreign("hours", text, error);
 
     merge_dates(calendar);
     calendar->hash = hash_content(calendar);

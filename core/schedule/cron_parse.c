@@ -2,6 +2,7 @@
 #include "schedule/cron.h"
 
 #include "schedule/bits.h"
+#include "schedule/cron_weekdays.h"
 #include "time/scan.h"
 #include "util/basics.h"
 #include "util/error.h"
@@ -337,7 +338,11 @@ static int read_fields(const char *text, struct tb_cron *cron, tickbox_error *wa
     const struct tb_word *const word = words + cron->has_seconds;
 
     for (int kind = SECOND; kind <= (count == FIELD_COUNT ? YEAR : WEEKDAY); kind++) {
-        const int result = read_field(cron, kind, word[kind], warning, error);
+        const bool is_ambiguous = kind == WEEKDAY && cron->has_seconds &&
+                                  !tb_word_is(word[DATE], "?") &&
+                                  tb_cron_refuse_weekday_numbers(word[kind], error) < 0;
+        const int result =
+            is_ambiguous ? -EINVAL : read_field(cron, kind, word[kind], warning, error);
 
         if (result < 0)
             return result;

@@ -1,6 +1,7 @@
 /* Making a schedule from a trigger's keys, and telling of all that is wrong or doubtful in them. */
 #include "schedule/rule.h"
 
+#include "schedule/foreign.h"
 #include "time/instant.h"
 #include "util/basics.h"
 #include "util/error.h"
@@ -35,12 +36,15 @@ static void tell(struct builder *builder, tickbox_log_level level, const char *k
 }
 
 /* Passes on a reader's failure, and returns whether there was none. */
-static bool succeeded(struct builder *builder, const char *key, int result,
-                      const tickbox_error *error)
+static bool succeeded(struct builder *builder, const char *key, const char *text, int result,
+                      tickbox_error *error)
 {
-    if (result < 0)
-        tell(builder, TICKBOX_LOG_ERROR, key, "%s", error->message);
-    return result >= 0;
+    if (result >= 0)
+        return true;
+
+    tb_explain_foreign(key, text, error);
+    tell(builder, TICKBOX_LOG_ERROR, key, "%s", error->message);
+    return false;
 }
 
 /* ---- The rule ------------------------------------------------------------------------------ */
@@ -112,7 +116,8 @@ static bool read_rule(struct builder *builder)
                                          : "give the other a [trigger] section");
         } else if (keys[i].text) {
             builder->rule_key = keys[i].key;
-            succeeded(builder, keys[i].key, keys[i].read(builder, keys[i].text, &error), &error);
+            succeeded(builder, keys[i].key, keys[i].text,
+                      keys[i].read(builder, keys[i].text, &error), &error);
         }
     }
 
@@ -169,15 +174,15 @@ static void read_bounds(struct builder *builder)
     tickbox_error error;
 
     if (spec->start &&
-        succeeded(builder, "start", tb_instant_parse_typed(spec->start, spec->zone, &typed, &error),
-                  &error)) {
+        succeeded(builder, "start", spec->start,
+                  tb_instant_parse_typed(spec->start, spec->zone, &typed, &error), &error)) {
         schedule->has_start = true;
         schedule->start = typed.instant;
         schedule->start_local = typed.local;
     }
     if (spec->end &&
-        succeeded(builder, "end", tb_instant_parse_typed(spec->end, spec->zone, &typed, &error),
-                  &error)) {
+        succeeded(builder, "end", spec->end,
+                  tb_instant_parse_typed(spec->end, spec->zone, &typed, &error), &error)) {
         /* Whoever writes a date alone means that day to be the last, not the day before. */
         const int64_t next_day = tb_zone_resolve(spec->zone, typed.local + TB_DAY_SECONDS);
 
@@ -196,10 +201,11 @@ static void read_others(struct builder *builder)
     tickbox_error error;
 
     if (spec->after)
-        succeeded(builder, "after", tb_duration_parse(spec->after, &schedule->delay, &error),
-                  &error);
+        succeeded(builder, "after", spec->after,
+                  tb_duration_parse(spec->after, &schedule->delay, &error), &error);
     if (spec->window &&
-        succeeded(builder, "window", tb_window_parse(spec->window, window, &error), &error) &&
+        succeeded(builder, "window", spec->window, tb_window_parse(spec->window, window, &error),
+                  &error) &&
         schedule->period.elapsed > (window->closes - window->opens) * TICKBOX_SECOND)
         tell(builder, TICKBOX_LOG_WARNING, "window",
              "the period is longer than the window, so it fires once a day, when the window opens");

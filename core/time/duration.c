@@ -131,6 +131,10 @@ static int read_sum(const char *text, struct sum *sum, tickbox_error *error)
     tb_scan_space(&text);
     if (*text == '-')
         return tb_fail(error, -EINVAL, "it must not be negative");
+    if (*text == 'P' && (text[1] == 'T' || tb_is_digit(text[1])))
+        return tb_fail(
+            error, -EINVAL,
+            "it is in the form of ISO 8601; for PT1H30M write 1h30m, and for P2D write 2d");
     tb_scan_literal(&text, "+");
 
     for (;;) {

@@ -2,6 +2,7 @@
 #include "time/zone_data.h"
 
 #include "time/scan.h"
+#include "util/basics.h"
 #include "util/error.h"
 #include "util/nearest.h"
 
@@ -44,6 +45,25 @@ static const char *nearest_zone(const glob_t *files, size_t folder_length, const
     return best;
 }
 
+/* What to write for a text that other programs take as a zone; or NULL. */
+static const char *advice_on_form(const char *name)
+{
+    static const char *const local[] = {"local", "local time", "system", "host", "default", "auto"};
+    const char *rest = name;
+
+    for (size_t i = 0; i < TB_COUNT(local); i++) {
+        if (tb_word_is((struct tb_word){name, strlen(name)}, local[i]))
+            return "for the system's local time, leave out timezone, here and in [scheduler]";
+    }
+    if (!tb_scan_keyword(&rest, "UTC"))
+        tb_scan_keyword(&rest, "GMT");
+    if ((*rest == '+' || *rest == '-') && tb_is_digit(rest[1]))
+        return "an offset does not say when the clocks change, so use a name such as Europe/Berlin";
+    if (strcasestr(name, " Time"))
+        return "that is how Windows names zones; use a name such as Europe/Berlin";
+    return NULL;
+}
+
 void tb_zone_suggest(const char *folder, const char *name, tickbox_error *error)
 {
     char pattern[PATH_MAX];
@@ -52,12 +72,19 @@ void tb_zone_suggest(const char *folder, const char *name, tickbox_error *error)
     if (!error)
         return;
 
+    const tickbox_error cause = *error;
+    const char *const advice = advice_on_form(name);
+
+    if (advice) {
+        tb_error_set(error, "%s; %s", cause.message, advice);
+        return;
+    }
+
     /* Capitals leave out the tables, "posix" and "right". A folder gets a slash, so no city. */
     (void)snprintf(pattern, sizeof pattern, "%s/[[:upper:]]*{/*,/*/*,}", folder);
 
     const int listed = glob(pattern, GLOB_BRACE | GLOB_MARK, NULL, &files);
     const char *const best = listed == 0 ? nearest_zone(&files, strlen(folder), name) : NULL;
-    const tickbox_error cause = *error;
 
     if (listed == GLOB_NOMATCH)
         tb_error_set(error, "%s; %s has no zones, so install tzdata", cause.message, folder);

@@ -4,6 +4,7 @@
 #include "unit/harness.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int pick(uint64_t *seed, int bound)
 {
@@ -100,6 +101,8 @@ struct naive_cron naive_cron_invent(uint64_t *seed, struct tb_text *text)
     cron.minute = invent_field(seed, 0, 60, 10, text);
     cron.hour = invent_field(seed, 0, 24, 15, text);
     cron.date = invent_field(seed, 1, 31, cron.is_quartz && !by_date ? 100 : 50, text);
+    if (cron.is_quartz && !by_date && !text->failed)
+        text->bytes[text->length - strlen("* ")] = '?'; /* weekday numbers need it */
     cron.month = invent_field(seed, 1, 12, 80, text);
     cron.weekday =
         invent_field(seed, cron.is_quartz, 7, cron.is_quartz && by_date ? 100 : 50, text);

@@ -53,6 +53,14 @@ static void a_name_like_no_other_gets_an_example(void)
         check_refusal(names[i], "use a name such as Europe/Berlin");
 }
 
+static void the_forms_of_other_programs_are_named(void)
+{
+    check_refusal("local", "for the system's local time, leave out timezone");
+    check_refusal("+02:00", "an offset does not say when the clocks change");
+    check_refusal("UTC+2", "an offset does not say when the clocks change");
+    check_refusal("Pacific Standard Time", "how Windows names zones");
+}
+
 static void a_name_cannot_leave_the_folder_of_zones(void)
 {
     char long_name[5000] = "";
@@ -147,6 +155,7 @@ static void a_file_that_is_cut_short_anywhere_is_refused(void)
 }
 
 TESTS(TEST(an_unknown_name_gets_the_one_that_was_meant), TEST(a_name_like_no_other_gets_an_example),
-      TEST(a_name_cannot_leave_the_folder_of_zones), TEST(utc_needs_no_tzdata),
-      TEST(tzdir_names_the_folder_of_zones), TEST(the_system_zone_follows_the_tz_variable),
-      TEST(rules_count_days_in_all_three_ways), TEST(a_file_that_is_cut_short_anywhere_is_refused));
+      TEST(the_forms_of_other_programs_are_named), TEST(a_name_cannot_leave_the_folder_of_zones),
+      TEST(utc_needs_no_tzdata), TEST(tzdir_names_the_folder_of_zones),
+      TEST(the_system_zone_follows_the_tz_variable), TEST(rules_count_days_in_all_three_ways),
+      TEST(a_file_that_is_cut_short_anywhere_is_refused));
