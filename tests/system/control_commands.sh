@@ -136,11 +136,13 @@ many_keys_stream_in_and_a_bad_line_is_named() {
     seq 30000 | sed 's/$/\t1h\tuser=ann/' | ask 0 submit order --stdin
     expect_equal "$(<out)" 'submitted 30000 one-shots'
 
-    { printf 'a\t1h\nb\tsoon\n' && yes $'c\t1h' | head -n 300000; } >lines
+    printf 'a\t1h\nb\tsoon\nc\t1969-07-20\nd\t13000 weeks\ne\t1h\n' >lines
     ask 2 submit order --stdin <lines
     expect_contains err 'line 2: '
-    expect_equal "$(<out)" 'submitted 1 one-shot'
-    answer_holds '.[0].one_shots == 30001' status order
+    expect_contains err 'line 3: it must be due in the years 1970 to 2261'
+    expect_contains err '3 bad lines were left out'
+    expect_equal "$(<out)" 'submitted 2 one-shots'
+    answer_holds '.[0].one_shots == 30002' status order
     ask 1 submit nobody --stdin </dev/null
 }
 

@@ -5,6 +5,8 @@
 #include "time/instant.h"
 #include "util/error.h"
 
+#include <inttypes.h>
+
 static const struct tb_flag flags[] = {
     {"key", "KEY", "the one-shot's key; one that is pending is moved"},
     {"at", "INSTANT", "when it is due"},
@@ -77,11 +79,16 @@ static int submit(const tickbox_one_shot *batch, size_t count, void *argument, t
     return tickbox_job_submit(query->scheduler, tb_query_job(query), batch, count, error);
 }
 
+static void complain(const char *message, void *query)
+{
+    (void)tb_query_say(query, TB_EXIT_USAGE, "%s", message);
+}
+
 /* Whatever has arrived is submitted before more is read, so a slow writer's lines do not wait. */
 static enum tb_exit submit_input(struct tb_query *query)
 {
     struct tb_submit_lines reader = {
-        .zone = query->style.zone, .submit = submit, .argument = query};
+        .zone = query->style.zone, .submit = submit, .complain = complain, .argument = query};
     tickbox_error error;
 
     /* An empty batch finds out about the job before anybody waits for input. */
@@ -91,12 +98,17 @@ static enum tb_exit submit_input(struct tb_query *query)
         result = tb_query_read(query, &reader.input, &error);
         more = result > 0;
         if (result >= 0)
-            result = tb_submit_lines_flush(&reader, !more, &error);
+            result = tb_submit_lines_flush(&reader, !more, tickbox_scheduler_now(query->scheduler),
+                                           &error);
     }
     tb_text_free(&reader.input);
 
     if (result >= 0 || reader.submitted > 0)
         tb_query_confirm(query, "submitted", (int64_t)reader.submitted, "one-shot");
+    if (result >= 0 && reader.refused > 0)
+        return tb_query_say(query, TB_EXIT_USAGE,
+                            "%" PRIu64 " bad line%s left out; the others are in", reader.refused,
+                            reader.refused == 1 ? " was" : "s were");
     return tb_query_result(query, result, &error);
 }
 

@@ -3,7 +3,6 @@
 #include "unit/harness.h"
 #include "util/basics.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -20,22 +19,26 @@ static int note(const tickbox_one_shot *batch, size_t count, void *seen, tickbox
     return 0;
 }
 
-/* Feeds the input in pieces, and leaves the one-shots and any error in `seen`. */
+static void note_complaint(const char *message, void *seen)
+{
+    tb_text_format(seen, "[%s]", message);
+}
+
+/* Feeds the input in pieces, and leaves the one-shots and the complaints in `seen`. */
 static void feed(const char *input, size_t length, size_t piece, struct tb_text *seen)
 {
-    struct tb_submit_lines reader = {.submit = note, .argument = seen};
+    struct tb_submit_lines reader = {.submit = note, .complain = note_complaint, .argument = seen};
     tickbox_error error;
     int result = 0;
 
     tb_text_reset(seen);
     for (size_t done = 0; done < length && result == 0; done += piece) {
         tb_text_add_bytes(&reader.input, input + done, TB_MIN(piece, length - done));
-        result = tb_submit_lines_flush(&reader, false, &error);
+        result = tb_submit_lines_flush(&reader, false, TICKBOX_HOUR, &error);
     }
     if (result == 0)
-        result = tb_submit_lines_flush(&reader, true, &error);
-    if (result < 0 && CHECK_INT(result, -EINVAL))
-        tb_text_add(seen, error.message);
+        result = tb_submit_lines_flush(&reader, true, TICKBOX_HOUR, &error);
+    CHECK_INT(result, 0);
     tb_text_free(&reader.input);
 }
 
@@ -53,10 +56,11 @@ static void a_file_as_people_save_it_reads_the_same_in_any_pieces(void)
     tb_text_free(&seen);
 }
 
-static void a_bad_line_is_named_after_those_before_it_are_in(void)
+static void a_bad_line_is_named_and_the_others_are_in(void)
 {
     static const char *const lines[] = {
-        "b 1s", "\t1s", "b\t", "b\t5", "b\t-1s", "b\t2027-02-30 10:00", "b\t1s\tc", "b\t1s\t=c"};
+        "b 1s",     "\t1s",           "b\t",           "b\t5",      "b\t-1s", "b\t2027-02-30 10:00",
+        "b\t1s\tc", "b\t1s\td=e\t=c", "b\t1969-12-31", "b\t106751d"};
     struct tb_text input = {0};
     struct tb_text seen = {0};
 
@@ -64,15 +68,16 @@ static void a_bad_line_is_named_after_those_before_it_are_in(void)
         tb_text_reset(&input);
         tb_text_format(&input, "a\t1s\n\n%s\nz\t1s\n", lines[i]);
         feed(input.bytes, input.length, input.length, &seen);
-        CHECK_CONTAINS(tb_text_string(&seen), "a@0+1;line 3: ");
+        CHECK_CONTAINS(tb_text_string(&seen), "[line 3: ");
+        CHECK_CONTAINS(tb_text_string(&seen), "]a@0+1;z@0+1;");
     }
     feed("a\0b\t1s\n", 7, 7, &seen);
-    CHECK_TEXT(tb_text_string(&seen), "line 1: it holds a NUL byte");
+    CHECK_TEXT(tb_text_string(&seen), "[line 1: it holds a NUL byte]");
 
     tb_text_reset(&input);
-    tb_text_format(&input, "%*s", 2 * TB_SUBMIT_MAX_LINE, "");
+    tb_text_format(&input, "%*s\t1s\nz\t1s", 2 * TB_SUBMIT_MAX_LINE, "a");
     feed(input.bytes, input.length, 1 << 16, &seen);
-    CHECK_TEXT(tb_text_string(&seen), "line 1: it is longer than 1 MiB");
+    CHECK_TEXT(tb_text_string(&seen), "[line 1: it is longer than 1 MiB]z@0+1;");
     tb_text_free(&input);
     tb_text_free(&seen);
 }
@@ -104,5 +109,4 @@ static void lines_with_the_most_data_span_batches(void)
 }
 
 TESTS(TEST(a_file_as_people_save_it_reads_the_same_in_any_pieces),
-      TEST(a_bad_line_is_named_after_those_before_it_are_in),
-      TEST(lines_with_the_most_data_span_batches));
+      TEST(a_bad_line_is_named_and_the_others_are_in), TEST(lines_with_the_most_data_span_batches));
