@@ -61,6 +61,25 @@ const struct tb_zone *tb_schedule_zone(const struct tb_schedule *schedule)
     return schedule->zone;
 }
 
+/*
+ * Where a search from `from` gives up. Each kind of year comes again within 40, so a rule that
+ * follows the calendar and has no firing by then has none at all. A period gets 15,000 tries.
+ */
+static tickbox_instant horizon(const struct tb_schedule *schedule, tickbox_instant anchor,
+                               tickbox_instant from)
+{
+    enum { HORIZON_DAYS = 15000 };
+    const struct tb_period *const period = &schedule->period;
+    const int64_t period_days =
+        period->elapsed / TB_DAY + period->days + (int64_t)period->months * TB_LONGEST_MONTH;
+    const int64_t days = HORIZON_DAYS * TB_MAX(period_days, 1);
+
+    if (schedule->exclusions.count == 0 || days > INT64_MAX / TB_DAY)
+        return TICKBOX_NEVER;
+    return tb_add(TB_MAX(TB_MAX(from, anchor), TB_MAX(schedule->regular_from, schedule->at)),
+                  days * TB_DAY);
+}
+
 uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant anchor,
                           tickbox_instant *position, tickbox_instant until, uint64_t limit)
 {
@@ -69,18 +88,28 @@ uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant an
     walk.schedule = schedule;
     walk.anchor = anchor;
     walk.from = TB_MAX(tb_add(*position, 1), schedule->start);
-    walk.until = TB_MIN(until, schedule->end);
     walk.last = *position;
     walk.room = limit;
     walk.patience = TB_WALK_PATIENCE;
     walk.month = (struct tb_month){0};
     walk.remembered = 0;
+    walk.knows_closed_day = false;
 
     /* Rules that count from no anchor use it to remember when `after` is over. */
     if (schedule->delay > 0)
         walk.from = TB_MAX(walk.from, anchor);
-    if (walk.from <= walk.until && limit > 0)
+    until = TB_MIN(until, schedule->end);
+
+    /* The horizon moves on with each firing, as it would for one search after another. */
+    while (walk.from <= until && !tb_walk_is_over(&walk)) {
+        const uint64_t room = walk.room;
+
+        walk.until = TB_MIN(until, horizon(schedule, anchor, walk.from));
         rules[schedule->rule].walk(&walk);
+        if (walk.until == until || walk.room == room)
+            break;
+        walk.from = walk.last + 1;
+    }
 
     *position = walk.last;
     return limit - walk.room;

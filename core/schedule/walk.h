@@ -37,6 +37,10 @@ struct tb_walk {
     struct tb_month month;
     uint64_t days_left_out;
 
+    /* A filter that has been found to leave out each second of a day. */
+    struct tb_day_filter closed_day;
+    bool knows_closed_day;
+
     /* Most days are alike, so a walk remembers what it found in the latest stretches. */
     size_t remembered;
     struct tb_memory {

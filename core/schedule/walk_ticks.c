@@ -52,6 +52,32 @@ static void comb(struct tb_walk *walk, const struct tb_day_part *stretch, tickbo
     }
 }
 
+static bool leaves_out_whole_day(const struct tb_walk *walk, struct tb_day_filter filter)
+{
+    for (int minute = 0; minute < TB_DAY_MINUTES; minute++) {
+        if (tb_exclusions_seconds(&walk->schedule->exclusions, filter, minute) != TB_WHOLE_MINUTE)
+            return false;
+    }
+    return true;
+}
+
+/* A period that is out of step with the day makes no two stretches alike, so none is remembered. */
+static void walk_filtered(struct tb_walk *walk, const struct tb_day_part *stretch,
+                          tickbox_instant midnight)
+{
+    const int patience = walk->patience;
+
+    if (walk->knows_closed_day && (walk->closed_day.crons & ~stretch->filter.crons) == 0)
+        return;
+
+    tb_walk_stretch(walk, stretch, midnight, comb);
+
+    if (walk->patience < patience && leaves_out_whole_day(walk, stretch->filter)) {
+        walk->closed_day = stretch->filter;
+        walk->knows_closed_day = true;
+    }
+}
+
 /* Deals with the ticks from `tick` on that share its day and offset. Returns where it got to. */
 static tickbox_instant walk_day(struct tb_walk *walk, tickbox_instant tick, tickbox_instant until)
 {
@@ -73,7 +99,7 @@ static tickbox_instant walk_day(struct tb_walk *walk, tickbox_instant tick, tick
         tb_exclusions_filter(&walk->schedule->exclusions, &walk->month, day)};
 
     if (stretch.filter.hours || stretch.filter.crons)
-        tb_walk_stretch(walk, &stretch, midnight, comb);
+        walk_filtered(walk, &stretch, midnight);
     else
         take_ticks(walk, tick, end - 1);
     return end;

@@ -99,6 +99,17 @@ static void a_search_that_no_shortcut_helps_gives_up(void)
     CHECK_FIRINGS("every=2.000000001s|not=*/2 * * * * ?", "2027-01-01", "never");
 }
 
+static void a_search_outlasts_all_that_is_named_and_each_kind_of_year(void)
+{
+    CHECK_FIRINGS("every=7001ms|dates=2020-01-01..2199-12-31", "2027-01-01", "2200-01-01");
+    CHECK_FIRINGS("every=1h|not=* * 0-22 * * ? 2020-2150|hours=23", "2027-01-01", "2151-01-01");
+    CHECK_FIRINGS("cron=0 0 0 1 1 ? 2027,2200|weekdays=sun", "2027-01-02", "2200-01-01, never");
+    CHECK_FIRINGS("cron=0 0 29 2 *|weekdays=tue-sun", "2073-01-01", "2112-02-29, 2140-02-29");
+    CHECK_FIRINGS("every=100 years|weekdays=sun", "2027-01-01", "2027-01-01, 2127-01-01");
+    CHECK_FIRINGS("at=2200-01-01|weekdays=sun", "2027-01-01", "2200-01-01");
+    CHECK_FIRINGS("every=7001ms|hours=0-12|not=* 12-23 * * mon-sat", "2027-01-04", "2027-01-10T12");
+}
+
 static void a_bad_item_is_named(void)
 {
     CHECK_REFUSED(DAILY "weekdays=sat, sunny, mon", "\"sunny\" is not a weekday");
@@ -138,5 +149,6 @@ TESTS(TEST(weekdays_are_left_out), TEST(dates_and_their_ranges_are_left_out),
       TEST(a_skipped_time_that_is_left_out_is_not_made_up),
       TEST(a_long_span_that_is_left_out_is_jumped),
       TEST(calendars_that_leave_out_every_firing_are_reported),
-      TEST(a_search_that_no_shortcut_helps_gives_up), TEST(a_bad_item_is_named),
+      TEST(a_search_that_no_shortcut_helps_gives_up),
+      TEST(a_search_outlasts_all_that_is_named_and_each_kind_of_year), TEST(a_bad_item_is_named),
       TEST(a_trigger_takes_64_calendars));
