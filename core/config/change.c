@@ -2,6 +2,7 @@
 #include "config/change.h"
 
 #include "config/sections/calendars.h"
+#include "config/sections/defaults.h"
 #include "config/sections/executors.h"
 #include "config/sections/follow_ups.h"
 #include "config/sections/jobs.h"
@@ -155,6 +156,8 @@ bool tb_change_apply(struct tb_change *change)
 {
     const struct tb_report *const report = &change->report;
 
+    if (!tb_change_can_spread_defaults(change))
+        return false;
     for (size_t i = 0; i < TB_COUNT(checks) && !tb_report_is_full(report); i++)
         checks[i](change);
     for (size_t i = 0; i < TB_COUNT(preparations) && report->status == 0; i++)

@@ -41,7 +41,7 @@ check_describes_each_schedule_and_starts_no_plugin() {
     expect_matches out '^page    single-thread  .* on demand$'
     expect_matches out '^off .* disabled '
     expect_contains out 'tickbox.ini is valid: 3 jobs'
-    expect_equal "$(<err)" ''
+    expect_contains err 'warning: tickbox.ini:6: user: there is no user'
 }
 
 check_prints_one_object_for_each_job() {

@@ -2,6 +2,8 @@
 #include "config/sections/jobs.h"
 
 #include "config/drafts.h"
+#include "config/sections/commands.h"
+#include "config/sections/defaults.h"
 #include "config/sections/executors.h"
 #include "config/sections/follow_ups.h"
 #include "config/sections/options.h"
@@ -81,6 +83,8 @@ static void check_plugin(struct tb_change *change, struct tb_definition *job,
     }
     job->use.plugin = plugin;
     tb_change_check_options(change, job, view->defaults);
+    if (strcmp(plugin->descriptor->name, COMMAND) == 0 && tb_view_number(view, TB_KEY_ENABLED))
+        tb_change_check_command(change, job, view->defaults);
 }
 
 static void check_isolation(struct tb_change *change, struct tb_definition *job,
@@ -169,35 +173,6 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     draft->recover = (enum tb_recover)tb_view_number(&view, TB_KEY_RECOVER);
 }
 
-/*
- * Checks a default that might be a plugin's option, and that no job's plugin takes. The options of
- * `command` are allowed even while no job is a command.
- */
-static void check_default_option(struct tb_change *change, const struct tb_setting *setting)
-{
-    const struct tb_plugin *command = NULL;
-
-    TB_EACH_NEW (job, change, TB_SECTION_JOB) {
-        const struct tb_plugin *const plugin = job->use.plugin;
-
-        if (plugin ? tb_option_find(plugin->descriptor, setting->name) != NULL
-                   : !job->section->function)
-            return;
-    }
-
-    if (setting->key != TB_KEY_OTHER) {
-        tb_setting_check(setting, &change->report);
-        return;
-    }
-
-    const int result = tb_change_find_plugin(change, COMMAND, TICKBOX_PLUGIN_JOB, &command, NULL);
-    if (result == -ENOMEM)
-        tb_report_no_memory(&change->report);
-    else if (result < 0 || !tb_option_find(command->descriptor, setting->name))
-        tb_report_unknown_key(&change->report, TB_SECTION_DEFAULTS, setting->name, setting->place,
-                              NULL);
-}
-
 void tb_change_check_jobs(struct tb_change *change)
 {
     TB_EACH_NEW (job, change, TB_SECTION_JOB) {
@@ -206,13 +181,7 @@ void tb_change_check_jobs(struct tb_change *change)
         check_job(change, job);
     }
 
-    TB_EACH_NEW (defaults, change, TB_SECTION_DEFAULTS) {
-        for (const struct tb_setting *setting = defaults->section->settings;
-             setting && !tb_report_is_full(&change->report); setting = setting->next) {
-            if (setting->key == TB_KEY_OTHER || tb_key_rules[setting->key].yields)
-                check_default_option(change, setting);
-        }
-    }
+    tb_change_check_unused_defaults(change);
 }
 
 static struct tb_task *find_unchanged_task(const struct tb_change *change,

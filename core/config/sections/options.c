@@ -2,6 +2,7 @@
 #include "config/sections/options.h"
 
 #include "config/syntax/unknown_key.h"
+#include "plugin/search.h"
 #include "util/error.h"
 #include "util/owned_table.h"
 
@@ -13,6 +14,27 @@ struct found_plugin {
     const struct tb_plugin *plugin;
 };
 
+/* Loading a plugin runs its code, so this comes first. */
+static int check_writers(const struct tb_model *model, const char *name, tickbox_error *error)
+{
+    if (!model->file)
+        return 0;
+    if (strchr(name, '/'))
+        return tb_check_plugin_writers(&model->file->trusted, name, error);
+
+    char *const folders = tb_search_folders(model->plugin_path);
+    char *path = NULL;
+    int result = folders ? tb_search_file(folders, name, &path) : -ENOMEM;
+
+    if (result == 0)
+        result = tb_check_plugin_writers(&model->file->trusted, path, error);
+    else
+        result = result == -ENOMEM ? tb_fail_memory(error) : 0;
+    free(path);
+    free(folders);
+    return result;
+}
+
 int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_plugin_kind kind,
                           const struct tb_plugin **plugin, tickbox_error *error)
 {
@@ -23,8 +45,11 @@ int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_pl
         return 0;
     }
 
-    const int result =
-        tb_plugins_find(change->scheduler, name, kind, change->model->plugin_path, plugin, error);
+    int result = check_writers(change->model, name, error);
+
+    if (result == 0)
+        result = tb_plugins_find(change->scheduler, name, kind, change->model->plugin_path, plugin,
+                                 error);
     if (result < 0 || found)
         return result;
 
@@ -155,7 +180,7 @@ void tb_change_check_plugin(struct tb_change *change, struct tb_definition *defi
     if (result == 0) {
         definition->use.plugin = plugin;
         tb_change_check_options(change, definition, NULL);
-    } else if (written || result == -ENOMEM) {
+    } else if (written || result == -ENOMEM || result == -EPERM) {
         tb_report_refusal(&change->report, tb_view_place(&view, TB_KEY_PLUGIN), "plugin", result,
                           &error);
     } else {

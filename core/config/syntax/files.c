@@ -4,10 +4,9 @@
 #include "config/syntax/lines.h"
 #include "util/error.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +16,7 @@
 static const char WILDCARDS[] = "*?[";
 
 struct reading {
+    struct tb_source *main;
     tb_section_visitor *visit;
     void *argument;
     struct tb_report *report;
@@ -53,20 +53,50 @@ static int remember(struct reading *reading, const struct stat *status)
     return kept ? 0 : -ENOMEM;
 }
 
-/* Whether any user could have put the file there. The sticky bit only guards a name in use. */
-static bool is_open_to_all(const char *path, bool by_wildcard)
+/* Whether any user could have put the file there. */
+static bool is_open_to_all(const struct tb_source *source)
 {
-    char copy[PATH_MAX];
     struct stat folder;
 
-    (void)snprintf(copy, sizeof copy, "%s", path);
-    return stat(dirname(copy), &folder) == 0 && (folder.st_mode & S_IWOTH) &&
-           (by_wildcard || !(folder.st_mode & S_ISVTX));
+    return stat(source->folder, &folder) == 0 && (folder.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH;
+}
+
+/* It may be a pipe, as in `check -c <(generate)`. */
+static int admit_main(struct reading *reading, int file, const struct stat *status,
+                      tickbox_error *error)
+{
+    if (geteuid() == 0 && S_ISREG(status->st_mode) && (status->st_mode & S_IWOTH))
+        return tb_fail(error, -EINVAL,
+                       "the file is world-writable, so anyone could run commands as root; "
+                       "mend that with chmod o-w");
+    if (geteuid() == 0 && status->st_uid != 0 && is_open_to_all(reading->main))
+        return tb_fail(error, -EINVAL,
+                       "the file is another user's and its folder is world-writable, so anyone "
+                       "could run commands as root; mend the folder with chmod o-w");
+
+    reading->main->trusted = tb_trusted_of(file, reading->main->folder);
+    return remember(reading, status);
+}
+
+static int admit_included(struct reading *reading, int file, const struct stat *status,
+                          tickbox_error *error)
+{
+    struct stat null;
+
+    /* A link to /dev/null is the usual way to turn off one file of a folder. */
+    if (S_ISCHR(status->st_mode) && stat("/dev/null", &null) == 0 &&
+        null.st_rdev == status->st_rdev)
+        return 1;
+    if (!S_ISREG(status->st_mode))
+        return tb_fail(error, -EINVAL, "it is a %s, not a regular file",
+                       S_ISFIFO(status->st_mode) ? "FIFO" : "device");
+
+    const int result = tb_check_included_writers(&reading->main->trusted, file, error);
+    return result < 0 ? result : remember(reading, status);
 }
 
 /* Returns 1 for a file that may be read, 0 for one that has been, or what is wrong with it. */
-static int admit(struct reading *reading, FILE *stream, const char *path, bool by_wildcard,
-                 tickbox_error *error)
+static int admit(struct reading *reading, FILE *stream, bool is_main, tickbox_error *error)
 {
     struct stat status;
 
@@ -77,16 +107,22 @@ static int admit(struct reading *reading, FILE *stream, const char *path, bool b
         return code;
     }
     if (S_ISDIR(status.st_mode))
-        return tb_fail(error, -EINVAL, "it is a directory, not a file");
-    if (geteuid() == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH))
-        return tb_fail(error, -EINVAL,
-                       "the file is world-writable, so anyone could run commands as root; "
-                       "mend that with chmod o-w");
-    if (geteuid() == 0 && status.st_uid != 0 && is_open_to_all(path, by_wildcard))
-        return tb_fail(error, -EINVAL,
-                       "the file is another user's and its folder is world-writable, so anyone "
-                       "could run commands as root; mend the folder with chmod o-w");
-    return remember(reading, &status);
+        return tb_fail(error, -EINVAL, "it is a directory, not a file%s",
+                       is_main ? "" : "; for the files in it, add /*.ini");
+    return (is_main ? admit_main : admit_included)(reading, fileno(stream), &status, error);
+}
+
+/* Opening a FIFO would wait for a writer. Gives NULL and sets errno, as fopen() does. */
+static FILE *open_without_waiting(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    FILE *const stream = file < 0 ? NULL : fdopen(file, "r");
+
+    if (file >= 0 && !stream) {
+        (void)close(file);
+        errno = ENOMEM;
+    }
+    return stream;
 }
 
 static void include_file(struct reading *reading, const char *path, struct tb_place place,
@@ -210,8 +246,9 @@ static bool read_file(struct reading *reading, struct tb_source *source, struct 
 {
     struct file file = {reading, NULL};
     tickbox_error error;
-    FILE *const stream = fopen(source->name, "re");
-    const int result = admit(reading, stream, source->name, by_wildcard, &error);
+    const bool is_main = source == reading->main;
+    FILE *const stream = is_main ? fopen(source->name, "re") : open_without_waiting(source->name);
+    const int result = admit(reading, stream, is_main, &error);
 
     /* A pattern such as *.ini may well match the very file that it stands in. */
     if (result > 0)
@@ -237,7 +274,8 @@ static bool read_file(struct reading *reading, struct tb_source *source, struct 
 bool tb_files_read(struct tb_source *source, tb_section_visitor *visit, void *argument,
                    struct tb_report *report)
 {
-    struct reading reading = {.visit = visit, .argument = argument, .report = report};
+    struct reading reading = {
+        .main = source, .visit = visit, .argument = argument, .report = report};
     const bool opened = read_file(&reading, source, (struct tb_place){0}, false);
 
     tdestroy(reading.seen, free);

@@ -74,6 +74,17 @@ static void warn_of_capital_m(const struct tb_setting *setting, const char *text
                                                        : "a number of days, such as 30d");
 }
 
+/* These are zones of tzdata, but not the ones that people mean by them. */
+static void warn_of_fixed_zone(const struct tb_setting *setting, const char *text,
+                               struct tb_report *report)
+{
+    if (strcmp(text, "EST") == 0 || strcmp(text, "MST") == 0)
+        tb_report_warning(report, setting->place,
+                          "%s: %s has no daylight saving; name a place, such as America/New_York, "
+                          "America/Denver or America/Phoenix",
+                          setting->name, text);
+}
+
 void tb_warn_of_slips(const struct tb_setting *setting, enum tb_value_type type, const char *text,
                       struct tb_report *report)
 {
@@ -81,6 +92,8 @@ void tb_warn_of_slips(const struct tb_setting *setting, enum tb_value_type type,
 
     if (type == TB_VALUE_DURATION || setting->key == TB_KEY_EVERY || setting->key == TB_KEY_AFTER)
         warn_of_capital_m(setting, text, report);
+    if (setting->key == TB_KEY_TIMEZONE)
+        warn_of_fixed_zone(setting, text, report);
 
     if (*setting->typed != '\'' && (in_path || type == TB_VALUE_TEXT || type == TB_VALUE_PAIR ||
                                     setting->key == TB_KEY_NODE)) {

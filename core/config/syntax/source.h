@@ -2,17 +2,19 @@
 #ifndef TB_CONFIG_SYNTAX_SOURCE_H
 #define TB_CONFIG_SYNTAX_SOURCE_H
 
+#include "config/syntax/writers.h"
 #include "util/text.h"
 
 #include <stdatomic.h>
 
-/* Immutable and shared. */
+/* Immutable once it has been read, and shared. */
 struct tb_source {
     atomic_size_t references;
     char *name;     /* for messages: the file's path as it was given, or `job "backup"` */
     char *folder;   /* absolute; relative paths start here */
     unsigned order; /* of reading, to sort messages by */
     bool is_file;
+    struct tb_trusted trusted; /* of a main file */
 };
 
 struct tb_place {

@@ -236,20 +236,46 @@ static void only_root_refuses_a_world_writable_file(void)
 static void only_root_refuses_what_anyone_could_have_put_in_a_folder(void)
 {
     const bool root = geteuid() == 0;
-    const int expected = root ? -EINVAL : 0;
 
     set_up();
     REQUIRE(mkdir(scratch_path("drop"), 0700) == 0 && chmod(scratch_path("drop"), 01777) == 0);
     scratch_file("drop/a.ini", JOB);
-    CHECK_INT(load("[scheduler]\ninclude = drop/*.ini\n"), 0);
-
     REQUIRE(!root || chown(scratch_path("drop/a.ini"), 1, 1) == 0);
-    CHECK_INT(load("[scheduler]\ninclude = drop/a.ini\n"), 0);
-    CHECK_INT(load("[scheduler]\ninclude = drop/*.ini\n"), expected);
-    CHECK_INT(strstr(logged(), "its folder is world-writable") != NULL, root);
+    CHECK_INT(tickbox_config_load(fixture.scheduler, scratch_path("drop/a.ini"), NULL), 0);
 
     REQUIRE(chmod(scratch_path("drop"), 0777) == 0);
-    CHECK_INT(load("[scheduler]\ninclude = drop/a.ini\n"), expected);
+    CHECK_INT(tickbox_config_reload(fixture.scheduler, NULL), root ? -EINVAL : 0);
+    CHECK_INT(strstr(logged(), "its folder is world-writable") != NULL, root);
+    tear_down();
+}
+
+static void an_include_that_is_no_regular_file_is_refused_at_once(void)
+{
+    set_up();
+    REQUIRE(mkfifo(scratch_path("stray.fifo"), 0600) == 0);
+    CHECK_INT(load("[scheduler]\ninclude = *.fifo\n"), -EINVAL);
+    CHECK_CONTAINS(logged(), "stray.fifo: it is a FIFO");
+    CHECK_INT(load("[scheduler]\ninclude = /dev/zero\n"), -EINVAL);
+    CHECK_CONTAINS(logged(), "it is a device");
+
+    REQUIRE(symlink("/dev/null", scratch_path("masked.conf")) == 0);
+    CHECK_INT(load("[scheduler]\ninclude = masked.conf\n"), 0);
+    tear_down();
+}
+
+static void defaults_too_large_for_their_jobs_are_refused(void)
+{
+    struct tb_text text = {0};
+
+    set_up();
+    tb_text_add(&text, "[defaults]\nplugin = probe\n");
+    for (int i = 0; i < 1000; i++)
+        tb_text_format(&text, "env.V%d = x\n", i);
+    for (int i = 0; i < 1000; i++)
+        tb_text_format(&text, "[job j%d]\n", i);
+    CHECK_INT(load(tb_text_string(&text)), -EINVAL);
+    CHECK_CONTAINS(logged(), "main.ini:1: 1001 keys of");
+    tb_text_free(&text);
     tear_down();
 }
 
@@ -274,4 +300,6 @@ TESTS(TEST(the_way_a_file_is_saved_changes_nothing), TEST(each_type_of_text_keep
       TEST(includes_and_paths_are_relative_to_their_own_file), TEST(a_bad_include_is_refused),
       TEST(only_root_refuses_a_world_writable_file),
       TEST(only_root_refuses_what_anyone_could_have_put_in_a_folder),
+      TEST(an_include_that_is_no_regular_file_is_refused_at_once),
+      TEST(defaults_too_large_for_their_jobs_are_refused),
       TEST(the_socket_can_be_read_from_a_broken_file));
