@@ -256,7 +256,8 @@ two_imported_files_can_be_included_together() {
 
 what_differs_between_crons_is_said() {
     printf '%s\n' '@daily root true' '@daily www-data /opt/x' '0 22-2 * * mon-sun true' \
-        'CRON_TZ=UTC' 'A=1 # one' '@daily cat%input' '@daily sync now' '@daily nobody -x' >cron.txt
+        'CRON_TZ=UTC' 'A=1 # one' '@daily cat%input' '@daily sync now' '@daily nobody -x' \
+        $'0\u00a00 * * * cd\u00a0/srv' >cron.txt
     import cron.txt
     expect_contains import.err 'cron.txt:1: the command begins with "root"'
     expect_contains import.err 'cron.txt:2: the command begins with "www-data"'
@@ -267,6 +268,10 @@ what_differs_between_crons_is_said() {
     expect_contains import.err 'cron.txt:6: "%" ends the command'
     expect_lacks import.err cron.txt:7
     expect_lacks import.err cron.txt:8
+    expect_contains import.err 'cron.txt:9: the command has a no-break space'
+
+    import /dev/null
+    expect_contains import.err 'it has no entry'
 }
 
 a_bad_line_is_named_and_the_others_are_imported() {

@@ -226,6 +226,23 @@ static bool read_folder(const struct reading *reading, struct tb_source *folder)
     return true;
 }
 
+static bool read_all(struct reading *reading)
+{
+    struct tb_source *const source = reading->request->source;
+    struct stat status;
+
+    if (reading->request->from_input) {
+        read_stream(reading, source, stdin);
+        return true;
+    }
+    if (stat(source->name, &status) < 0 || !S_ISDIR(status.st_mode))
+        return read_file(reading, source);
+
+    reading->jobs->from_folder = true;
+    reading->folder_owner = status.st_uid;
+    return read_folder(reading, source);
+}
+
 /* ---- What all files have alike ------------------------------------------------------------- */
 
 /* A variable of this process, unless it is empty or no crontab could have set it. */
@@ -241,7 +258,6 @@ bool tb_crontab_files_read(const struct tb_crontab_request *request, struct tb_c
     const char *const path = request->runs_here ? own_variable("PATH") : NULL;
     char host[HOST_NAME_MAX + 1] = "";
     char owner[TB_CRONTAB_USER_SIZE];
-    struct stat status;
 
     /* Without the host's name, machines merely choose the same times. */
     (void)gethostname(host, sizeof host - 1);
@@ -256,14 +272,9 @@ bool tb_crontab_files_read(const struct tb_crontab_request *request, struct tb_c
                    .seed = tb_hash_text(0, host)},
     };
 
-    if (request->from_input) {
-        read_stream(&reading, request->source, stdin);
-        return true;
-    }
-    if (stat(request->source->name, &status) < 0 || !S_ISDIR(status.st_mode))
-        return read_file(&reading, request->source);
+    const bool opened = read_all(&reading);
 
-    jobs->from_folder = true;
-    reading.folder_owner = status.st_uid;
-    return read_folder(&reading, request->source);
+    if (jobs->report->status == 0 && !jobs->first)
+        tb_report_warning(jobs->report, (struct tb_place){request->source, 0}, "it has no entry");
+    return opened;
 }

@@ -60,8 +60,6 @@ static bool load(struct tb_source *source, bool is_system, tb_section_visitor *v
     struct tb_crontab_jobs jobs = {.report = report};
     const bool opened = tb_crontab_files_read(&request, &jobs);
 
-    if (report->status == 0 && !jobs.first)
-        tb_report_warning(report, (struct tb_place){source, 0}, "it has no entry");
     tb_crontab_visit(&jobs, source, visit, argument);
     tb_crontab_jobs_free(&jobs);
     return opened;

@@ -156,6 +156,10 @@ static bool read_command(const struct parser *parser, const char *typed, struct 
         tb_report_warning(parser->report, parser->place,
                           "the command begins with \"%.*s\"; if that is its user, add --system",
                           (int)strcspn(typed, TB_BLANKS), typed);
+    if (strstr(typed, "\xC2\xA0"))
+        tb_report_warning(parser->report, parser->place,
+                          "the command has a no-break space, as text from a web page may; to the "
+                          "shell that is no space");
 
     const enum tb_crontab_percent percent = tb_crontab_command(typed, &entry->command);
 
