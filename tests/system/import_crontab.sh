@@ -234,12 +234,14 @@ where_a_file_lies_says_whose_entries_it_has() {
 root_takes_no_file_that_others_could_have_written() {
     ((EUID == 0)) || skip 'only root is that careful'
     mkdir folder
-    echo '@daily root true' | tee folder/open folder/foreign >folder/good
+    echo '@daily root true' | tee folder/{open,foreign,shared} >folder/good
     chmod o+w folder/open
+    chmod g-w folder folder/good
+    chmod g+w folder/shared
     chown nobody folder/foreign
     expect_status 2 tickbox import-crontab folder
-    expect_contains err 'folder/open: the file is world-writable'
-    expect_contains err 'folder/foreign: the file belongs neither to root'
+    expect_equal "$(grep -o 'folder/.*: others than root' err | cut -d: -f1 | xargs)" \
+        'folder/foreign folder/open folder/shared'
     expect_equal "$(grep '^.job' out)" '[job good]'
     expect_status 2 tickbox run --crontab folder/open --system
     expect_contains err 'the file is world-writable'

@@ -4,12 +4,12 @@
 #include "cli/crontab/parse.h"
 #include "cli/crontab/users.h"
 #include "cli/crontab/write.h"
+#include "config/syntax/writers.h"
 #include "util/basics.h"
 #include "util/error.h"
 #include "util/hash.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ struct reading {
     const struct tb_crontab_request *request;
     struct tb_crontab_jobs *jobs;
     struct tb_crontab common; /* what all files have alike */
-    uid_t folder_owner;
+    struct tb_writers folder_writers;
 };
 
 static const char *file_name(const struct tb_source *source)
@@ -76,61 +76,51 @@ static enum layout find_layout(const struct reading *reading, const struct tb_so
     return reading->jobs->from_folder ? LAYOUT_SYSTEM : LAYOUT_OWN;
 }
 
-/* Whether someone who may not run commands as the file's users could have written it. */
-static const char *find_distrust(const struct reading *reading, const struct tb_source *source,
-                                 enum layout layout, const struct stat *status)
+/* Cron passes over a file that others could have written, and an import must not awaken it. */
+static int check_writers(const struct reading *reading, const struct tb_source *source,
+                         enum layout layout, int file, tickbox_error *error)
 {
-    const bool from_folder = reading->jobs->from_folder;
-    uid_t named = 0;
-    struct stat folder;
-
-    if (geteuid() != 0 || !S_ISREG(status->st_mode) ||
-        (!from_folder && !reading->request->runs_here))
-        return NULL;
-    if (status->st_mode & S_IWOTH)
-        return "the file is world-writable, so anyone could run commands as root; mend that with "
-               "chmod o-w";
-    if (status->st_uid == 0)
-        return NULL;
-    if (stat(source->folder, &folder) == 0 && (folder.st_mode & S_IWOTH) &&
-        (from_folder || !(folder.st_mode & S_ISVTX)))
-        return "the file is another user's and its folder is world-writable, so anyone could run "
-               "commands as root; mend the folder with chmod o-w";
-
-    if (layout == LAYOUT_SPOOL)
-        (void)tb_crontab_find_user(file_name(source), &named);
-    if (from_folder && status->st_uid != reading->folder_owner && status->st_uid != named)
-        return "the file belongs neither to root nor to the owner of its folder, so cron would "
-               "not run it; mend that with chown";
-    return NULL;
-}
-
-static const char *find_fault(const struct reading *reading, const struct tb_source *source,
-                              enum layout layout, FILE *file)
-{
+    struct tb_trusted trusted = {.file = reading->folder_writers};
     struct stat status;
 
-    if (fstat(fileno(file), &status) < 0)
-        return strerrordesc_np(errno);
+    if (layout == LAYOUT_SPOOL)
+        (void)tb_crontab_find_user(file_name(source), &trusted.file.owner);
+    if (reading->jobs->from_folder && tb_check_included_writers(&trusted, file, NULL) < 0)
+        return tb_fail(error, -EINVAL,
+                       "others than root and %s can write the file, so cron would not run it; mend "
+                       "that with chown and chmod go-w",
+                       layout == LAYOUT_SPOOL ? "its user" : "those who can write its folder");
+
+    if (!reading->request->runs_here)
+        return 0;
+    if (fstat(file, &status) < 0)
+        return tb_fail(error, -EINVAL, "cannot read it: %s", strerrordesc_np(errno));
+    return tb_check_main_writers(&status, source->folder, error);
+}
+
+static int check_file(const struct reading *reading, const struct tb_source *source,
+                      enum layout layout, FILE *file, tickbox_error *error)
+{
     if (layout == LAYOUT_SCRIPTS)
-        return "this folder holds scripts and not crontabs; an entry of /etc/crontab runs them "
-               "with run-parts";
+        return tb_fail(error, -EINVAL,
+                       "this folder holds scripts and not crontabs; an entry of /etc/crontab runs "
+                       "them with run-parts");
     if (layout == LAYOUT_SPOOL && !tb_crontab_is_user_name(file_name(source)))
-        return "a crontab in this folder must be named after its user";
-    return find_distrust(reading, source, layout, &status);
+        return tb_fail(error, -EINVAL, "a crontab in this folder must be named after its user");
+    return check_writers(reading, source, layout, fileno(file), error);
 }
 
 static void read_stream(const struct reading *reading, struct tb_source *source, FILE *file)
 {
     const enum layout layout = find_layout(reading, source);
-    const char *const fault = find_fault(reading, source, layout, file);
     const char *const base = reading->request->from_input ? "" : file_name(source);
     const size_t length = strspn(base, NAME_LETTERS);
     struct tb_crontab crontab = reading->common;
     char name[NAME_MAX + 1];
+    tickbox_error error;
 
-    if (fault) {
-        tb_report_error(reading->jobs->report, (struct tb_place){source, 0}, "%s", fault);
+    if (check_file(reading, source, layout, file, &error) < 0) {
+        tb_report_error(reading->jobs->report, (struct tb_place){source, 0}, "%s", error.message);
         return;
     }
 
@@ -239,7 +229,7 @@ static bool read_all(struct reading *reading)
         return read_file(reading, source);
 
     reading->jobs->from_folder = true;
-    reading->folder_owner = status.st_uid;
+    reading->folder_writers = tb_trusted_of(-1, source->name).folder;
     return read_folder(reading, source);
 }
 

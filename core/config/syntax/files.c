@@ -53,26 +53,14 @@ static int remember(struct reading *reading, const struct stat *status)
     return kept ? 0 : -ENOMEM;
 }
 
-/* Whether any user could have put the file there. */
-static bool is_open_to_all(const struct tb_source *source)
-{
-    struct stat folder;
-
-    return stat(source->folder, &folder) == 0 && (folder.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH;
-}
-
 /* It may be a pipe, as in `check -c <(generate)`. */
 static int admit_main(struct reading *reading, int file, const struct stat *status,
                       tickbox_error *error)
 {
-    if (geteuid() == 0 && S_ISREG(status->st_mode) && (status->st_mode & S_IWOTH))
-        return tb_fail(error, -EINVAL,
-                       "the file is world-writable, so anyone could run commands as root; "
-                       "mend that with chmod o-w");
-    if (geteuid() == 0 && status->st_uid != 0 && is_open_to_all(reading->main))
-        return tb_fail(error, -EINVAL,
-                       "the file is another user's and its folder is world-writable, so anyone "
-                       "could run commands as root; mend the folder with chmod o-w");
+    const int result = tb_check_main_writers(status, reading->main->folder, error);
+
+    if (result < 0)
+        return result;
 
     reading->main->trusted = tb_trusted_of(file, reading->main->folder);
     return remember(reading, status);

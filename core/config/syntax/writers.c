@@ -94,6 +94,27 @@ static int compare(const struct tb_writers *trusted, const struct tb_writers *wr
     return 0;
 }
 
+/* Whether any user could put a file there. */
+static bool is_open_to_all(const char *folder)
+{
+    struct stat status;
+
+    return stat(folder, &status) == 0 && (status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH;
+}
+
+int tb_check_main_writers(const struct stat *status, const char *folder, tickbox_error *error)
+{
+    if (geteuid() == 0 && S_ISREG(status->st_mode) && (status->st_mode & S_IWOTH))
+        return tb_fail(error, -EINVAL,
+                       "the file is world-writable, so anyone could run commands as root; "
+                       "mend that with chmod o-w");
+    if (geteuid() == 0 && status->st_uid != 0 && is_open_to_all(folder))
+        return tb_fail(error, -EINVAL,
+                       "the file is another user's and its folder is world-writable, so anyone "
+                       "could run commands as root; mend the folder with chmod o-w");
+    return 0;
+}
+
 int tb_check_included_writers(const struct tb_trusted *trusted, int file, tickbox_error *error)
 {
     struct tb_writers writers;

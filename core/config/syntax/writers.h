@@ -2,7 +2,7 @@
 #ifndef TB_CONFIG_SYNTAX_WRITERS_H
 #define TB_CONFIG_SYNTAX_WRITERS_H
 
-#include <sys/types.h>
+#include <sys/stat.h>
 #include <tickbox/tickbox.h>
 
 /* All zero stands for root alone. */
@@ -22,6 +22,9 @@ struct tb_trusted {
 
 /* `file` is the main one, open. What cannot be found out stands for root alone. */
 struct tb_trusted tb_trusted_of(int file, const char *folder);
+
+/* Fails with -EINVAL if root runs this, and anyone could have written the main file. */
+int tb_check_main_writers(const struct stat *status, const char *folder, tickbox_error *error);
 
 /* Fails with -EPERM if root runs this, and others than `trusted` can write the open `file`. */
 int tb_check_included_writers(const struct tb_trusted *trusted, int file, tickbox_error *error);
