@@ -21,7 +21,8 @@ static int new_config(tickbox_scheduler *scheduler)
         free(config);
         return -ENOMEM;
     }
-    *config = (struct tb_config){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .model = model};
+    *config = (struct tb_config){
+        .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .model = model, .zone_watch = -1};
     tb_engine_layers(scheduler)->config = config;
     return 0;
 }

@@ -118,7 +118,7 @@ int tickbox_scheduler_configure(tickbox_scheduler *scheduler, const char *const 
     if (section && tb_change_replace_model(&change)) {
         change.model->file = tb_source_ref(change.previous->file);
         tb_model_add(change.model, section, &change.report);
-        tb_change_carry_over(&change, true);
+        tb_change_carry_over(&change, TB_CARRY_BUT_SCHEDULER);
         tb_change_apply(&change);
     }
     tb_section_unref(section);

@@ -19,6 +19,7 @@ struct tb_config {
     tb_config_reader *reader; /* of that file, or NULL for INI */
     enum tb_purpose purpose;
     struct tb_plugin_binding store; /* the one that is open */
+    int zone_watch;                 /* see tb_config_watch_zones(); or -1 */
     bool changing;
 };
 

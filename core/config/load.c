@@ -8,14 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-void tb_change_carry_over(struct tb_change *change, bool from_files)
+void tb_change_carry_over(struct tb_change *change, enum tb_carry carry)
 {
     for (enum tb_section_kind kind = 0; kind < TB_SECTION_KINDS; kind++) {
         TB_EACH_DEFINITION (old, change->previous, kind) {
             const bool is_file = old->section->place.source->is_file;
-            const bool replaced = kind == TB_SECTION_SCHEDULER && !is_file && from_files;
+            const bool replaced =
+                kind == TB_SECTION_SCHEDULER && !is_file && carry == TB_CARRY_BUT_SCHEDULER;
 
-            if (!old->section->implied && !replaced && (from_files || !is_file))
+            if (!old->section->implied && !replaced && (carry != TB_CARRY_PROGRAM || !is_file))
                 tb_model_add(change->model, old->section, &change->report);
         }
     }
@@ -73,7 +74,7 @@ static void load(struct tb_change *change, const char *path)
         return;
     }
 
-    tb_change_carry_over(change, false);
+    tb_change_carry_over(change, TB_CARRY_PROGRAM);
     if (read_sections(change, file) && tb_change_apply(change)) {
         free(change->config->path);
         change->config->path = absolute;
@@ -139,7 +140,8 @@ static void note_socket(struct tb_section *section, void *argument)
     struct socket_search *const search = argument;
     const struct tb_setting *const setting = tb_section_find(section, "socket");
 
-    if (section->kind != TB_SECTION_SCHEDULER || !setting || !*setting->value || search->socket)
+    if (section->kind != TB_SECTION_SCHEDULER || !setting || !*setting->value ||
+        setting->is_unresolved || search->socket)
         return;
 
     search->socket = strdup(setting->value);

@@ -4,10 +4,13 @@
 
 #include "config/change.h"
 
-/*
- * Adds to the new model what the program added to the previous one. With `from_files` it adds the
- * sections of files too, and leaves out the program's [scheduler], which the caller replaces.
- */
-void tb_change_carry_over(struct tb_change *change, bool from_files);
+enum tb_carry {
+    TB_CARRY_PROGRAM,       /* what the program added */
+    TB_CARRY_ALL,           /* the sections of files too */
+    TB_CARRY_BUT_SCHEDULER, /* all but the program's [scheduler], which the caller replaces */
+};
+
+/* Adds sections of the previous model to the new one. */
+void tb_change_carry_over(struct tb_change *change, enum tb_carry carry);
 
 #endif

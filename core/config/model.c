@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct loaded_zone {
-    struct tb_entry entry; /* the system's has the empty name */
-    struct tb_zone *zone;
-};
-
 bool tb_plugin_binding_equal(const struct tb_plugin_binding *a, const struct tb_plugin_binding *b)
 {
     const char *const *left = tb_pairs_all(a->options);
@@ -72,7 +67,7 @@ void tb_model_free(struct tb_model *model)
         tb_table_clear(&model->names[kind]);
     }
     for (struct tb_entry *entry = NULL; (entry = tb_table_next(&model->zones, entry));)
-        tb_zone_unref(TB_CONTAINER(entry, struct loaded_zone, entry)->zone);
+        tb_zone_unref(TB_CONTAINER(entry, struct tb_loaded_zone, entry)->zone);
     tb_owned_table_clear(&model->zones);
     tb_source_unref(model->file);
     free(model->plugin_path);
@@ -171,7 +166,8 @@ int tb_model_zone(struct tb_model *model, const char *name, struct tb_zone **zon
 {
     name = name ? name : tb_view_text(&model->scheduler, TB_KEY_TIMEZONE);
 
-    struct loaded_zone *loaded = tb_owned_table_find(&model->zones, name ? name : "");
+    const struct tb_loaded_zone *const loaded =
+        tb_owned_table_find(&model->zones, name ? name : "");
     if (loaded) {
         *zone = loaded->zone;
         return 0;
@@ -181,11 +177,19 @@ int tb_model_zone(struct tb_model *model, const char *name, struct tb_zone **zon
     if (result < 0)
         return result;
 
-    loaded = tb_owned_table_add(&model->zones, name ? name : "", sizeof *loaded);
-    if (!loaded) {
-        tb_zone_unref(*zone);
-        return tb_fail_memory(error);
-    }
-    loaded->zone = *zone;
+    const int kept = tb_model_keep_zone(model, name, *zone);
+
+    tb_zone_unref(*zone);
+    return kept < 0 ? tb_fail_memory(error) : 0;
+}
+
+int tb_model_keep_zone(struct tb_model *model, const char *name, struct tb_zone *zone)
+{
+    struct tb_loaded_zone *const loaded =
+        tb_owned_table_add(&model->zones, name ? name : "", sizeof *loaded);
+
+    if (!loaded)
+        return -ENOMEM;
+    loaded->zone = tb_zone_ref(zone);
     return 0;
 }

@@ -47,11 +47,16 @@ struct tb_definition {
     };
 };
 
+struct tb_loaded_zone {
+    struct tb_entry entry; /* the system's has the empty name */
+    struct tb_zone *zone;
+};
+
 struct tb_model {
     struct tb_link definitions[TB_SECTION_KINDS]; /* in the order they were written in */
     struct tb_table names[TB_SECTION_KINDS];      /* but none for [scheduler] */
-    struct tb_table zones;
-    struct tb_source *file; /* the main one, or NULL; a reference */
+    struct tb_table zones;                        /* of struct tb_loaded_zone */
+    struct tb_source *file;                       /* the main one, or NULL; a reference */
 
     /* What the [scheduler] sections come to. */
     struct tb_view scheduler;
@@ -93,5 +98,8 @@ const struct tb_section *tb_model_defaults(const struct tb_model *model,
 /* Loads a zone, or the scheduler's for NULL, once. It lives as long as the model. */
 int tb_model_zone(struct tb_model *model, const char *name, struct tb_zone **zone,
                   tickbox_error *error);
+
+/* Gives the model a reference to a zone whose name it lacks; NULL is the system's. */
+int tb_model_keep_zone(struct tb_model *model, const char *name, struct tb_zone *zone);
 
 #endif

@@ -16,6 +16,7 @@
 
 #define MARGIN      (INT64_C(31) * TB_DAY_SECONDS)
 #define TABLE_START (TB_FIRST_SECOND - MARGIN)
+#define HASHED_FROM INT64_C(1735689600) /* 2025-01-01 */
 #define TABLE_END   (TB_END_SECOND + MARGIN)
 
 enum {
@@ -27,6 +28,7 @@ enum {
 struct tb_zone {
     atomic_size_t references;
     char *name;
+    uint64_t hash;
     size_t span_count;
     uint32_t buckets[BUCKET_COUNT]; /* the span that each begins in */
     struct tb_span spans[];
@@ -94,6 +96,21 @@ static void fill_buckets(struct tb_zone *zone)
     }
 }
 
+/* The name has no part in it: UTC has many, and the nodes of a cluster need not agree on one. */
+static uint64_t hash_rules(const struct tb_zone *zone)
+{
+    uint64_t hash = tb_hash_number(0, (uint64_t)tb_zone_span(zone, HASHED_FROM).offset);
+
+    for (size_t i = 0; i < zone->span_count; i++) {
+        const struct tb_span *const span = &zone->spans[i];
+
+        if (span->start > HASHED_FROM)
+            hash =
+                tb_hash_number(tb_hash_number(hash, (uint64_t)span->start), (uint64_t)span->offset);
+    }
+    return hash;
+}
+
 int tb_zone_new(const char *name, const struct tb_zone_changes *changes, struct tb_zone **zone)
 {
     if (changes->failed)
@@ -109,6 +126,7 @@ int tb_zone_new(const char *name, const struct tb_zone_changes *changes, struct 
     made->name = memcpy((char *)made + size, name, strlen(name) + 1);
     fill_spans(made, changes);
     fill_buckets(made);
+    made->hash = hash_rules(made);
     *zone = made;
     return 0;
 }
@@ -133,10 +151,7 @@ const char *tb_zone_name(const struct tb_zone *zone)
 
 uint64_t tb_zone_hash(const struct tb_zone *zone)
 {
-    /* UTC has many names, and the nodes of a cluster need not agree on one. */
-    if (!zone || zone->span_count == 1)
-        return tb_hash_number(0, (uint64_t)tb_zone_span(zone, 0).offset);
-    return tb_hash_text(0, zone->name);
+    return zone ? zone->hash : tb_hash_number(0, 0);
 }
 
 struct tb_span tb_zone_span(const struct tb_zone *zone, int64_t second)

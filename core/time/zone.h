@@ -9,12 +9,15 @@ struct tb_zone;
 /* Loads a zone such as "Europe/Berlin", or the system's for NULL. */
 int tb_zone_load(const char *name, struct tb_zone **zone, tickbox_error *error);
 
+/* Whether such a zone is read from a file, and that is there. */
+bool tb_zone_has_file(const char *name);
+
 /* In these and everywhere else, a NULL zone is UTC. */
 struct tb_zone *tb_zone_ref(struct tb_zone *zone);
 void tb_zone_unref(struct tb_zone *zone);
 const char *tb_zone_name(const struct tb_zone *zone);
 
-/* Stands for the zone's rules, and stays the same when they are updated. */
+/* Stands for the zone's rules since 2025. Builds of one tzdata release differ in older ones. */
 uint64_t tb_zone_hash(const struct tb_zone *zone);
 
 /* No offset reaches this, in either direction (RFC 8536). */

@@ -4,6 +4,8 @@
 
 #include "time/zone.h"
 
+#include <limits.h>
+
 struct tb_zone_change {
     int64_t second;
     int32_t offset; /* from then on */
@@ -33,6 +35,9 @@ bool tb_posix_rule_read(const char *text, int64_t from, struct tb_zone_changes *
 
 /* Fails with -ENOMEM. */
 int tb_zone_new(const char *name, const struct tb_zone_changes *changes, struct tb_zone **zone);
+
+/* Gives the file that tb_zone_load() would try, or returns false if it would try none. */
+bool tb_zone_file(const char *name, char path[static PATH_MAX]);
 
 /* Adds to a failure's message the zone in `folder` that was probably meant, or else some advice. */
 void tb_zone_suggest(const char *folder, const char *name, tickbox_error *error);

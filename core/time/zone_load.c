@@ -176,3 +176,25 @@ int tb_zone_load(const char *name, struct tb_zone **zone, tickbox_error *error)
 
     return result == -ENOENT ? fail_unknown(name, error) : result;
 }
+
+bool tb_zone_file(const char *name, char path[static PATH_MAX])
+{
+    const char *const variable = secure_getenv("TZ");
+
+    if (!name) {
+        name = variable ? variable : system_file;
+        tb_scan_literal(&name, ":");
+    }
+    if (*name == '\0' || is_utc(name))
+        return false;
+    if (*name == '/')
+        return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX;
+    return snprintf(path, PATH_MAX, "%s/%s", zone_folder(), name) < PATH_MAX;
+}
+
+bool tb_zone_has_file(const char *name)
+{
+    char path[PATH_MAX];
+
+    return tb_zone_file(name, path) && access(path, F_OK) == 0;
+}

@@ -11,7 +11,9 @@
 #include "cli/daemon/server.h"
 #include "cli/daemon/signals.h"
 #include "cli/deadline.h"
+#include "config/zones.h"
 #include "time/duration.h"
+#include "time/zone_watch.h"
 #include "util/error.h"
 
 #include <inttypes.h>
@@ -34,6 +36,7 @@ struct daemon {
     struct tb_notifier notifier;
     struct tb_bystanders bystanders;
     int signal_fd;
+    int zone_watch; /* negative if there is none */
     bool stopping;
     bool hurried; /* by a second signal */
     bool stuck;   /* a thread has not ended, so nothing may be freed */
@@ -71,11 +74,12 @@ static int64_t count_running(const struct daemon *daemon)
 /* Waits for one round of events and deals with them. Returns whether a signal asks to stop. */
 static bool attend(struct daemon *daemon, tickbox_duration timeout)
 {
-    enum { SIGNALS, CLIENTS, ENDED };
+    enum { SIGNALS, CLIENTS, ENDED, ZONES };
     struct pollfd watched[] = {
         [SIGNALS] = {.fd = daemon->signal_fd, .events = POLLIN},
         [CLIENTS] = {.fd = daemon->endpoint.socket, .events = POLLIN},
         [ENDED] = {.fd = daemon->server.ended_fd, .events = POLLIN},
+        [ZONES] = {.fd = daemon->stopping ? -1 : daemon->zone_watch, .events = POLLIN},
     };
     const struct timespec limit = tb_as_timespec(timeout);
 
@@ -86,11 +90,15 @@ static bool attend(struct daemon *daemon, tickbox_duration timeout)
         tb_server_collect(&daemon->server);
     if (watched[CLIENTS].revents)
         tb_server_accept(&daemon->server, daemon->endpoint.socket);
+    if (watched[ZONES].revents) {
+        tb_zone_watch_clear(daemon->zone_watch);
+        tb_server_work(&daemon->server, TB_WORK_REFRESH_ZONES);
+    }
 
     const enum tb_signal signal = watched[SIGNALS].revents ? tb_signals_next() : TB_SIGNAL_NONE;
 
     if (signal == TB_SIGNAL_RELOAD && !daemon->stopping)
-        tb_server_reload(&daemon->server);
+        tb_server_work(&daemon->server, TB_WORK_RELOAD);
     return signal == TB_SIGNAL_STOP;
 }
 
@@ -204,8 +212,22 @@ static enum tb_exit start_and_serve(struct daemon *daemon, tickbox_duration life
     return daemon->stuck ? TB_EXIT_FAILURE : TB_EXIT_OK;
 }
 
+/* The descriptor lasts as long as the process. */
+static void watch_zones(struct daemon *daemon)
+{
+    daemon->zone_watch = tb_zone_watch_new();
+    if (daemon->zone_watch >= 0)
+        tb_config_watch_zones(daemon->service.scheduler, daemon->zone_watch);
+    else
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_WARNING,
+                       "an update of tzdata will need a reload, since inotify fails: %s",
+                       strerror(-daemon->zone_watch));
+}
+
 static enum tb_exit load_and_serve(struct daemon *daemon, tickbox_duration lifetime)
 {
+    watch_zones(daemon);
+
     enum tb_exit status = tb_service_load(&daemon->service);
 
     if (status != TB_EXIT_OK)

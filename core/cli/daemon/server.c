@@ -32,7 +32,8 @@ enum stage {
 struct tb_client {
     const struct tb_server *server;
     pthread_t thread;
-    int socket; /* -1 for a reload that a signal asked for */
+    int socket; /* -1 for work in the background */
+    unsigned work;
     _Atomic enum stage stage;
 };
 
@@ -138,8 +139,10 @@ static void *run_call(void *argument)
     (void)pthread_setname_np(pthread_self(), "control");
     if (call->socket >= 0)
         serve_client(call);
-    else
+    if (call->work & TB_WORK_RELOAD)
         (void)tb_service_reload(call->server->service, NULL);
+    if (call->work & TB_WORK_REFRESH_ZONES)
+        tb_service_refresh_zones(call->server->service);
 
     call->stage = ENDED;
     (void)eventfd_write(call->server->ended_fd, 1);
@@ -163,8 +166,10 @@ static int start_call(struct tb_server *server, int socket)
 
     if (!call)
         return -ENOMEM;
-    *call = (struct tb_client){
-        .server = server, .socket = socket, .stage = socket < 0 ? WORKING : SILENT};
+    *call = (struct tb_client){.server = server,
+                               .socket = socket,
+                               .work = socket < 0 ? server->wanted : 0,
+                               .stage = socket < 0 ? WORKING : SILENT};
 
     const int result = -pthread_create(&call->thread, NULL, run_call, call);
 
@@ -244,13 +249,14 @@ void tb_server_accept(struct tb_server *server, int listening)
     }
 }
 
-void tb_server_reload(struct tb_server *server)
+void tb_server_work(struct tb_server *server, unsigned work)
 {
-    server->reload_wanted = server->reloading;
-    if (server->reloading)
+    server->wanted |= work;
+    if (server->reloading || server->wanted == 0)
         return;
 
     server->reloading = start_call(server, -1) == 0;
+    server->wanted = 0;
     if (!server->reloading)
         tb_journal_say(server->service->journal, TICKBOX_LOG_ERROR,
                        "cannot reload, for lack of memory or a thread");
@@ -265,8 +271,7 @@ void tb_server_collect(struct tb_server *server)
         if (server->calls[i]->stage == ENDED)
             end_call(server, i);
     }
-    if (server->reload_wanted)
-        tb_server_reload(server);
+    tb_server_work(server, 0);
 }
 
 static bool hang_up(struct tb_server *server, int direction, tickbox_duration patience)
@@ -288,7 +293,7 @@ static bool hang_up(struct tb_server *server, int direction, tickbox_duration pa
 
 bool tb_server_close(struct tb_server *server, tickbox_duration patience)
 {
-    server->reload_wanted = false;
+    server->wanted = 0;
     if (!hang_up(server, SHUT_RD, patience / 2) && !hang_up(server, SHUT_RDWR, patience / 2))
         return false;
 

@@ -12,6 +12,8 @@ enum {
     TB_MAX_LINGERING = 224, /* of those; the rest is kept for looking at a hang and ending it */
 };
 
+enum tb_background_work { TB_WORK_RELOAD = 1 << 0, TB_WORK_REFRESH_ZONES = 1 << 1 };
+
 struct tb_server {
     struct tb_service *service;
     int ended_fd; /* readable when tb_server_collect() has something to do */
@@ -19,7 +21,7 @@ struct tb_server {
     struct tb_client *calls[TB_MAX_CLIENTS + 1]; /* oldest first; one more for a reload */
     size_t call_count;
     bool reloading;
-    bool reload_wanted;
+    unsigned wanted; /* a sum of enum tb_background_work, for when that has ended */
 };
 
 int tb_server_open(struct tb_server *server, struct tb_service *service);
@@ -27,8 +29,8 @@ int tb_server_open(struct tb_server *server, struct tb_service *service);
 /* Takes one client from a listening socket that is readable. */
 void tb_server_accept(struct tb_server *server, int listening);
 
-/* Reloads in the background, after any such reload that is under way. */
-void tb_server_reload(struct tb_server *server);
+/* Does a sum of enum tb_background_work, after any such work that is under way. */
+void tb_server_work(struct tb_server *server, unsigned work);
 
 /* Clears up after the threads that have ended. */
 void tb_server_collect(struct tb_server *server);

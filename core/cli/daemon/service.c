@@ -1,7 +1,10 @@
 /* Loading and reloading the daemon's configuration. */
 #include "cli/daemon/service.h"
 
+#include "config/zones.h"
 #include "util/basics.h"
+
+#include <errno.h>
 
 struct survey {
     tickbox_duration longest_kill_after;
@@ -64,4 +67,23 @@ enum tb_exit tb_service_load(struct tb_service *service)
 enum tb_exit tb_service_reload(struct tb_service *service, struct tb_text *diagnostics)
 {
     return load(service, true, diagnostics);
+}
+
+void tb_service_refresh_zones(struct tb_service *service)
+{
+    tickbox_error error;
+
+    pthread_mutex_lock(&service->load_lock);
+
+    const int result = tb_config_refresh_zones(service->scheduler, &error);
+
+    if (result > 0) {
+        tb_journal_adapt(service->journal);
+        tb_journal_say(service->journal, TICKBOX_LOG_INFO,
+                       "the rules of a time zone have changed; its triggers are planned again");
+    } else if (result < 0 && result != -ESHUTDOWN) {
+        tb_journal_say(service->journal, TICKBOX_LOG_ERROR,
+                       "cannot follow the new rules of a time zone: %s", error.message);
+    }
+    pthread_mutex_unlock(&service->load_lock);
 }

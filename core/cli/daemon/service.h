@@ -29,4 +29,7 @@ struct tb_service {
 enum tb_exit tb_service_load(struct tb_service *service);
 enum tb_exit tb_service_reload(struct tb_service *service, struct tb_text *diagnostics);
 
+/* Follows an update of tzdata, if there has been one, with the configuration that is loaded. */
+void tb_service_refresh_zones(struct tb_service *service);
+
 #endif

@@ -2,6 +2,7 @@
 #include "config/sections/settings.h"
 
 #include "job/jobs.h"
+#include "time/zone_watch.h"
 
 #include <string.h>
 
@@ -67,7 +68,13 @@ bool tb_change_find_zone(struct tb_change *change, const struct tb_view *view,
     if (!setting)
         setting = change->model->scheduler.settings[TB_KEY_TIMEZONE];
 
-    const int result = tb_model_zone(change->model, setting ? setting->value : NULL, zone, &error);
+    const char *const name = setting ? setting->value : NULL;
+
+    /* Before it is read, so that no update can come between. */
+    if (change->config->zone_watch >= 0 && !tb_table_find(&change->model->zones, name ? name : ""))
+        tb_zone_watch_add(change->config->zone_watch, name);
+
+    const int result = tb_model_zone(change->model, name, zone, &error);
     if (result < 0)
         tb_report_refusal(&change->report,
                           setting ? setting->place : (struct tb_place){change->model->file, 0},

@@ -146,6 +146,7 @@ void tb_setting_evaluate(struct tb_setting *setting, struct tb_report *report)
 {
     char *const value = evaluate(setting, &setting->number, report);
 
+    setting->is_unresolved = !value;
     if (value && strcmp(value, setting->typed) != 0)
         setting->value = setting->decoded = value;
     else

@@ -14,8 +14,9 @@ struct tb_setting {
     char *decoded;     /* the memory of `value`, where that differs from `typed` */
     int64_t number;    /* what the value stands for, in a type that has numbers */
     enum tb_key key;
-    bool is_block; /* it was written over several lines, and so has no quotes or comment */
-    char name[];   /* up to any dot, in lower case and with underscores */
+    bool is_block;      /* it was written over several lines, and so has no quotes or comment */
+    bool is_unresolved; /* a variable in it could not be replaced, so `value` is as typed */
+    char name[];        /* up to any dot, in lower case and with underscores */
 };
 
 /* Makes a setting whose value is as it was typed. NULL without memory. */

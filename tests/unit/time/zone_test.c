@@ -91,6 +91,28 @@ static void tzdir_names_the_folder_of_zones(void)
     REQUIRE(unsetenv("TZDIR") == 0);
 }
 
+static uint64_t hash_of_office(const char *file)
+{
+    struct tb_zone *zone;
+
+    REQUIRE(symlink(file, scratch_path("Office")) == 0);
+    REQUIRE(tb_zone_load("Office", &zone, NULL) == 0);
+    REQUIRE(unlink(scratch_path("Office")) == 0);
+
+    const uint64_t hash = tb_zone_hash(zone);
+
+    tb_zone_unref(zone);
+    return hash;
+}
+
+/* Lagos has the winter time of Berlin all year. */
+static void the_hash_changes_with_the_rules(void)
+{
+    REQUIRE(setenv("TZDIR", scratch_path("."), 1) == 0);
+    CHECK(hash_of_office(BERLIN_FILE) != hash_of_office("/usr/share/zoneinfo/Africa/Lagos"));
+    REQUIRE(unsetenv("TZDIR") == 0);
+}
+
 static void the_system_zone_follows_the_tz_variable(void)
 {
     const char *const link = scratch_path("localtime");
@@ -155,7 +177,7 @@ static void a_file_that_is_cut_short_anywhere_is_refused(void)
 }
 
 TESTS(TEST(an_unknown_name_gets_the_one_that_was_meant), TEST(a_name_like_no_other_gets_an_example),
-      TEST(the_forms_of_other_programs_are_named), TEST(a_name_cannot_leave_the_folder_of_zones),
-      TEST(utc_needs_no_tzdata), TEST(tzdir_names_the_folder_of_zones),
-      TEST(the_system_zone_follows_the_tz_variable), TEST(rules_count_days_in_all_three_ways),
-      TEST(a_file_that_is_cut_short_anywhere_is_refused));
+      TEST(the_forms_of_other_programs_are_named), TEST(the_hash_changes_with_the_rules),
+      TEST(a_name_cannot_leave_the_folder_of_zones), TEST(utc_needs_no_tzdata),
+      TEST(tzdir_names_the_folder_of_zones), TEST(the_system_zone_follows_the_tz_variable),
+      TEST(rules_count_days_in_all_three_ways), TEST(a_file_that_is_cut_short_anywhere_is_refused));
