@@ -16,6 +16,9 @@ static const tickbox_option options[] = {
     {"directory", TICKBOX_OPTION_PATH, 0, offsetof(struct everything, text), NULL, "a path"},
     {"env", TICKBOX_OPTION_PAIRS, 0, offsetof(struct everything, pairs), NULL, "pairs"},
     {"threads", TICKBOX_OPTION_INTEGER, 0, offsetof(struct everything, number), NULL, "a number"},
+    {"user", TICKBOX_OPTION_TEXT, 0, offsetof(struct everything, text), NULL, "text"},
+    {"shell", TICKBOX_OPTION_TEXT, 0, offsetof(struct everything, text), NULL, "text"},
+    {"pause", TICKBOX_OPTION_DURATION, 0, offsetof(struct everything, number), NULL, "a duration"},
     TICKBOX_OPTIONS_END,
 };
 
@@ -89,6 +92,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FILE *const file = bytes ? fmemopen(memcpy(bytes, data, size), size, "r") : NULL;
     tickbox_scheduler *scheduler;
 
+    /* Short names, which random input soon finds. */
+    EXPECT(setenv("A", "5s", 0) == 0 && setenv("B", "\"${A}\" ; a/b:c,\n", 0) == 0 &&
+           setenv("E", "", 0) == 0);
     EXPECT(file && tickbox_scheduler_new(NULL, &scheduler) == 0);
     for (size_t i = 0; i < TB_COUNT(plugins); i++)
         EXPECT(tickbox_plugin_register(scheduler, &plugins[i], NULL) == 0);

@@ -66,6 +66,8 @@ seed() {
     instant) printf '%s\n' 2261-12-31 '2027-09-05 00:30' 1678-01-01T03:00:00.5-0330 | seed_lines "$2" ;;
     tzif) cp /usr/share/zoneinfo/{Etc/UTC,Asia/Tokyo,Antarctica/Troll,America/Nuuk} "$2" ;;
     ini)
+        printf '%s\n' '[job a]' 'every = ${A}' 'description = ${U:-${E:-$${B}}} $HOME' 'directory = ~/${B}' \
+            'pause = 3M' 'user = 0' '  command = <<-"END" # c' '  "a b" \' '  END' 'OnCalendar = x' >"$2/values"
         find conf -name '*.ini' -exec cp {} "$2" \;
         awk -v to="$2/manual-" '/^```/ { file = /ini/ ? to NR : ""; next } file { print >file }' docs/*.md
         ;;
@@ -77,6 +79,9 @@ n-3 of month at 00:30|M1..5,last|D2027-09-01..2027-10-10
 c0 */20 0-2 ? * SUN|C*/2 * * 5 * ?|f90s
 e7.3s|m|s2020-01-01|H9-17|C0-30 * * * mon
 a2027-09-05 00:30|Wmon-fri
+c0 0 9 * * 0-7,5L|H10pm-6am
+ccron(0 12 * * ? *)|w9:30 a.m.
+cCRON_TZ=UTC H 1~2 * * * run|e@every 5m|aMon..Fri *-*-* 09:00
 END
         ;;
     esac
