@@ -100,6 +100,7 @@ struct tb_settings tb_config_settings(tickbox_scheduler *scheduler)
         .socket = tb_view_text(&model->scheduler, TB_KEY_SOCKET),
         .shutdown_timeout = tb_view_number(&model->scheduler, TB_KEY_SHUTDOWN_TIMEOUT),
         .has_store = tb_model_find(model, TB_SECTION_STORE, "") != NULL,
+        .fault_may_pass = config->fault_may_pass,
     };
 
     /* Only the system's zone can fail here, before the first change. Times then show in UTC. */
@@ -116,6 +117,22 @@ void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, vo
     pthread_mutex_lock(&config->lock);
     TB_EACH_DEFINITION (job, config->model, TB_SECTION_JOB)
         visit(job->job.spec, argument);
+    pthread_mutex_unlock(&config->lock);
+}
+
+void tb_config_each_plugin(tickbox_scheduler *scheduler, tb_plugin_use_visitor *visit,
+                           void *argument)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+
+    pthread_mutex_lock(&config->lock);
+    for (enum tb_section_kind kind = 0; kind < TB_SECTION_KINDS; kind++) {
+        TB_EACH_DEFINITION (each, config->model, kind) {
+            if (each->use.plugin && each->use.plugin->path)
+                visit(each->use.plugin, kind == TB_SECTION_JOB ? each->section->name : NULL,
+                      argument);
+        }
+    }
     pthread_mutex_unlock(&config->lock);
 }
 

@@ -1,6 +1,7 @@
 /* What every command uses: its flags, standard output and error, and a configured scheduler. */
 #include "cli/command.h"
 
+#include "plugin/plugins.h"
 #include "render/diagnostic.h"
 #include "util/error.h"
 
@@ -79,6 +80,7 @@ enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **schedul
         return tb_complain(TB_EXIT_FAILURE, "cannot make a scheduler: %s", strerror(-result));
 
     tickbox_scheduler_set_log(*scheduler, log_to_standard_error, NULL);
+    tb_plugins_load_in_place(*scheduler);
     return TB_EXIT_OK;
 }
 

@@ -67,6 +67,7 @@ int tb_change_begin(struct tb_change *change, tickbox_scheduler *scheduler, tick
                        "a plugin's init or destroy cannot change the configuration");
     }
     config->changing = true;
+    config->fault_may_pass = false;
 
     *change =
         (struct tb_change){.scheduler = scheduler, .config = config, .purpose = config->purpose};
@@ -89,12 +90,21 @@ bool tb_change_replace_model(struct tb_change *change)
     return true;
 }
 
+void tb_change_note_plugin_failure(struct tb_change *change, int code)
+{
+    struct tb_config *const config = change->config;
+
+    config->fault_may_pass =
+        code != -EINVAL && (change->report.status == 0 || config->fault_may_pass);
+}
+
 void tb_change_report_init(struct tb_change *change, const struct tb_definition *definition,
                            int code, const tickbox_error *error)
 {
     const struct tb_section *const section = definition->section;
     const int status = code == -ENOMEM || code == -ESHUTDOWN || code == -EEXIST ? code : -EINVAL;
 
+    tb_change_note_plugin_failure(change, code);
     if (section->place.source->is_file || section->implied)
         tb_report_failure(&change->report, status, section->place, "%s \"%s\": %s",
                           tb_section_rules[section->kind].word, section->name, error->message);

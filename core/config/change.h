@@ -21,6 +21,7 @@ struct tb_config {
     struct tb_plugin_binding store; /* the one that is open */
     int zone_watch;                 /* see tb_config_watch_zones(); or -1 */
     bool changing;
+    bool fault_may_pass; /* see struct tb_settings */
 };
 
 struct tb_change {
@@ -55,6 +56,9 @@ bool tb_change_apply(struct tb_change *change);
 
 /* Undoes a change that was not applied, releases the lock, and returns the report's status. */
 int tb_change_end(struct tb_change *change, tickbox_error *error);
+
+/* Notes, before it is reported, that a plugin failed with `code`. Only -EINVAL blames the file. */
+void tb_change_note_plugin_failure(struct tb_change *change, int code);
 
 /* Reports that the instance of a definition could not be made. */
 void tb_change_report_init(struct tb_change *change, const struct tb_definition *definition,

@@ -30,6 +30,7 @@ struct tb_settings {
     const char *socket;      /* absolute; or NULL if the file names none */
     tickbox_duration shutdown_timeout;
     bool has_store;
+    bool fault_may_pass; /* the last change failed for a cause that is not in the configuration */
 };
 
 struct tb_settings tb_config_settings(tickbox_scheduler *scheduler);
@@ -43,6 +44,12 @@ int tb_config_read_socket(const char *path, char **socket, tickbox_error *error)
 /* Shows the jobs in the order that they were defined in. */
 typedef void tb_spec_visitor(const struct tb_job_spec *spec, void *argument);
 void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, void *argument);
+
+/* Shows each use of a plugin that is a file. `job` is NULL unless a job uses it. */
+struct tb_plugin;
+typedef void tb_plugin_use_visitor(const struct tb_plugin *plugin, const char *job, void *argument);
+void tb_config_each_plugin(tickbox_scheduler *scheduler, tb_plugin_use_visitor *visit,
+                           void *argument);
 
 /* A job's value of `option`, or that option's default; NULL unless its plugin is `plugin`. */
 const char *tb_config_job_option(tickbox_scheduler *scheduler, const char *job, const char *plugin,

@@ -75,7 +75,12 @@ static void load(struct tb_change *change, const char *path)
     }
 
     tb_change_carry_over(change, TB_CARRY_PROGRAM);
-    if (read_sections(change, file) && tb_change_apply(change)) {
+    tb_plugins_begin_reload(change->scheduler);
+
+    const bool applied = read_sections(change, file) && tb_change_apply(change);
+
+    tb_plugins_end_reload(change->scheduler, applied);
+    if (applied) {
         free(change->config->path);
         change->config->path = absolute;
     } else {

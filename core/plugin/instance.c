@@ -29,7 +29,9 @@ static int initialise(struct tb_plugin_instance *instance, tickbox_error *error)
 
     cause.message[sizeof cause.message - 1] = '\0';
     tb_error_set(error, "init failed: %s", *cause.message ? cause.message : "it gave no reason");
-    return result == -ENOMEM ? -ENOMEM : -EINVAL;
+
+    /* The layers above give a meaning to these alone; see `init` in plugin.h. */
+    return result == -ENOMEM || result == -EINVAL || result == -EAGAIN ? result : -EIO;
 }
 
 int tb_plugin_instance_new(const tickbox_plugin *descriptor, const tickbox_host *host,

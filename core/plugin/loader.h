@@ -4,8 +4,12 @@
 
 #include <tickbox/plugin.h>
 
-/* Maps the file at an absolute path for ever. An error begins with the path. */
-int tb_plugin_load(const char *path, const tickbox_plugin **descriptor, tickbox_error *error);
+/* Maps for ever a file that tb_plugin_file_read() has accepted. An error does not name it. */
+int tb_plugin_map(const char *path, const tickbox_plugin **descriptor, tickbox_error *error);
+
+/* For a worker: reads and maps the file at an absolute path, unless it is of another version. */
+int tb_plugin_load(const char *path, uint64_t version, const tickbox_plugin **descriptor,
+                   tickbox_error *error);
 
 /* Checks all that the host relies on in a descriptor, which may be NULL. */
 int tb_descriptor_check(const tickbox_plugin *descriptor, tickbox_error *error);

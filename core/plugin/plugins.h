@@ -3,11 +3,21 @@
 #define TB_PLUGIN_PLUGINS_H
 
 #include "job/spec.h"
+#include "plugin/file.h"
 
-/* A valid plugin. It lives as long as the scheduler, and its code stays mapped for ever. */
+#include <limits.h>
+
+enum { TB_PLUGIN_VERSION_SIZE = 13 };
+
+/* One version of a valid plugin. It lives as long as the scheduler; its code stays for ever. */
 struct tb_plugin {
     const tickbox_plugin *descriptor;
-    const char *path; /* absolute; NULL for one that the program registered */
+
+    /* These are zero for one that the program registered. */
+    const char *path; /* absolute */
+    struct tb_plugin_file file;
+    char version[TB_PLUGIN_VERSION_SIZE]; /* the file's, as it is shown */
+    bool copied;                          /* its code is that of a private copy */
 };
 
 /* Sets `plugins` in the scheduler's layers. Free them last: the scheduler may be gone by then. */
@@ -21,6 +31,20 @@ void tb_plugins_free(struct tb_plugins *plugins);
  */
 int tb_plugins_find(tickbox_scheduler *scheduler, const char *name, tickbox_plugin_kind kind,
                     const char *search_path, const struct tb_plugin **plugin, tickbox_error *error);
+
+/*
+ * A name goes on meaning the version that was first found, whatever becomes of the file. Between
+ * these two calls it is looked for afresh, and that counts from then on if the change is kept. Only
+ * a store keeps its version, since it stays open.
+ */
+void tb_plugins_begin_reload(tickbox_scheduler *scheduler);
+void tb_plugins_end_reload(tickbox_scheduler *scheduler, bool kept);
+
+/* For a short-lived command: loads the files themselves from now on, and makes no private copy. */
+void tb_plugins_load_in_place(tickbox_scheduler *scheduler);
+
+/* The file from which another process loads this version: `buffer`, or the plugin's path. */
+const char *tb_plugin_code_path(const struct tb_plugin *plugin, char buffer[static PATH_MAX]);
 
 /* Shown a plugin or, if a file is no valid one, NULL and what is wrong with it. */
 typedef void tb_plugin_visitor(const char *name, const struct tb_plugin *plugin,

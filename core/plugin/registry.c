@@ -1,4 +1,5 @@
 /* The plugins that a scheduler knows: those registered, and the files that it has looked up. */
+#include "plugin/copy.h"
 #include "plugin/host.h"
 #include "plugin/loader.h"
 #include "plugin/plugins.h"
@@ -6,10 +7,12 @@
 #include "util/basics.h"
 #include "util/error.h"
 #include "util/nearest.h"
-#include "util/table.h"
+#include "util/owned_table.h"
 #include "util/text.h"
 
+#include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,47 +20,37 @@ struct tb_plugins {
     struct tb_host host;
     struct tb_host executor_host;
 
-    pthread_mutex_t lock;       /* guards the tables, which only ever gain entries */
-    struct tb_table registered; /* by name */
-    struct tb_table files;      /* by absolute path, so that one file is one tb_plugin */
-    struct tb_table lookups;    /* by "NAME/SEARCH_PATH"; they point into `files` */
+    pthread_mutex_t lock;       /* guards the rest; the tables only ever gain entries */
+    struct tb_table registered; /* of struct known, by name */
+    struct tb_table versions;   /* of struct known, by the file's identity */
+    struct tb_table lookups;    /* by absolute path, or by "NAME/SEARCH_PATH" */
+    bool reloading;
+    bool in_place;
 };
 
 struct known {
     struct tb_entry entry;
-    const struct tb_plugin *plugin; /* `own`, except in a lookup */
-    struct tb_plugin own;
-    char key[];
+    struct tb_plugin plugin;
+    char *path;
+};
+
+/* What a name means. Either may be NULL. */
+struct lookup {
+    struct tb_entry entry;
+    const struct tb_plugin *in_force;
+    const struct tb_plugin *reloaded; /* in the reload that is under way */
 };
 
 static const struct tb_plugin *recall(const struct tb_table *table, const char *key)
 {
-    const struct tb_entry *const entry = tb_table_find(table, key);
+    const struct known *const known = tb_owned_table_find(table, key);
 
-    return entry ? TB_CONST_CONTAINER(entry, struct known, entry)->plugin : NULL;
+    return known ? &known->plugin : NULL;
 }
 
-/* Adds an entry for the caller to fill in; NULL without memory. */
-static struct known *remember(struct tb_table *table, const char *key)
+static struct tb_plugins *plugins_of(tickbox_scheduler *scheduler)
 {
-    const size_t size = strlen(key) + 1;
-    struct known *const known = calloc(1, sizeof *known + size);
-
-    if (known) {
-        known->plugin = &known->own;
-        memcpy(known->key, key, size);
-        tb_table_add(table, &known->entry, known->key);
-    }
-    return known;
-}
-
-static void forget_all(struct tb_table *table)
-{
-    for (struct tb_entry *entry = tb_table_next(table, NULL), *next; entry; entry = next) {
-        next = tb_table_next(table, entry);
-        free(TB_CONTAINER(entry, struct known, entry));
-    }
-    tb_table_clear(table);
+    return tb_engine_layers(scheduler)->plugins;
 }
 
 int tb_plugins_new(tickbox_scheduler *scheduler)
@@ -79,16 +72,22 @@ void tb_plugins_free(struct tb_plugins *plugins)
     if (!plugins)
         return;
 
-    forget_all(&plugins->lookups);
-    forget_all(&plugins->files);
-    forget_all(&plugins->registered);
+    for (struct tb_entry *at = NULL; (at = tb_table_next(&plugins->versions, at));) {
+        struct known *const known = TB_CONTAINER(at, struct known, entry);
+
+        tb_plugin_file_free(&known->plugin.file);
+        free(known->path);
+    }
+    tb_owned_table_clear(&plugins->lookups);
+    tb_owned_table_clear(&plugins->versions);
+    tb_owned_table_clear(&plugins->registered);
     pthread_mutex_destroy(&plugins->lock);
     free(plugins);
 }
 
 const tickbox_host *tb_plugins_host(tickbox_scheduler *scheduler, tickbox_plugin_kind kind)
 {
-    const struct tb_plugins *const plugins = tb_engine_layers(scheduler)->plugins;
+    const struct tb_plugins *const plugins = plugins_of(scheduler);
 
     return kind == TICKBOX_PLUGIN_EXECUTOR ? &plugins->executor_host.table : &plugins->host.table;
 }
@@ -99,7 +98,7 @@ int tickbox_plugin_register(tickbox_scheduler *scheduler, const struct tickbox_p
     if (!scheduler)
         return tb_fail(error, -EINVAL, "there is no scheduler to register the plugin with");
 
-    struct tb_plugins *const plugins = tb_engine_layers(scheduler)->plugins;
+    struct tb_plugins *const plugins = plugins_of(scheduler);
     int result = tb_descriptor_check(plugin, error);
     if (result < 0)
         return result;
@@ -108,10 +107,11 @@ int tickbox_plugin_register(tickbox_scheduler *scheduler, const struct tickbox_p
     if (recall(&plugins->registered, plugin->name)) {
         result = tb_fail(error, -EEXIST, "a plugin \"%s\" is registered already", plugin->name);
     } else {
-        struct known *const known = remember(&plugins->registered, plugin->name);
+        struct known *const known =
+            tb_owned_table_add(&plugins->registered, plugin->name, sizeof *known);
 
         if (known)
-            known->own.descriptor = plugin;
+            known->plugin.descriptor = plugin;
         else
             result = tb_fail_memory(error);
     }
@@ -119,28 +119,86 @@ int tickbox_plugin_register(tickbox_scheduler *scheduler, const struct tickbox_p
     return result;
 }
 
-static int load_absolute(struct tb_plugins *plugins, const char *path,
-                         const struct tb_plugin **plugin, tickbox_error *error)
+/* Without a copy, the dynamic linker answers with the code that it loaded from that path before. */
+static bool is_older_code(const struct tb_plugins *plugins, const struct tb_plugin *plugin)
 {
-    const tickbox_plugin *descriptor;
+    for (const struct tb_entry *at = NULL; (at = tb_table_next(&plugins->versions, at));) {
+        const struct tb_plugin *const other = &TB_CONST_CONTAINER(at, struct known, entry)->plugin;
 
-    *plugin = recall(&plugins->files, path);
-    if (*plugin)
-        return 0;
+        if (other->descriptor == plugin->descriptor && other->file.version != plugin->file.version)
+            return true;
+    }
+    return false;
+}
 
-    const int result = tb_plugin_load(path, &descriptor, error);
+static int map_version(const struct tb_plugins *plugins, const char *path, struct tb_plugin *plugin,
+                       tickbox_error *error)
+{
+    char copy[PATH_MAX];
+
+    plugin->copied = !plugins->in_place && tb_plugin_copy(&plugin->file, copy);
+    if (plugin->copied)
+        tb_plugin_copy_share(&plugin->file, copy);
+
+    const int result = tb_plugin_map(plugin->copied ? copy : path, &plugin->descriptor, error);
+
+    if (result == 0 && !plugin->copied && is_older_code(plugins, plugin))
+        return tb_fail(error, -ETXTBSY,
+                       "the new version needs a restart, or a TMPDIR from which code may be run");
+    return result;
+}
+
+/* On success it takes the file. */
+static int add_version(struct tb_plugins *plugins, const char *key, const char *path,
+                       const struct tb_plugin_file *file, const struct tb_plugin **plugin,
+                       tickbox_error *error)
+{
+    struct tb_plugin loaded = {.file = *file};
+    const int result = map_version(plugins, path, &loaded, error);
+
     if (result < 0)
         return result;
 
-    struct known *const known = remember(&plugins->files, path);
-    if (!known)
+    char *const kept_path = strdup(path);
+    struct known *const known =
+        kept_path ? tb_owned_table_add(&plugins->versions, key, sizeof *known) : NULL;
+
+    if (!known) {
+        free(kept_path);
         return tb_fail_memory(error);
-    known->own = (struct tb_plugin){descriptor, known->key};
-    *plugin = known->plugin;
+    }
+    loaded.path = known->path = kept_path;
+    (void)snprintf(loaded.version, sizeof loaded.version, "%012" PRIx64, file->version >> 16);
+    known->plugin = loaded;
+    *plugin = &known->plugin;
     return 0;
 }
 
-/* An absolute path keeps its links, so that a new worker follows one that has been moved. */
+/* Gives the version that is in the file now. */
+static int load_absolute(struct tb_plugins *plugins, const char *path,
+                         const struct tb_plugin **plugin, tickbox_error *error)
+{
+    struct tb_plugin_file file;
+    char key[sizeof "0123456789abcdef"];
+    int result = tb_plugin_file_read(path, &file, error);
+
+    (void)snprintf(key, sizeof key, "%016" PRIx64, file.identity);
+
+    const struct tb_plugin *const known = result == 0 ? recall(&plugins->versions, key) : NULL;
+
+    if (known)
+        *plugin = known;
+    else if (result == 0)
+        result = add_version(plugins, key, path, &file, plugin, error);
+
+    if (known || result < 0)
+        tb_plugin_file_free(&file);
+    if (result < 0)
+        tb_error_prefix(error, "%s", path);
+    return result;
+}
+
+/* An absolute path keeps its links, so that a reload follows one that has been moved. */
 static int load(struct tb_plugins *plugins, const char *path, const struct tb_plugin **plugin,
                 tickbox_error *error)
 {
@@ -153,6 +211,40 @@ static int load(struct tb_plugins *plugins, const char *path, const struct tb_pl
     if (!absolute)
         tb_error_set_system(error, result, "%s: cannot read the plugin", path);
     free(absolute);
+    return result;
+}
+
+/*
+ * Where the plugin that a key stands for is kept; NULL without memory. It stays empty after a
+ * failure, since a file that was missing may be there the next time.
+ */
+static const struct tb_plugin **meaning_of(struct tb_plugins *plugins, const char *key)
+{
+    struct lookup *lookup = tb_owned_table_find(&plugins->lookups, key);
+
+    if (!lookup)
+        lookup = tb_owned_table_add(&plugins->lookups, key, sizeof *lookup);
+    if (!lookup)
+        return NULL;
+    if (!plugins->reloading)
+        return &lookup->in_force;
+
+    if (lookup->in_force && lookup->in_force->descriptor->kind == TICKBOX_PLUGIN_STORE)
+        lookup->reloaded = lookup->in_force;
+    return &lookup->reloaded;
+}
+
+static int look_up_path(struct tb_plugins *plugins, const char *path,
+                        const struct tb_plugin **plugin, tickbox_error *error)
+{
+    const struct tb_plugin **const meaning = meaning_of(plugins, path);
+
+    if (!meaning)
+        return tb_fail_memory(error);
+
+    const int result = *meaning ? 0 : load(plugins, path, meaning, error);
+
+    *plugin = *meaning;
     return result;
 }
 
@@ -193,7 +285,7 @@ static int search(struct tb_plugins *plugins, const char *name, const char *sear
     int result = folders ? tb_search_file(folders, name, &path) : -ENOMEM;
 
     if (result == 0)
-        result = load(plugins, path, plugin, error);
+        result = look_up_path(plugins, path, plugin, error);
     else if (result == -ENOENT)
         result = refuse_unknown(plugins, name, folders, error);
     else
@@ -204,42 +296,77 @@ static int search(struct tb_plugins *plugins, const char *name, const char *sear
     return result;
 }
 
-/* Only a success is remembered: a file that was missing may be there at the next reload. */
-static int search_once(struct tb_plugins *plugins, const char *name, const char *search_path,
-                       const struct tb_plugin **plugin, tickbox_error *error)
+static int look_up_name(struct tb_plugins *plugins, const char *name, const char *search_path,
+                        const struct tb_plugin **plugin, tickbox_error *error)
 {
-    struct tb_text key = {0};
-    int result = 0;
+    char *key;
 
-    tb_text_format(&key, "%s/%s", name, search_path ? search_path : "");
-    if (key.failed) {
-        tb_text_free(&key);
+    /* The last slash tells this key from a file's path. */
+    if (asprintf(&key, "%s/%s/", name, search_path ? search_path : "") < 0)
         return tb_fail_memory(error);
-    }
 
-    *plugin = recall(&plugins->lookups, key.bytes);
-    if (!*plugin) {
-        result = search(plugins, name, search_path, plugin, error);
+    const struct tb_plugin **const meaning = meaning_of(plugins, key);
 
-        struct known *const lookup = result == 0 ? remember(&plugins->lookups, key.bytes) : NULL;
-        if (lookup)
-            lookup->plugin = *plugin;
-    }
-    tb_text_free(&key);
+    free(key);
+    if (!meaning)
+        return tb_fail_memory(error);
+
+    const int result = *meaning ? 0 : search(plugins, name, search_path, meaning, error);
+
+    *plugin = *meaning;
     return result;
+}
+
+void tb_plugins_begin_reload(tickbox_scheduler *scheduler)
+{
+    struct tb_plugins *const plugins = plugins_of(scheduler);
+
+    pthread_mutex_lock(&plugins->lock);
+    plugins->reloading = true;
+    pthread_mutex_unlock(&plugins->lock);
+}
+
+void tb_plugins_end_reload(tickbox_scheduler *scheduler, bool kept)
+{
+    struct tb_plugins *const plugins = plugins_of(scheduler);
+
+    pthread_mutex_lock(&plugins->lock);
+    for (struct tb_entry *at = NULL; (at = tb_table_next(&plugins->lookups, at));) {
+        struct lookup *const lookup = TB_CONTAINER(at, struct lookup, entry);
+
+        if (kept)
+            lookup->in_force = lookup->reloaded;
+        lookup->reloaded = NULL;
+    }
+    plugins->reloading = false;
+    pthread_mutex_unlock(&plugins->lock);
+}
+
+void tb_plugins_load_in_place(tickbox_scheduler *scheduler)
+{
+    struct tb_plugins *const plugins = plugins_of(scheduler);
+
+    pthread_mutex_lock(&plugins->lock);
+    plugins->in_place = true;
+    pthread_mutex_unlock(&plugins->lock);
+}
+
+const char *tb_plugin_code_path(const struct tb_plugin *plugin, char buffer[static PATH_MAX])
+{
+    return plugin->copied && tb_plugin_copy(&plugin->file, buffer) ? buffer : plugin->path;
 }
 
 int tb_plugins_find(tickbox_scheduler *scheduler, const char *name, tickbox_plugin_kind kind,
                     const char *search_path, const struct tb_plugin **plugin, tickbox_error *error)
 {
-    struct tb_plugins *const plugins = tb_engine_layers(scheduler)->plugins;
+    struct tb_plugins *const plugins = plugins_of(scheduler);
     int result = 0;
 
     pthread_mutex_lock(&plugins->lock);
     const struct tb_plugin *found = recall(&plugins->registered, name);
     if (!found)
-        result = strchr(name, '/') ? load(plugins, name, &found, error)
-                                   : search_once(plugins, name, search_path, &found, error);
+        result = strchr(name, '/') ? look_up_path(plugins, name, &found, error)
+                                   : look_up_name(plugins, name, search_path, &found, error);
     pthread_mutex_unlock(&plugins->lock);
     if (result < 0)
         return result;

@@ -59,7 +59,7 @@ static int make_proxy(tickbox_scheduler *scheduler, const struct tb_plugin *plug
     if (result < 0)
         return blame(plugin, result, error);
 
-    result = tb_pool_new(scheduler, plugin->path, job, settings, isolation, &pool, error);
+    result = tb_pool_new(scheduler, plugin, job, settings, isolation, &pool, error);
     return result < 0 ? result : wrap(tb_pool_run, pool, tb_pool_free, task, error);
 }
 

@@ -26,6 +26,7 @@ static void add_as_json(struct tb_text *text, const char *name, const struct tb_
     tb_json_string(text, "kind", tb_plugin_kind_name(descriptor->kind));
     tb_json_string(text, "help", descriptor->help);
     tb_json_string(text, "path", plugin->path);
+    tb_json_string(text, "version", plugin->version);
     tb_json_integer(text, "abi_version", descriptor->abi_version);
 
     tb_json_open(text, "options", '[');
@@ -73,7 +74,7 @@ static void add_in_full(struct listing *listing, const struct tb_plugin *plugin)
     (void)tb_escape(text, descriptor->help ? descriptor->help : "");
     tb_text_add(text, "\n");
     tb_paint(text, listing->style.colour, TB_DIM, plugin->path, 0);
-    tb_text_add(text, "\n\n");
+    tb_text_format(text, ", version %s\n\n", plugin->version);
 
     if (descriptor->options && descriptor->options->name)
         add_options(listing, descriptor->options);

@@ -4,7 +4,7 @@
 
 static enum tb_exit answer(struct tb_query *query)
 {
-    const enum tb_exit status = tb_service_reload(query->service, &query->reply.diagnostics);
+    const enum tb_exit status = tb_service_reload(query->service, query);
 
     if (status == TB_EXIT_OK)
         tb_query_confirm(query, "reloaded", (int64_t)query->service->job_count, "job");

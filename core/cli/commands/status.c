@@ -130,6 +130,7 @@ static void add_job_object(const tickbox_job_status *status, void *argument)
     tb_json_instant(text, "next", status->next, zone);
     tb_json_string(text, "group", status->group);
     tb_json_string(text, "executor", status->executor);
+    tb_versions_add_members(query->service ? &query->service->versions : NULL, status->job, text);
     tb_json_string(text, "node", status->node);
     tb_json_boolean(text, "paused", status->paused);
     tb_json_boolean(text, "overdue", status->overdue);
@@ -201,6 +202,8 @@ static enum tb_exit answer(struct tb_query *query)
         tb_text_add(&query->reply.output, "There are no jobs.\n");
     end_table(&report);
 
+    if (result >= 0 && !json && query->service)
+        tb_versions_add_table(&query->service->versions, job, &query->style, &query->reply.output);
     if (result >= 0 && !job) {
         result = tickbox_scheduler_get_nodes(
             query->scheduler, json ? add_node_object : add_node_row, &report, &error);

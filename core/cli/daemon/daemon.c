@@ -330,13 +330,16 @@ static enum tb_exit leave(struct daemon *daemon, enum tb_exit status)
         _exit((int)status);
 
     tb_journal_free(journal);
+    tb_versions_free(&daemon->service.versions);
     return status;
 }
 
 enum tb_exit tb_daemon_run(const struct tb_invocation *invocation, tickbox_duration lifetime)
 {
     struct daemon daemon = {
-        .service = {.invocation = invocation, .load_lock = PTHREAD_MUTEX_INITIALIZER},
+        .service = {.invocation = invocation,
+                    .load_lock = PTHREAD_MUTEX_INITIALIZER,
+                    .versions.lock = PTHREAD_MUTEX_INITIALIZER},
     };
     const int result = prepare(&daemon);
 

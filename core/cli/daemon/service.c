@@ -19,7 +19,28 @@ static void survey_job(const struct tb_job_spec *spec, void *argument)
     survey->job_count++;
 }
 
-static void take_stock(struct tb_service *service)
+struct audience {
+    struct tb_journal *journal;
+    struct tb_query *query; /* may be NULL */
+};
+
+static void tell_upgrade(const struct tb_plugin *old, const struct tb_plugin *plugin,
+                         void *argument)
+{
+    const struct audience *const audience = argument;
+    struct tb_query *const query = audience->query;
+    struct tb_text line = {0};
+
+    tb_render_upgrade(&line, false, old, plugin);
+    if (!line.failed)
+        tb_journal_say(audience->journal, TICKBOX_LOG_INFO, "%.*s", (int)line.length - 1,
+                       line.bytes);
+    tb_text_free(&line);
+    if (query)
+        tb_render_upgrade(&query->reply.output, query->style.json, old, plugin);
+}
+
+static void take_stock(struct tb_service *service, struct tb_query *query)
 {
     struct survey survey = {0};
 
@@ -27,14 +48,17 @@ static void take_stock(struct tb_service *service)
     service->shutdown_timeout = tb_config_settings(service->scheduler).shutdown_timeout;
     service->longest_kill_after = survey.longest_kill_after;
     service->job_count = survey.job_count;
+    service->loads++;
     tb_journal_adapt(service->journal);
+    tb_versions_update(&service->versions, service->scheduler, tell_upgrade,
+                       &(struct audience){service->journal, query});
 }
 
 /* A tickbox_error has room for only some problems, so they are taken from the log. */
-static enum tb_exit load(struct tb_service *service, bool again, struct tb_text *diagnostics)
+static enum tb_exit load(struct tb_service *service, bool again, struct tb_query *query)
 {
     const char *const path = service->invocation->config;
-    struct tb_transcript transcript = {.text = diagnostics};
+    struct tb_transcript transcript = {.text = query ? &query->reply.diagnostics : NULL};
     tickbox_error error;
 
     pthread_mutex_lock(&service->load_lock);
@@ -42,9 +66,8 @@ static enum tb_exit load(struct tb_service *service, bool again, struct tb_text 
 
     const int result = again ? tickbox_config_reload(service->scheduler, &error)
                              : tickbox_config_load(service->scheduler, path, &error);
+    const bool may_pass = result < 0 && tb_config_settings(service->scheduler).fault_may_pass;
 
-    if (result >= 0)
-        take_stock(service);
     if (result < 0 && transcript.errors == 0)
         tb_journal_say(service->journal, TICKBOX_LOG_ERROR, "%s", error.message);
     if (result < 0 && again)
@@ -52,10 +75,12 @@ static enum tb_exit load(struct tb_service *service, bool again, struct tb_text 
                        "reload failed; the old configuration keeps running");
 
     tb_journal_transcribe(NULL);
+    if (result >= 0)
+        take_stock(service, query);
     if (result >= 0 && again)
         tb_journal_say(service->journal, TICKBOX_LOG_INFO, "reloaded %s", path);
     pthread_mutex_unlock(&service->load_lock);
-    return tb_load_status(result);
+    return may_pass ? TB_EXIT_FAILURE : tb_load_status(result);
 }
 
 enum tb_exit tb_service_load(struct tb_service *service)
@@ -64,9 +89,9 @@ enum tb_exit tb_service_load(struct tb_service *service)
     return load(service, false, NULL);
 }
 
-enum tb_exit tb_service_reload(struct tb_service *service, struct tb_text *diagnostics)
+enum tb_exit tb_service_reload(struct tb_service *service, struct tb_query *query)
 {
-    return load(service, true, diagnostics);
+    return load(service, true, query);
 }
 
 void tb_service_refresh_zones(struct tb_service *service)

@@ -158,6 +158,43 @@ static void borrow_unchanged(struct tb_change *change)
     }
 }
 
+/* Whether an init that failed with this code might succeed once the old listeners are gone. */
+static bool may_be_a_clash(int code)
+{
+    return code != -EINVAL && code != -EAGAIN && code != -ENOMEM;
+}
+
+/*
+ * Opens the relays that are not open yet. With `tolerant`, it leaves out those that may clash, and
+ * then stops the old listeners for their sake. Returns false after reporting a failure.
+ */
+static bool open_relays(struct tb_change *change, bool tolerant)
+{
+    const struct tb_definition *clashing = NULL;
+    tickbox_error clash;
+    int clash_code = 0;
+
+    TB_EACH_NEW (each, change, TB_SECTION_LISTENER) {
+        tickbox_error error;
+        const int result = each->relay ? 0 : open_relay(change, each, &error);
+
+        if (result < 0 && !(tolerant && may_be_a_clash(result))) {
+            tb_change_report_init(change, each, result, &error);
+            return false;
+        }
+        if (result < 0 && !clashing) {
+            clashing = each;
+            clash = error;
+            clash_code = result;
+        }
+    }
+    if (clashing && !retire_old(change, true)) {
+        tb_change_report_init(change, clashing, clash_code, &clash);
+        return false;
+    }
+    return true;
+}
+
 void tb_change_start_listeners(struct tb_change *change)
 {
     tickbox_error error;
@@ -165,18 +202,10 @@ void tb_change_start_listeners(struct tb_change *change)
     if (change->purpose != TB_PURPOSE_RUN)
         return;
 
-    /* The old ones are disturbed only if a new one cannot start beside them. */
+    /* The old ones are disturbed only if nothing else keeps the new ones from starting. */
     borrow_unchanged(change);
-    TB_EACH_NEW (each, change, TB_SECTION_LISTENER) {
-        int result = each->relay ? 0 : open_relay(change, each, &error);
-
-        if (result < 0 && result != -ENOMEM && retire_old(change, true))
-            result = open_relay(change, each, &error);
-        if (result < 0) {
-            tb_change_report_init(change, each, result, &error);
-            return;
-        }
-    }
+    if (!open_relays(change, true) || !open_relays(change, false))
+        return;
 
     retire_old(change, false);
     TB_EACH_NEW (each, change, TB_SECTION_LISTENER) {

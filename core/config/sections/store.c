@@ -63,6 +63,8 @@ void tb_change_open_store(struct tb_change *change)
 
     /* A store that cannot be reached is no fault of the configuration, so its code is kept. */
     const int result = open_store(change, store, &error);
-    if (result < 0)
+    if (result < 0) {
+        tb_change_note_plugin_failure(change, result);
         tb_report_failure(&change->report, result, store->section->place, "%s", error.message);
+    }
 }

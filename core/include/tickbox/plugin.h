@@ -109,9 +109,9 @@ struct tickbox_host {
     int (*skip)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
     /*
-     * For executors, since version 2: memory that is theirs and starts as zeros, or NULL for a timer's
-     * run. The first is the run's own. All runs of a job share the second, which may go or be
-     * zeroed whenever the executor owns none of them.
+     * For executors, since version 2: memory that is theirs and starts as zeros, or NULL for a
+     * timer's run. The first is the run's own. All runs of a job share the second, which may go or
+     * be zeroed whenever the executor owns none of them.
      */
     void *(*run_memory)(tickbox_run *run); /* TICKBOX_RUN_MEMORY_SIZE bytes */
     void *(*job_memory)(tickbox_run *run); /* TICKBOX_JOB_MEMORY_SIZE bytes */
@@ -208,7 +208,8 @@ typedef struct tickbox_executor_functions {
     /* A run from `next_run` is over, and is gone when this returns. May be NULL. */
     void (*finished)(const tickbox_host *host, void *instance, tickbox_run *run);
 
-    /* The rest is since version 2, and may be zero. The functions are for executors with `next_run`. */
+    /* The rest is since version 2, and may be zero. The functions are for executors with
+     * `next_run`. */
     tickbox_overlap_support overlap;
 
     /*
@@ -470,6 +471,10 @@ typedef struct tickbox_plugin {
      * Prepares an instance whose options are filled in; `name` is that of its section. Called on
      * the thread that configures. On failure it frees what it took, explains itself in `error`,
      * which is never NULL, and returns a value other than 0. May be NULL.
+     *
+     * -EINVAL says that the options are at fault, so that a service manager does not try again.
+     * After any other value but -EAGAIN or -ENOMEM from a listener, a reload stops the listeners
+     * that it is to replace, in case one of them has the port, and calls init once more.
      */
     int (*init)(const tickbox_host *host, void *instance, const char *name, tickbox_error *error);
 

@@ -148,7 +148,7 @@ void tb_pool_free(void *argument)
     free(pool);
 }
 
-int tb_pool_new(tickbox_scheduler *scheduler, const char *path, const char *job,
+int tb_pool_new(tickbox_scheduler *scheduler, const struct tb_plugin *plugin, const char *job,
                 const char *const *settings, const struct tb_isolation *isolation,
                 struct tb_pool **pool, tickbox_error *error)
 {
@@ -160,7 +160,7 @@ int tb_pool_new(tickbox_scheduler *scheduler, const char *path, const char *job,
         return tb_fail_memory(error);
 
     *made = (struct tb_pool){
-        .config = {scheduler, path, made->job, NULL, isolation->memory_limit},
+        .config = {scheduler, plugin, made->job, NULL, isolation->memory_limit},
         .idle_timeout = isolation->idle_timeout ? isolation->idle_timeout : DEFAULT_IDLE_TIMEOUT,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .closed = PTHREAD_COND_INITIALIZER,

@@ -7,7 +7,7 @@
 struct tb_pool;
 
 /* Starts the first worker, so that a failure of the plugin's init is reported now. */
-int tb_pool_new(tickbox_scheduler *scheduler, const char *path, const char *job,
+int tb_pool_new(tickbox_scheduler *scheduler, const struct tb_plugin *plugin, const char *job,
                 const char *const *settings, const struct tb_isolation *isolation,
                 struct tb_pool **pool, tickbox_error *error);
 

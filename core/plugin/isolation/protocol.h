@@ -19,9 +19,10 @@ enum {
  */
 enum tb_message_type {
     /* To the worker. It answers the first two with DONE. */
-    TB_MESSAGE_START = 1, /* version, now, memory limit, wants last words, path, job, settings */
-    TB_MESSAGE_RUN,       /* now, planned, attempt, kill_after, five texts (see host.h), data */
-    TB_MESSAGE_REPLY,     /* now, result, error */
+    /* version, now, memory limit, wants last words, path, code's path and version, job, settings */
+    TB_MESSAGE_START = 1,
+    TB_MESSAGE_RUN,   /* now, planned, attempt, kill_after, five texts (see host.h), data */
+    TB_MESSAGE_REPLY, /* now, result, error */
 
     /* From the worker. */
     TB_MESSAGE_DONE,       /* result, error */

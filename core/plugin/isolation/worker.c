@@ -3,6 +3,7 @@
 
 #include "job/jobs.h"
 #include "plugin/isolation/worker_call.h"
+#include "plugin/plugins.h"
 #include "util/error.h"
 
 #include <inttypes.h>
@@ -80,7 +81,9 @@ static int write_start(struct tb_wire *wire, const struct tb_worker_config *conf
     tb_wire_number(wire, tb_worker_config_now(config));
     tb_wire_number(wire, (int64_t)TB_MIN(config->memory_limit, INT64_MAX));
     tb_wire_number(wire, tb_process_endings_are_discarded());
-    tb_wire_string(wire, config->path);
+    tb_wire_string(wire, config->plugin->path);
+    tb_wire_string(wire, tb_plugin_code_path(config->plugin, (char[PATH_MAX]){0}));
+    tb_wire_number(wire, (int64_t)config->plugin->file.version);
     tb_wire_string(wire, config->job);
     tb_wire_strings(wire, tb_pairs_all(config->settings));
     return tb_wire_end(wire);
@@ -132,7 +135,7 @@ int tb_worker_await_init(struct tb_worker **worker, tickbox_run *run, tickbox_er
     if ((*worker)->init_deadline == TICKBOX_NEVER)
         return 0;
 
-    const char *const path = (*worker)->config->path;
+    const char *const path = (*worker)->config->plugin->path;
     struct tb_worker_call call = {
         .worker = *worker,
         .run = run,

@@ -11,7 +11,7 @@
 /* What all the workers of one job are made from. It is immutable, and outlives them. */
 struct tb_worker_config {
     tickbox_scheduler *scheduler;
-    const char *path;
+    const struct tb_plugin *plugin;
     const char *job;
     struct tb_pairs *settings;
     uint64_t memory_limit;

@@ -42,22 +42,24 @@ static void answer(int result, const char *error)
         _exit(EXIT_FAILURE);
 }
 
-static int instantiate(const char *path, const char *job, const char *const *settings,
+/* The plugin's file as the user knows it, and the copy of the version that the scheduler has. */
+struct code {
+    const char *path;
+    const char *copy;
+    uint64_t version;
+};
+
+static int instantiate(const struct code *code, const char *job, const char *const *settings,
                        struct tb_plugin_instance **instance, tickbox_error *error)
 {
     const tickbox_plugin *descriptor;
-    int result = tb_plugin_load(path, &descriptor, error);
+    int result = tb_plugin_load(code->copy, code->version, &descriptor, error);
 
-    if (result < 0)
-        return result;
-
-    /* The file may have been replaced since the scheduler looked at it. */
-    result = tb_descriptor_check_kind(descriptor, TICKBOX_PLUGIN_JOB, error);
     if (result == 0)
         result =
             tb_plugin_instance_new(descriptor, &tb_worker_host, job, settings, instance, error);
     if (result < 0)
-        tb_error_prefix(error, "%s", path);
+        tb_error_prefix(error, "%s", code->path);
     return result;
 }
 
@@ -71,7 +73,13 @@ static int start(struct tb_message *message, struct tb_plugin_instance **instanc
     const uint64_t memory_limit = (uint64_t)tb_message_number(message);
     if (tb_message_number(message))
         tb_leave_last_words();
-    const char *const path = tb_message_string(message);
+
+    struct code code;
+
+    code.path = tb_message_string(message);
+    code.copy = tb_message_string(message);
+    code.version = (uint64_t)tb_message_number(message);
+
     const char *const job = tb_message_string(message);
     const char **const settings = tb_message_strings(message);
 
@@ -81,7 +89,7 @@ static int start(struct tb_message *message, struct tb_plugin_instance **instanc
     if (result == 0 && memory_limit > 0)
         result = tb_limit_memory(memory_limit, error);
     if (result == 0)
-        result = instantiate(path, job, settings, instance, error);
+        result = instantiate(&code, job, settings, instance, error);
     free(settings);
     return result;
 }

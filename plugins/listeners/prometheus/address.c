@@ -1,6 +1,7 @@
 /* The address to listen on, as users write it. */
 #include "address.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,5 +64,36 @@ int address_parse(const char *text, struct address *address, tickbox_error *erro
 
     const char *const reason = resolve(address->host, port, &address->socket);
 
-    return reason ? refuse(text, reason, error) : 0;
+    if (!reason)
+        return 0;
+
+    /* A name may resolve once the network is up. */
+    (void)refuse(text, reason, error);
+    return strchr(address->host, ':') ? -EINVAL : -EAGAIN;
+}
+
+static in_port_t port_of(const struct sockaddr_storage *socket)
+{
+    if (socket->ss_family == AF_INET)
+        return ((const struct sockaddr_in *)socket)->sin_port;
+    return socket->ss_family == AF_INET6 ? ((const struct sockaddr_in6 *)socket)->sin6_port : 0;
+}
+
+bool address_port_may_be_ours(const struct address *address)
+{
+    DIR *const descriptors = opendir("/proc/self/fd");
+    bool ours = false;
+
+    if (!descriptors)
+        return true;
+    for (const struct dirent *entry; !ours && (entry = readdir(descriptors));) {
+        struct sockaddr_storage bound = {0};
+        socklen_t size = sizeof bound;
+
+        ours = getsockname((int)strtol(entry->d_name, NULL, 10), (struct sockaddr *)&bound,
+                           &size) == 0 &&
+               port_of(&bound) == port_of(&address->socket);
+    }
+    (void)closedir(descriptors);
+    return ours;
 }

@@ -149,10 +149,11 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
     struct prometheus *const prometheus = instance;
     struct address address;
     char reason[128];
+    const int parsed = address_parse(prometheus->listen, &address, error);
 
     (void)name;
-    if (address_parse(prometheus->listen, &address, error) < 0)
-        return -EINVAL;
+    if (parsed < 0)
+        return parsed;
     metrics_init(&prometheus->metrics, host);
 
     const int code = start_server(prometheus, &address);
@@ -161,7 +162,7 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
         snprintf(error->message, sizeof error->message, "cannot listen on '%s': %s",
                  prometheus->listen, strerror_r(code, reason, sizeof reason));
         metrics_destroy(&prometheus->metrics);
-        return -EIO;
+        return code == EADDRINUSE && address_port_may_be_ours(&address) ? -EADDRINUSE : -EAGAIN;
     }
 
     const union MHD_DaemonInfo *const info =
