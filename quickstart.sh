@@ -1,6 +1,6 @@
 #!/bin/bash
 # From a fresh checkout to a running scheduler: installs the missing Debian packages, and builds in
-# build/. Nothing of tickbox itself is installed.
+# build/, where conf/tickbox.ini also keeps its state. Nothing of tickbox itself is installed.
 set -euo pipefail
 
 usage() {
@@ -57,21 +57,31 @@ install_packages() {
     "${as_root[@]}" apt-get update -qq >&2 || true
     quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y --no-install-recommends "${missing[@]}"
+}
 
-    # A build that is already configured must notice the new packages.
-    if [[ -x $build/config.status ]]; then
-        quietly env -C "$build" ./config.status --recheck
-    fi
+# Prints something else once a library or compiler has come or gone, whoever installed it.
+describe_tools() {
+    pkg-config --list-all 2>/dev/null | LC_ALL=C sort || true
+    type -P gcc g++ || true
+    dpkg-query -W -f '${Package} ${db:Status-Status}\n' "${build_packages[@]}" \
+        "${test_packages[@]}" 2>/dev/null || true
 }
 
 build() {
+    local tools
+    tools=$(describe_tools | cksum)
+
     if [[ ! -f $build/Makefile ]]; then
         say "configuring in $build"
         [[ -x $root/configure ]] || quietly "$root/autogen.sh"
         mkdir -p "$build"
         quietly env -C "$build" ../configure
         say "compiling"
+    elif [[ $(cat "$build/tools.sum" 2>/dev/null) != "$tools" ]]; then
+        say "configuring again, since the installed packages have changed"
+        quietly env -C "$build" ./config.status --recheck
     fi
+    echo "$tools" >"$build/tools.sum"
     quietly make -C "$build" -j "$(nproc)"
 }
 
@@ -84,6 +94,7 @@ tickbox() {
     for folder in jobs plugins/executors plugins/stores plugins/listeners; do
         path+=${path:+:}$build/$folder/.libs
     done
+    export TICKBOX_STATE=${TICKBOX_STATE:-$build/state.db}
     TICKBOX_PLUGIN_PATH=$path TICKBOX_WORKER=$build/core/plugin/tickbox-worker \
         exec "$build/core/cli/tickbox" "$@"
 }

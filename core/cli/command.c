@@ -1,6 +1,7 @@
 /* What every command uses: its flags, standard output and error, and a configured scheduler. */
 #include "cli/command.h"
 
+#include "cli/priority.h"
 #include "plugin/plugins.h"
 #include "render/diagnostic.h"
 #include "util/error.h"
@@ -30,6 +31,8 @@ static void log_to_standard_error(tickbox_log_level level, const char *message, 
         logged_errors++;
 
     tb_render_diagnostic(&line, level, message);
+    if (tb_goes_to_journal(STDERR_FILENO))
+        tb_mark_priority(&line, level);
     (void)fputs(line.failed ? "tickbox: out of memory\n" : line.bytes, stderr);
     tb_text_free(&line);
 }

@@ -27,6 +27,7 @@ an_install_is_complete_and_an_uninstall_leaves_nothing() {
     unit=$(staged tickbox.service)
     test -x "stage$(sed -n 's/^ExecStart=\([^ ]*\).*/\1/p' "$unit")"
     expect_status 0 tickbox check -c "$(staged tickbox.ini)"
+    expect_status 1 grep '^.job' "$(staged tickbox.ini)"
     [[ ! -f $plugins/sqlite.so ]] || expect_contains "$(staged tickbox.ini)" 'plugin = sqlite'
 
     stage uninstall

@@ -98,10 +98,13 @@ next_refuses_wrong_usage() {
 }
 
 the_default_configuration_prints_something() {
+    tickbox plugins sqlite >/dev/null 2>&1 || skip "built without sqlite"
     cp "$TEST_SOURCE_DIR/conf/tickbox.ini" .
     start_daemon daemon -c tickbox.ini
     wait_for_text daemon.out 'Hello from tickbox'
     stop_daemon daemon
+    expect_status 0 tickbox history hello -c tickbox.ini
+    expect_contains out ok
 }
 
 a_change_of_store_needs_a_restart() {

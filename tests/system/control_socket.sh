@@ -103,6 +103,57 @@ another_user_is_refused_whatever_the_mode() {
     expect_status 1 timeout "$WAIT_SECONDS" "${nobody[@]}" ./peer deaf control.sock
 }
 
+# Sets `nobody` to a command prefix, and lets that user run ./tickbox on tickbox.ini.
+prepare_for_nobody() {
+    nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups env "TICKBOX_PLUGIN_PATH=$PWD")
+    "${nobody[@]}" true 2>/dev/null || skip 'only root can be another user'
+    hello_job >tickbox.ini
+    cp "$TEST_BUILD_DIR"/{core/cli/tickbox,jobs/.libs/print.so,plugins/executors/.libs/non-*.so} .
+    chmod -R a+rX .
+}
+
+root_finds_the_daemon_of_another_user_and_starts_no_second() {
+    prepare_for_nobody
+    start_process daemon "${nobody[@]}" ./tickbox run -c tickbox.ini
+    wait_until is_ready_or_gone daemon
+    ask 0 run-now hello --wait
+    ask 0 health
+    ask 1 run
+    expect_contains err "already running on tickbox.ini (process $(pid_of daemon) of user"
+
+    # But no user can keep the system's service from starting.
+    NOTIFY_SOCKET=$PWD/nowhere start_daemon service -c tickbox.ini
+}
+
+another_user_is_told_of_the_daemon_and_starts_no_second() {
+    prepare_for_nobody
+    serve
+    expect_status 1 "${nobody[@]}" ./tickbox status -c tickbox.ini
+    expect_contains err "the daemon is process $(pid_of daemon) of user root"
+    expect_status 1 "${nobody[@]}" ./tickbox run -c tickbox.ini
+    expect_contains err 'already running'
+}
+
+a_swapped_link_does_not_hide_the_daemon() {
+    local link
+    mkdir 1 2
+    hello_job | tee 1/tickbox.ini >2/tickbox.ini
+    printf '[job new]\nplugin = print\n' >>2/tickbox.ini
+    ln -s 1 current
+    ln -s 1/tickbox.ini file.ini
+    for link in current/tickbox.ini file.ini; do
+        start_daemon daemon -c "$link"
+        if [[ -L $link ]]; then ln -sf 2/tickbox.ini file.ini; else ln -sfn 2 current; fi
+
+        expect_status 1 tickbox run -c "$PWD/./$link"
+        expect_contains err 'already running'
+        expect_status 0 tickbox reload -c "$link"
+        expect_status 0 tickbox status new -c "$link"
+        wait_until tickbox status new -c 2/tickbox.ini
+        stop_daemon daemon
+    done
+}
+
 silent_and_rude_clients_delay_nobody() {
     hello_job | configure
     serve
@@ -143,6 +194,9 @@ run_scenarios \
     a_long_path_is_no_obstacle \
     the_socket_is_for_its_owner_alone \
     another_user_is_refused_whatever_the_mode \
+    root_finds_the_daemon_of_another_user_and_starts_no_second \
+    another_user_is_told_of_the_daemon_and_starts_no_second \
+    a_swapped_link_does_not_hide_the_daemon \
     silent_and_rude_clients_delay_nobody \
     a_client_that_never_reads_delays_nobody \
     clients_that_wait_for_a_hung_job_leave_room_to_interrupt_it

@@ -165,7 +165,53 @@ an_idle_daemon_is_small_and_never_wakes() {
     (($(status_field "$(pid_of daemon)" VmRSS) < 4096)) || fail 'it has more than 4 MB'
 }
 
+the_user_signals_do_not_end_it() {
+    configure <<<$'[job hello]\nplugin = print'
+    serve
+    kill -USR1 "$(pid_of daemon)"
+    kill -USR2 "$(pid_of daemon)"
+    ask 0 run-now hello --wait
+    stop_daemon daemon
+}
+
+jobs_have_a_home_though_the_service_manager_gives_none() {
+    configure <<<$'[job home]\ncommand = echo "at $HOME."\nafter = 0'
+    start_process daemon env -u HOME tickbox run -c tickbox.ini
+    wait_for_text daemon.out "at $(getent passwd "$EUID" | cut -d: -f6)."
+}
+
+a_fault_that_may_pass_exits_1_and_one_in_the_file_2() {
+    configure <<<$'[job a]\nplugin = probe\ninit = fail'
+    ask 1 run
+    configure <<<$'[job a]\nplugin = probe\ninti = fail'
+    ask 2 run
+}
+
+errors_reach_the_journal_at_their_priority() {
+    local stream
+    configure <<<$'[job good]\ncommand = true\n[job bad]\ncommand = false'
+    : >journal.out
+    stream=$(stat -c %d:%i journal.out)
+    JOURNAL_STREAM=$stream tickbox run -c tickbox.ini &>>journal.out &
+    adopt daemon $!
+    wait_for_text journal.out 'tickbox: ready'
+    ask 0 run-now good --wait
+    ask 1 run-now bad --wait
+    echo nonsense >>tickbox.ini
+    ask 2 reload
+    expect_lacks err '<3>'
+    stop_daemon daemon
+    expect_matches journal.out '^tickbox: ready'
+    expect_matches journal.out '^[0-9].* good +ok'
+    expect_matches journal.out '^<3>.* bad +failed'
+    expect_matches journal.out '^<3>tickbox: reload failed'
+}
+
 run_scenarios \
+    the_user_signals_do_not_end_it \
+    jobs_have_a_home_though_the_service_manager_gives_none \
+    a_fault_that_may_pass_exits_1_and_one_in_the_file_2 \
+    errors_reach_the_journal_at_their_priority \
     for_ends_the_run_by_itself \
     a_bad_file_is_refused_with_all_its_errors \
     a_pipe_is_refused_and_not_taken_for_an_empty_file \

@@ -151,7 +151,31 @@ a_bad_or_taken_address_is_refused_with_its_cause() {
     refuses ::1:0 "an IPv6 address goes in brackets"
 }
 
+only_a_clash_with_its_own_port_restarts_a_listener() {
+    local taken
+    printf '[listener metrics]\nplugin = prometheus\nlisten = 0\n' >other.ini
+    start_daemon other -c other.ini
+    taken=$(grep -o 'http://[^/]*' other.err)
+    taken=${taken##*:}
+
+    configure "$taken"
+    expect_status 1 tickbox run -c tickbox.ini
+    serve 0
+    configure "$taken"
+    expect_status 1 tickbox reload -c tickbox.ini
+    configure 70000
+    expect_status 2 tickbox reload -c tickbox.ini
+    answers /metrics 200
+
+    configure "$PORT"
+    expect_status 0 tickbox reload -c tickbox.ini
+    answers /metrics 200
+    stop_daemon daemon
+    expect_equal "$(grep -c serving daemon.err)" 2
+}
+
 run_scenarios \
+    only_a_clash_with_its_own_port_restarts_a_listener \
     runs_are_counted_and_timed \
     a_record_counts_for_all_its_firings \
     waiting_runs_show_as_queue_depth \

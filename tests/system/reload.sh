@@ -61,13 +61,19 @@ a_bad_file_changes_nothing_and_the_client_hears_every_error() {
     expect_contains err 'the old configuration keeps running'
     answer_holds 'map(.job) == ["count"]' status
     ask 0 run-now count --wait
+
+    ask 1 health
+    expect_contains out 'reload was refused'
+    counting_job | configure
+    ask 0 reload
+    ask 0 health
 }
 
 a_failed_init_changes_nothing_either() {
     counting_job | configure
     serve
     configure <<<$'[job fine]\ncommand = true\n[job bad]\nplugin = probe\ninit = fail'
-    ! tickbox reload -c tickbox.ini 2>err || fail 'the reload succeeded'
+    ask 1 reload
     expect_contains err 'no licence'
     answer_holds 'map(.job) == ["count"]' status
 }

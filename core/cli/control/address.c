@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+enum { RETRY_MILLISECONDS = 50 };
 
 static struct tb_path copy_path(const char *path)
 {
@@ -155,10 +158,20 @@ int tb_socket_connect(const char *path, int seconds)
     return open_socket(path, 0, seconds, connect_to);
 }
 
-bool tb_socket_peer_is_owner(int socket)
+int tb_socket_accept(int listening)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
+    const int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC);
+    const int result = socket < 0 ? tb_errno() : socket;
 
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    /* Without a descriptor to spare the caller stays in line, and a loop around poll would spin. */
+    if (result < 0 && result != -EAGAIN && result != -EINTR)
+        (void)poll(NULL, 0, RETRY_MILLISECONDS);
+    return result;
+}
+
+int tb_socket_peer(int socket, struct ucred *peer)
+{
+    socklen_t size = sizeof *peer;
+
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, peer, &size) < 0 ? tb_errno() : 0;
 }

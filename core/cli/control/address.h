@@ -3,6 +3,7 @@
 #define TB_CLI_CONTROL_ADDRESS_H
 
 #include <limits.h>
+#include <sys/socket.h>
 #include <tickbox/tickbox.h>
 
 /*
@@ -31,6 +32,17 @@ struct tb_path tb_default_socket(enum tb_folder folder, const char *config);
 int tb_socket_listen(const char *path);
 int tb_socket_connect(const char *path, int seconds);
 
-bool tb_socket_peer_is_owner(int socket);
+/* Takes a caller from a listening socket that is readable. After a failure it pauses for a moment.
+ */
+int tb_socket_accept(int listening);
+
+/* Who is at the other end. */
+int tb_socket_peer(int socket, struct ucred *peer);
+
+/* Whether a process of user `client` may control a daemon of user `daemon`. */
+static inline bool tb_may_control(uid_t client, uid_t daemon)
+{
+    return client == daemon || client == 0;
+}
 
 #endif

@@ -1,7 +1,7 @@
 /* Finding the daemon, asking it, and printing what it says. */
 #include "cli/control/client.h"
 
-#include "cli/control/address.h"
+#include "cli/control/beacon.h"
 #include "cli/control/frame.h"
 #include "render/timeline.h"
 #include "util/basics.h"
@@ -20,21 +20,85 @@ enum {
     NO_DAEMON = -ESRCH,
 };
 
+static const char *explain_breakdown(int code)
+{
+    switch (code) {
+    case -EPIPE:
+        return "the daemon went away before it had answered";
+    case -ETIMEDOUT:
+        return "the daemon does not answer; it is still starting, or it is frozen";
+    case -EPROTO:
+        return "the daemon is of another version of tickbox; restart it";
+    case -EMSGSIZE:
+        return "the command line is longer than 2 MiB";
+    case -EBADF:
+        return "cannot read standard input";
+    default:
+        return strerror(-code);
+    }
+}
+
 /* ---- Finding the daemon -------------------------------------------------------------------- */
 
-static int connect_at(const char *path, tickbox_error *error)
+/* Also says who listens there. */
+static int connect_at(const char *path, struct ucred *peer, tickbox_error *error)
 {
     const int socket = tb_socket_connect(path, GREETING_SECONDS);
 
     if (socket == -ENOENT || socket == -ECONNREFUSED)
         return NO_DAEMON;
     if (socket == -EACCES)
-        return tb_fail(error, socket, "only the daemon's user may use %s", path);
+        return tb_fail(error, socket, "only the daemon's user and root may use %s", path);
     if (socket < 0) {
         tb_error_set_system(error, socket, "cannot reach the daemon at %s", path);
-    } else if (!tb_socket_peer_is_owner(socket)) {
+    } else if (tb_socket_peer(socket, peer) < 0 || !tb_may_control(geteuid(), peer->uid)) {
         (void)close(socket);
         return tb_fail(error, -EPERM, "the daemon at %s is another user's", path);
+    }
+    return socket;
+}
+
+/* A beacon's holder is believed only about a socket that it listens on itself. */
+static int follow_beacon(int beacon, const struct ucred *holder, tickbox_error *error)
+{
+    struct tb_path path;
+    struct ucred peer = {0};
+
+    if (!tb_may_control(geteuid(), holder->uid))
+        return tb_fail(error, -EPERM, "the daemon is %s; ask as that user or as root",
+                       tb_describe_holder(holder).text);
+
+    const int result = tb_beacon_read(beacon, &path);
+
+    if (result < 0)
+        return tb_fail(error, result, "%s", explain_breakdown(result));
+
+    const int socket = connect_at(path.text, &peer, error);
+
+    if (socket >= 0 && peer.uid == holder->uid)
+        return socket;
+    if (socket >= 0)
+        (void)close(socket);
+    return tb_fail(error, -ENOENT,
+                   "the daemon is %s, but its socket %s was deleted or cannot be seen from here",
+                   tb_describe_holder(holder).text, path.text);
+}
+
+/* With `trusted_only`, it passes over the daemons of other users than this one and root. */
+static int connect_by_beacon(const char *config, bool trusted_only, tickbox_error *error)
+{
+    int socket = NO_DAEMON;
+
+    for (enum tb_beacon_name name = 0; name < TB_BEACON_NAMES && socket == NO_DAEMON; name++) {
+        struct ucred holder;
+        const int beacon =
+            tb_beacon_call(tb_beacon_number(config, name), GREETING_SECONDS, &holder);
+
+        if (beacon < 0)
+            continue;
+        if (!trusted_only || tb_may_control(holder.uid, geteuid()))
+            socket = follow_beacon(beacon, &holder, error);
+        (void)close(beacon);
     }
     return socket;
 }
@@ -43,16 +107,19 @@ static int connect_at(const char *path, tickbox_error *error)
 static int connect_to_daemon(const char *config, tickbox_error *error)
 {
     char *named = NULL;
+    struct ucred peer;
     int socket = NO_DAEMON;
 
     if (tb_config_read_socket(config, &named, NULL) >= 0 && named)
-        socket = connect_at(named, error);
-    free(named);
+        socket = connect_at(named, &peer, error);
 
     for (enum tb_folder folder = 0; folder < TB_FOLDER_COUNT && socket == NO_DAEMON; folder++) {
         if (tb_folder_check(tb_folder_path(folder).text, false, NULL) == 0)
-            socket = connect_at(tb_default_socket(folder, config).text, error);
+            socket = connect_at(tb_default_socket(folder, config).text, &peer, error);
     }
+    if (socket == NO_DAEMON)
+        socket = connect_by_beacon(config, named != NULL, error);
+    free(named);
     return socket;
 }
 
@@ -156,24 +223,6 @@ static int converse(int socket, const struct tb_invocation *invocation, struct t
     return result;
 }
 
-static const char *explain_breakdown(int code)
-{
-    switch (code) {
-    case -EPIPE:
-        return "the daemon went away before it had answered";
-    case -ETIMEDOUT:
-        return "the daemon does not answer; it is still starting, or it is frozen";
-    case -EPROTO:
-        return "the daemon is of another version of tickbox; restart it";
-    case -EMSGSIZE:
-        return "the command line is longer than 2 MiB";
-    case -EBADF:
-        return "cannot read standard input";
-    default:
-        return strerror(-code);
-    }
-}
-
 /* ---- The reply ----------------------------------------------------------------------------- */
 
 static enum tb_exit show_reply(const struct tb_invocation *invocation, struct tb_reply *reply,
@@ -202,8 +251,7 @@ static enum tb_exit report_no_daemon(const struct tb_invocation *invocation)
     if (access(invocation->config, R_OK) < 0)
         return tb_complain(TB_EXIT_USAGE, "cannot read %s: %s", invocation->config,
                            strerror(errno));
-    return tb_complain(TB_EXIT_FAILURE, "no daemon of this user is running on %s",
-                       invocation->config);
+    return tb_complain(TB_EXIT_FAILURE, "no daemon is running on %s", invocation->config);
 }
 
 static enum tb_exit answer_locally(const struct tb_invocation *invocation,

@@ -1,7 +1,8 @@
-/* The daemon's locks and its listening socket. */
+/* The daemon's locks, its beacons and its listening socket. */
 #include "cli/control/endpoint.h"
 
 #include "cli/control/address.h"
+#include "util/basics.h"
 #include "util/error.h"
 
 #include <fcntl.h>
@@ -97,6 +98,68 @@ static int claim_config(struct tb_endpoint *endpoint, const char *config, struct
     return result;
 }
 
+static bool holds_beacon(const struct tb_endpoint *endpoint, uint64_t number)
+{
+    for (size_t i = 0; i < TB_BEACONS; i++) {
+        if (endpoint->beacons[i].fd >= 0 && endpoint->beacons[i].number == number)
+            return true;
+    }
+    return false;
+}
+
+static void close_beacon(struct tb_beacon *beacon)
+{
+    if (beacon->fd >= 0)
+        (void)close(beacon->fd);
+    beacon->fd = -1;
+}
+
+/* Returns whether a living process has the beacon, and then says who. */
+static bool find_holder(uint64_t number, struct ucred *holder)
+{
+    const int connection = tb_beacon_call(number, PROBE_SECONDS, holder);
+
+    if (connection >= 0)
+        (void)close(connection);
+    return connection >= 0;
+}
+
+/* A beacon that cannot be had is done without, unless it shows that there is a daemon already. */
+static int claim_beacons(struct tb_endpoint *endpoint, const char *config, bool ignore_other_users,
+                         tickbox_error *error)
+{
+    for (enum tb_beacon_name name = 0; name < TB_BEACON_NAMES; name++) {
+        const uint64_t number = tb_beacon_number(config, name);
+        struct ucred holder;
+
+        if (holds_beacon(endpoint, number))
+            continue;
+
+        const int fd = tb_beacon_open(number);
+
+        endpoint->beacons[name] = (struct tb_beacon){number, TB_MAX(fd, -1)};
+        if (fd == -EADDRINUSE && find_holder(number, &holder) &&
+            (!ignore_other_users || tb_may_control(holder.uid, geteuid())))
+            return tb_fail(error, -EBUSY, "a daemon is already running on %s (%s)", config,
+                           tb_describe_holder(&holder).text);
+    }
+    return 0;
+}
+
+void tb_endpoint_follow(struct tb_endpoint *endpoint, const char *config)
+{
+    struct tb_beacon *const latest = &endpoint->beacons[TB_BEACON_NAMES];
+    const uint64_t number = tb_beacon_number(config, TB_BEACON_REAL_FILE);
+
+    if (holds_beacon(endpoint, number))
+        return;
+    close_beacon(latest);
+
+    const int fd = tb_beacon_open(number);
+
+    *latest = (struct tb_beacon){number, TB_MAX(fd, -1)};
+}
+
 /* Removes a socket that nobody listens on, and nothing else. */
 static int clear_path(const char *path, tickbox_error *error)
 {
@@ -140,22 +203,28 @@ static int listen_at(struct tb_endpoint *endpoint, const char *path, tickbox_err
 }
 
 int tb_endpoint_open(struct tb_endpoint *endpoint, const char *config, const char *socket,
-                     tickbox_error *error)
+                     bool precedence, tickbox_error *error)
 {
     struct tb_path default_socket;
 
     *endpoint = (struct tb_endpoint){.socket = -1};
+    for (size_t i = 0; i < TB_BEACONS; i++)
+        endpoint->beacons[i].fd = -1;
 
     int result = claim_config(endpoint, config, &default_socket, error);
 
     /* Naming a socket is the way out where no default folder can be had. */
     if (socket && result != -EBUSY)
         result = take_lock(&endpoint->socket_lock, socket, socket, error);
+    if (result == 0)
+        result = claim_beacons(endpoint, config, socket || precedence, error);
     return result < 0 ? result : listen_at(endpoint, socket ? socket : default_socket.text, error);
 }
 
 void tb_endpoint_close(struct tb_endpoint *endpoint)
 {
+    for (size_t i = 0; i < TB_BEACONS; i++)
+        close_beacon(&endpoint->beacons[i]);
     if (endpoint->path) {
         (void)unlink(endpoint->path);
         (void)close(endpoint->socket);

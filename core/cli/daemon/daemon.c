@@ -18,6 +18,7 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,7 +37,8 @@ struct daemon {
     struct tb_notifier notifier;
     struct tb_bystanders bystanders;
     int signal_fd;
-    int zone_watch; /* negative if there is none */
+    int zone_watch;          /* negative if there is none */
+    unsigned loads_followed; /* by the endpoint */
     bool stopping;
     bool hurried; /* by a second signal */
     bool stuck;   /* a thread has not ended, so nothing may be freed */
@@ -71,11 +73,20 @@ static int64_t count_running(const struct daemon *daemon)
     return tickbox_scheduler_count(daemon->service.scheduler, TICKBOX_COUNTER_RUNNING);
 }
 
+static void follow_reload(struct daemon *daemon)
+{
+    const unsigned loads = daemon->service.loads;
+
+    if (loads != daemon->loads_followed)
+        tb_endpoint_follow(&daemon->endpoint, daemon->service.invocation->config);
+    daemon->loads_followed = loads;
+}
+
 /* Waits for one round of events and deals with them. Returns whether a signal asks to stop. */
 static bool attend(struct daemon *daemon, tickbox_duration timeout)
 {
-    enum { SIGNALS, CLIENTS, ENDED, ZONES };
-    struct pollfd watched[] = {
+    enum { SIGNALS, CLIENTS, ENDED, ZONES, BEACONS };
+    struct pollfd watched[BEACONS + TB_BEACONS] = {
         [SIGNALS] = {.fd = daemon->signal_fd, .events = POLLIN},
         [CLIENTS] = {.fd = daemon->endpoint.socket, .events = POLLIN},
         [ENDED] = {.fd = daemon->server.ended_fd, .events = POLLIN},
@@ -83,11 +94,19 @@ static bool attend(struct daemon *daemon, tickbox_duration timeout)
     };
     const struct timespec limit = tb_as_timespec(timeout);
 
+    for (size_t i = 0; i < TB_BEACONS; i++)
+        watched[BEACONS + i] =
+            (struct pollfd){.fd = daemon->endpoint.beacons[i].fd, .events = POLLIN};
     if (ppoll(watched, TB_COUNT(watched), timeout == TICKBOX_FOREVER ? NULL : &limit, NULL) <= 0)
         return false;
 
     if (watched[ENDED].revents)
         tb_server_collect(&daemon->server);
+    for (size_t i = BEACONS; i < TB_COUNT(watched); i++) {
+        if (watched[i].revents)
+            tb_beacon_answer(watched[i].fd, daemon->endpoint.path);
+    }
+    follow_reload(daemon);
     if (watched[CLIENTS].revents)
         tb_server_accept(&daemon->server, daemon->endpoint.socket);
     if (watched[ZONES].revents) {
@@ -258,10 +277,27 @@ static enum tb_exit claim(struct daemon *daemon)
     /* If the file cannot be read, loading it will say why. */
     (void)tb_config_read_socket(config, &socket, NULL);
 
-    const int result = tb_endpoint_open(&daemon->endpoint, config, socket, &error);
+    /* No user may keep the system's own service from starting. */
+    const bool precedence = geteuid() == 0 && daemon->notifier.size > 0;
+    const int result = tb_endpoint_open(&daemon->endpoint, config, socket, precedence, &error);
 
     free(socket);
     return result < 0 ? tb_complain(TB_EXIT_FAILURE, "%s", error.message) : TB_EXIT_OK;
+}
+
+/* A service manager sets these only for a unit with `User=`, and programs expect them. */
+static int complete_environment(void)
+{
+    if (getenv("HOME") && getenv("USER") && getenv("LOGNAME"))
+        return 0;
+
+    const struct passwd *const account = getpwuid(geteuid());
+
+    if (account &&
+        (setenv("HOME", account->pw_dir, 0) < 0 || setenv("USER", account->pw_name, 0) < 0 ||
+         setenv("LOGNAME", account->pw_name, 0) < 0))
+        return tb_errno();
+    return 0;
 }
 
 static int prepare(struct daemon *daemon)
@@ -269,6 +305,8 @@ static int prepare(struct daemon *daemon)
     struct tb_service *const service = &daemon->service;
     int result = tb_split_off_init();
 
+    if (result == 0)
+        result = complete_environment();
     if (result < 0)
         return result;
 

@@ -2,6 +2,7 @@
 #include "cli/daemon/journal.h"
 
 #include "cli/daemon/async_writer.h"
+#include "cli/priority.h"
 #include "config/config.h"
 #include "render/diagnostic.h"
 #include "render/json.h"
@@ -32,6 +33,8 @@ struct tb_journal {
     struct tb_async_writer *output;
     struct tb_async_writer *diagnostics;
     bool json;
+    bool marks_output; /* with priorities, as does the next */
+    bool marks_diagnostics;
     atomic_bool has_failed;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -51,6 +54,8 @@ static void log_diagnostic(tickbox_log_level level, const char *message, void *a
     struct tb_text line = {0};
 
     tb_render_diagnostic(&line, level, message);
+    if (journal->marks_diagnostics)
+        tb_mark_priority(&line, level);
     tb_async_writer_write(journal->diagnostics, &line, level == TICKBOX_LOG_ERROR);
     tb_text_free(&line);
 
@@ -90,6 +95,20 @@ static void note_library_drops(struct tb_journal *journal)
     pthread_mutex_unlock(&journal->lock);
 }
 
+static tickbox_log_level level_of(tickbox_outcome outcome)
+{
+    switch (outcome) {
+    case TICKBOX_OUTCOME_OK:
+    case TICKBOX_OUTCOME_SKIPPED:
+    case TICKBOX_OUTCOME_CANCELLED:
+        return TICKBOX_LOG_INFO;
+    case TICKBOX_OUTCOME_MISSED:
+        return TICKBOX_LOG_WARNING;
+    default:
+        return TICKBOX_LOG_ERROR;
+    }
+}
+
 static void print_event(tickbox_event event, const tickbox_record *record, void *argument)
 {
     struct tb_journal *const journal = argument;
@@ -100,6 +119,8 @@ static void print_event(tickbox_event event, const tickbox_record *record, void 
         tb_render_output(&journal->line, &journal->view, record, record->ended);
     else
         tb_render_record(&journal->line, &journal->view, record);
+    if (event == TICKBOX_EVENT_RECORD && journal->marks_output)
+        tb_mark_priority(&journal->line, level_of(record->outcome));
     tb_async_writer_write(journal->output, &journal->line, event == TICKBOX_EVENT_RECORD);
 
     const bool look = ++journal->events % EVENTS_BETWEEN_LOOKS == 0;
@@ -168,6 +189,8 @@ int tb_journal_new(tickbox_scheduler *scheduler, struct tb_style style, struct t
     *made = (struct tb_journal){
         .scheduler = scheduler,
         .json = style.json,
+        .marks_output = tb_goes_to_journal(STDOUT_FILENO),
+        .marks_diagnostics = tb_goes_to_journal(STDERR_FILENO),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .view = {.style = style, .live = true},
     };

@@ -18,7 +18,6 @@
 enum {
     STALL_SECONDS = 10, /* for a client to ask, and to take each part of the reply */
     MAX_WORDS = 4096,
-    RETRY_MILLISECONDS = 50,
 };
 
 enum stage {
@@ -44,7 +43,7 @@ static bool leave_silence(struct tb_client *call, enum stage next)
     return atomic_compare_exchange_strong(&call->stage, &expected, next);
 }
 
-/* ---- On an call's thread ----------------------------------------------------------------- */
+/* ---- On a call's thread -------------------------------------------------------------------- */
 
 /* `words` has room for MAX_WORDS and a NULL. */
 static int split_words(const struct tb_text *line, char **words, tickbox_error *error)
@@ -216,8 +215,10 @@ static bool make_room(struct tb_server *server)
 /* Returns why the client is refused, or NULL. */
 static const char *admit(struct tb_server *server, int socket)
 {
-    if (!tb_socket_peer_is_owner(socket))
-        return "only the daemon's user may control it";
+    struct ucred peer;
+
+    if (tb_socket_peer(socket, &peer) < 0 || !tb_may_control(peer.uid, geteuid()))
+        return "only the daemon's user and root may control it";
     if (!make_room(server))
         return "the daemon is busy with too many other clients";
     if (tb_socket_set_patience(socket, SO_RCVTIMEO, STALL_SECONDS) < 0 ||
@@ -229,14 +230,10 @@ static const char *admit(struct tb_server *server, int socket)
 
 void tb_server_accept(struct tb_server *server, int listening)
 {
-    const int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC);
+    const int socket = tb_socket_accept(listening);
 
-    if (socket < 0) {
-        /* Without a descriptor to spare the client stays in line, and the caller would spin. */
-        if (errno != EAGAIN && errno != EINTR)
-            (void)poll(NULL, 0, RETRY_MILLISECONDS);
+    if (socket < 0)
         return;
-    }
 
     const char *const refusal = admit(server, socket);
 

@@ -56,7 +56,8 @@ int tb_signals_catch(void)
     /* An ignored SIGCHLD, if it was inherited, would lose the exit status of every command. */
     if (pipe2(pipe_ends, O_CLOEXEC | O_NONBLOCK) < 0 || !handle_stops(SA_RESETHAND) ||
         !handle(SIGHUP, note_signal, 0) || !handle(SIGPIPE, do_nothing, 0) ||
-        !handle(SIGXFSZ, do_nothing, 0) || !handle(SIGCHLD, SIG_DFL, 0) || sigemptyset(&none) < 0 ||
+        !handle(SIGXFSZ, do_nothing, 0) || !handle(SIGUSR1, do_nothing, 0) ||
+        !handle(SIGUSR2, do_nothing, 0) || !handle(SIGCHLD, SIG_DFL, 0) || sigemptyset(&none) < 0 ||
         sigprocmask(SIG_SETMASK, &none, NULL) < 0)
         return tb_errno();
     return pipe_ends[0];
