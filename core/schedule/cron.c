@@ -16,6 +16,18 @@ bool tb_cron_has_year(const struct tb_cron *cron, int year)
     return index >= 0 && year <= TB_LAST_YEAR && tb_has_bit(cron->years[index / 64], index % 64);
 }
 
+int64_t tb_cron_day_after_years(const struct tb_cron *cron)
+{
+    for (int word = TB_CRON_YEAR_WORDS - 1; word >= 0 && !cron->any_year; word--) {
+        if (cron->years[word]) {
+            const int last = TB_CRON_FIRST_YEAR + word * 64 + tb_highest_bit(cron->years[word]);
+
+            return tb_day_of((struct tb_date){last + 1, 1, 1});
+        }
+    }
+    return 0;
+}
+
 bool tb_cron_has_every_date(const struct tb_cron *cron)
 {
     return cron->dates == tb_bits_below(TB_LONGEST_MONTH);

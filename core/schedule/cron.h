@@ -52,6 +52,9 @@ bool tb_cron_has_year(const struct tb_cron *cron, int year);
 bool tb_cron_has_every_date(const struct tb_cron *cron);
 bool tb_cron_has_every_second(const struct tb_cron *cron);
 
+/* The day after the last year that it names; 0 if it names none. */
+int64_t tb_cron_day_after_years(const struct tb_cron *cron);
+
 /* The days of a month on which it matches. */
 uint64_t tb_cron_days(const struct tb_cron *cron, const struct tb_month *month);
 

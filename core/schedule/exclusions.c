@@ -86,6 +86,21 @@ uint64_t tb_exclusions_seconds(const struct tb_exclusions *exclusions, struct tb
     return seconds;
 }
 
+int64_t tb_exclusions_day_after_dates(const struct tb_exclusions *exclusions)
+{
+    int64_t day = 0;
+
+    for (size_t i = 0; i < exclusions->count; i++) {
+        const struct tb_calendar *const calendar = exclusions->calendars[i];
+        const int64_t after_years = tb_cron_day_after_years(&calendar->cron);
+
+        day = TB_MAX(day, after_years);
+        if (calendar->date_count > 0)
+            day = TB_MAX(day, calendar->dates[calendar->date_count - 1].last + 1);
+    }
+    return day;
+}
+
 uint64_t tb_exclusions_hash(const struct tb_exclusions *exclusions)
 {
     uint64_t sum = 0;

@@ -53,6 +53,9 @@ struct tb_day_filter tb_exclusions_filter(const struct tb_exclusions *exclusions
 uint64_t tb_exclusions_seconds(const struct tb_exclusions *exclusions, struct tb_day_filter filter,
                                int64_t minute_of_day);
 
+/* The day after the last date or year that any of them names; at least 0. */
+int64_t tb_exclusions_day_after_dates(const struct tb_exclusions *exclusions);
+
 /* Does not depend on the names of the calendars, nor on their order. */
 uint64_t tb_exclusions_hash(const struct tb_exclusions *exclusions);
 

@@ -47,7 +47,6 @@ struct tb_schedule {
     tickbox_instant end;    /* the latest; TB_LAST_INSTANT without one */
     int64_t start_local;    /* the local second that calendar units count from */
     bool has_start;
-    tickbox_instant regular_from; /* after this, no date or year that it names is still to come */
 
     tickbox_instant at;
     struct tb_period period;

@@ -69,15 +69,20 @@ static tickbox_instant horizon(const struct tb_schedule *schedule, tickbox_insta
                                tickbox_instant from)
 {
     enum { HORIZON_DAYS = 15000 };
+
+    if (schedule->exclusions.count == 0 || schedule->rule == TB_RULE_AT)
+        return TICKBOX_NEVER;
+
     const struct tb_period *const period = &schedule->period;
     const int64_t period_days =
         period->elapsed / TB_DAY + period->days + (int64_t)period->months * TB_LONGEST_MONTH;
-    const int64_t days = HORIZON_DAYS * TB_MAX(period_days, 1);
+    const int64_t after_years = tb_cron_day_after_years(&schedule->cron);
+    const int64_t after_dates = tb_exclusions_day_after_dates(&schedule->exclusions);
+    const int64_t regular_from =
+        TB_MAX(TB_MAX(from, anchor) / TB_DAY, TB_MAX(after_years, after_dates));
+    const int64_t day = regular_from + HORIZON_DAYS * TB_MAX(period_days, 1);
 
-    if (schedule->exclusions.count == 0 || days > INT64_MAX / TB_DAY)
-        return TICKBOX_NEVER;
-    return tb_add(TB_MAX(TB_MAX(from, anchor), TB_MAX(schedule->regular_from, schedule->at)),
-                  days * TB_DAY);
+    return day > TB_LAST_INSTANT / TB_DAY ? TICKBOX_NEVER : day * TB_DAY;
 }
 
 uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant anchor,

@@ -214,30 +214,6 @@ static void read_others(struct builder *builder)
              TB_MOST_CALENDARS);
 }
 
-/* The day after the last year that an expression names, if it names any. */
-static int64_t day_after_years(const struct tb_cron *cron)
-{
-    int year = cron->any_year || !cron->months ? 0 : TB_LAST_YEAR;
-
-    while (year >= TB_CRON_FIRST_YEAR && !tb_cron_has_year(cron, year))
-        year--;
-    return year >= TB_CRON_FIRST_YEAR ? tb_day_of((struct tb_date){year + 1, 1, 1}) : 0;
-}
-
-static tickbox_instant find_regular_from(const struct tb_schedule *schedule)
-{
-    int64_t day = day_after_years(&schedule->cron);
-
-    for (size_t i = 0; i < schedule->exclusions.count; i++) {
-        const struct tb_calendar *const calendar = schedule->calendars[i];
-
-        day = TB_MAX(day, day_after_years(&calendar->cron));
-        if (calendar->date_count > 0)
-            day = TB_MAX(day, calendar->dates[calendar->date_count - 1].last + 1);
-    }
-    return TB_MIN(day, TB_LAST_INSTANT / TB_DAY) * TB_DAY;
-}
-
 /* ---- Whether it ever fires ----------------------------------------------------------------- */
 
 /* The present is not known here, so it looks from 1970, or from an earlier instant that it has. */
@@ -310,7 +286,6 @@ int tb_schedule_new(const struct tb_schedule_spec *spec, tb_schedule_complaint *
         return -EINVAL;
     }
 
-    made->regular_from = find_regular_from(made);
     warn_if_silent(&builder);
     *schedule = made;
     return 0;

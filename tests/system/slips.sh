@@ -19,6 +19,8 @@ a_command_that_would_fail_draws_a_warning() {
     check_says 0 'it is a list' 'command = ["echo", "hello"]'
     check_says 0 'the time belongs in the key cron' 'command = 0 3 * * * backup'
     check_says 0 'curly quotes' $'command = echo \xe2\x80\x9chello\xe2\x80\x9d'
+    check_says 0 'a no-break space' $'command = echo\xc2\xa0hello'
+    check_says 0 'socket: there is no folder /no/such' 'command = true' '[scheduler]' 'socket = /no/such/x.sock'
     check_says 0 'tickbox.ini:3: user: there is no user "no-such-user"' 'command = true' 'user = no-such-user'
     check_says 0 'there is no directory /no/such/folder' 'command = true' 'directory = /no/such/folder'
     check_says 0 'there is no file /no/shell' 'command = true' 'shell = /no/shell -e'

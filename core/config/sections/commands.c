@@ -72,6 +72,15 @@ static bool has_curly_quotes(const char *command, tickbox_error *fault)
            FAULT(fault, "it has curly quotes, which are no quotes to the shell; write \" or '");
 }
 
+static bool has_pasted_marks(const char *command, tickbox_error *fault)
+{
+    return (strstr(command, "\u00a0") || strstr(command, " \u2013") ||
+            strstr(command, " \u2014")) &&
+           !strpbrk(command, "\"'\n") &&
+           FAULT(fault,
+                 "it has a no-break space or a long dash, as pasted text does; type them again");
+}
+
 /* The name comes before the number, as when the command is run. */
 static bool is_not_our_user(const char *user, tickbox_error *fault)
 {
@@ -126,10 +135,10 @@ static const struct {
     const char *option;
     inspection *finds;
 } inspections[] = {
-    {"command", is_wholly_quoted},  {"command", ends_in_backslash}, {"command", is_list},
-    {"command", begins_with_time},  {"command", has_curly_quotes},  {"only_if", is_wholly_quoted},
-    {"only_if", ends_in_backslash}, {"user", is_not_our_user},      {"directory", is_no_folder},
-    {"env_file", is_no_file},       {"shell", is_no_shell},
+    {"command", is_wholly_quoted}, {"command", ends_in_backslash}, {"command", is_list},
+    {"command", begins_with_time}, {"command", has_curly_quotes},  {"command", has_pasted_marks},
+    {"only_if", is_wholly_quoted}, {"only_if", ends_in_backslash}, {"user", is_not_our_user},
+    {"directory", is_no_folder},   {"env_file", is_no_file},       {"shell", is_no_shell},
 };
 
 void tb_change_check_command(struct tb_change *change, const struct tb_definition *job,

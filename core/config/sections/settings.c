@@ -4,7 +4,12 @@
 #include "job/jobs.h"
 #include "time/zone_watch.h"
 
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static void merge_setting(struct tb_change *change, const struct tb_setting *setting)
 {
@@ -82,6 +87,24 @@ bool tb_change_find_zone(struct tb_change *change, const struct tb_view *view,
     return result == 0;
 }
 
+/* Only a warning, since a service manager may make the folder when it starts the daemon. */
+static void check_socket_folder(struct tb_change *change)
+{
+    const struct tb_setting *const socket = change->model->scheduler.settings[TB_KEY_SOCKET];
+    char path[PATH_MAX];
+
+    if (!socket)
+        return;
+
+    (void)snprintf(path, sizeof path, "%s", socket->value);
+
+    const char *const folder = dirname(path);
+    if (access(folder, F_OK) < 0 && errno != EACCES)
+        tb_report_warning(&change->report, socket->place,
+                          "socket: there is no folder %s, and the daemon cannot start without it",
+                          folder);
+}
+
 void tb_change_check_settings(struct tb_change *change)
 {
     const struct tb_config *const config = change->config;
@@ -89,6 +112,8 @@ void tb_change_check_settings(struct tb_change *change)
 
     if (change->previous)
         merge_sections(change);
+    if (change->loading && change->purpose == TB_PURPOSE_CHECK)
+        check_socket_folder(change);
     tb_change_find_zone(change, &change->model->scheduler, &zone);
 
     if (change->previous && config->path && change->loading)

@@ -12,6 +12,20 @@ static bool is_single(const struct tb_setting *setting)
     return setting->key != TB_KEY_OTHER && setting->key != TB_KEY_DATA;
 }
 
+/* "${NAME:-}" says that a key may be absent. A variable that is merely empty is a deployment's
+ * slip. */
+static void check_presence(const struct tb_setting *setting, bool has_default,
+                           struct tb_report *report)
+{
+    const bool has_variable = setting->place.source->is_file && strstr(setting->typed, "${");
+
+    if (*setting->value != '\0' ||
+        (has_variable ? strstr(setting->typed, ":-}") != NULL : has_default))
+        return;
+    tb_report_error(report, setting->place, "%s: the value is missing%s", setting->name,
+                    has_variable ? ", as its variable is empty; ${NAME:-} would allow that" : "");
+}
+
 void tb_view_init(struct tb_view *view, const struct tb_section *section,
                   const struct tb_section *defaults, struct tb_report *report)
 {
@@ -28,9 +42,8 @@ void tb_view_init(struct tb_view *view, const struct tb_section *section,
     for (setting = section->settings; setting; setting = setting->next) {
         if (!is_single(setting))
             continue;
-        if (*setting->value == '\0' && !view->inherited[setting->key] &&
-            !tb_section_may_yield(section, setting->key))
-            tb_report_error(report, setting->place, "%s: the value is missing", setting->name);
+        if (!tb_section_may_yield(section, setting->key))
+            check_presence(setting, view->inherited[setting->key], report);
         view->settings[setting->key] = *setting->value ? setting : NULL;
         view->inherited[setting->key] = false;
     }
@@ -51,8 +64,8 @@ void tb_view_yield(struct tb_view *view, const struct tickbox_plugin *plugin,
             view->settings[key] = NULL;
         else if (view->settings[key])
             tb_setting_check(view->settings[key], report);
-        else if (own && !tb_section_find(view->defaults, name))
-            tb_report_error(report, own->place, "%s: the value is missing", name);
+        else if (own)
+            check_presence(own, tb_section_find(view->defaults, name) != NULL, report);
     }
 }
 

@@ -70,6 +70,17 @@ static void our_own_keys_and_includes_take_variables(void)
     tear_down();
 }
 
+static void only_an_empty_default_lets_a_variable_leave_a_key_out(void)
+{
+    set_variables();
+    set_up();
+    REQUIRE(load(JOB "group = ${UNSET:-}\n") == 0);
+    CHECK(!spec_of("a")->group);
+    CHECK_INT(load("[defaults]\ntimeout = 1h\n" JOB "timeout = ${EMPTY}\n"), -EINVAL);
+    CHECK_CONTAINS(logged(), "timeout: the value is missing, as its variable is empty");
+    tear_down();
+}
+
 static void code_has_no_variables(void)
 {
     const char *const settings[] = {"plugin=probe", "text=${WORD} $${", "data.x=${UNSET}", NULL};
@@ -228,7 +239,8 @@ static void a_new_key_yields_to_an_option_of_its_name(void)
 }
 
 TESTS(TEST(variables_are_replaced_in_all_but_a_command),
-      TEST(our_own_keys_and_includes_take_variables), TEST(code_has_no_variables),
+      TEST(our_own_keys_and_includes_take_variables),
+      TEST(only_an_empty_default_lets_a_variable_leave_a_key_out), TEST(code_has_no_variables),
       TEST(a_bad_variable_is_one_error_that_quotes_no_value),
       TEST(variables_are_bounded_in_depth_and_size),
       TEST(reading_the_store_needs_no_variables_of_jobs), TEST(a_block_is_the_lines_up_to_its_word),
