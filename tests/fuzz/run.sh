@@ -27,7 +27,8 @@ echo '#define PACKAGE_VERSION "0"' >"$work/config.h"
 # The readers of time need only the lowest layers. The others get the whole library.
 build() {
     local layers=(util time schedule) objects=() layer source object
-    [[ $1 != ini && $1 != crontab ]] || layers+=(engine job plugin plugin/isolation config)
+    [[ $1 != ini && $1 != crontab ]] ||
+        mapfile -t layers < <(find core -mindepth 1 -maxdepth 1 -type d ! -name cli -printf '%f\n')
     [[ $1 != crontab ]] || layers+=(cli/crontab)
 
     for layer in "${layers[@]}"; do

@@ -47,7 +47,7 @@ int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_pl
 
     int result = check_writers(change->model, name, error);
 
-    if (result == 0)
+    if (result >= 0)
         result = tb_plugins_find(change->scheduler, name, kind, change->model->plugin_path, plugin,
                                  error);
     if (result < 0 || found)
