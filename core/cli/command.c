@@ -1,6 +1,8 @@
 /* What every command uses: its flags, standard output and error, and a configured scheduler. */
 #include "cli/command.h"
 
+#include "cli/priority.h"
+#include "plugin/plugins.h"
 #include "render/diagnostic.h"
 #include "util/error.h"
 
@@ -29,6 +31,8 @@ static void log_to_standard_error(tickbox_log_level level, const char *message, 
         logged_errors++;
 
     tb_render_diagnostic(&line, level, message);
+    if (tb_goes_to_journal(STDERR_FILENO))
+        tb_mark_priority(&line, level);
     (void)fputs(line.failed ? "tickbox: out of memory\n" : line.bytes, stderr);
     tb_text_free(&line);
 }
@@ -79,6 +83,7 @@ enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **schedul
         return tb_complain(TB_EXIT_FAILURE, "cannot make a scheduler: %s", strerror(-result));
 
     tickbox_scheduler_set_log(*scheduler, log_to_standard_error, NULL);
+    tb_plugins_load_in_place(*scheduler);
     return TB_EXIT_OK;
 }
 
@@ -94,6 +99,9 @@ enum tb_exit tb_load_config(const struct tb_invocation *invocation, tickbox_sche
 {
     const size_t errors_before = logged_errors;
     tickbox_error error;
+
+    tb_config_set_reader(scheduler, invocation->reader);
+
     const enum tb_exit status =
         tb_load_status(tb_config_load(scheduler, invocation->config, purpose, &error));
 

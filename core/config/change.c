@@ -2,6 +2,7 @@
 #include "config/change.h"
 
 #include "config/sections/calendars.h"
+#include "config/sections/defaults.h"
 #include "config/sections/executors.h"
 #include "config/sections/follow_ups.h"
 #include "config/sections/jobs.h"
@@ -66,6 +67,7 @@ int tb_change_begin(struct tb_change *change, tickbox_scheduler *scheduler, tick
                        "a plugin's init or destroy cannot change the configuration");
     }
     config->changing = true;
+    config->fault_may_pass = false;
 
     *change =
         (struct tb_change){.scheduler = scheduler, .config = config, .purpose = config->purpose};
@@ -88,12 +90,21 @@ bool tb_change_replace_model(struct tb_change *change)
     return true;
 }
 
+void tb_change_note_plugin_failure(struct tb_change *change, int code)
+{
+    struct tb_config *const config = change->config;
+
+    config->fault_may_pass =
+        code != -EINVAL && (change->report.status == 0 || config->fault_may_pass);
+}
+
 void tb_change_report_init(struct tb_change *change, const struct tb_definition *definition,
                            int code, const tickbox_error *error)
 {
     const struct tb_section *const section = definition->section;
     const int status = code == -ENOMEM || code == -ESHUTDOWN || code == -EEXIST ? code : -EINVAL;
 
+    tb_change_note_plugin_failure(change, code);
     if (section->place.source->is_file || section->implied)
         tb_report_failure(&change->report, status, section->place, "%s \"%s\": %s",
                           tb_section_rules[section->kind].word, section->name, error->message);
@@ -106,11 +117,8 @@ static size_t list_removed(const struct tb_change *change, const char **names)
 {
     size_t count = 0;
 
-    if (!change->previous) {
-        if (names)
-            names[0] = change->removed_job;
-        return change->removed_job ? 1 : 0;
-    }
+    if (!change->previous)
+        return 0;
 
     TB_EACH_DEFINITION (old, change->previous, TB_SECTION_JOB) {
         if (tb_model_find(change->model, TB_SECTION_JOB, old->section->name))
@@ -122,6 +130,20 @@ static size_t list_removed(const struct tb_change *change, const char **names)
     return count;
 }
 
+static int remove_by_call(const struct tb_change *change, tickbox_error *error)
+{
+    int result =
+        change->removed_job ? tb_jobs_remove(change->scheduler, change->removed_job, error) : 0;
+
+    for (const struct tb_definition *each = change->drafted;
+         each && change->removed_trigger && result == 0; each = each->job.next_drafted) {
+        const char *const job = each->section->name;
+
+        result = tb_jobs_remove_trigger(change->scheduler, &job, 1, change->removed_trigger, error);
+    }
+    return result;
+}
+
 static void apply_jobs(struct tb_change *change)
 {
     const size_t removed_count = list_removed(change, NULL);
@@ -129,7 +151,7 @@ static void apply_jobs(struct tb_change *change)
 
     for (const struct tb_definition *each = change->drafted; each; each = each->job.next_drafted)
         count++;
-    if (change->purpose == TB_PURPOSE_CHECK || count + removed_count == 0)
+    if (change->purpose == TB_PURPOSE_CHECK || (count + removed_count == 0 && !change->removed_job))
         return;
 
     struct tb_job_spec **const specs = calloc(count + 1, sizeof *specs);
@@ -143,7 +165,10 @@ static void apply_jobs(struct tb_change *change)
         for (struct tb_definition *each = change->drafted; each; each = each->job.next_drafted)
             *spec++ = each->job.draft;
         list_removed(change, removed);
-        result = tb_jobs_apply(change->scheduler, specs, count, removed, removed_count, &error);
+        result =
+            change->removed_job || change->removed_trigger
+                ? remove_by_call(change, &error)
+                : tb_jobs_apply(change->scheduler, specs, count, removed, removed_count, &error);
     }
     if (result < 0)
         tb_report_failure(&change->report, result, (struct tb_place){0}, "%s", error.message);
@@ -155,6 +180,8 @@ bool tb_change_apply(struct tb_change *change)
 {
     const struct tb_report *const report = &change->report;
 
+    if (!tb_change_can_spread_defaults(change))
+        return false;
     for (size_t i = 0; i < TB_COUNT(checks) && !tb_report_is_full(report); i++)
         checks[i](change);
     for (size_t i = 0; i < TB_COUNT(preparations) && report->status == 0; i++)

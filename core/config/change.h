@@ -15,10 +15,13 @@ struct tb_config {
     /* Guards all of this, and is taken before any other lock. Recursive, to notice `changing`. */
     pthread_mutex_t lock;
     struct tb_model *model;
-    char *path; /* of the main file, absolute; or NULL */
+    char *path;               /* of the main file, absolute; or NULL */
+    tb_config_reader *reader; /* of that file, or NULL for INI */
     enum tb_purpose purpose;
     struct tb_plugin_binding store; /* the one that is open */
+    int zone_watch;                 /* see tb_config_watch_zones(); or -1 */
     bool changing;
+    bool fault_may_pass; /* see struct tb_settings */
 };
 
 struct tb_change {
@@ -34,7 +37,8 @@ struct tb_change {
     const struct tb_link *last_old[TB_SECTION_KINDS]; /* new definitions follow these */
     struct tb_definition *drafted;                    /* the jobs that have a draft */
     struct tb_definition **drafted_end;
-    const char *removed_job;
+    const char *removed_job; /* by a call, as is the next */
+    const char *removed_trigger;
     struct tb_table found_plugins;
     struct tb_link garbage; /* definitions to free once the lock is released */
 };
@@ -53,6 +57,9 @@ bool tb_change_apply(struct tb_change *change);
 
 /* Undoes a change that was not applied, releases the lock, and returns the report's status. */
 int tb_change_end(struct tb_change *change, tickbox_error *error);
+
+/* Notes, before it is reported, that a plugin failed with `code`. Only -EINVAL blames the file. */
+void tb_change_note_plugin_failure(struct tb_change *change, int code);
 
 /* Reports that the instance of a definition could not be made. */
 void tb_change_report_init(struct tb_change *change, const struct tb_definition *definition,

@@ -2,6 +2,7 @@
 #ifndef TB_CONFIG_CONFIG_H
 #define TB_CONFIG_CONFIG_H
 
+#include "config/syntax/ini.h"
 #include "job/spec.h"
 
 /* What a configuration is loaded for. Every purpose validates all of it. */
@@ -15,6 +16,13 @@ enum tb_purpose {
 int tb_config_load(tickbox_scheduler *scheduler, const char *path, enum tb_purpose purpose,
                    tickbox_error *error);
 
+/* Shows the sections of a file that is not INI. Returns whether the file could be opened. */
+typedef bool tb_config_reader(struct tb_source *source, tb_section_visitor *visit, void *argument,
+                              struct tb_report *report);
+
+/* Has later loads and reloads use `reader`; or, for NULL, read INI. */
+void tb_config_set_reader(tickbox_scheduler *scheduler, tb_config_reader *reader);
+
 /* The [scheduler] section. Its pointers live until the configuration next changes. */
 struct tb_settings {
     struct tb_zone *zone;
@@ -22,6 +30,7 @@ struct tb_settings {
     const char *socket;      /* absolute; or NULL if the file names none */
     tickbox_duration shutdown_timeout;
     bool has_store;
+    bool fault_may_pass; /* the last change failed for a cause that is not in the configuration */
 };
 
 struct tb_settings tb_config_settings(tickbox_scheduler *scheduler);
@@ -35,6 +44,12 @@ int tb_config_read_socket(const char *path, char **socket, tickbox_error *error)
 /* Shows the jobs in the order that they were defined in. */
 typedef void tb_spec_visitor(const struct tb_job_spec *spec, void *argument);
 void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, void *argument);
+
+/* Shows each use of a plugin that is a file. `job` is NULL unless a job uses it. */
+struct tb_plugin;
+typedef void tb_plugin_use_visitor(const struct tb_plugin *plugin, const char *job, void *argument);
+void tb_config_each_plugin(tickbox_scheduler *scheduler, tb_plugin_use_visitor *visit,
+                           void *argument);
 
 /* A job's value of `option`, or that option's default; NULL unless its plugin is `plugin`. */
 const char *tb_config_job_option(tickbox_scheduler *scheduler, const char *job, const char *plugin,

@@ -11,6 +11,24 @@ void tb_draft_set_text(struct tb_change *change, char **field, const char *text)
         tb_report_no_memory(&change->report);
 }
 
+void tb_draft_add_follower(struct tb_change *change, struct tb_job_spec *draft,
+                           enum tb_occasion occasion, const char *name)
+{
+    size_t count = 0;
+
+    while (draft->followers[occasion] && draft->followers[occasion][count])
+        count++;
+
+    char **const names = reallocarray(draft->followers[occasion], count + 2, sizeof *names);
+    if (!names) {
+        tb_report_no_memory(&change->report);
+        return;
+    }
+    draft->followers[occasion] = names;
+    names[count + 1] = NULL;
+    tb_draft_set_text(change, &names[count], name);
+}
+
 void tb_draft_add_trigger(struct tb_change *change, struct tb_definition *job,
                           const struct tb_trigger_spec *trigger)
 {
@@ -78,11 +96,16 @@ static void copy_spec(struct tb_change *change, struct tb_definition *job)
         .overlap = spec->overlap,
         .overlap_scope = spec->overlap_scope,
         .recover = spec->recover,
+        .max_wait = spec->max_wait,
         .enabled = spec->enabled,
+        .from_file = spec->from_file,
     };
     tb_draft_set_text(change, &draft->group, spec->group);
-    tb_draft_set_text(change, &draft->on_success, spec->on_success);
-    tb_draft_set_text(change, &draft->on_failure, spec->on_failure);
+    tb_draft_set_text(change, &draft->description, spec->description);
+    for (enum tb_occasion occasion = 0; occasion < TB_OCCASIONS; occasion++) {
+        for (char *const *name = spec->followers[occasion]; name && *name; name++)
+            tb_draft_add_follower(change, draft, occasion, *name);
+    }
     tb_draft_set_text(change, &draft->executor_name, spec->executor_name);
     for (size_t i = 0; i < spec->trigger_count; i++)
         tb_draft_add_trigger(change, job, &spec->triggers[i]);

@@ -10,6 +10,9 @@ struct tb_job_spec *tb_draft(struct tb_change *change, struct tb_definition *job
 /* Stores a copy of `text`, which may be NULL, in a string of a draft. */
 void tb_draft_set_text(struct tb_change *change, char **field, const char *text);
 
+void tb_draft_add_follower(struct tb_change *change, struct tb_job_spec *draft,
+                           enum tb_occasion occasion, const char *name);
+
 /* Adds a copy of a trigger to a job that has a draft. */
 void tb_draft_add_trigger(struct tb_change *change, struct tb_definition *job,
                           const struct tb_trigger_spec *trigger);

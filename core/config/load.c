@@ -8,14 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-void tb_change_carry_over(struct tb_change *change, bool from_files)
+void tb_change_carry_over(struct tb_change *change, enum tb_carry carry)
 {
     for (enum tb_section_kind kind = 0; kind < TB_SECTION_KINDS; kind++) {
         TB_EACH_DEFINITION (old, change->previous, kind) {
             const bool is_file = old->section->place.source->is_file;
-            const bool replaced = kind == TB_SECTION_SCHEDULER && !is_file && from_files;
+            const bool replaced =
+                kind == TB_SECTION_SCHEDULER && !is_file && carry == TB_CARRY_BUT_SCHEDULER;
 
-            if (!old->section->implied && !replaced && (from_files || !is_file))
+            if (!old->section->implied && !replaced && (carry != TB_CARRY_PROGRAM || !is_file))
                 tb_model_add(change->model, old->section, &change->report);
         }
     }
@@ -37,6 +38,10 @@ static void add_section(struct tb_section *section, void *argument)
 static bool read_sections(struct tb_change *change, struct tb_source *file)
 {
     struct intake intake = {change, 0};
+
+    if (change->config->reader)
+        return change->config->reader(file, add_section, &intake, &change->report);
+
     const bool opened = tb_files_read(file, add_section, &intake, &change->report);
 
     /* A deployment that failed halfway leaves just such a file. */
@@ -69,8 +74,13 @@ static void load(struct tb_change *change, const char *path)
         return;
     }
 
-    tb_change_carry_over(change, false);
-    if (read_sections(change, file) && tb_change_apply(change)) {
+    tb_change_carry_over(change, TB_CARRY_PROGRAM);
+    tb_plugins_begin_reload(change->scheduler);
+
+    const bool applied = read_sections(change, file) && tb_change_apply(change);
+
+    tb_plugins_end_reload(change->scheduler, applied);
+    if (applied) {
         free(change->config->path);
         change->config->path = absolute;
     } else {
@@ -135,7 +145,8 @@ static void note_socket(struct tb_section *section, void *argument)
     struct socket_search *const search = argument;
     const struct tb_setting *const setting = tb_section_find(section, "socket");
 
-    if (section->kind != TB_SECTION_SCHEDULER || !setting || !*setting->value || search->socket)
+    if (section->kind != TB_SECTION_SCHEDULER || !setting || !*setting->value ||
+        setting->is_unresolved || search->socket)
         return;
 
     search->socket = strdup(setting->value);

@@ -128,9 +128,9 @@ bool tb_wait(tickbox_scheduler *scheduler, pthread_cond_t *condition, int64_t li
     tb_assert_locked(scheduler);
     lock->is_held = false;
 
-    const int result = limit == TICKBOX_NEVER
-                           ? pthread_cond_wait(condition, &lock->mutex)
-                           : pthread_cond_clockwait(condition, &lock->mutex, CLOCK_MONOTONIC, &until);
+    const int result = limit == TICKBOX_NEVER ? pthread_cond_wait(condition, &lock->mutex)
+                                              : pthread_cond_clockwait(condition, &lock->mutex,
+                                                                       CLOCK_MONOTONIC, &until);
 
     lock->is_held = true;
     return result == 0;

@@ -221,7 +221,8 @@ void tb_listeners_yield(struct tb_listeners *listeners)
 
     const int64_t limit = tb_wait_limit(PATIENCE);
 
-    while (first_far_behind(listeners) && tb_wait(listeners->scheduler, &listeners->delivered, limit))
+    while (first_far_behind(listeners) &&
+           tb_wait(listeners->scheduler, &listeners->delivered, limit))
         continue;
     for (struct listener *listener; (listener = first_far_behind(listeners));)
         listener->stalled = true;
@@ -275,7 +276,8 @@ void tb_listeners_dismiss(tickbox_scheduler *scheduler)
 
 void tb_listeners_init(struct tb_listeners *listeners, tickbox_scheduler *scheduler)
 {
-    *listeners = (struct tb_listeners){.scheduler = scheduler, .delivered = PTHREAD_COND_INITIALIZER};
+    *listeners =
+        (struct tb_listeners){.scheduler = scheduler, .delivered = PTHREAD_COND_INITIALIZER};
     tb_list_init(&listeners->all);
     scheduler->layers.listeners = listeners;
 }

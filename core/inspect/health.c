@@ -41,7 +41,8 @@ static void report_overdue(struct tb_sentences *sentences, const struct tb_job_v
     refer_to_why(sentences, status->job);
 }
 
-static void check_job(const struct tb_survey *survey, const struct tb_job_view *view, void *argument)
+static void check_job(const struct tb_survey *survey, const struct tb_job_view *view,
+                      void *argument)
 {
     struct checkup *const checkup = argument;
     struct tb_sentences *const sentences = &checkup->sentences;
@@ -65,7 +66,8 @@ static void check_job(const struct tb_survey *survey, const struct tb_job_view *
         checkup->problems++;
     }
     if (view->is_unserved) {
-        tb_mention(sentences, "Job '%s' has one-shots that are due, but no running scheduler has the job",
+        tb_mention(sentences,
+                   "Job '%s' has one-shots that are due, but no running scheduler has the job",
                    status->job);
         refer_to_why(sentences, status->job);
         checkup->problems++;

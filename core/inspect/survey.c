@@ -1,4 +1,5 @@
-/* Taking snapshots of jobs. It reads no store and walks no keys, so it may be polled without pause. */
+/* Taking snapshots of jobs. It reads no store and walks no keys, so it may be polled without pause.
+ */
 #include "inspect/survey.h"
 
 #include "job/backend.h"
@@ -28,7 +29,8 @@ struct taking {
 
 static tickbox_instant first_due_in(const struct tb_link *waiting)
 {
-    return tb_list_is_empty(waiting) ? TICKBOX_NEVER : tb_item_due(tb_waiting_item_at(waiting->next));
+    return tb_list_is_empty(waiting) ? TICKBOX_NEVER
+                                     : tb_item_due(tb_waiting_item_at(waiting->next));
 }
 
 static struct tb_summary summarize(const struct tb_job *job, tickbox_instant now)
@@ -36,7 +38,8 @@ static struct tb_summary summarize(const struct tb_job *job, tickbox_instant now
     struct tb_summary summary = {
         .next = TB_MIN(first_due_in(&job->queued), first_due_in(&job->blocked)),
         .running = job->running,
-        .waiting = job->queued_count + job->blocked_count + (tb_heap_smallest(&job->sleeping) <= now),
+        .waiting =
+            job->queued_count + job->blocked_count + (tb_heap_smallest(&job->sleeping) <= now),
         .one_shots = job->pending_keys,
         .retrying = job->retrying,
         .node = job->running > 0 ? job->jobs->node : NULL,
@@ -85,7 +88,8 @@ static tickbox_instant waiting_since(const struct tb_trigger *trigger)
     const struct tb_item *const item = tb_item_find(job, TB_ITEM_TRIGGER, trigger->name);
     const tickbox_instant due = item ? tb_item_due(item) : job->jobs->backend->trigger_due(trigger);
 
-    if (!job->spec->enabled || job->paused_by != 0 || tb_name_is_paused(job, TB_ITEM_TRIGGER, trigger->name))
+    if (!job->spec->enabled || job->paused_by != 0 ||
+        tb_name_is_paused(job, TB_ITEM_TRIGGER, trigger->name))
         return TICKBOX_NEVER;
 
     /* A trigger that is making up for each of many firings is not stalled while its runs start. */
@@ -93,14 +97,16 @@ static tickbox_instant waiting_since(const struct tb_trigger *trigger)
     return TB_MAX(TB_MAX(due, job->resumed_at), makes_progress ? job->last_started : 0);
 }
 
-static void look_at_triggers(struct taking *taking, const struct tb_job *job, struct snapshot *snapshot)
+static void look_at_triggers(struct taking *taking, const struct tb_job *job,
+                             struct snapshot *snapshot)
 {
     const size_t count = job->triggers_by_name.count;
     struct tb_job_view *const view = &snapshot->view;
     const struct tb_trigger_spec **const triggers =
         tb_arena_allocate(&taking->memory, count * sizeof(struct tb_trigger_spec *));
 
-    snapshot->trigger_owners = tb_arena_allocate(&taking->memory, count * sizeof(struct tb_job_spec *));
+    snapshot->trigger_owners =
+        tb_arena_allocate(&taking->memory, count * sizeof(struct tb_job_spec *));
     if (!triggers || !snapshot->trigger_owners)
         return;
 
@@ -180,7 +186,8 @@ static void look_at_job(struct taking *taking, const struct tb_job *job)
         .executor_reason = tb_arena_string(
             &taking->memory, first_queued ? tb_run_why_waiting(&first_queued->base.run) : NULL),
         .paused_by = job->paused_by,
-        .is_unserved = !spec && summary.has_due_one_shots && !summary.is_served && job->paused_by == 0,
+        .is_unserved =
+            !spec && summary.has_due_one_shots && !summary.is_served && job->paused_by == 0,
     };
     look_at_triggers(taking, job, snapshot);
     *taking->end = snapshot;
@@ -250,8 +257,9 @@ bool tb_view_has_waited_too_long(const struct tb_job_view *view, tickbox_instant
 
     for (tickbox_duration counted = 0; counted < view->spec->max_wait && counted_until <= now;
          counted += step)
-        counted_until = tb_add(tb_schedule_allowed_from(view->longest_waiting->schedule, counted_until),
-                               TB_MIN(step, view->spec->max_wait - counted));
+        counted_until =
+            tb_add(tb_schedule_allowed_from(view->longest_waiting->schedule, counted_until),
+                   TB_MIN(step, view->spec->max_wait - counted));
     return counted_until <= now;
 }
 

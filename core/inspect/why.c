@@ -27,7 +27,8 @@ struct story {
 
 /* ---- What it is for ------------------------------------------------------------------------ */
 
-static void name_leader(const struct tb_survey *survey, const struct tb_job_view *other, void *argument)
+static void name_leader(const struct tb_survey *survey, const struct tb_job_view *other,
+                        void *argument)
 {
     static const char *const occasions[TB_OCCASIONS] = {
         [TB_ON_START] = "starts",
@@ -42,7 +43,8 @@ static void name_leader(const struct tb_survey *survey, const struct tb_job_view
     (void)survey;
     for (enum tb_occasion occasion = 0; other->spec && occasion < TB_OCCASIONS; occasion++) {
         if (tb_job_spec_leads(other->spec, occasion, story->job) && story->named++ < MAX_NAMED)
-            tb_mention(&story->sentences, ", or when '%s' %s", other->status.job, occasions[occasion]);
+            tb_mention(&story->sentences, ", or when '%s' %s", other->status.job,
+                       occasions[occasion]);
     }
 }
 
@@ -107,7 +109,8 @@ static void tell_stuck(struct story *story)
                               "`isolate = yes` it would have been killed");
 }
 
-static void name_rival(const struct tb_survey *survey, const struct tb_job_view *view, void *argument)
+static void name_rival(const struct tb_survey *survey, const struct tb_job_view *view,
+                       void *argument)
 {
     const tickbox_job_status *const other = &view->status;
     struct story *const story = argument;
@@ -245,8 +248,10 @@ static void tell_present(struct story *story)
     if (status->overdue)
         tell_overdue(story);
     if (!story->down && tb_view_has_waited_too_long(story->view, story->sentences.now))
-        tb_say(&story->sentences, "A run has waited for longer than `max_wait`, which is %s, so `tickbox health` fails",
-               tb_duration_format(story->spec->max_wait).text);
+        tb_say(
+            &story->sentences,
+            "A run has waited for longer than `max_wait`, which is %s, so `tickbox health` fails",
+            tb_duration_format(story->spec->max_wait).text);
 }
 
 /* ---- The whole ----------------------------------------------------------------------------- */

@@ -223,7 +223,8 @@ static void advise_on_misses(struct tb_sentences *sentences, const struct tb_job
     }
 }
 
-static void advise(struct tb_sentences *sentences, const struct tb_job_view *view, unsigned outcomes)
+static void advise(struct tb_sentences *sentences, const struct tb_job_view *view,
+                   unsigned outcomes)
 {
     const struct tb_job_spec *const spec = view->spec;
 
@@ -242,7 +243,8 @@ static void advise(struct tb_sentences *sentences, const struct tb_job_view *vie
         tb_say(sentences, "A lost run is not repeated; `recover = rerun` would change that");
 }
 
-int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view, struct tb_sentences *sentences, tickbox_error *error)
+int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
+                struct tb_sentences *sentences, tickbox_error *error)
 {
     const tickbox_job_status *const status = &view->status;
     struct past past = {.sentences = sentences};

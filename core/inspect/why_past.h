@@ -6,6 +6,7 @@
 #include "inspect/survey.h"
 
 /* Fails if the history cannot be read. */
-int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view, struct tb_sentences *sentences, tickbox_error *error);
+int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
+                struct tb_sentences *sentences, tickbox_error *error);
 
 #endif

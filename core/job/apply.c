@@ -1,4 +1,5 @@
-/* Adding, replacing and removing jobs and triggers: first all that can fail, then all that shows. */
+/* Adding, replacing and removing jobs and triggers: first all that can fail, then all that shows.
+ */
 #include "engine/executor.h"
 #include "job/backend.h"
 #include "job/pause.h"
@@ -61,7 +62,8 @@ static int prepare_more_triggers(struct tb_jobs *jobs, const struct tb_job_spec 
                                  struct preparation *preparation)
 {
     preparation->job = tb_job_lookup(jobs, spec->name);
-    return preparation->job && preparation->job->spec ? prepare_triggers(spec, preparation) : -ENOENT;
+    return preparation->job && preparation->job->spec ? prepare_triggers(spec, preparation)
+                                                      : -ENOENT;
 }
 
 static void abandon(struct preparation *preparation)

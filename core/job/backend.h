@@ -7,7 +7,8 @@
 
 #include "job/run.h"
 
-/* Changes that one caller waits for. Start with all zero; NULL in its place means that nobody does. */
+/* Changes that one caller waits for. Start with all zero; NULL in its place means that nobody does.
+ */
 struct tb_request {
     tickbox_instant now; /* for submissions: when the caller last read the clock */
     size_t unanswered;
@@ -17,8 +18,8 @@ struct tb_request {
 
 /* Why a job or a trigger goes. */
 enum tb_removal {
-    TB_REMOVAL_BY_FILE,   /* the file no longer has the trigger */
-    TB_REMOVAL_WITH_JOB,  /* the file no longer has the job */
+    TB_REMOVAL_BY_FILE,  /* the file no longer has the trigger */
+    TB_REMOVAL_WITH_JOB, /* the file no longer has the job */
     TB_REMOVAL_BY_CALL,
 };
 
@@ -29,8 +30,8 @@ struct tb_summary {
     uint64_t waiting;
     uint64_t one_shots;
     uint64_t retrying;
-    const char *node;    /* one that is running it; valid until the lock is dropped */
-    bool is_served;      /* another live node has the job */
+    const char *node; /* one that is running it; valid until the lock is dropped */
+    bool is_served;   /* another live node has the job */
     bool has_due_one_shots;
 };
 
@@ -89,7 +90,8 @@ struct tb_backend {
     /* Has another node that ends this run pass its record to tb_run_now_answer(), or no longer. */
     int (*watch_run)(struct tb_job *job, const char *id, bool watches);
 
-    /* Returns once the request's changes are durable, or says why they may not be. Drops the lock. */
+    /* Returns once the request's changes are durable, or says why they may not be. Drops the lock.
+     */
     int (*await)(struct tb_jobs *jobs, struct tb_request *request, tickbox_error *error);
 
     /* ---- Items and runs ---- */
@@ -116,8 +118,8 @@ struct tb_backend {
     /* ---- Looking ---- */
 
     /*
-     * Waits, for at most `patience` in real time and not while it is failing, until it has caught up
-     * with this scheduler's definitions and with other nodes. Drops the lock.
+     * Waits, for at most `patience` in real time and not while it is failing, until it has caught
+     * up with this scheduler's definitions and with other nodes. Drops the lock.
      */
     void (*settle)(struct tb_jobs *jobs, tickbox_duration patience);
 

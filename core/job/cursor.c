@@ -96,10 +96,12 @@ static void cancel_owed(struct tb_item *item, tickbox_instant since, const char 
     if (is_countable && !tb_apply_misfire(item, item->due, since))
         return;
     tb_record_unstarted(item, tb_item_next_id(item), item->due,
-                        is_countable ? tb_backlog(item, since) : 1, TICKBOX_OUTCOME_CANCELLED, cause);
+                        is_countable ? tb_backlog(item, since) : 1, TICKBOX_OUTCOME_CANCELLED,
+                        cause);
 }
 
-/* For a definition with the same phase: what it is behind with stays owed, if the new one has it. */
+/* For a definition with the same phase: what it is behind with stays owed, if the new one has it.
+ */
 static void revise(struct tb_item *item, tickbox_instant since)
 {
     struct tb_cursor *const cursor = item->cursor;

@@ -14,9 +14,9 @@ struct tb_job;
 enum tb_cursor_state {
     TB_CURSOR_NEW = 0,
     TB_CURSOR_ACTIVE = 1,
-    TB_CURSOR_DORMANT = 2,  /* its job is disabled; it keeps its phase and count */
-    TB_CURSOR_DROPPED = 3,  /* a file no longer has it, and may have it under another name */
-    TB_CURSOR_REMOVED = 4,  /* by a call */
+    TB_CURSOR_DORMANT = 2, /* its job is disabled; it keeps its phase and count */
+    TB_CURSOR_DROPPED = 3, /* a file no longer has it, and may have it under another name */
+    TB_CURSOR_REMOVED = 4, /* by a call */
 };
 
 /* What has held up the next firing, where that cannot be told afterwards. */
@@ -56,8 +56,9 @@ void tb_cursor_bind(struct tb_item *item, struct tb_job_spec *owner,
                     const struct tb_trigger_spec *trigger);
 
 /*
- * Makes the cursor follow `trigger`, which has been in force from `since` on. It keeps its phase and
- * count as far as the definition allows. Firings that it owed and drops get a `cancelled` record.
+ * Makes the cursor follow `trigger`, which has been in force from `since` on. It keeps its phase
+ * and count as far as the definition allows. Firings that it owed and drops get a `cancelled`
+ * record.
  */
 void tb_cursor_follow(struct tb_item *item, struct tb_job_spec *owner,
                       const struct tb_trigger_spec *trigger, tickbox_instant since);

@@ -43,9 +43,10 @@ static struct tb_origin *new_origin(enum tb_occasion occasion, const char *plann
     if (!parent)
         return NULL;
 
-    tb_error_set(&cause, "job '%s' %s%s%s", record->job,
-                 occasions[record->cause && occasion == TB_ON_OUTPUT ? TB_ON_FAILURE : occasion].verb,
-                 record->cause ? ": " : "", record->cause ? record->cause : "");
+    tb_error_set(
+        &cause, "job '%s' %s%s%s", record->job,
+        occasions[record->cause && occasion == TB_ON_OUTPUT ? TB_ON_FAILURE : occasion].verb,
+        record->cause ? ": " : "", record->cause ? record->cause : "");
 
     struct tb_origin *const origin = tb_origin_new(
         &(struct tb_origin){.cause = cause.message, .planned = planned, .parent = parent});
@@ -70,7 +71,8 @@ void tb_followers_start(const struct tb_job_spec *spec, enum tb_occasion occasio
         struct tb_job *const follower = tb_job_lookup(jobs, *name);
 
         if (follower && tb_job_is_active(follower))
-            tb_single_run_add(follower, tb_jobs_now(jobs), occasions[occasion].urgency, data, origin);
+            tb_single_run_add(follower, tb_jobs_now(jobs), occasions[occasion].urgency, data,
+                              origin);
     }
     tb_origin_unref(origin);
 }

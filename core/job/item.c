@@ -14,7 +14,8 @@ struct tb_item *tb_item_new(enum tb_item_kind kind, const char *name, bool has_c
 {
     const size_t name_size = strlen(name) + 1;
     const size_t alignment = alignof(struct tb_cursor);
-    const size_t size = (sizeof(struct tb_item) + name_size + alignment - 1) / alignment * alignment;
+    const size_t size =
+        (sizeof(struct tb_item) + name_size + alignment - 1) / alignment * alignment;
     struct tb_item *const item = malloc(size + (has_cursor ? sizeof(struct tb_cursor) : 0));
 
     if (!item)

@@ -63,15 +63,15 @@ struct tb_item {
     enum tb_urgency urgency;
 
     /* Its next firing. */
-    bool relative;       /* `due` moves along when the clock is set */
-    bool counts_as_key;  /* in its job's `pending_keys` */
+    bool relative;      /* `due` moves along when the clock is set */
+    bool counts_as_key; /* in its job's `pending_keys` */
     bool counts_as_retry;
     tickbox_instant due; /* TICKBOX_NEVER if there is none */
     uint64_t id;
     struct tb_pairs *data;
     struct tb_origin *origin; /* a reference, or NULL */
     struct tb_cursor *cursor; /* NULL unless it follows a schedule */
-    tb_elapsed noticed;       /* when a backend saw it come due, if it fetched the item after that */
+    tb_elapsed noticed; /* when a backend saw it come due, if it fetched the item after that */
 
     struct tb_link firings; /* the open ones */
     size_t running;

@@ -4,8 +4,8 @@
  *
  *     a job          has triggers, which are definitions, and items
  *     an item        is what can come due: a trigger's cursor, a keyed one-shot or a single run
- *     a firing       is one time that an item comes due; it is open from its first attempt to its last
- *     a run          is what an executor sees: one attempt at a firing
+ *     a firing       is one time that an item comes due; it is open from its first attempt to its
+ * last a run          is what an executor sees: one attempt at a firing
  *
  * This folder is policy. Where items, records and pauses are kept is up to the backend.
  */
@@ -33,12 +33,13 @@ struct tb_jobs {
     size_t running;
     uint64_t record_count;
     uint64_t next_id;
-    tickbox_instant changed_at; /* of the latest change of definitions, the same for all its parts */
+    tickbox_instant
+        changed_at; /* of the latest change of definitions, the same for all its parts */
 
     struct tb_zone *zone;
     char *node;
-    uint64_t process_id;   /* random; tells this start of the node from others */
-    bool shares_jitter;    /* with other nodes */
+    uint64_t process_id; /* random; tells this start of the node from others */
+    bool shares_jitter;  /* with other nodes */
     bool has_run_this_boot;
     bool down;             /* in a simulated outage */
     tickbox_error problem; /* see tb_jobs_set_problem(); empty if there is none */

@@ -63,7 +63,8 @@ static void free_item(struct tb_item *item)
     if (memory->most_one_shots - memory->one_shots >= BURST_ITEMS &&
         memory->one_shots < memory->most_one_shots / 4) {
         memory->most_one_shots = memory->one_shots;
-        tb_alarm_set(memory->scheduler, &memory->trim_alarm, tb_now(memory->scheduler) + TRIM_DELAY);
+        tb_alarm_set(memory->scheduler, &memory->trim_alarm,
+                     tb_now(memory->scheduler) + TRIM_DELAY);
     }
 }
 

@@ -100,7 +100,8 @@ bool tb_apply_misfire(struct tb_item *item, tickbox_instant noticed, tickbox_ins
     if (missed > 0) {
         tickbox_instant position = cursor->nominal;
 
-        cursor->fired += tb_schedule_skip(trigger->schedule, cursor->anchor, &position, now, missed);
+        cursor->fired +=
+            tb_schedule_skip(trigger->schedule, cursor->anchor, &position, now, missed);
         tb_cursor_set_next(item, position);
     }
 

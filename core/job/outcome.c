@@ -40,8 +40,9 @@ static tickbox_duration retry_delay(const struct ending *ending)
     if (ending->record.outcome == TICKBOX_OUTCOME_LOST) {
         if (spec->recover == TB_RECOVER_SKIP || firing->crashes >= MOST_CRASHES)
             return TICKBOX_FOREVER;
-        return firing->crashes < 2 ? 0
-                                   : doubled(FIRST_CRASH_DELAY, firing->crashes - 2, TICKBOX_FOREVER);
+        return firing->crashes < 2
+                   ? 0
+                   : doubled(FIRST_CRASH_DELAY, firing->crashes - 2, TICKBOX_FOREVER);
     }
     if (ending->record.outcome == TICKBOX_OUTCOME_SKIPPED && run->verdict == TB_VERDICT_POSTPONED)
         return run->retry_after;
@@ -49,7 +50,8 @@ static tickbox_duration retry_delay(const struct ending *ending)
     const bool is_final = ending->record.outcome == TICKBOX_OUTCOME_FAILED &&
                           run->verdict == TB_VERDICT_FAILED_FOR_GOOD;
 
-    if (!tb_outcome_is_failure(ending->record.outcome) || is_final || firing->failures > spec->retries)
+    if (!tb_outcome_is_failure(ending->record.outcome) || is_final ||
+        firing->failures > spec->retries)
         return TICKBOX_FOREVER;
     return TB_MAX(doubled(spec->retry_delay, firing->failures - 1, spec->retry_max_delay),
                   run->retry_after);
@@ -77,7 +79,8 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
         return;
     }
 
-    /* One that would have had a retry has been replaced or cancelled, and has not failed for good. */
+    /* One that would have had a retry has been replaced or cancelled, and has not failed for good.
+     */
     const bool failed_for_good = tb_outcome_is_failure(outcome) && delay == TICKBOX_FOREVER;
 
     if (outcome == TICKBOX_OUTCOME_OK)

@@ -121,7 +121,8 @@ static tickbox_instant rest(struct tb_item *item)
 
     const tickbox_instant due = tb_item_due(item);
 
-    count(item, item->kind == TB_ITEM_KEY && due != TICKBOX_NEVER, tb_item_next_retry(item) != NULL);
+    count(item, item->kind == TB_ITEM_KEY && due != TICKBOX_NEVER,
+          tb_item_next_retry(item) != NULL);
     return job->jobs->backend->keeps_in_memory(item) ? due : TICKBOX_NEVER;
 }
 

@@ -385,7 +385,8 @@ int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
     struct tb_job_spec *const spec = job->spec;
     const struct tb_open_firing *const retry = tb_item_next_retry(item);
     const bool has_own_scope = item->kind == TB_ITEM_KEY && spec->overlap_scope == TB_SCOPE_KEY;
-    const bool may_skip = item->cursor && !retry && !has_own_scope && spec->overlap == TB_OVERLAP_SKIP;
+    const bool may_skip =
+        item->cursor && !retry && !has_own_scope && spec->overlap == TB_OVERLAP_SKIP;
     const bool was_overlapped = may_skip && came_due_during_a_run(item);
     const tb_elapsed noticed = TB_MIN(item->noticed, now);
 

@@ -33,8 +33,8 @@ struct tb_job_run {
     struct tb_open_firing *firing; /* once it has begun */
     struct tb_open_firing *spare;  /* for its firing, so that beginning needs no memory; or NULL */
     tb_elapsed noticed;            /* when the scheduler saw its item come due */
-    uint64_t commit; /* the backend's: the one that it awaits */
-    bool is_published; /* the same: other nodes know of it */
+    uint64_t commit;               /* the backend's: the one that it awaits */
+    bool is_published;             /* the same: other nodes know of it */
 
     /* From its beginning on. */
     struct tb_link link;

@@ -1,4 +1,5 @@
-/* The data that a run sees and changes. It belongs to the run's thread, so most of this needs no lock. */
+/* The data that a run sees and changes. It belongs to the run's thread, so most of this needs no
+ * lock. */
 #include "job/run_data.h"
 
 #include <errno.h>
@@ -52,7 +53,8 @@ const char *tb_run_peek_data(const tickbox_run *run, const char *name)
     if (!item || !name)
         return NULL;
 
-    const struct tb_open_firing *const firing = self->firing ? self->firing : tb_item_next_retry(item);
+    const struct tb_open_firing *const firing =
+        self->firing ? self->firing : tb_item_next_retry(item);
     const struct tb_pairs *const layers[] = {firing ? firing->data : item->data, item->job->data,
                                              self->spec->data};
     const char *value = NULL;
@@ -68,7 +70,6 @@ const char *tickbox_run_data(tickbox_run *run, const char *name)
 
     return self && name && make_view(self) == 0 ? tb_pairs_get(self->view, name) : NULL;
 }
-
 
 const char *const *tickbox_run_all_data(tickbox_run *run)
 {

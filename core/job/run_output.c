@@ -35,7 +35,8 @@ static int announce_lines(const struct tb_job_run *run, tickbox_stream stream, c
     record.stream = stream;
     do {
         record.output = strsep(&text, "\n");
-        result = tb_listeners_announce(&tb_jobs_of(scheduler)->listeners, TICKBOX_EVENT_OUTPUT, &record);
+        result =
+            tb_listeners_announce(&tb_jobs_of(scheduler)->listeners, TICKBOX_EVENT_OUTPUT, &record);
     } while (result == 0 && text && *text);
     tb_unlock(scheduler);
     return result;
@@ -58,7 +59,8 @@ static int print_to(tickbox_run *run, tickbox_stream stream, const char *format,
 
     /* The last line ends with a line break, whether or not the text has it. */
     if (result == 0)
-        self->output_size += text.length + (text.length == 0 || text.bytes[text.length - 1] != '\n');
+        self->output_size +=
+            text.length + (text.length == 0 || text.bytes[text.length - 1] != '\n');
     if (result == 0 && tb_jobs_of(self->base.scheduler)->listeners.wanted & TICKBOX_EVENT_OUTPUT)
         result = announce_lines(self, stream, text.bytes);
     tb_text_free(&text);
@@ -84,4 +86,3 @@ int tickbox_run_print_to(tickbox_run *run, tickbox_stream stream, const char *fo
     va_end(arguments);
     return result;
 }
-

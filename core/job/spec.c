@@ -76,6 +76,7 @@ static void free_spec(struct tb_deferred_call *call)
             free(*name);
         free(spec->followers[occasion]);
     }
+    free(spec->description);
     free(spec->group);
     free(spec->name);
     free(owned);

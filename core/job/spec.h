@@ -55,10 +55,11 @@ struct tb_job_spec {
     atomic_size_t references;
     char *name; /* has no control character, '[' or ']' */
     char *group;
+    char *description;              /* free text for people, perhaps of several lines; or NULL */
     char **followers[TB_OCCASIONS]; /* for each, names and then NULL; or NULL */
-    char *executor_name;          /* for records; NULL for the hook */
-    struct tb_executor *executor; /* NULL for the hook */
-    struct tb_task *task;         /* NULL in a job that is disabled, simulated or only looked at */
+    char *executor_name;            /* for records; NULL for the hook */
+    struct tb_executor *executor;   /* NULL for the hook */
+    struct tb_task *task; /* NULL in a job that is disabled, simulated or only looked at */
     struct tb_pairs *data;
     struct tb_trigger_spec *triggers;
     size_t trigger_count;

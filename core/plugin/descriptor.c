@@ -6,6 +6,7 @@
 #include "util/error.h"
 
 #include <string.h>
+#include <tickbox/store.h>
 
 /* Where the descriptor ended in the first ABI. Whatever follows is optional. */
 #define FIRST_DESCRIPTOR_SIZE (offsetof(tickbox_plugin, functions) + sizeof(void *))
@@ -28,7 +29,8 @@ static bool store_is_complete(const void *functions)
 {
     const tickbox_store_functions *const store = functions;
 
-    return store->open && store->exchange && store->history && store->summarize && store->paused;
+    return store->open && store->look && store->exchange && store->read_records &&
+           store->read_items && !store->wake_fd == !store->has_news;
 }
 
 static bool listener_is_complete(const void *functions)
@@ -47,7 +49,8 @@ static const struct kind {
     [TICKBOX_PLUGIN_JOB] = {"job", "a", job_is_complete, "run"},
     [TICKBOX_PLUGIN_EXECUTOR] = {"executor", "an", executor_is_complete, "execute_in_a_box"},
     [TICKBOX_PLUGIN_STORE] = {"store", "a", store_is_complete,
-                              "open, exchange, history, summarize and paused"},
+                              "open, look, exchange, read_records, read_items, and both or neither "
+                              "of wake_fd and has_news"},
     [TICKBOX_PLUGIN_LISTENER] = {"listener", "a", listener_is_complete, "event"},
 };
 
@@ -81,6 +84,14 @@ static int check_option(const tickbox_plugin *descriptor, const tickbox_option *
     return 0;
 }
 
+/* The first contract had no version of its own, and went with the first ABI. */
+static uint32_t store_version(const tickbox_plugin *descriptor)
+{
+    const tickbox_store_functions *const store = descriptor->functions;
+
+    return descriptor->abi_version == 1 ? 1 : store->version;
+}
+
 int tb_descriptor_check(const tickbox_plugin *descriptor, tickbox_error *error)
 {
     if (!descriptor)
@@ -96,6 +107,14 @@ int tb_descriptor_check(const tickbox_plugin *descriptor, tickbox_error *error)
         return tb_fail(error, -EINVAL, "the plugin needs a name, without a slash");
     if (!tb_plugin_kind_name(descriptor->kind))
         return tb_fail(error, -EINVAL, "the plugin's kind, %d, is unknown", (int)descriptor->kind);
+
+    if (descriptor->kind == TICKBOX_PLUGIN_STORE && descriptor->functions &&
+        store_version(descriptor) != TICKBOX_STORE_VERSION)
+        return tb_fail(
+            error, -ENOTSUP,
+            "the store was built for version %u of the store contract, and this tickbox has "
+            "version %d; the changelog says how to port it",
+            store_version(descriptor), TICKBOX_STORE_VERSION);
 
     const struct kind *const kind = &kinds[descriptor->kind];
     if (!descriptor->functions || !kind->is_complete(descriptor->functions))

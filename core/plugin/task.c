@@ -19,8 +19,9 @@ int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *
                           struct tb_instance *instance, tickbox_error *error)
 {
     struct tb_plugin_instance *made;
-    const int result = tb_plugin_instance_new(plugin->descriptor, tb_plugins_host(scheduler), name,
-                                              settings, &made, error);
+    const int result = tb_plugin_instance_new(plugin->descriptor,
+                                              tb_plugins_host(scheduler, plugin->descriptor->kind),
+                                              name, settings, &made, error);
 
     if (result < 0)
         return blame(plugin, result, error);
@@ -58,7 +59,7 @@ static int make_proxy(tickbox_scheduler *scheduler, const struct tb_plugin *plug
     if (result < 0)
         return blame(plugin, result, error);
 
-    result = tb_pool_new(scheduler, plugin->path, job, settings, isolation, &pool, error);
+    result = tb_pool_new(scheduler, plugin, job, settings, isolation, &pool, error);
     return result < 0 ? result : wrap(tb_pool_run, pool, tb_pool_free, task, error);
 }
 

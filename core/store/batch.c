@@ -77,7 +77,8 @@ static int seal_records(struct tb_store *store)
     struct tb_event *const *const events = store->records.elements;
 
     for (batch->records.count = 0; batch->records.count < store->records.count;) {
-        const tickbox_record **const place = tb_array_add(&batch->records, sizeof(tickbox_record *));
+        const tickbox_record **const place =
+            tb_array_add(&batch->records, sizeof(tickbox_record *));
 
         if (!place)
             return -ENOMEM;
@@ -91,10 +92,16 @@ static int seal_records(struct tb_store *store)
 int tb_batch_seal(struct tb_store *store)
 {
     /* Each step may add to those after it. The last cannot be repeated once it has succeeded. */
-    static int (*const steps[])(struct tb_store *store) = {
-        tb_requests_revoke_permits, tb_claims_seal,      tb_stored_triggers_settle,
-        tb_lanes_settle,            tb_requests_seal,    tb_demand_seal,
-        tb_stored_jobs_seal,        seal_clock,          tb_facts_seal,
+    static int (*const steps[])(struct tb_store * store) = {
+        tb_requests_revoke_permits,
+        tb_claims_seal,
+        tb_stored_triggers_settle,
+        tb_lanes_settle,
+        tb_requests_seal,
+        tb_demand_seal,
+        tb_stored_jobs_seal,
+        seal_clock,
+        tb_facts_seal,
         seal_records,
     };
     struct tb_batch *const batch = &store->batch;

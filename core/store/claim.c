@@ -11,7 +11,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* After this, a claim that is still unused loses its permit, and goes to a node with a free worker. */
+/* After this, a claim that is still unused loses its permit, and goes to a node with a free worker.
+ */
 #define LAPSE_TIME (250 * TICKBOX_MILLISECOND)
 
 static void mark_dirty(struct tb_claim *claim)
@@ -147,7 +148,8 @@ void tb_claims_lapse(struct tb_alarm *alarm)
     const tb_elapsed now = tb_now(store->scheduler);
 
     while (!tb_list_is_empty(&store->unused)) {
-        struct tb_claim *const claim = TB_CONTAINER(store->unused.next, struct tb_claim, unused_link);
+        struct tb_claim *const claim =
+            TB_CONTAINER(store->unused.next, struct tb_claim, unused_link);
 
         if (now < claim->claimed_at + LAPSE_TIME) {
             tb_alarm_set(store->scheduler, alarm, claim->claimed_at + LAPSE_TIME);

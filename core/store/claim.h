@@ -45,7 +45,8 @@ struct tb_claim {
     char *unreadable_state; /* to give back as it was; or NULL */
 };
 
-/* Both need no lock. The first makes a claim on an item that belongs to no job; the second frees both. */
+/* Both need no lock. The first makes a claim on an item that belongs to no job; the second frees
+ * both. */
 struct tb_claim *tb_claim_new(struct tb_item *item);
 void tb_claim_discard(struct tb_claim *claim);
 
@@ -65,7 +66,8 @@ void tb_claims_recall_permits(struct tb_stored_job *stored);
 
 void tb_claims_lose(struct tb_store *store);
 
-/* A step of sealing: saves the claimed items that have changed, and gives back those that are idle. */
+/* A step of sealing: saves the claimed items that have changed, and gives back those that are idle.
+ */
 int tb_claims_seal(struct tb_store *store);
 
 /* The function of the store's `lapse_alarm`. */

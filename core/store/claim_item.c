@@ -81,7 +81,8 @@ static void set_aside(struct tb_claim *claim)
            item->kind == TB_ITEM_KEY ? item->name : tb_id_format(item->id).text);
 }
 
-/* Deals with what the last holder left, and with what is no longer to run. Returns whether any did. */
+/* Deals with what the last holder left, and with what is no longer to run. Returns whether any did.
+ */
 static bool tidy(struct tb_claim *claim)
 {
     struct tb_item *const item = claim->item;
@@ -127,7 +128,8 @@ int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
 {
     struct tb_arena *const strings = &stored->store->batch.strings;
     const bool is_unreadable = claim && claim->unreadable_state;
-    const char *const lane = is_unreadable ? TB_LANE_NAME_UNREADABLE : tb_lane_name_for(stored, item);
+    const char *const lane =
+        is_unreadable ? TB_LANE_NAME_UNREADABLE : tb_lane_name_for(stored, item);
     struct tb_text *const state = tb_batch_scratch(stored->store);
     tickbox_instant due = tb_item_due(item);
 

@@ -50,7 +50,8 @@ static bool is_lacked(const struct tb_stored_trigger *trigger)
     const struct tb_job_spec *const spec = trigger->stored->job->spec;
 
     return spec && trigger->state->value &&
-           ((spec->from_file && trigger->header.from_file) || strcmp(trigger->name, spec->name) == 0);
+           ((spec->from_file && trigger->header.from_file) ||
+            strcmp(trigger->name, spec->name) == 0);
 }
 
 /* What this node would have the cursor be, or NEW if it has no opinion. */
@@ -103,7 +104,8 @@ struct tb_ruling tb_definition_judge(struct tb_stored_trigger *trigger)
     if (opinion == TB_CURSOR_NEW || opinion == TB_CURSOR_DORMANT) {
         /* A job that is disabled on one node goes on firing on those that have it enabled. */
         trigger->is_newly_loaded &= fact.others == 0;
-        ruling.needs_proposal = fact.has_this_node || (!trigger->state->value && is_stored && fact.others == 0);
+        ruling.needs_proposal =
+            fact.has_this_node || (!trigger->state->value && is_stored && fact.others == 0);
         if (opinion == TB_CURSOR_DORMANT && trigger->is_newly_loaded) {
             ruling.state = opinion;
             ruling.since = own_since(trigger);

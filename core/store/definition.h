@@ -18,8 +18,8 @@ struct tb_ruling {
      */
     enum tb_cursor_state state;
     tickbox_instant since;
-    bool is_fallback;   /* it came into force because the nodes with another one have gone */
-    bool is_unanimous;  /* among the live nodes */
+    bool is_fallback;  /* it came into force because the nodes with another one have gone */
+    bool is_unanimous; /* among the live nodes */
     bool is_being_removed;
     bool needs_proposal;
 };

@@ -15,7 +15,8 @@
 enum {
     MOST_AHEAD = 4096,
 
-    /* A node with no peers has nobody to leave work to, and lets its executors choose among more. */
+    /* A node with no peers has nobody to leave work to, and lets its executors choose among more.
+     */
     LONE_AHEAD_OF_A_JOB = 2,
     LONE_AHEAD_WITHOUT_PERMIT = 64,
 };
@@ -44,7 +45,8 @@ static size_t at_most(int64_t number)
 static void count_start(struct tb_start_rate *rate, tb_elapsed now)
 {
     if (now - rate->since >= RATE_WINDOW)
-        *rate = (struct tb_start_rate){now, 0, now - rate->since < 2 * RATE_WINDOW ? rate->current : 0};
+        *rate =
+            (struct tb_start_rate){now, 0, now - rate->since < 2 * RATE_WINDOW ? rate->current : 0};
     rate->current++;
 }
 
@@ -66,7 +68,8 @@ static size_t threads_of(const struct tb_executor *executor)
 
 static bool needs_owner(const struct tb_job *job, enum tb_item_kind kind)
 {
-    return tb_job_is_exclusive(job) && (kind != TB_ITEM_KEY || job->spec->overlap_scope == TB_SCOPE_JOB);
+    return tb_job_is_exclusive(job) &&
+           (kind != TB_ITEM_KEY || job->spec->overlap_scope == TB_SCOPE_JOB);
 }
 
 /* The most runs of the job that can be in progress here. */
@@ -332,7 +335,8 @@ bool tb_demand_has_work(const struct tb_store *store)
 /* ---- Claiming ---- */
 
 /* Uses up room for `count` claims, and returns whether they get start permits. */
-static bool spend(struct room *room, const struct tb_stored_job *stored, size_t count, tb_elapsed now)
+static bool spend(struct room *room, const struct tb_stored_job *stored, size_t count,
+                  tb_elapsed now)
 {
     const bool has_permit = room->permits > 0 && stored->job->spec->recover == TB_RECOVER_RERUN &&
                             now >= stored->recalled_until;
@@ -362,7 +366,8 @@ static int claim_triggers(struct tb_stored_job *stored, size_t share, struct roo
     return 0;
 }
 
-static int claim_items(struct tb_stored_job *stored, size_t share, struct room *room, tb_elapsed now)
+static int claim_items(struct tb_stored_job *stored, size_t share, struct room *room,
+                       tb_elapsed now)
 {
     const size_t most = TB_MIN(share, room_of_job(stored, now));
     size_t group;
@@ -395,7 +400,8 @@ static int fill(struct tb_store *store, struct tb_executor_load *load, tb_elapse
             TB_CONTAINER(load->wanting.next, struct tb_stored_job, wanting_link);
         const size_t share = (room.claims - 1) / load->wanting_count + 1;
 
-        if (claim_triggers(stored, share, &room, now) < 0 || claim_items(stored, share, &room, now) < 0)
+        if (claim_triggers(stored, share, &room, now) < 0 ||
+            claim_items(stored, share, &room, now) < 0)
             return -ENOMEM;
         stop_wanting(stored);
         if (wants_triggers(stored))
@@ -409,7 +415,8 @@ int tb_demand_seal(struct tb_store *store)
     const tb_elapsed now = tb_now(store->scheduler);
 
     TB_LIST_EACH (link, &store->loads) {
-        if (is_claiming(store) && fill(store, TB_CONTAINER(link, struct tb_executor_load, link), now) < 0)
+        if (is_claiming(store) &&
+            fill(store, TB_CONTAINER(link, struct tb_executor_load, link), now) < 0)
             return -ENOMEM;
     }
     return 0;

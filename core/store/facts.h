@@ -29,7 +29,8 @@ struct tb_fact {
 /* `argument` is NULL for a name that is only the word. The second makes one that has no value. */
 struct tb_fact *tb_fact_find(const struct tb_stored_job *stored, const char *word,
                              const char *argument);
-struct tb_fact *tb_fact_obtain(struct tb_stored_job *stored, const char *word, const char *argument);
+struct tb_fact *tb_fact_obtain(struct tb_stored_job *stored, const char *word,
+                               const char *argument);
 
 /* What follows the word in its name; "" if nothing does. */
 const char *tb_fact_argument(const struct tb_fact *fact);

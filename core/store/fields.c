@@ -58,10 +58,9 @@ void tb_write_record(struct tb_text *text, const tickbox_record *record)
 {
     const char *const strings[] = {record->id,     record->key,  record->trigger, record->executor,
                                    record->thread, record->node, record->cause,   record->output};
-    const int64_t numbers[] = {record->planned,        record->started,
-                               record->ended,          (int64_t)record->count,
-                               record->outcome,        record->attempt,
-                               record->exit_status,    (int64_t)record->output_size};
+    const int64_t numbers[] = {
+        record->planned, record->started, record->ended,       (int64_t)record->count,
+        record->outcome, record->attempt, record->exit_status, (int64_t)record->output_size};
 
     for (size_t i = 0; i < TB_COUNT(strings); i++)
         tb_write_string(text, strings[i]);

@@ -24,7 +24,8 @@ static struct tb_fact *datum_of(struct tb_stored_job *stored, const char *change
     return fact;
 }
 
-int tb_job_facts_save_data(struct tb_job *job, const char *const *changes, struct tb_request *request)
+int tb_job_facts_save_data(struct tb_job *job, const char *const *changes,
+                           struct tb_request *request)
 {
     struct tb_stored_job *const stored = job->kept;
 
@@ -82,7 +83,8 @@ static int take_data(struct tb_stored_job *stored)
         job->data = changed;
     } else {
         tb_log(stored->store->scheduler, TICKBOX_LOG_ERROR,
-               "job '%s': the data in the store is larger than 1 MiB, or has an empty name", job->name);
+               "job '%s': the data in the store is larger than 1 MiB, or has an empty name",
+               job->name);
     }
     tb_array_free(&stored->data_changes);
     return 0;
@@ -145,8 +147,8 @@ int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char 
 int tb_job_facts_pause_changed(struct tb_fact *fact)
 {
     struct tb_stored_job *const stored = fact->stored;
-    const int result =
-        tb_pause_apply(stored->store->jobs, stored->job, tb_fact_argument(fact), fact->value != NULL);
+    const int result = tb_pause_apply(stored->store->jobs, stored->job, tb_fact_argument(fact),
+                                      fact->value != NULL);
 
     if (!fact->value && stored->job)
         tb_stored_job_review(stored);
@@ -186,7 +188,8 @@ int tb_job_facts_last_changed(struct tb_fact *fact)
     struct tb_event *const record = tb_read_record(&reader, job->name);
 
     tb_record_remember(job, record);
-    if (record && record->record.started != TICKBOX_NEVER && record->record.ended <= tb_jobs_now(job->jobs)) {
+    if (record && record->record.started != TICKBOX_NEVER &&
+        record->record.ended <= tb_jobs_now(job->jobs)) {
         job->last_started = TB_MAX(job->last_started, record->record.started);
         job->last_ended = TB_MAX(job->last_ended, record->record.ended);
     }
@@ -212,7 +215,8 @@ static int seal_since(struct tb_stored_job *stored)
 {
     struct tb_job *const job = stored->job;
     struct tb_fact *const fact = tb_fact_find(stored, "since", NULL);
-    const bool is_expected = tb_job_is_active(job) && job->spec->expect_success_every != TICKBOX_FOREVER;
+    const bool is_expected =
+        tb_job_is_active(job) && job->spec->expect_success_every != TICKBOX_FOREVER;
 
     if (!job->spec || !stored->store->scheduler->started || (fact && tb_fact_is_changing(fact)))
         return 0;

@@ -5,7 +5,8 @@
 #include "store/facts.h"
 
 /* The backend's functions of these names. */
-int tb_job_facts_save_data(struct tb_job *job, const char *const *changes, struct tb_request *request);
+int tb_job_facts_save_data(struct tb_job *job, const char *const *changes,
+                           struct tb_request *request);
 int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused,
                            struct tb_request *request);
 

@@ -69,7 +69,8 @@ static size_t find_word(const char *const *words, size_t count, const char *text
 {
     size_t index = 0;
 
-    while (index < count && (strncmp(words[index], text, length) != 0 || words[index][length] != '\0'))
+    while (index < count &&
+           (strncmp(words[index], text, length) != 0 || words[index][length] != '\0'))
         index++;
     return index;
 }
@@ -207,7 +208,8 @@ static bool is_for_this_node(const struct tb_lane *lane)
         return false;
     if (lane->class == TB_LANE_NODE)
         return tb_startup_is_ours(job->jobs, lane->argument);
-    return lane->condition != TB_LANE_PAUSED || !tb_name_is_paused(job, TB_ITEM_KEY, lane->argument);
+    return lane->condition != TB_LANE_PAUSED ||
+           !tb_name_is_paused(job, TB_ITEM_KEY, lane->argument);
 }
 
 void tb_lane_review(struct tb_lane *lane)
@@ -235,7 +237,8 @@ void tb_lane_review(struct tb_lane *lane)
         tb_list_append(&stored->due_lanes, &lane->wait_link);
         tb_demand_note(stored);
     } else {
-        tb_alarm_set(store->scheduler, &lane->alarm, tb_elapsed_of(store->scheduler, lane->first_due));
+        tb_alarm_set(store->scheduler, &lane->alarm,
+                     tb_elapsed_of(store->scheduler, lane->first_due));
     }
 }
 

@@ -64,7 +64,8 @@ static void check_clock(struct tb_store *store, const tickbox_exchange *exchange
                         (ahead > TB_LONGEST_STEP_BACK || ahead < -TB_LONGEST_STEP_BACK);
 
     if (is_off)
-        tb_error_set(&store->problem, "this node's clock is %s %s the database's, so it runs nothing",
+        tb_error_set(&store->problem,
+                     "this node's clock is %s %s the database's, so it runs nothing",
                      tb_duration_format_roughly(ahead > 0 ? ahead : -ahead).text,
                      ahead > 0 ? "ahead of" : "behind");
     if (is_off && !store->lease.clock_is_off)
@@ -94,7 +95,8 @@ void tb_lease_renew(struct tb_store *store, tb_elapsed began, const tickbox_exch
 
 tickbox_duration tb_lease_call_timeout(const struct tb_store *store)
 {
-    const unsigned slow = store->failures < QUICK_ATTEMPTS ? 0 : store->failures - QUICK_ATTEMPTS + 1;
+    const unsigned slow =
+        store->failures < QUICK_ATTEMPTS ? 0 : store->failures - QUICK_ATTEMPTS + 1;
 
     return TB_MIN(part(store, CALL_PERCENT), LONGEST_FIRST_CALL) << TB_MIN(slow, MOST_DOUBLINGS);
 }

@@ -22,8 +22,8 @@ struct tb_lease {
     uint64_t sequence; /* of its last exchange that succeeded */
     bool has_joined;
     bool follows_virtual_clock;
-    bool clock_is_off;   /* this node's clock is so far from the store's that it claims nothing */
-    tb_elapsed stop_at;  /* or TICKBOX_NEVER */
+    bool clock_is_off;  /* this node's clock is so far from the store's that it claims nothing */
+    tb_elapsed stop_at; /* or TICKBOX_NEVER */
     tb_elapsed kill_by;
     tb_elapsed enforced_for; /* the last `stop_at` that was logged */
     struct tb_alarm alarm;

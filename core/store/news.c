@@ -203,7 +203,8 @@ void tb_news_accept_claims(struct tb_store *store)
     news->claims.count = 0;
 
     for (size_t i = 0; i < news->superseded.count; i++) {
-        const struct superseded *const hold = (const struct superseded *)news->superseded.elements + i;
+        const struct superseded *const hold =
+            (const struct superseded *)news->superseded.elements + i;
         const struct tb_job *const job = tb_job_lookup(store->jobs, hold->job);
         struct tb_item *const item = job ? tb_item_find(job, TB_ITEM_KEY, hold->key) : NULL;
 

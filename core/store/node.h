@@ -42,8 +42,8 @@ struct tb_stored_job {
     const char *name;
 
     struct tb_table facts;
-    struct tb_link node_facts; /* those that go with a node; see peers.h */
-    size_t awaited_runs;       /* among those */
+    struct tb_link node_facts;    /* those that go with a node; see peers.h */
+    size_t awaited_runs;          /* among those */
     struct tb_array data_changes; /* from news that is being applied */
 
     struct tb_table lanes_by_name;
@@ -58,9 +58,9 @@ struct tb_stored_job {
 
     uint64_t owner; /* the node that may run it, if it is exclusive; or 0 */
     size_t claims;
-    size_t key_claims;      /* of those, for keys */
-    size_t one_shot_claims; /* of those, for all but triggers */
-    size_t changes;         /* that are on their way to the store */
+    size_t key_claims;         /* of those, for keys */
+    size_t one_shot_claims;    /* of those, for all but triggers */
+    size_t changes;            /* that are on their way to the store */
     tb_elapsed recalled_until; /* no start permits before then */
 
     struct tb_executor_load *load; /* that has its runs, and itself while it is wanting */
@@ -106,7 +106,7 @@ struct tb_store {
     struct tb_link changes;
     size_t awaited_changes;   /* here and in the batch: those that a caller waits for */
     size_t postponed_changes; /* the same: those that wait for another node */
-    struct tb_array records; /* references to events */
+    struct tb_array records;  /* references to events */
     tickbox_duration clock_step;
     bool replan;
 
@@ -129,7 +129,8 @@ struct tb_store {
     bool wanted;      /* there is reason for an exchange */
     bool wanted_soon; /* the same, but more is about to join it */
     bool is_retry_due;
-    int64_t calling_since; /* on the monotonic clock, during a call of the store; or TICKBOX_NEVER */
+    int64_t
+        calling_since; /* on the monotonic clock, during a call of the store; or TICKBOX_NEVER */
     struct tb_alarm rest_alarm;
     struct tb_link starters; /* the threads of runs that await their commit */
     pthread_cond_t progress; /* an exchange has ended */
@@ -162,7 +163,8 @@ static inline bool tb_store_is_working(const struct tb_store *store)
 
 void tb_stored_job_init(struct tb_stored_job *stored, struct tb_store *store, struct tb_job *job);
 
-/* Both make it if there is none, the second with its job; or give NULL. "" is the whole scheduler. */
+/* Both make it if there is none, the second with its job; or give NULL. "" is the whole scheduler.
+ */
 struct tb_stored_job *tb_stored_job_attach(struct tb_store *store, struct tb_job *job);
 struct tb_stored_job *tb_stored_job_obtain(struct tb_store *store, const char *name);
 

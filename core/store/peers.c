@@ -57,7 +57,8 @@ static bool is_of_a_peer(const struct tb_fact *fact)
 {
     const struct tb_store *const store = fact->stored->store;
 
-    return fact->value && node_of(fact) != store->lease.node && tb_node_is_live(store, node_of(fact));
+    return fact->value && node_of(fact) != store->lease.node &&
+           tb_node_is_live(store, node_of(fact));
 }
 
 static const struct tb_live_node *find_node(const struct tb_store *store, uint64_t id)
@@ -122,8 +123,8 @@ int tb_peers_publish_runs(struct tb_item *item)
 
         record.started = TB_MIN(record.started, tb_jobs_now(stored->store->jobs));
         tb_write_record(text, &record);
-        if (tb_fact_set_text(stored, "run", argument_for(stored->store->lease.node, run->id.text).text,
-                             text) < 0)
+        if (tb_fact_set_text(stored, "run",
+                             argument_for(stored->store->lease.node, run->id.text).text, text) < 0)
             return -ENOMEM;
         run->is_published = true;
     }
@@ -203,7 +204,8 @@ void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record)
     TB_LIST_EACH (link, &stored->node_facts) {
         struct tb_fact *const fact = node_fact_at(link);
 
-        if (!has_word(fact, "await") || !is_of_a_peer(fact) || strcmp(run_id_of(fact), record->id) != 0)
+        if (!has_word(fact, "await") || !is_of_a_peer(fact) ||
+            strcmp(run_id_of(fact), record->id) != 0)
             continue;
 
         struct tb_text text = {0};

@@ -103,8 +103,9 @@ int tb_store_read_records(struct tb_jobs *jobs, const struct tb_record_filter *f
 
     empty_page(&page, visit, argument);
     while (result == 0 && bookmarks.count > 0) {
-        result = read_page(store, filter, ((struct bookmark *)bookmarks.elements)[--bookmarks.count],
-                           &page, error);
+        result =
+            read_page(store, filter, ((struct bookmark *)bookmarks.elements)[--bookmarks.count],
+                      &page, error);
         empty_page(&page, visit, argument);
     }
     tb_array_free(&bookmarks);

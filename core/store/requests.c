@@ -139,7 +139,8 @@ static int seal_change(struct tb_store *store, const struct change *change, size
 int tb_requests_seal(struct tb_store *store)
 {
     TB_LIST_EACH (link, &store->changes) {
-        if (change_at(link)->item && seal_change(store, change_at(link), store->batch.requests.count) < 0)
+        if (change_at(link)->item &&
+            seal_change(store, change_at(link), store->batch.requests.count) < 0)
             return -ENOMEM;
         tb_list_remove(link);
         tb_list_append(&store->batch.changes, link);

@@ -26,10 +26,18 @@ static void write_numbers(struct tb_text *text, const int64_t *numbers, size_t c
 static void write_cursor(struct tb_text *text, const struct tb_cursor *cursor)
 {
     const int64_t numbers[] = {
-        cursor->state,          cursor->delay,          (int64_t)cursor->definition,
-        (int64_t)cursor->phase_hash, cursor->nominal,   cursor->previous,
-        cursor->anchor,         cursor->not_before,     cursor->changed_at,
-        (int64_t)cursor->fired, cursor->catching_up,    cursor->failing,
+        cursor->state,
+        cursor->delay,
+        (int64_t)cursor->definition,
+        (int64_t)cursor->phase_hash,
+        cursor->nominal,
+        cursor->previous,
+        cursor->anchor,
+        cursor->not_before,
+        cursor->changed_at,
+        (int64_t)cursor->fired,
+        cursor->catching_up,
+        cursor->failing,
     };
 
     write_numbers(text, numbers, TB_COUNT(numbers));
@@ -71,7 +79,8 @@ void tb_state_write(struct tb_text *text, const struct tb_item *item)
     if (!item->cursor && !item->origin && firings == 0 && item->urgency == TB_URGENCY_NORMAL)
         return;
 
-    const int64_t numbers[] = {FORMAT, item->due, item->relative, item->urgency, item->cursor != NULL};
+    const int64_t numbers[] = {FORMAT, item->due, item->relative, item->urgency,
+                               item->cursor != NULL};
 
     write_numbers(text, numbers, TB_COUNT(numbers));
     if (item->cursor)

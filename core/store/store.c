@@ -110,7 +110,9 @@ static int prepare_job(struct tb_job *job, const struct tb_job_spec *spec)
 {
     struct tb_store *const store = tb_store_of(job->jobs);
 
-    return tb_demand_prepare(store, spec->executor) == 0 && tb_stored_job_attach(store, job) ? 0 : -ENOMEM;
+    return tb_demand_prepare(store, spec->executor) == 0 && tb_stored_job_attach(store, job)
+               ? 0
+               : -ENOMEM;
 }
 
 static void review_job(struct tb_stored_job *stored)
@@ -173,7 +175,8 @@ static int save_record(struct tb_job *job, struct tb_event *record)
 
     *place = tb_event_ref(record);
     stored->has_new_record = !stored->is_being_emptied;
-    stored->has_new_success |= record->record.outcome == TICKBOX_OUTCOME_OK && stored->has_new_record;
+    stored->has_new_success |=
+        record->record.outcome == TICKBOX_OUTCOME_OK && stored->has_new_record;
     if (record->is_final)
         tb_peers_answer(stored, &record->record);
     tb_stored_job_touch(stored);
@@ -261,9 +264,12 @@ static struct tb_store *new_store(struct tb_jobs *jobs, const struct tb_instance
     };
 
     struct tb_link *const lists[] = {
-        &store->stored_jobs,     &store->dirty_facts,  &store->dirty_claims, &store->unsettled_triggers,
-        &store->unsettled_lanes, &store->touched_jobs, &store->changes,      &store->permits,
-        &store->unused,          &store->loads,        &store->starters,
+        &store->stored_jobs,     &store->dirty_facts,
+        &store->dirty_claims,    &store->unsettled_triggers,
+        &store->unsettled_lanes, &store->touched_jobs,
+        &store->changes,         &store->permits,
+        &store->unused,          &store->loads,
+        &store->starters,
     };
 
     for (size_t i = 0; i < TB_COUNT(lists); i++)

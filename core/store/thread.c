@@ -14,7 +14,7 @@
 #include <sys/eventfd.h>
 
 enum {
-    FAILURES_AT_SHUTDOWN = 4, /* after which what is unsaved is left to recovery */
+    FAILURES_AT_SHUTDOWN = 4,  /* after which what is unsaved is left to recovery */
     FAILURES_OF_A_REQUEST = 2, /* so that one dropped connection fails no caller */
     FEW_PERMITS = 8,
     SETTLING_ROUNDS = 3,
@@ -98,7 +98,8 @@ void tb_store_await_commit(struct tb_job_run *run)
 
 static bool is_settled(const struct tb_store *store)
 {
-    return (store->lease.has_joined || !store->scheduler->started) && !store->batch.settles && tb_list_is_empty(&store->unsettled_triggers) &&
+    return (store->lease.has_joined || !store->scheduler->started) && !store->batch.settles &&
+           tb_list_is_empty(&store->unsettled_triggers) &&
            tb_list_is_empty(&store->unsettled_lanes);
 }
 
@@ -111,7 +112,8 @@ void tb_store_settle(struct tb_jobs *jobs, tickbox_duration patience)
                               ? TICKBOX_NEVER
                               : tb_add(TB_MIN(real_now(), store->calling_since), patience);
 
-    /* The first round fetches what other nodes have done, and the others save what follows from it. */
+    /* The first round fetches what other nodes have done, and the others save what follows from it.
+     */
     for (int round = 0; round < SETTLING_ROUNDS; round++) {
         const bool is_behind = tb_batch_has_work(store) || (round == 0 && store->traits.shared);
         const uint64_t needed = is_behind ? tb_store_next_exchange(store) : 0;
@@ -257,7 +259,8 @@ static bool has_news(struct tb_store *store, int *fd)
     return any;
 }
 
-/* Sleeps until it is woken, `fd` is readable or the monotonic clock is at `limit`. Drops the lock. */
+/* Sleeps until it is woken, `fd` is readable or the monotonic clock is at `limit`. Drops the lock.
+ */
 static void sleep_once(struct tb_store *store, int fd, int64_t limit)
 {
     struct pollfd fds[] = {{store->wake_fd, POLLIN, 0}, {fd, POLLIN, 0}};
@@ -299,7 +302,8 @@ static void end_rest(struct tb_alarm *alarm)
 /* While the store is failing, only a caller who waits is reason to try before the delay is over. */
 static bool should_exchange(const struct tb_store *store)
 {
-    return store->failures == 0 ? store->wanted : store->is_retry_due || tb_requests_are_awaited(store);
+    return store->failures == 0 ? store->wanted
+                                : store->is_retry_due || tb_requests_are_awaited(store);
 }
 
 /* Returns when the next exchange is due, at the latest after `delay`. Drops the lock. */

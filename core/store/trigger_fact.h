@@ -1,4 +1,5 @@
-/* The value of the fact "trigger NAME": a header that every node reads, and then the item's state. */
+/* The value of the fact "trigger NAME": a header that every node reads, and then the item's state.
+ */
 #ifndef TB_STORE_TRIGGER_FACT_H
 #define TB_STORE_TRIGGER_FACT_H
 
@@ -10,9 +11,9 @@ enum tb_trigger_hold {
     TB_TRIGGER_FREE = 0,
     TB_TRIGGER_PERMITTED = 1, /* its holder has a start permit */
     TB_TRIGGER_HELD = 2,
-    TB_TRIGGER_TENDED = 3,    /* held only to bring it up to date */
-    TB_TRIGGER_ADOPTED = 4,   /* the same, from a node that has gone */
-    TB_TRIGGER_PRESUMED = 5,  /* the same, and that node had a start permit */
+    TB_TRIGGER_TENDED = 3,   /* held only to bring it up to date */
+    TB_TRIGGER_ADOPTED = 4,  /* the same, from a node that has gone */
+    TB_TRIGGER_PRESUMED = 5, /* the same, and that node had a start permit */
 };
 
 struct tb_trigger_header {

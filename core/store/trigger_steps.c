@@ -44,7 +44,8 @@ static bool is_up_to_date(const struct tb_stored_trigger *trigger)
            trigger->clock_step == 0;
 }
 
-static enum step choose_step(const struct tb_stored_trigger *trigger, const struct tb_ruling *ruling)
+static enum step choose_step(const struct tb_stored_trigger *trigger,
+                             const struct tb_ruling *ruling)
 {
     const struct tb_store *const store = trigger->stored->store;
     const struct tb_trigger_header *const header = &trigger->header;
@@ -59,8 +60,9 @@ static enum step choose_step(const struct tb_stored_trigger *trigger, const stru
     if (trigger->claim)
         return STEP_NONE;
     if (header->holder != 0)
-        return tb_node_is_live(store, header->holder) || store->scheduler->shutting_down ? STEP_NONE
-                                                                                         : STEP_TEND;
+        return tb_node_is_live(store, header->holder) || store->scheduler->shutting_down
+                   ? STEP_NONE
+                   : STEP_TEND;
 
     if (ruling->state == TB_CURSOR_ACTIVE) {
         if (is_stored && is_up_to_date(trigger))
@@ -78,8 +80,10 @@ static enum step choose_step(const struct tb_stored_trigger *trigger, const stru
     }
 
     /* A state from version 1 may have a run in it that nobody has recorded as lost. */
-    const bool is_to_sleep = ruling->state == TB_CURSOR_DORMANT && header->cursor.state == TB_CURSOR_ACTIVE;
-    return is_stored && (is_to_sleep || header->cursor.state == TB_CURSOR_NEW) ? STEP_TEND : STEP_NONE;
+    const bool is_to_sleep =
+        ruling->state == TB_CURSOR_DORMANT && header->cursor.state == TB_CURSOR_ACTIVE;
+    return is_stored && (is_to_sleep || header->cursor.state == TB_CURSOR_NEW) ? STEP_TEND
+                                                                               : STEP_NONE;
 }
 
 /* Makes a claimed item what the ruling says. Returns whether that changed its cursor. */
@@ -98,9 +102,9 @@ static bool bring_up_to_date(struct tb_stored_trigger *trigger, const struct tb_
         if (is_removed(cursor->state) && ruling->is_fallback)
             cursor->state = TB_CURSOR_DORMANT;
         tb_cursor_follow(item, trigger->own->owner, trigger->own->spec, since);
-    } else if (is_removed(ruling->state) ? !is_removed(cursor->state) || tb_item_next_retry(item)
-                                         : ruling->state == TB_CURSOR_DORMANT &&
-                                               cursor->state == TB_CURSOR_ACTIVE) {
+    } else if (is_removed(ruling->state)
+                   ? !is_removed(cursor->state) || tb_item_next_retry(item)
+                   : ruling->state == TB_CURSOR_DORMANT && cursor->state == TB_CURSOR_ACTIVE) {
         tb_cursor_retire(item, ruling->state, since);
         return true;
     }
@@ -115,7 +119,8 @@ static int read_item(const struct tb_stored_trigger *trigger, struct tb_item **i
     *item = tb_item_new(TB_ITEM_TRIGGER, trigger->name, true);
 
     const int result =
-        *item ? tb_state_read(trigger->state->value + trigger->header.length, *item, presumed) : -ENOMEM;
+        *item ? tb_state_read(trigger->state->value + trigger->header.length, *item, presumed)
+              : -ENOMEM;
     if (result == 0)
         return 0;
 
@@ -322,8 +327,8 @@ void tb_stored_triggers_unseal(struct tb_store *store)
 /* ---- Writing ---- */
 
 /* `item` is NULL to keep the state that is there. */
-static const char *value_of(struct tb_stored_trigger *trigger, const struct tb_trigger_header *header,
-                            const struct tb_item *item)
+static const char *value_of(struct tb_stored_trigger *trigger,
+                            const struct tb_trigger_header *header, const struct tb_item *item)
 {
     struct tb_text *const text = tb_batch_scratch(trigger->stored->store);
 
@@ -379,7 +384,8 @@ static int create(struct tb_stored_trigger *trigger)
         return -ENOMEM;
 
     tb_item_attach(item, trigger->stored->job);
-    tb_cursor_follow(item, trigger->own->owner, trigger->own->spec, tb_definition_judge(trigger).since);
+    tb_cursor_follow(item, trigger->own->owner, trigger->own->spec,
+                     tb_definition_judge(trigger).since);
 
     struct tb_trigger_header header = tb_trigger_header_of(item);
 
@@ -410,22 +416,26 @@ static int delete_facts(struct tb_stored_trigger *trigger)
 
 int tb_stored_triggers_settle(struct tb_store *store)
 {
-    static int (*const actions[])(struct tb_stored_trigger *trigger) = {
+    static int (*const actions[])(struct tb_stored_trigger * trigger) = {
         [STEP_PROPOSE] = tb_definition_propose,
         [STEP_CREATE] = create,
         [STEP_TEND] = tend,
         [STEP_DELETE] = delete_facts,
     };
 
-    for (size_t i = 0; i < MOST_STEPS_IN_A_BATCH && !tb_list_is_empty(&store->unsettled_triggers); i++) {
-        struct tb_stored_trigger *const trigger = tb_waiting_trigger_at(store->unsettled_triggers.next);
+    for (size_t i = 0; i < MOST_STEPS_IN_A_BATCH && !tb_list_is_empty(&store->unsettled_triggers);
+         i++) {
+        struct tb_stored_trigger *const trigger =
+            tb_waiting_trigger_at(store->unsettled_triggers.next);
         const enum step step = review(trigger);
 
         if (step == STEP_NONE && !is_unused(trigger))
             continue;
 
         /* After a failure it is looked at again when the batch is over, as after a refusal. */
-        const int result = step == STEP_TAKE_ON ? -ENOMEM : actions[step] ? actions[step](trigger) : 0;
+        const int result = step == STEP_TAKE_ON ? -ENOMEM
+                           : actions[step]      ? actions[step](trigger)
+                                                : 0;
 
         tb_stored_trigger_list_as_sent(trigger);
         store->batch.settles = true;

@@ -1,4 +1,5 @@
-/* Keeping the copy of each stored trigger in step with its facts and with this node's definitions. */
+/* Keeping the copy of each stored trigger in step with its facts and with this node's definitions.
+ */
 #include "store/triggers.h"
 
 #include "job/pause.h"
@@ -209,7 +210,8 @@ void tb_stored_triggers_note_load(struct tb_stored_job *stored)
 static bool is_pending(const struct tb_stored_trigger *trigger)
 {
     return !trigger->claim && trigger->state->value &&
-           (trigger->own || !trigger->stored->job->spec || tb_definition_is_served_elsewhere(trigger));
+           (trigger->own || !trigger->stored->job->spec ||
+            tb_definition_is_served_elsewhere(trigger));
 }
 
 tickbox_instant tb_stored_trigger_due(const struct tb_trigger *own)

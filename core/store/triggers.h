@@ -21,7 +21,7 @@ struct tb_stored_trigger {
     bool is_retiring; /* counted in its job's `retiring` */
 
     /* What this node says of it. */
-    struct tb_trigger *own;  /* or NULL */
+    struct tb_trigger *own; /* or NULL */
     uint64_t own_definition;
     enum tb_cursor_state removal; /* how this node removed it; NEW if it has not */
     tickbox_instant since;
@@ -56,7 +56,8 @@ void tb_stored_trigger_define(struct tb_trigger *own);
 void tb_stored_trigger_remove(struct tb_trigger *own, enum tb_removal removal);
 tickbox_instant tb_stored_trigger_due(const struct tb_trigger *own);
 
-/* The job has been loaded, or removed by a call: that speaks for the triggers that it lacks, too. */
+/* The job has been loaded, or removed by a call: that speaks for the triggers that it lacks, too.
+ */
 void tb_stored_triggers_note_load(struct tb_stored_job *stored);
 
 /* For the table in facts.c. */

@@ -19,7 +19,8 @@ void *tb_arena_allocate(struct tb_arena *arena, size_t size)
     const size_t rounded = (size / alignof(max_align_t) + 1) * alignof(max_align_t);
 
     if (rounded > arena->room) {
-        const size_t room = TB_MAX(rounded, (size_t)(arena->blocks ? BLOCK_SIZE : FIRST_BLOCK_SIZE));
+        const size_t room =
+            TB_MAX(rounded, (size_t)(arena->blocks ? BLOCK_SIZE : FIRST_BLOCK_SIZE));
         struct tb_arena_block *const block = malloc(sizeof *block + room);
 
         if (!block) {

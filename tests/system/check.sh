@@ -41,7 +41,7 @@ check_describes_each_schedule_and_starts_no_plugin() {
     expect_matches out '^page    single-thread  .* on demand$'
     expect_matches out '^off .* disabled '
     expect_contains out 'tickbox.ini is valid: 3 jobs'
-    expect_equal "$(<err)" ''
+    expect_contains err 'warning: tickbox.ini:6: user: there is no user'
 }
 
 check_prints_one_object_for_each_job() {
@@ -98,10 +98,13 @@ next_refuses_wrong_usage() {
 }
 
 the_default_configuration_prints_something() {
+    tickbox plugins sqlite >/dev/null 2>&1 || skip "built without sqlite"
     cp "$TEST_SOURCE_DIR/conf/tickbox.ini" .
     start_daemon daemon -c tickbox.ini
     wait_for_text daemon.out 'Hello from tickbox'
     stop_daemon daemon
+    expect_status 0 tickbox history hello -c tickbox.ini
+    expect_contains out ok
 }
 
 a_change_of_store_needs_a_restart() {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 struct listing {
+    tickbox_scheduler *scheduler;
     struct tb_style style;
     tickbox_instant now;
     struct tb_columns columns;
@@ -18,9 +19,10 @@ struct listing {
 };
 
 /* When the trigger would first fire, were the scheduler started now. */
-static tickbox_instant first_firing(const struct tb_job_spec *job,
-                                    const struct tb_trigger_spec *trigger, tickbox_instant now)
+static tickbox_instant first_firing(const struct listing *listing, const struct tb_job_spec *job,
+                                    const struct tb_trigger_spec *trigger)
 {
+    const tickbox_instant now = listing->now;
     tickbox_instant anchor = now;
     const tickbox_instant nominal = tb_schedule_is_at_startup(trigger->schedule)
                                         ? now
@@ -28,7 +30,9 @@ static tickbox_instant first_firing(const struct tb_job_spec *job,
 
     if (!job->enabled || nominal == TICKBOX_NEVER)
         return TICKBOX_NEVER;
-    return tb_trigger_planned(job->name, trigger, anchor, nominal);
+    return tb_trigger_planned(trigger,
+                              tb_jobs_jitter_seed(listing->scheduler, job->name, trigger->name),
+                              anchor, nominal);
 }
 
 /* The words last until the next call. */
@@ -48,12 +52,13 @@ static void add_object(struct listing *listing, const struct tb_job_spec *job)
     tb_json_begin(text);
     tb_json_string(text, "job", job->name);
     tb_json_string(text, "group", job->group);
+    tb_json_string(text, "description", job->description);
     tb_json_string(text, "executor", job->executor_name);
     tb_json_boolean(text, "enabled", job->enabled);
     tb_json_open(text, "triggers", '[');
     for (size_t i = 0; i < job->trigger_count; i++) {
         const struct tb_trigger_spec *const trigger = &job->triggers[i];
-        const tickbox_instant next = first_firing(job, trigger, listing->now);
+        const tickbox_instant next = first_firing(listing, job, trigger);
 
         tb_json_open(text, NULL, '{');
         tb_json_string(text, "trigger", trigger->name);
@@ -71,7 +76,7 @@ static void add_next(struct listing *listing, const struct tb_job_spec *job,
                      const struct tb_trigger_spec *trigger)
 {
     struct tb_columns *const columns = &listing->columns;
-    const tickbox_instant next = trigger ? first_firing(job, trigger, listing->now) : TICKBOX_NEVER;
+    const tickbox_instant next = trigger ? first_firing(listing, job, trigger) : TICKBOX_NEVER;
 
     if (!job->enabled)
         tb_columns_paint(columns, TB_YELLOW, "disabled");
@@ -126,6 +131,7 @@ static void add_job(const struct tb_job_spec *job, void *argument)
 static enum tb_exit list_jobs(const struct tb_invocation *invocation, tickbox_scheduler *scheduler)
 {
     struct listing listing = {
+        .scheduler = scheduler,
         .style = tb_output_style(invocation, tb_config_settings(scheduler).zone),
         .now = tickbox_scheduler_now(scheduler),
     };

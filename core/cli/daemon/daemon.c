@@ -11,11 +11,14 @@
 #include "cli/daemon/server.h"
 #include "cli/daemon/signals.h"
 #include "cli/deadline.h"
+#include "config/zones.h"
 #include "time/duration.h"
+#include "time/zone_watch.h"
 #include "util/error.h"
 
 #include <inttypes.h>
 #include <poll.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,6 +37,8 @@ struct daemon {
     struct tb_notifier notifier;
     struct tb_bystanders bystanders;
     int signal_fd;
+    int zone_watch;          /* negative if there is none */
+    unsigned loads_followed; /* by the endpoint */
     bool stopping;
     bool hurried; /* by a second signal */
     bool stuck;   /* a thread has not ended, so nothing may be freed */
@@ -68,29 +73,51 @@ static int64_t count_running(const struct daemon *daemon)
     return tickbox_scheduler_count(daemon->service.scheduler, TICKBOX_COUNTER_RUNNING);
 }
 
+static void follow_reload(struct daemon *daemon)
+{
+    const unsigned loads = daemon->service.loads;
+
+    if (loads != daemon->loads_followed)
+        tb_endpoint_follow(&daemon->endpoint, daemon->service.invocation->config);
+    daemon->loads_followed = loads;
+}
+
 /* Waits for one round of events and deals with them. Returns whether a signal asks to stop. */
 static bool attend(struct daemon *daemon, tickbox_duration timeout)
 {
-    enum { SIGNALS, CLIENTS, ENDED };
-    struct pollfd watched[] = {
+    enum { SIGNALS, CLIENTS, ENDED, ZONES, BEACONS };
+    struct pollfd watched[BEACONS + TB_BEACONS] = {
         [SIGNALS] = {.fd = daemon->signal_fd, .events = POLLIN},
         [CLIENTS] = {.fd = daemon->endpoint.socket, .events = POLLIN},
         [ENDED] = {.fd = daemon->server.ended_fd, .events = POLLIN},
+        [ZONES] = {.fd = daemon->stopping ? -1 : daemon->zone_watch, .events = POLLIN},
     };
     const struct timespec limit = tb_as_timespec(timeout);
 
+    for (size_t i = 0; i < TB_BEACONS; i++)
+        watched[BEACONS + i] =
+            (struct pollfd){.fd = daemon->endpoint.beacons[i].fd, .events = POLLIN};
     if (ppoll(watched, TB_COUNT(watched), timeout == TICKBOX_FOREVER ? NULL : &limit, NULL) <= 0)
         return false;
 
     if (watched[ENDED].revents)
         tb_server_collect(&daemon->server);
+    for (size_t i = BEACONS; i < TB_COUNT(watched); i++) {
+        if (watched[i].revents)
+            tb_beacon_answer(watched[i].fd, daemon->endpoint.path);
+    }
+    follow_reload(daemon);
     if (watched[CLIENTS].revents)
         tb_server_accept(&daemon->server, daemon->endpoint.socket);
+    if (watched[ZONES].revents) {
+        tb_zone_watch_clear(daemon->zone_watch);
+        tb_server_work(&daemon->server, TB_WORK_REFRESH_ZONES);
+    }
 
     const enum tb_signal signal = watched[SIGNALS].revents ? tb_signals_next() : TB_SIGNAL_NONE;
 
     if (signal == TB_SIGNAL_RELOAD && !daemon->stopping)
-        tb_server_reload(&daemon->server);
+        tb_server_work(&daemon->server, TB_WORK_RELOAD);
     return signal == TB_SIGNAL_STOP;
 }
 
@@ -137,10 +164,14 @@ static bool force(struct daemon *daemon)
         return true;
 
     const int64_t running = count_running(daemon);
+    const char *const keeper = tb_engine_executor_with_runs(daemon->service.scheduler);
 
     if (running > 0)
         tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
                        "exiting with %" PRId64 " run%s stuck", running, running == 1 ? "" : "s");
+    else if (keeper)
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
+                       "exiting before executor '%s' has given out the runs that it keeps", keeper);
     else
         tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
                        "exiting before the store or a listener has taken the last records");
@@ -200,8 +231,22 @@ static enum tb_exit start_and_serve(struct daemon *daemon, tickbox_duration life
     return daemon->stuck ? TB_EXIT_FAILURE : TB_EXIT_OK;
 }
 
+/* The descriptor lasts as long as the process. */
+static void watch_zones(struct daemon *daemon)
+{
+    daemon->zone_watch = tb_zone_watch_new();
+    if (daemon->zone_watch >= 0)
+        tb_config_watch_zones(daemon->service.scheduler, daemon->zone_watch);
+    else
+        tb_journal_say(daemon->service.journal, TICKBOX_LOG_WARNING,
+                       "an update of tzdata will need a reload, since inotify fails: %s",
+                       strerror(-daemon->zone_watch));
+}
+
 static enum tb_exit load_and_serve(struct daemon *daemon, tickbox_duration lifetime)
 {
+    watch_zones(daemon);
+
     enum tb_exit status = tb_service_load(&daemon->service);
 
     if (status != TB_EXIT_OK)
@@ -232,10 +277,27 @@ static enum tb_exit claim(struct daemon *daemon)
     /* If the file cannot be read, loading it will say why. */
     (void)tb_config_read_socket(config, &socket, NULL);
 
-    const int result = tb_endpoint_open(&daemon->endpoint, config, socket, &error);
+    /* No user may keep the system's own service from starting. */
+    const bool precedence = geteuid() == 0 && daemon->notifier.size > 0;
+    const int result = tb_endpoint_open(&daemon->endpoint, config, socket, precedence, &error);
 
     free(socket);
     return result < 0 ? tb_complain(TB_EXIT_FAILURE, "%s", error.message) : TB_EXIT_OK;
+}
+
+/* A service manager sets these only for a unit with `User=`, and programs expect them. */
+static int complete_environment(void)
+{
+    if (getenv("HOME") && getenv("USER") && getenv("LOGNAME"))
+        return 0;
+
+    const struct passwd *const account = getpwuid(geteuid());
+
+    if (account &&
+        (setenv("HOME", account->pw_dir, 0) < 0 || setenv("USER", account->pw_name, 0) < 0 ||
+         setenv("LOGNAME", account->pw_name, 0) < 0))
+        return tb_errno();
+    return 0;
 }
 
 static int prepare(struct daemon *daemon)
@@ -243,6 +305,8 @@ static int prepare(struct daemon *daemon)
     struct tb_service *const service = &daemon->service;
     int result = tb_split_off_init();
 
+    if (result == 0)
+        result = complete_environment();
     if (result < 0)
         return result;
 
@@ -304,13 +368,16 @@ static enum tb_exit leave(struct daemon *daemon, enum tb_exit status)
         _exit((int)status);
 
     tb_journal_free(journal);
+    tb_versions_free(&daemon->service.versions);
     return status;
 }
 
 enum tb_exit tb_daemon_run(const struct tb_invocation *invocation, tickbox_duration lifetime)
 {
     struct daemon daemon = {
-        .service = {.invocation = invocation, .load_lock = PTHREAD_MUTEX_INITIALIZER},
+        .service = {.invocation = invocation,
+                    .load_lock = PTHREAD_MUTEX_INITIALIZER,
+                    .versions.lock = PTHREAD_MUTEX_INITIALIZER},
     };
     const int result = prepare(&daemon);
 

@@ -18,7 +18,6 @@
 enum {
     STALL_SECONDS = 10, /* for a client to ask, and to take each part of the reply */
     MAX_WORDS = 4096,
-    RETRY_MILLISECONDS = 50,
 };
 
 enum stage {
@@ -32,7 +31,8 @@ enum stage {
 struct tb_client {
     const struct tb_server *server;
     pthread_t thread;
-    int socket; /* -1 for a reload that a signal asked for */
+    int socket; /* -1 for work in the background */
+    unsigned work;
     _Atomic enum stage stage;
 };
 
@@ -43,7 +43,7 @@ static bool leave_silence(struct tb_client *call, enum stage next)
     return atomic_compare_exchange_strong(&call->stage, &expected, next);
 }
 
-/* ---- On an call's thread ----------------------------------------------------------------- */
+/* ---- On a call's thread -------------------------------------------------------------------- */
 
 /* `words` has room for MAX_WORDS and a NULL. */
 static int split_words(const struct tb_text *line, char **words, tickbox_error *error)
@@ -138,8 +138,10 @@ static void *run_call(void *argument)
     (void)pthread_setname_np(pthread_self(), "control");
     if (call->socket >= 0)
         serve_client(call);
-    else
+    if (call->work & TB_WORK_RELOAD)
         (void)tb_service_reload(call->server->service, NULL);
+    if (call->work & TB_WORK_REFRESH_ZONES)
+        tb_service_refresh_zones(call->server->service);
 
     call->stage = ENDED;
     (void)eventfd_write(call->server->ended_fd, 1);
@@ -163,8 +165,10 @@ static int start_call(struct tb_server *server, int socket)
 
     if (!call)
         return -ENOMEM;
-    *call = (struct tb_client){
-        .server = server, .socket = socket, .stage = socket < 0 ? WORKING : SILENT};
+    *call = (struct tb_client){.server = server,
+                               .socket = socket,
+                               .work = socket < 0 ? server->wanted : 0,
+                               .stage = socket < 0 ? WORKING : SILENT};
 
     const int result = -pthread_create(&call->thread, NULL, run_call, call);
 
@@ -211,8 +215,10 @@ static bool make_room(struct tb_server *server)
 /* Returns why the client is refused, or NULL. */
 static const char *admit(struct tb_server *server, int socket)
 {
-    if (!tb_socket_peer_is_owner(socket))
-        return "only the daemon's user may control it";
+    struct ucred peer;
+
+    if (tb_socket_peer(socket, &peer) < 0 || !tb_may_control(peer.uid, geteuid()))
+        return "only the daemon's user and root may control it";
     if (!make_room(server))
         return "the daemon is busy with too many other clients";
     if (tb_socket_set_patience(socket, SO_RCVTIMEO, STALL_SECONDS) < 0 ||
@@ -224,14 +230,10 @@ static const char *admit(struct tb_server *server, int socket)
 
 void tb_server_accept(struct tb_server *server, int listening)
 {
-    const int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC);
+    const int socket = tb_socket_accept(listening);
 
-    if (socket < 0) {
-        /* Without a descriptor to spare the client stays in line, and the caller would spin. */
-        if (errno != EAGAIN && errno != EINTR)
-            (void)poll(NULL, 0, RETRY_MILLISECONDS);
+    if (socket < 0)
         return;
-    }
 
     const char *const refusal = admit(server, socket);
 
@@ -244,13 +246,14 @@ void tb_server_accept(struct tb_server *server, int listening)
     }
 }
 
-void tb_server_reload(struct tb_server *server)
+void tb_server_work(struct tb_server *server, unsigned work)
 {
-    server->reload_wanted = server->reloading;
-    if (server->reloading)
+    server->wanted |= work;
+    if (server->reloading || server->wanted == 0)
         return;
 
     server->reloading = start_call(server, -1) == 0;
+    server->wanted = 0;
     if (!server->reloading)
         tb_journal_say(server->service->journal, TICKBOX_LOG_ERROR,
                        "cannot reload, for lack of memory or a thread");
@@ -265,8 +268,7 @@ void tb_server_collect(struct tb_server *server)
         if (server->calls[i]->stage == ENDED)
             end_call(server, i);
     }
-    if (server->reload_wanted)
-        tb_server_reload(server);
+    tb_server_work(server, 0);
 }
 
 static bool hang_up(struct tb_server *server, int direction, tickbox_duration patience)
@@ -288,7 +290,7 @@ static bool hang_up(struct tb_server *server, int direction, tickbox_duration pa
 
 bool tb_server_close(struct tb_server *server, tickbox_duration patience)
 {
-    server->reload_wanted = false;
+    server->wanted = 0;
     if (!hang_up(server, SHUT_RD, patience / 2) && !hang_up(server, SHUT_RDWR, patience / 2))
         return false;
 

@@ -2,10 +2,13 @@
 #include "config/sections/jobs.h"
 
 #include "config/drafts.h"
+#include "config/sections/commands.h"
+#include "config/sections/defaults.h"
 #include "config/sections/executors.h"
 #include "config/sections/follow_ups.h"
 #include "config/sections/options.h"
 #include "config/sections/triggers.h"
+#include "config/syntax/unknown_key.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,10 +18,14 @@ static const char COMMAND[] = "command";
 /* With no plugin to ask, a key can only be called unknown if it looks like a slip. */
 static void report_slips(struct tb_change *change, const struct tb_section *section)
 {
+    const bool names_plugin = tb_section_find(section, "plugin") != NULL;
+
     for (const struct tb_setting *setting = section->settings; setting; setting = setting->next) {
         struct tb_nearest nearest = {.typed = setting->name};
 
-        if (setting->key != TB_KEY_OTHER)
+        if (setting->key != TB_KEY_OTHER ||
+            (!names_plugin &&
+             tb_report_foreign_key(&change->report, setting->name, setting->place)))
             continue;
         tb_keys_offer(TB_SECTION_JOB, &nearest);
         tb_nearest_offer(&nearest, COMMAND);
@@ -76,6 +83,8 @@ static void check_plugin(struct tb_change *change, struct tb_definition *job,
     }
     job->use.plugin = plugin;
     tb_change_check_options(change, job, view->defaults);
+    if (strcmp(plugin->descriptor->name, COMMAND) == 0 && tb_view_number(view, TB_KEY_ENABLED))
+        tb_change_check_command(change, job, view->defaults);
 }
 
 static void check_isolation(struct tb_change *change, struct tb_definition *job,
@@ -145,6 +154,7 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
         check_function(change, &view);
     else
         check_plugin(change, job, &view);
+    tb_view_yield(&view, job->use.plugin ? job->use.plugin->descriptor : NULL, &change->report);
     check_isolation(change, job, &view);
     check_executor(change, job, &view);
     read_retries(change, draft, &view);
@@ -152,35 +162,17 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     tb_change_check_own_trigger(change, job, &view);
 
     tb_draft_set_text(change, &draft->group, tb_view_text(&view, TB_KEY_GROUP));
+    tb_draft_set_text(change, &draft->description, tb_view_text(&view, TB_KEY_DESCRIPTION));
     draft->data = tb_section_data(job->section, defaults, &change->report);
     draft->enabled = tb_view_number(&view, TB_KEY_ENABLED);
     draft->timeout = tb_view_number(&view, TB_KEY_TIMEOUT);
     draft->kill_after = tb_view_number(&view, TB_KEY_KILL_AFTER);
     draft->expect_success_every = tb_view_number(&view, TB_KEY_EXPECT_SUCCESS_EVERY);
+    draft->max_wait = tb_view_number(&view, TB_KEY_MAX_WAIT);
+    draft->from_file = job->section->place.source->is_file;
     draft->overlap = (enum tb_overlap)tb_view_number(&view, TB_KEY_OVERLAP);
     draft->overlap_scope = (enum tb_overlap_scope)tb_view_number(&view, TB_KEY_OVERLAP_SCOPE);
     draft->recover = (enum tb_recover)tb_view_number(&view, TB_KEY_RECOVER);
-}
-
-/* The options of `command` are allowed in [defaults] even while no job is a command. */
-static void check_default_option(struct tb_change *change, const struct tb_setting *setting)
-{
-    const struct tb_plugin *command = NULL;
-
-    TB_EACH_NEW (job, change, TB_SECTION_JOB) {
-        const struct tb_plugin *const plugin = job->use.plugin;
-
-        if (plugin ? tb_option_find(plugin->descriptor, setting->name) != NULL
-                   : !job->section->function)
-            return;
-    }
-
-    const int result = tb_change_find_plugin(change, COMMAND, TICKBOX_PLUGIN_JOB, &command, NULL);
-    if (result == -ENOMEM)
-        tb_report_no_memory(&change->report);
-    else if (result < 0 || !tb_option_find(command->descriptor, setting->name))
-        tb_report_unknown_key(&change->report, TB_SECTION_DEFAULTS, setting->name, setting->place,
-                              NULL);
 }
 
 void tb_change_check_jobs(struct tb_change *change)
@@ -191,13 +183,7 @@ void tb_change_check_jobs(struct tb_change *change)
         check_job(change, job);
     }
 
-    TB_EACH_NEW (defaults, change, TB_SECTION_DEFAULTS) {
-        for (const struct tb_setting *setting = defaults->section->settings;
-             setting && !tb_report_is_full(&change->report); setting = setting->next) {
-            if (setting->key == TB_KEY_OTHER)
-                check_default_option(change, setting);
-        }
-    }
+    tb_change_check_unused_defaults(change);
 }
 
 static struct tb_task *find_unchanged_task(const struct tb_change *change,
