@@ -1,5 +1,6 @@
 /* tickbox check: validates a configuration, and says in words when each job will run. */
 #include "cli/command.h"
+#include "job/jobs.h"
 #include "render/columns.h"
 #include "render/escape.h"
 #include "render/json.h"

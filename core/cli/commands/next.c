@@ -1,6 +1,7 @@
 /* tickbox next: the coming firings of a cron expression, or of a configured job. */
 #include "cli/command.h"
 #include "config/syntax/report.h"
+#include "job/jobs.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "time/instant.h"
