@@ -1,348 +1,323 @@
 /* The postgres store with several nodes, and with a server or a neighbour that misbehaves. */
-#include "node.h"
+#include "with_postgres.h"
 
 #include <errno.h>
-#include <libpq-fe.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
-enum { WAIT_MILLISECONDS = 60000 };
+#define KEYS TICKBOX_LANE_KEYS
 
-static void expire(struct node *node, const char *name)
-{
-    REQUIRE(store_accepts(
-        node_format(node, "UPDATE nodes SET expires = now() WHERE name = '%s'", name)));
-}
-
-static bool is_woken(struct node *node, int milliseconds)
-{
-    struct pollfd wake = {node->store->wake_fd(&test_host, node->instance), POLLIN, 0};
-
-    return poll(&wake, 1, milliseconds) == 1;
-}
-
-static tickbox_offer *offer_exclusive(struct node *node, const char *job, bool keys_exclusive)
-{
-    tickbox_offer *const added = offer(node, job);
-
-    added->exclusive = true;
-    added->keys_exclusive = keys_exclusive;
-    return added;
-}
-
-/* Opens a transaction behind the store's back, which lasts until PQfinish(). */
-static PGconn *hold_lock(const char *sql)
-{
-    PGconn *const other = PQconnectdb(store_location());
-
-    PQclear(PQexec(other, "BEGIN; SET search_path = tickbox"));
-    PQclear(PQexec(other, sql));
-    REQUIRE(PQtransactionStatus(other) == PQTRANS_INTRANS);
-    return other;
-}
-
-static void a_node_claims_only_its_jobs_and_triggers_as_it_offered_them(void)
-{
-    struct node *const old = node_open_empty();
-    struct node *const new = node_open("two");
-
-    trigger(old, offer(old, "a"), "t", 1);
-    exchange(old, 0);
-    trigger(new, offer(new, "a"), "t", 2)->definition = 2;
-    trigger(new, offer(new, "b"), "t", 3);
-    submit(new, "a", "k", "s", 4);
-    CHECK_TEXT(exchange(new, 0), "a/t=new@0+72");
-    change(new, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "revised", .due = 2));
-    exchange(new, 0);
-
-    CHECK_TEXT(exchange(old, 9), "a/k=s@4");
-    CHECK_TEXT(exchange(new, 9), "a/t=revised@2 b/t=new@3");
-    CHECK_TEXT(live_nodes(old), "one*:1 two:2");
-    node_close(new);
-    CHECK_TEXT(live_nodes(old), "one*:1");
-    node_close(old);
-}
-
-static void an_exclusive_job_is_on_one_node_at_a_time(void)
+static void nodes_hear_of_each_other_and_of_their_changes(void)
 {
     struct node *const one = node_open_empty();
-    struct node *const two = node_open("one"); /* a name is only a label */
+    struct node *const two = node_open("two");
 
-    for (int i = 0; i < 2; i++) {
-        struct node *const node = i ? two : one;
+    exchange(two);
+    set_fact(one, "a", "f", "v");
+    submit(one, "a", "later", 9);
+    hold_key(one, "a", "k", TICKBOX_HOLD_PERMITTED);
 
-        trigger(node, offer_exclusive(node, "whole", true), "t", 5);
-        trigger(node, offer_exclusive(node, "keyed", false), "t", 1);
-    }
-    submit(one, "whole", "first", "s", 2);
-    CHECK_TEXT(exchange(one, 2), "keyed/t=new@1 whole/first=s@2");
+    CHECK(await_news(two, NULL));
+    exchange(two);
+    CHECK_TEXT(facts(two), "a/f=v");
+    CHECK_TEXT(lanes(two), "a/keys:1@9");
+    CHECK_TEXT(tb_text_string(&two->live), "one:1, two:0*");
+    CHECK(two->exchange.revisit > TICKBOX_MINUTE && two->exchange.revisit <= TICKBOX_HOUR);
+    CHECK(!one->store->has_news(&test_host, one->instance, NULL, NULL));
 
-    submit(two, "whole", "second", "s", 3);
-    submit(two, "keyed", "k", "s", 4);
-    change(two, TICKBOX_CHANGE_SUBMIT, ITEM(RUN, "keyed", "r", .state = "s", .due = 4));
-    CHECK_TEXT(exchange(two, 9), "keyed/k=s@4");
+    node_close(one);
+    CHECK(await_news(two, NULL));
+    exchange(two);
+    CHECK_TEXT(tb_text_string(&two->live), "two:0*");
+    CHECK_INT(two->exchange.revisit, TICKBOX_FOREVER);
+    node_close(two);
+}
 
-    finish(one, "whole", "first");
-    change(one, TICKBOX_CHANGE_FINISH, ITEM(TRIGGER, "keyed", "t", .state = NULL));
-    one->rooms[0] = 0;
-    exchange(one, 9);
-    CHECK_TEXT(exchange(two, 9), "whole/second=s@3 keyed/r=s@4 whole/t=new@5");
+static void an_exchange_that_changes_nothing_writes_nothing(void)
+{
+    struct node *const node = node_open_empty();
+
+    hold_key(node, "a", "k", TICKBOX_HOLD_PERMITTED);
+    for (int i = 0; i < 9; i++)
+        exchange(node);
+
+    const char *const before = node_format(node, "%s", store_says("SELECT xmin FROM head"));
+
+    take(node, "a", KEYS, 1);
+    cancel(node, "a", "other");
+    node->exchange.adopt = true;
+    exchange(node);
+    CHECK_TEXT(tb_text_string(&node->answers), "nothing");
+    CHECK_TEXT(store_says("SELECT xmin FROM head"), before);
+    node_close(node);
+}
+
+static void only_a_group_with_a_fact_that_another_node_wrote_is_refused(void)
+{
+    struct node *const one = node_open_empty();
+    struct node *const two = node_open("two");
+
+    set_fact(one, "a", "f", "first")->group = 1;
+    exchange(one);
+
+    set_fact(two, "a", "f", "second")->group = 1;
+    submit(two, "a", "refused", 1)->group = 1;
+    set_fact(two, "a", "g", "second")->group = 2;
+    submit(two, "a", "accepted", 1)->group = 2;
+    take(two, "a", KEYS, 9)->group = 2;
+    CHECK_TEXT(exchange(two), "a/accepted@1");
+    CHECK_TEXT(tb_text_string(&two->refused), "1");
+    CHECK_TEXT(facts(two), "a/f=first, a/g=second");
+
+    set_fact(two, "a", "f", "third")->group = 1;
+    exchange(two);
+    CHECK_TEXT(facts(two), "a/f=third, a/g=second");
     node_close(one);
     node_close(two);
 }
 
-static void an_exclusive_job_stays_on_its_node_when_another_replaces_its_trigger(void)
+static void a_request_waits_for_a_key_that_another_node_may_start(void)
 {
-    struct node *const old = node_open_empty();
-    struct node *const new = node_open("two");
+    struct node *const one = node_open_empty();
+    struct node *const two = node_open("two");
+    const tickbox_item held = hold_key(one, "a", "k", TICKBOX_HOLD_PERMITTED);
 
-    trigger(old, offer_exclusive(old, "a", true), "before", 1);
-    CHECK_TEXT(exchange(old, 1), "a/before=new@1");
-    trigger(new, offer_exclusive(new, "a", true), "after", 2);
-    CHECK_TEXT(exchange(new, 9), "");
+    submit(two, "a", "k", 5);
+    cancel(two, "a", "k");
+    submit(two, "a", "other", 6);
+    exchange(two);
+    CHECK_TEXT(tb_text_string(&two->answers), "again, again, done");
+    CHECK_TEXT(ITEMS(two, .job = "a", .key = "k"), "a/k@1");
 
-    change(old, TICKBOX_CHANGE_HOLD, ITEM(TRIGGER, "a", "before", .state = "s", .due = 1));
-    CHECK_TEXT(exchange(old, 9), "a/before:outdated");
-    change(old, TICKBOX_CHANGE_RELEASE,
-           ITEM(TRIGGER, "a", "before", .state = "s", .due = 3, .flags = TICKBOX_ITEM_REMOVED));
-    CHECK_TEXT(exchange(old, 9), "");
-    CHECK_TEXT(exchange(new, 9), "a/after=new@2");
-    node_close(old);
-    node_close(new);
+    update(one, TICKBOX_UPDATE_RUNNING, held);
+    exchange(one);
+    submit(two, "a", "k", 5);
+    exchange(two);
+    CHECK_TEXT(lanes(two), "a/keys:1@6, a/successors:1@5");
+
+    /* A look in between does not make the holder miss it. */
+    CHECK_INT(look(one), 0);
+    exchange(one);
+    CHECK_TEXT(tb_text_string(&one->superseded), "a/k");
+    update(one, TICKBOX_UPDATE_FINISH, held);
+    exchange(one);
+    CHECK_TEXT(lanes(one), "a/keys:2@5");
+    node_close(one);
+    node_close(two);
 }
 
-static void a_trigger_that_another_node_changes_goes_there_with_its_last_state(void)
+static void a_waiting_key_is_cancelled_through_any_node(void)
 {
-    struct node *const old = node_open_empty();
-    struct node *const new = node_open("two");
+    struct node *const one = node_open_empty();
+    struct node *const two = node_open("two");
+    const tickbox_item held = hold_key(one, "a", "k", TICKBOX_HOLD_WAITING);
 
-    trigger(old, offer(old, "a"), "t", 1);
-    exchange(old, 1);
-    trigger(new, offer(new, "a"), "t", 7)->definition = 2;
-    CHECK_TEXT(exchange(new, 5), "");
+    cancel(two, "a", "k");
+    exchange(two);
+    CHECK_TEXT(tb_text_string(&two->answers), "done");
 
-    change(old, TICKBOX_CHANGE_HOLD, ITEM(TRIGGER, "a", "t", .state = "s", .due = 1));
-    CHECK_TEXT(exchange(old, 6), "a/t:outdated");
-    change(old, TICKBOX_CHANGE_RELEASE, ITEM(TRIGGER, "a", "t", .state = "last", .due = 50));
-    CHECK_TEXT(exchange(old, 9), "");
-    CHECK_TEXT(exchange(new, 9), "a/t=last@5+72");
-    node_close(old);
-    node_close(new);
+    update(one, TICKBOX_UPDATE_RUNNING, held);
+    exchange(one);
+    CHECK_TEXT(tb_text_string(&one->superseded), "a/k");
+    node_close(one);
+    node_close(two);
 }
 
 static void a_node_that_lost_its_lease_is_fenced_off(void)
 {
     struct node *const one = node_open_empty();
     struct node *const two = node_open("two");
+    const tickbox_item held = hold_key(one, "a", "k", TICKBOX_HOLD_PERMITTED);
 
-    offer_exclusive(one, "a", true)->presume = true;
-    submit(one, "a", "k", "s", 1);
-    exchange(one, 1);
+    end_lease(one->exchange.node);
+    two->exchange.adopt = true;
+    CHECK_TEXT(exchange(two), "a/k@1 adopted");
 
-    /* No node's clock ends a lease. */
-    offer_exclusive(two, "a", true);
-    CHECK_TEXT(exchange(two, TICKBOX_NEVER - 1), "");
-    expire(one, "one");
-    CHECK_TEXT(exchange(two, 1), "a/k=s@1+1");
-
-    finish(one, "a", "k");
+    update(one, TICKBOX_UPDATE_FINISH, held);
     record(one, "a", "late", TICKBOX_OUTCOME_OK, 1);
-    CHECK_INT(attempt(one, 1), -ESTALE);
-    CHECK_TEXT(history(two, NULL, 9), "");
+    CHECK_INT(attempt(one), -ESTALE);
+    CHECK_INT(attempt(one), -ESTALE);
+    CHECK_TEXT(RECORDS(two, .job = "a"), "");
 
-    /* Under its new lease it holds nothing, and its offer stands. */
-    CHECK_TEXT(exchange(one, 1), "");
-    CHECK_TEXT(live_nodes(one), "one*:0 two:1");
-    node_close(two);
-    CHECK_TEXT(exchange(one, 1), "a/k=s@1+1");
+    node_renew(one);
+    exchange(one);
+    CHECK_TEXT(tb_text_string(&one->live), "two:1, one:0*");
     node_close(one);
+    node_close(two);
 }
 
 static void a_late_node_keeps_what_nobody_took(void)
 {
-    struct node *const node = node_open_empty();
-
-    offer(node, "a");
-    submit(node, "a", "k", "s", 1);
-    exchange(node, 1);
-    expire(node, "one");
-    CHECK_TEXT(exchange(node, 1), "");
-    CHECK_TEXT(live_nodes(node), "one*:1");
-    CHECK_INT(node->exchange.lease, TICKBOX_HOUR);
-    CHECK_INT(node->exchange.revisit, TICKBOX_HOUR / 3);
-    node_close(node);
-}
-
-static void a_node_comes_back_when_the_lease_of_another_ends(void)
-{
     struct node *const one = node_open_empty();
     struct node *const two = node_open("two");
 
-    exchange(two, 0);
-    REQUIRE(store_accepts("UPDATE nodes SET expires = now() + interval '5 minutes'"));
-    exchange(one, 0);
-    CHECK(one->exchange.revisit > 0 && one->exchange.revisit <= 5 * TICKBOX_MINUTE);
+    hold_key(one, "a", "k", TICKBOX_HOLD_PERMITTED);
+    end_lease(one->exchange.node);
+    exchange(one);
+    two->exchange.adopt = true;
+    CHECK_TEXT(exchange(two), "");
     node_close(one);
     node_close(two);
 }
 
-static void an_unheard_commit_is_not_repeated_under_a_new_lease(void)
-{
-    struct node *const one = node_open_empty();
-    struct node *const two = node_open("two");
-
-    submit(one, "a", "k", "s", 1);
-    exchange(one, 0);
-
-    const tickbox_change *const cancelled = cancel(one, "a", "k");
-
-    record(one, "a", "once", TICKBOX_OUTCOME_OK, 1);
-    CHECK_INT(attempt(one, 1), 0);
-    expire(one, "one");
-    exchange(two, 1);
-
-    CHECK_INT(attempt(one, 1), -ESTALE);
-    exchange(one, 1);
-    CHECK(cancelled->removed);
-    CHECK_TEXT(history(one, NULL, 9), "once");
-    node_close(one);
-    node_close(two);
-}
-
-static void a_local_item_waits_for_its_node_while_that_lives(void)
-{
-    struct node *const one = node_open_empty();
-    struct node *const two = node_open("two");
-
-    offer(one, "a");
-    submit(one, "a", "first", "s", 1)->item.flags = TICKBOX_ITEM_LOCAL;
-    submit(one, "a", "second", "s", 2)->item.flags = TICKBOX_ITEM_LOCAL;
-    exchange(one, 0);
-    offer(two, "a");
-    CHECK_TEXT(exchange(two, 9), "");
-    CHECK_TEXT(exchange(one, 1), "a/first=s@1+16");
-
-    node_close(one);
-    CHECK_TEXT(exchange(two, 9), "a/first=s@1+16 a/second=s@2+16");
-    node_close(two);
-}
-
-static void the_clock_of_one_node_moves_nothing_in_a_cluster(void)
-{
-    struct node *const one = node_open_empty();
-    struct node *const two = node_open("two");
-
-    submit(two, "a", "k", "s", 100)->item.flags = TICKBOX_ITEM_RELATIVE;
-    exchange(two, 0);
-    one->exchange.clock_step = 50;
-    exchange(one, 0);
-    CHECK_TEXT(summary(one, "a"), "a,next=100,one_shots=1");
-    node_close(one);
-    node_close(two);
-}
-
-static void a_change_wakes_the_other_nodes_and_idleness_does_not(void)
-{
-    struct node *const one = node_open_empty();
-    struct node *const two = node_open("two");
-
-    exchange(one, 0);
-    exchange(two, 0);
-    CHECK(is_woken(one, WAIT_MILLISECONDS));
-    exchange(one, 0);
-    exchange(two, 0);
-    exchange(two, 0);
-    CHECK(!is_woken(one, 0) && !is_woken(two, 0));
-
-    set_paused(two, "a", true);
-    exchange(two, 0);
-    CHECK(is_woken(one, WAIT_MILLISECONDS));
-    history(one, NULL, 1); /* reads the notification along with its answer */
-    CHECK(is_woken(one, 0));
-    exchange(one, 0);
-    CHECK_TEXT(tb_text_string(&one->paused), "a .");
-    CHECK(!is_woken(one, 0) && !is_woken(two, 0));
-    node_close(one);
-    node_close(two);
-}
-
-static void a_locked_row_holds_up_nothing_else(void)
+static void a_node_whose_commits_the_database_lost_has_gone(void)
 {
     struct node *const node = node_open_empty();
 
-    trigger(node, offer(node, "a"), "locked", 1);
-    trigger(node, offer(node, "b"), "free", 2);
-    submit(node, "b", "locked", "s", 3);
-    submit(node, "b", "free", "s", 4);
-    exchange(node, 0);
+    hold_key(node, "a", "k", TICKBOX_HOLD_PERMITTED);
+    REQUIRE(store_accepts("UPDATE nodes SET sequence = sequence - 1"));
+    CHECK_INT(attempt(node), -ESTALE);
 
-    PGconn *const other = hold_lock("SELECT FROM items WHERE name = 'locked' FOR UPDATE");
-
-    CHECK_TEXT(exchange(node, 9), "b/free=new@2 b/free=s@4");
-    CHECK(node->exchange.revisit < TICKBOX_SECOND);
-    PQclear(PQexec(other, "ROLLBACK"));
-    PQfinish(other);
-    CHECK_TEXT(exchange(node, 9), "a/locked=new@1 b/locked=s@3");
+    node_renew(node);
+    node->exchange.adopt = true;
+    CHECK_TEXT(exchange(node), "a/k@1 adopted");
     node_close(node);
 }
 
-static void a_statement_that_gets_no_answer_fails_in_time_and_heals(void)
+/* Writes a random sixteenth of 800 facts, with values long enough to fill the log soon. */
+static void churn_facts(struct node *node, uint64_t *seed, int round)
 {
-    store_wipe();
+    for (int i = 0; i < 800; i += 16) {
+        const uint64_t job = (uint64_t)i + random_below(seed, 16);
 
-    struct node *const node = node_new();
+        set_fact(node, node_format(node, "%d", (int)job), "f",
+                 random_below(seed, 4) ? node_format(node, "%02000d", round) : NULL);
+    }
+    exchange(node);
+}
 
-    *(tickbox_duration *)node_option(node, "lease") = TICKBOX_SECOND;
-    REQUIRE(node_try_open(node, "one", false) == 0);
+static void compaction_keeps_the_newest_facts_and_little_else(void)
+{
+    struct node *const writer = node_open_empty();
+    struct node *const follower = node_open("follower");
+    struct node *const sleeper = node_open("sleeper");
+    uint64_t seed = 1;
 
-    PGconn *const other = hold_lock("LOCK TABLE history");
+    for (int round = 0; round < 200; round++) {
+        churn_facts(writer, &seed, round);
+        if (round % 20 == 0) {
+            set_fact(follower, "", "round", node_format(follower, "%d", round));
+            exchange(follower);
+            CHECK(!follower->was_reset);
+        }
+    }
+    exchange(follower);
+    CHECK(strcmp(facts(follower), facts(writer)) == 0);
 
-    offer(node, "a");
-    submit(node, "a", "k", "s", 1);
+    /* The sleeper had not joined, so nothing was kept for it. */
+    set_fact(sleeper, "", "unseen", "v")->group = 1;
+    exchange(sleeper);
+    CHECK(sleeper->was_reset);
+    CHECK_TEXT(tb_text_string(&sleeper->refused), "1");
+    CHECK(strcmp(facts(sleeper), facts(writer)) == 0);
+    CHECK(sleeper->news_count < 4000); /* of 10,000 that were written */
+    node_close(writer);
+    node_close(follower);
+    node_close(sleeper);
+}
+
+static void a_call_that_is_given_up_takes_effect_once(void)
+{
+    struct node *const node = node_open_empty();
+    const tickbox_duration timeout = node->exchange.timeout;
+    PGconn *const neighbour = begin_transaction("LOCK TABLE history");
+
+    submit(node, "a", "k", 1);
+    take(node, "a", KEYS, 1);
     record(node, "a", "once", TICKBOX_OUTCOME_OK, 1);
-    CHECK_INT(attempt(node, 1), -ETIMEDOUT);
+    node->exchange.timeout = 200 * TICKBOX_MILLISECOND;
+    CHECK_INT(attempt(node), -ETIMEDOUT);
     CHECK_CONTAINS(node->error.message, "does not answer");
 
-    /* The call that was given up now goes through, and races with its repetition. */
-    PQfinish(other);
-    CHECK_TEXT(exchange(node, 1), "a/k=s@1");
-    CHECK_TEXT(history(node, NULL, 9), "once");
+    /* It now goes through, and races with its repetition. */
+    end_transaction(neighbour, "COMMIT");
+    node->exchange.timeout = timeout;
+    CHECK_TEXT(exchange(node), "a/k@1");
+    CHECK_TEXT(RECORDS(node, .job = "a"), "once");
     node_close(node);
 }
 
-static void a_lost_connection_is_made_again_with_offers_and_holds_intact(void)
+static void a_call_that_arrives_after_a_later_one_does_nothing(void)
 {
     struct node *const node = node_open_empty();
 
-    trigger(node, offer(node, "a"), "t", 5);
-    submit(node, "a", "k", "s", 1);
-    exchange(node, 1);
+    submit(node, "a", "k", 1);
+    exchange(node);
+    cancel(node, "a", "k");
+    exchange(node);
+
+    node->exchange.sequence = 1;
+    submit(node, "a", "k", 1);
+    CHECK_INT(attempt(node), -EIO);
+    CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "");
+    node_close(node);
+}
+
+static void a_lost_connection_is_made_again_with_the_holds_intact(void)
+{
+    struct node *const node = node_open_empty();
+    const tickbox_item held = hold_key(node, "a", "k", TICKBOX_HOLD_PERMITTED);
+
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/k@1");
     REQUIRE(store_accepts("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity"
                           " WHERE application_name = 'tickbox'"));
-    CHECK(is_woken(node, WAIT_MILLISECONDS));
+    CHECK(await_news(node, NULL));
 
-    finish(node, "a", "k");
-    CHECK_TEXT(exchange(node, 5), "a/t=new@5");
-    CHECK_TEXT(summary(node, "a"), "a,next=5");
+    update(node, TICKBOX_UPDATE_RELEASE, held);
+    exchange(node);
+    CHECK_TEXT(lanes(node), "a/keys:1@1");
+    CHECK_TEXT(ITEMS(node, .job = "a"), "");
     node_close(node);
+}
+
+static void a_silent_host_is_passed_over(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const int silent = socket(AF_UNIX, SOCK_STREAM, 0);
+    struct node *const node = node_open_empty();
+    const char *const folder = store_says("SHOW unix_socket_directories");
+
+    (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", scratch_path(".s.PGSQL.5432"));
+    REQUIRE(bind(silent, (struct sockaddr *)&address, sizeof address) == 0);
+    REQUIRE(listen(silent, 9) == 0);
+    *(const char **)node_option(node, "url") =
+        node_format(node, "%s&host=%s,%s", store_location(), scratch_path(""), folder);
+
+    REQUIRE(store_accepts("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity"
+                          " WHERE application_name = 'tickbox'"));
+    node->exchange.timeout = TICKBOX_SECOND;
+
+    /* A slow machine may need more than one try, as a host would give it. */
+    int status = -1;
+
+    for (int tries = 0; status != 0 && tries < 30; tries++)
+        status = attempt(node);
+    CHECK_INT(status, 0);
+    node_close(node);
+    close(silent);
 }
 
 static void a_newer_or_foreign_or_missing_schema_is_refused(void)
 {
     static const char *const cases[][2] = {
-        {"UPDATE progress SET version = 99", "schema version 99, from a newer tickbox"},
+        {"UPDATE progress SET version = 99; DROP PROCEDURE exchange",
+         "schema version 99, from a newer tickbox"},
         {"DROP TABLE progress", "belongs to another program"},
         {"DROP SCHEMA tickbox CASCADE", "is gone"},
     };
     struct node *const node = node_open_empty();
 
-    exchange(node, 0);
+    exchange(node);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         REQUIRE(store_accepts(cases[i][0]));
-        CHECK(attempt(node, 0) < 0 && attempt(node, 0) < 0);
+        CHECK(attempt(node) < 0 && attempt(node) < 0);
         CHECK_CONTAINS(node->error.message, cases[i][1]);
     }
     node_close(node);
@@ -373,82 +348,122 @@ static void no_error_shows_the_password(void)
     node_close(node);
 }
 
-enum { RACERS = 3, RACE_JOBS = 4, RACE_KEYS = 150 };
+enum { RACERS = 3, RACE_KEYS = 150 };
 
 struct race {
-    atomic_int holders[RACE_JOBS]; /* the racer that has items of the job, from 1 */
-    atomic_int runs[RACERS * RACE_KEYS];
-    atomic_int finished;
-    atomic_int racers;
+    const char *url;
+    atomic_int claims[RACE_KEYS];
 };
-
-/* Finishes the claims, which read JOB/KEY=..., and checks that no other racer has their jobs. */
-static void run_claims(struct race *race, struct node *node, int racer, const char *claims)
-{
-    for (const char *claim = claims; claim && *claim; claim = strchr(claim + 1, ' ')) {
-        char *rest;
-        const long job = strtol(claim, &rest, 10);
-        const long key = strtol(rest + 1, NULL, 10);
-        const int holder = atomic_exchange(&race->holders[job], racer);
-
-        CHECK(holder == 0 || holder == racer);
-        race->runs[key]++;
-        race->finished++;
-        finish(node, node_format(node, "%ld", job), node_format(node, "%ld", key));
-        set_datum(node, "shared", node_format(node, "%ld", key % 7), key % 2 ? "odd" : NULL);
-    }
-
-    CHECK(strcmp(history(node, NULL, 1), "failed") != 0); /* gives the others time to overlap */
-    for (int job = 0; job < RACE_JOBS; job++)
-        atomic_compare_exchange_strong(&race->holders[job], &(int){racer}, 0);
-}
 
 static void *run_racer(void *argument)
 {
     struct race *const race = argument;
-    const int racer = ++race->racers;
-    struct node *const node = node_open("racer");
+    struct node *const node = node_new();
 
-    node->rooms[0] = 6;
-    for (int job = 0; job < RACE_JOBS; job++)
-        offer_exclusive(node, node_format(node, "%d", job), true);
+    *(const char **)node_option(node, "url") = race->url;
+    REQUIRE(node_try_open(node, "racer", false) == 0);
+    REQUIRE(look(node) == 0);
 
-    for (int submitted = 0; race->finished < RACERS * RACE_KEYS || node->claim_count > 0;) {
-        for (int i = 0; i < 5 && submitted < RACE_KEYS; i++, submitted++)
-            submit(node, node_format(node, "%d", (submitted + racer) % RACE_JOBS),
-                   node_format(node, "%d", (racer - 1) * RACE_KEYS + submitted), "s", 1);
-        run_claims(race, node, racer, exchange(node, 1));
+    /* Whoever first writes the fact submits the keys. */
+    if (!facts(node)[0]) {
+        set_fact(node, "a", "submitted", "yes")->group = 1;
+        for (int key = 0; key < RACE_KEYS; key++)
+            submit(node, "a", node_format(node, "%d", key), key)->group = 1;
     }
+
+    do {
+        for (size_t i = 0; i < node->claim_count; i++) {
+            race->claims[node->claims[i].item.due]++;
+            update(node, TICKBOX_UPDATE_FINISH, node->claims[i].item);
+        }
+        take(node, "a", KEYS, 3);
+    } while (exchange(node)[0]);
     node_close(node);
     return NULL;
 }
 
-static void nodes_that_start_and_race_together_claim_each_item_once_and_never_overlap(void)
+static void nodes_that_start_and_race_together_claim_each_item_once(void)
 {
-    static struct race race;
+    char url[1024];
+    struct race race = {.url = url};
     pthread_t threads[RACERS];
 
+    /* The database's default isolation level must not matter. */
+    (void)snprintf(url, sizeof url, "%s&options=-cdefault_transaction_isolation%%3Dserializable",
+                   store_location());
     store_wipe();
     for (int i = 0; i < RACERS; i++)
         REQUIRE(pthread_create(&threads[i], NULL, run_racer, &race) == 0);
     for (int i = 0; i < RACERS; i++)
-        REQUIRE(pthread_join(threads[i], NULL) == 0);
-    for (int key = 0; key < RACERS * RACE_KEYS; key++)
-        CHECK_INT(race.runs[key], 1);
+        pthread_join(threads[i], NULL);
+
+    for (int key = 0; key < RACE_KEYS; key++)
+        CHECK_INT(race.claims[key], 1);
 }
 
-TESTS(TEST(a_node_claims_only_its_jobs_and_triggers_as_it_offered_them),
-      TEST(an_exclusive_job_is_on_one_node_at_a_time),
-      TEST(an_exclusive_job_stays_on_its_node_when_another_replaces_its_trigger),
-      TEST(a_trigger_that_another_node_changes_goes_there_with_its_last_state),
+/* The index entries and rows that sessions which have ended have read in the store's tables. */
+static long entries_read(void)
+{
+    REQUIRE(store_accepts(
+        "DO $$ BEGIN WHILE EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'tickbox')"
+        " LOOP PERFORM pg_sleep(0.01), pg_stat_clear_snapshot(); END LOOP; END $$"));
+    return strtol(store_says("SELECT (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)"
+                             " + sum(seq_tup_read) FROM pg_stat_user_tables"),
+                  NULL, 10);
+}
+
+/* Returns how much was read for some runs of one-shots and of a trigger. */
+static long read_for_runs(int first, int count)
+{
+    const long before = entries_read();
+    struct node *const node = node_open("one");
+    PGconn *const application = PQconnectdb(store_location());
+
+    for (int i = first; i < first + count; i++) {
+        if (node->claim_count > 0)
+            update(node, TICKBOX_UPDATE_FINISH, node->claims[0].item);
+        PQclear(PQexec(application, node_format(node, "SELECT tickbox.submit('a', '%d')", i)));
+        take(node, "a", KEYS, 5)->until = TICKBOX_NEVER - 1;
+        set_fact(node, "a", "trigger t", node_format(node, "%d", i))->group = 1;
+        record(node, "a", "id", TICKBOX_OUTCOME_OK, 1);
+        exchange(node);
+        CHECK_INT(node->claim_count, 1);
+    }
+    PQfinish(application);
+    node_close(node);
+    return entries_read() - before;
+}
+
+static void an_exchange_reads_no_more_behind_an_old_snapshot(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "never", TICKBOX_NEVER);
+    exchange(node);
+    node_close(node);
+
+    PGconn *const report = begin_transaction("SELECT pg_current_xact_id()");
+    const long early = read_for_runs(0, 300);
+    const long later = read_for_runs(300, 600);
+
+    /* Joining reads what is left of the inbox and the log once. Stepping over dead rows in each
+     * exchange would take hundreds of thousands. */
+    CHECK(later < 3 * early + 3000);
+    end_transaction(report, "COMMIT");
+}
+
+TESTS(TEST(nodes_hear_of_each_other_and_of_their_changes),
+      TEST(an_exchange_that_changes_nothing_writes_nothing),
+      TEST(only_a_group_with_a_fact_that_another_node_wrote_is_refused),
+      TEST(a_request_waits_for_a_key_that_another_node_may_start),
+      TEST(a_waiting_key_is_cancelled_through_any_node),
       TEST(a_node_that_lost_its_lease_is_fenced_off), TEST(a_late_node_keeps_what_nobody_took),
-      TEST(a_node_comes_back_when_the_lease_of_another_ends),
-      TEST(an_unheard_commit_is_not_repeated_under_a_new_lease),
-      TEST(a_local_item_waits_for_its_node_while_that_lives),
-      TEST(the_clock_of_one_node_moves_nothing_in_a_cluster),
-      TEST(a_change_wakes_the_other_nodes_and_idleness_does_not),
-      TEST(a_locked_row_holds_up_nothing_else),
-      TEST(a_statement_that_gets_no_answer_fails_in_time_and_heals),
-      TEST(a_lost_connection_is_made_again_with_offers_and_holds_intact),
-      TEST(a_newer_or_foreign_or_missing_schema_is_refused), TEST(no_error_shows_the_password),
-      TEST(nodes_that_start_and_race_together_claim_each_item_once_and_never_overlap));
+      TEST(a_node_whose_commits_the_database_lost_has_gone),
+      TEST(compaction_keeps_the_newest_facts_and_little_else),
+      TEST(a_call_that_is_given_up_takes_effect_once),
+      TEST(a_call_that_arrives_after_a_later_one_does_nothing),
+      TEST(a_lost_connection_is_made_again_with_the_holds_intact),
+      TEST(a_silent_host_is_passed_over), TEST(a_newer_or_foreign_or_missing_schema_is_refused),
+      TEST(no_error_shows_the_password),
+      TEST(nodes_that_start_and_race_together_claim_each_item_once),
+      TEST(an_exchange_reads_no_more_behind_an_old_snapshot));

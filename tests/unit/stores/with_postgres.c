@@ -2,8 +2,11 @@
 #include "with_postgres.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { WAIT_MILLISECONDS = 60000 };
 
 const char store_name[] = "postgres";
 const char store_option[] = "url";
@@ -61,6 +64,23 @@ void end_lease(uint64_t node)
     (void)snprintf(sql, sizeof sql, "UPDATE tickbox.nodes SET expires = now() WHERE id = %" PRId64,
                    (int64_t)node);
     REQUIRE(store_accepts(sql));
+}
+
+static void note_expected(const char *job, void *expected)
+{
+    if (expected)
+        tb_text_add(expected, job);
+}
+
+bool await_news(struct node *node, struct tb_text *expected)
+{
+    while (!node->store->has_news(&test_host, node->instance, note_expected, expected)) {
+        struct pollfd wake = {node->store->wake_fd(&test_host, node->instance), POLLIN, 0};
+
+        if (poll(&wake, 1, WAIT_MILLISECONDS) != 1)
+            return false;
+    }
+    return true;
 }
 
 const char *store_says(const char *sql)

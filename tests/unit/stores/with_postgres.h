@@ -9,6 +9,9 @@
 /* Makes the lease of the node with this id run out. */
 void end_lease(uint64_t node);
 
+/* Waits until the node has reason for an exchange, and lists the jobs that it names, if wanted. */
+bool await_news(struct node *node, struct tb_text *expected);
+
 /* The rows of a query, with "|" between values and ", " between rows, until the next call. */
 const char *store_says(const char *sql);
 

@@ -1,0 +1,182 @@
+/* How nodes of the postgres store take what applications ask for in SQL, and what the views show.
+ */
+#include "with_postgres.h"
+
+#define KEYS TICKBOX_LANE_KEYS
+
+#define PENDING "SELECT job, key, trigger, kind, state, data FROM pending ORDER BY 1, 2, 3, 5"
+
+static void a_submit_wakes_a_node_and_arrives_with_its_data(void)
+{
+    struct node *const node = node_open_empty();
+    struct tb_text expected = {0};
+
+    REQUIRE(store_accepts("SELECT submit('é', 'k', '1970-01-01 00:00:01.5Z',"
+                          " '{\"a\": \"x=é\", \"b\": 1.50, \"c\": true, \"d\": null}')"));
+    CHECK(await_news(node, &expected));
+    CHECK_TEXT(tb_text_string(&expected), "é");
+
+    take(node, "é", KEYS, 9);
+    CHECK_TEXT(exchange(node), "é/k@1500000000");
+
+    const char *const *const data = node->claims[0].item.data;
+
+    CHECK_TEXT(node_format(node, "%s %s %s", data[0], data[1], data[2]), "a=x=é b=1.50 c=true");
+    CHECK(!data[3] && !node->claims[0].item.schedule);
+    tb_text_free(&expected);
+    node_close(node);
+}
+
+static void a_schedule_is_due_at_once_with_its_settings(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(store_accepts("SELECT schedule('a', 'k', '{\"cron\": \"0 8 * * *\", \"data.x\": 1}')"));
+    node->exchange.now = 77;
+    take(node, "a", KEYS, 9);
+    CHECK_TEXT(exchange(node), "a/k@77");
+    CHECK_TEXT(node->claims[0].item.schedule[0], "cron=0 8 * * *");
+    CHECK_TEXT(node->claims[0].item.schedule[1], "data.x=1");
+    node_close(node);
+}
+
+static void a_request_counts_from_its_commit_however_late_that_is(void)
+{
+    struct node *const node = node_open_empty();
+    PGconn *const slow = begin_transaction("SELECT submit('a', 'slow', 'epoch')");
+    PGconn *const undone = begin_transaction("SELECT submit('a', 'undone', 'epoch')");
+
+    REQUIRE(store_accepts("SELECT submit('a', 'quick', 'epoch'), submit('a', 'slow', 'epoch'),"
+                          " cancel('a', 'slow')"));
+    take(node, "a", KEYS, 9);
+    CHECK_TEXT(exchange(node), "a/quick@0");
+
+    end_transaction(undone, "ROLLBACK");
+    end_transaction(slow, "SAVEPOINT s; SELECT submit('a', 'last', 'epoch'); COMMIT");
+    take(node, "a", KEYS, 9);
+    CHECK_TEXT(exchange(node), "a/slow@0, a/last@0");
+    CHECK_TEXT(store_says("SELECT count(*) FROM inbox"), "0");
+    node_close(node);
+}
+
+static void requests_apply_in_the_order_in_which_they_were_made(void)
+{
+    struct node *const node = node_open_empty();
+    PGconn *const older = begin_transaction("SELECT pg_current_xact_id()");
+
+    exchange(node);
+    REQUIRE(store_accepts("SELECT submit('a', 'k', 'epoch'), submit('a', 'moved', 'epoch')"));
+    end_transaction(older, "SELECT cancel('a', 'k'); COMMIT");
+    submit(node, "a", "moved", 5);
+    take(node, "a", KEYS, 9);
+    CHECK_TEXT(exchange(node), "a/moved@5");
+    node_close(node);
+}
+
+static void no_key_is_taken_or_changed_before_a_backlog_is_applied(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "k", 1);
+    submit_to(node, "a", "runs", 1);
+    exchange(node);
+    REQUIRE(store_accepts("SELECT submit('b', n::text) FROM generate_series(1, 9000) n;"
+                          "SELECT cancel('a', 'k')"));
+
+    submit(node, "a", "k", 2);
+    take(node, "a", KEYS, 9);
+    take(node, "a", "runs", 9);
+    CHECK_TEXT(exchange(node), "a/-@1");
+    CHECK_TEXT(tb_text_string(&node->answers), "again");
+    CHECK_INT(node->exchange.revisit, 0);
+
+    CHECK_INT(settle(node), 2);
+    CHECK_CONTAINS(lanes(node), "b/keys:9000@");
+    CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "");
+    node_close(node);
+}
+
+static void large_requests_are_applied_a_few_at_a_time(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(
+        store_accepts("SELECT submit('a', n::text, 'epoch', data) FROM generate_series(1, 40) n,"
+                      " jsonb_build_object('x', repeat('y', (1 << 20) - 3)) data"));
+    CHECK_INT(settle(node), 2);
+    CHECK_TEXT(lanes(node), "a/keys:40@0");
+    node_close(node);
+}
+
+static void a_request_supersedes_a_hold_without_waiting(void)
+{
+    struct node *const holder = node_open_empty();
+    struct node *const other = node_open("two");
+
+    hold_key(holder, "a", "k", TICKBOX_HOLD_PERMITTED);
+    REQUIRE(store_accepts("SELECT submit('a', 'k', 'epoch')"));
+    exchange(other);
+    CHECK_TEXT(lanes(other), "a/successors:1@0");
+    exchange(holder);
+    CHECK_TEXT(tb_text_string(&holder->superseded), "a/k");
+    node_close(holder);
+    node_close(other);
+}
+
+static void pending_is_the_same_before_and_after_a_node_applies_the_inbox(void)
+{
+    static const char expected[] =
+        "a|held||one-shot|running|{}, a|held||one-shot|scheduled|{}, "
+        "a|moved||one-shot|scheduled|{\"x\": \"\\\\000é\"}, a|new||schedule|scheduled|{}, "
+        "a|retry||one-shot|retrying|{}, a||t|trigger|paused|{}, b|\\377||one-shot|scheduled|{}";
+    struct node *const node = node_open_empty();
+
+    update(node, TICKBOX_UPDATE_RELEASE, hold_key(node, "a", "retry", TICKBOX_HOLD_WAITING))->lane =
+        "keys retrying";
+    hold_key(node, "a", "waiting", TICKBOX_HOLD_WAITING);
+    hold_key(node, "a", "held", TICKBOX_HOLD_PERMITTED);
+    submit(node, "a", "moved", 5);
+    submit(node, "a", "cancelled", 5);
+    submit(node, "b", "\377", 5);
+    submit_to(node, "a", TICKBOX_LANE_FAILED, 5);
+    set_fact(node, "a", "trigger gone", "v")->status = "scheduled";
+    set_fact(node, "a", "trigger t", "v")->status = "scheduled";
+    exchange(node);
+    set_fact(node, "a", "trigger gone", NULL);
+    set_fact(node, "a", "trigger t", "v")->status = "paused";
+    exchange(node);
+
+    REQUIRE(store_accepts("SELECT submit('a', 'held'), cancel('a', 'cancelled'),"
+                          " cancel('a', 'waiting'), schedule('a', 'new', '{\"every\": \"1h\"}'),"
+                          " submit('a', 'moved', '2200-01-01Z', '{\"x\": \"\\\\000é\"}')"));
+    CHECK_TEXT(store_says(PENDING), expected);
+    exchange(node);
+    CHECK_TEXT(store_says(PENDING), expected);
+    CHECK_TEXT(store_says("SELECT next FROM pending WHERE key = 'moved'"),
+               "2200-01-01 00:00:00+00");
+    node_close(node);
+}
+
+static void runs_shows_records_as_text_and_times(void)
+{
+    struct node *const node = node_open_empty();
+    tickbox_record *const failure = record(node, "a", "r1", TICKBOX_OUTCOME_TIMED_OUT, 1500000000);
+
+    failure->key = "é\\";
+    failure->output = "\377";
+    failure->started = TICKBOX_NEVER;
+    exchange(node);
+    CHECK_TEXT(store_says("SELECT job, key, id, outcome, started, ended, output FROM runs"),
+               "a|é\\|r1|timed-out||1970-01-01 00:00:01.5+00|\\377");
+    node_close(node);
+}
+
+TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
+      TEST(a_schedule_is_due_at_once_with_its_settings),
+      TEST(a_request_counts_from_its_commit_however_late_that_is),
+      TEST(requests_apply_in_the_order_in_which_they_were_made),
+      TEST(no_key_is_taken_or_changed_before_a_backlog_is_applied),
+      TEST(large_requests_are_applied_a_few_at_a_time),
+      TEST(a_request_supersedes_a_hold_without_waiting),
+      TEST(pending_is_the_same_before_and_after_a_node_applies_the_inbox),
+      TEST(runs_shows_records_as_text_and_times));
