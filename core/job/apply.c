@@ -171,8 +171,8 @@ static void remove_job(struct tb_jobs *jobs, const char *name, enum tb_removal r
     TB_LIST_EACH (link, &job->triggers)
         remove_trigger(tb_trigger_at(link), TB_REMOVAL_WITH_JOB);
     job->removed_triggers = (struct tb_removed_triggers){0};
-    jobs->backend->remove_job(job, removal);
     tb_run_now_turn_away(job);
+    jobs->backend->remove_job(job, removal);
     tb_job_plan_all(job);
 }
 

@@ -56,8 +56,7 @@ static void start(struct tb_item *item, tickbox_instant since)
 }
 
 /* As start(), for a schedule that takes the place of one whose last firing was `last`, or 0. */
-static void start_after(struct tb_item *item, tickbox_instant since, tickbox_instant last,
-                        bool is_edit)
+static void start_after(struct tb_item *item, tickbox_instant since, tickbox_instant last)
 {
     struct tb_cursor *const cursor = item->cursor;
     const tickbox_instant used = TB_MIN(last, tb_add(tb_jobs_now(item->job->jobs), CLOCK_SKEW));
@@ -68,10 +67,13 @@ static void start_after(struct tb_item *item, tickbox_instant since, tickbox_ins
     if (last == 0)
         return;
 
-    if (is_edit && tb_schedule_is_free_interval(cursor->trigger->schedule)) {
+    /* An interval counts from the last firing. Its anchor so far is where its `after` ends. */
+    if (tb_schedule_is_free_interval(cursor->trigger->schedule)) {
+        const tickbox_instant earliest = cursor->anchor;
+
         cursor->anchor = used;
-        tb_cursor_set_next(item, following(cursor, TB_MAX(used, since - 1)));
-    } else if (is_edit && cursor->nominal <= used) {
+        tb_cursor_set_next(item, following(cursor, TB_MAX(used, earliest - 1)));
+    } else if (cursor->nominal <= used) {
         tb_cursor_set_next(item, following(cursor, used));
     }
 }
@@ -82,7 +84,7 @@ static void start_new(struct tb_item *item, tickbox_instant since)
     const struct tb_removed_triggers *const removed = &item->job->removed_triggers;
     const bool inherits = item->kind == TB_ITEM_TRIGGER && removed->removed_at >= since;
 
-    start_after(item, since, inherits ? removed->last_firing : 0, inherits);
+    start_after(item, since, inherits ? removed->last_firing : 0);
 }
 
 /* Records the firings that were due by `since`. Only their own definition can count them. */
@@ -164,11 +166,11 @@ void tb_cursor_follow(struct tb_item *item, struct tb_job_spec *owner,
 
     if (!is_believed) {
         cursor->previous = 0;
-        start_after(item, now, 0, false);
+        start_after(item, now, 0);
     } else if (state != TB_CURSOR_ACTIVE && state != TB_CURSOR_DORMANT) {
         start_new(item, since);
     } else if (!keeps_phase || (state == TB_CURSOR_DORMANT && cursor->fired == 0)) {
-        start_after(item, since, cursor->previous, true);
+        start_after(item, since, cursor->previous);
     } else if (state == TB_CURSOR_DORMANT) {
         tb_cursor_set_next(item, following(cursor, TB_MAX(since - 1, cursor->previous)));
     } else {
@@ -279,7 +281,7 @@ void tb_cursor_follow_clock(struct tb_item *item, tickbox_duration step)
     if (step < -TB_LONGEST_STEP_BACK) {
         cursor->previous = 0;
         cursor->changed_at = now;
-        start_after(item, now, 0, false);
+        start_after(item, now, 0);
     } else if (item->due == TICKBOX_NEVER || !item->relative) {
         return;
     } else if (tb_schedule_timing(cursor->trigger->schedule) == TB_TIMING_ELAPSED) {

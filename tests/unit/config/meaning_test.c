@@ -51,8 +51,8 @@ static void every_key_reaches_the_spec(void)
     for (size_t i = 0; i < TB_COUNT(seconds); i++)
         CHECK_INT(seconds[i], expected[i] * TICKBOX_SECOND);
     CHECK_TEXT(spec->group, "g");
-    CHECK_TEXT(spec->on_success, "b");
-    CHECK_TEXT(spec->on_failure, "b");
+    CHECK_TEXT(spec->followers[TB_ON_SUCCESS][0], "b");
+    CHECK_TEXT(spec->followers[TB_ON_FAILURE][0], "b");
     CHECK_TEXT(tb_pairs_get(spec->data, "K"), "v");
     CHECK(spec->overlap == TB_OVERLAP_SKIP && spec->overlap_scope == TB_SCOPE_KEY);
     CHECK(spec->retries == 3 && spec->recover == TB_RECOVER_SKIP);
@@ -142,14 +142,14 @@ static void defaults_are_dropped_where_they_do_not_apply(void)
     CHECK_INT(spec_of("once")->overlap, TB_OVERLAP_WAIT);
     CHECK_INT(spec_of("page")->trigger_count, 0);
     CHECK_INT(spec_of("page")->timeout, TICKBOX_FOREVER);
-    CHECK(!spec_of("page")->on_failure);
+    CHECK(!spec_of("page")->followers[TB_ON_FAILURE]);
     CHECK_CONTAINS(words_of("monthly", 0), "2027-02-01");
 
     const struct tb_job_spec *const plain = spec_of("plain");
 
     CHECK_INT(tb_schedule_mode(plain->triggers[0].schedule), TICKBOX_FIXED_DELAY);
     CHECK(plain->overlap == TB_OVERLAP_SKIP && plain->timeout == TICKBOX_SECOND);
-    CHECK_TEXT(plain->on_failure, "page");
+    CHECK_TEXT(plain->followers[TB_ON_FAILURE][0], "page");
     CHECK_TEXT(tb_pairs_get(plain->data, "a"), "1");
     CHECK_TEXT(tb_pairs_get(plain->data, "b"), "2");
     CHECK_TEXT(fixture.options, "hi|||0|A=1|B=2");

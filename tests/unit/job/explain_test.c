@@ -8,6 +8,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <tickbox/store.h>
 #include <string.h>
 #include <tickbox/plugin.h>
 
@@ -229,7 +230,7 @@ static void a_job_with_nothing_planned_says_for_what_reason(void)
     CHECK_CONTAINS(why("counted"), "reached its `count`");
     CHECK_CONTAINS(why("once"), "Its schedule has no more firings");
     CHECK_CONTAINS(why("never"), "It will never fire by itself");
-    CHECK_CONTAINS(why("reboot"), "when the scheduler next starts");
+    CHECK_CONTAINS(why("reboot"), "after the next boot");
     end();
 }
 
@@ -333,56 +334,49 @@ static int store_state(tickbox_error *error)
 }
 
 static int open_store(const tickbox_host *host, void *instance, const char *node, bool read_only,
-                      tickbox_error *error)
+                      tickbox_store_traits *traits, tickbox_error *error)
 {
-    (void)host, (void)instance, (void)node, (void)read_only;
+    (void)host, (void)instance, (void)node, (void)read_only, (void)traits;
+    return store_state(error);
+}
+
+static int look(const tickbox_host *host, void *instance, tickbox_news *news, tickbox_error *error)
+{
+    const tickbox_fact run = {.job = "a", .name = "run 0000000000000002 00000000000000ff", .value = ""};
+    const tickbox_lane keys = {"gone", TICKBOX_LANE_KEYS, 2, START + TICKBOX_HOUR};
+
+    (void)host, (void)instance;
+    REQUIRE(news->node(news, 2, &(tickbox_node_status){.node = "db2"}) == 0);
+    REQUIRE(news->fact(news, &run) == 0);
+    REQUIRE(news->lane(news, &keys) == 0);
     return store_state(error);
 }
 
 static int exchange(const tickbox_host *host, void *instance, tickbox_exchange *exchanged,
-                    tickbox_error *error)
+                    tickbox_news *news, tickbox_error *error)
 {
-    (void)host, (void)instance, (void)error;
-    exchanged->next_due = TICKBOX_NEVER;
-    exchanged->lease = TICKBOX_FOREVER;
-    exchanged->revisit = TICKBOX_FOREVER;
-    return 0;
+    (void)exchanged;
+    return look(host, instance, news, error);
 }
 
-static int history(const tickbox_host *host, void *instance, const char *job, size_t limit,
-                   tickbox_record_visitor *visit, void *argument, tickbox_error *error)
+static int read_records(const tickbox_host *host, void *instance, const tickbox_record_query *query,
+                        tickbox_record_reader *read, void *argument, tickbox_error *error)
 {
-    (void)host, (void)instance, (void)job, (void)limit, (void)visit, (void)argument;
+    (void)host, (void)instance, (void)query, (void)read, (void)argument;
     return store_state(error);
 }
 
-static int summarize(const tickbox_host *host, void *instance, const char *job,
-                     tickbox_summary_visitor *visit, void *argument, tickbox_error *error)
+static int read_items(const tickbox_host *host, void *instance, const tickbox_item_query *query,
+                      tickbox_item_reader *read, void *argument, tickbox_error *error)
 {
-    static const tickbox_summary summaries[] = {
-        {"a", "db2", NULL, TICKBOX_NEVER, TICKBOX_NEVER, 1, 0, 0},
-        {"gone", NULL, NULL, TICKBOX_NEVER, START + TICKBOX_HOUR, 0, 0, 2},
-    };
-
-    (void)host, (void)instance;
-    for (size_t i = 0; i < TB_COUNT(summaries) && !store_is_broken; i++) {
-        if (!job || strcmp(job, summaries[i].job) == 0)
-            visit(&summaries[i], argument);
-    }
-    return store_state(error);
-}
-
-static int paused(const tickbox_host *host, void *instance, tickbox_sentence_visitor *visit,
-                  void *argument, tickbox_error *error)
-{
-    (void)host, (void)instance, (void)visit, (void)argument;
+    (void)host, (void)instance, (void)query, (void)read, (void)argument;
     return store_state(error);
 }
 
 static void begin_with_a_store(void)
 {
     static const tickbox_store_functions functions = {
-        open_store, exchange, NULL, history, summarize, paused, NULL,
+        TICKBOX_STORE_VERSION, open_store, look, exchange, NULL, NULL, read_records, read_items,
     };
     static const tickbox_plugin plugin = {
         .abi_version = TICKBOX_ABI_VERSION,
@@ -410,14 +404,17 @@ static void work_on_other_nodes_and_of_removed_jobs_is_explained(void)
     end();
 }
 
-static void a_store_that_cannot_be_read_is_a_problem_and_not_an_error(void)
+static void a_store_that_fails_is_a_problem_and_not_an_error(void)
 {
     begin_with_a_store();
     store_is_broken = true;
+    CHECK_CONTAINS(why("a"), "Nothing is planned; `tickbox run-now a` runs it once.\n"
+                             "The store is failing: the disk is on fire.\n");
+    CHECK_INT(tickbox_job_pause(scheduler, TICKBOX_SELECT_ALL, NULL, NULL), -EIO);
     CHECK_TEXT(health(1), "The store is failing: the disk is on fire.\n");
-    CHECK_CONTAINS(why("a"), "runs on demand.\nThe store is failing: the disk is on fire.\n");
 
     store_is_broken = false;
+    CHECK_INT(tickbox_job_resume(scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 1);
     CHECK_TEXT(health(0), "");
     end();
 }
@@ -425,7 +422,7 @@ static void a_store_that_cannot_be_read_is_a_problem_and_not_an_error(void)
 TESTS(TEST(a_follow_up_names_the_jobs_that_start_it),
       TEST(a_run_that_hung_is_quoted_with_its_last_words), TEST(a_run_that_will_not_stop_is_stuck),
       TEST(work_on_other_nodes_and_of_removed_jobs_is_explained),
-      TEST(a_store_that_cannot_be_read_is_a_problem_and_not_an_error),
+      TEST(a_store_that_fails_is_a_problem_and_not_an_error),
       TEST(a_healthy_job_is_told_in_four_sentences), TEST(repeated_failures_give_their_cause_once),
       TEST(a_retry_tells_its_attempt_and_time), TEST(a_run_may_wait_for_its_own_job),
       TEST(a_run_that_lacks_a_worker_names_who_has_it),

@@ -234,12 +234,13 @@ static void a_pause_holds_all_but_run_now_and_takes_in_later_jobs(void)
 
     CHECK_INT(tickbox_job_run_now(rig.scheduler, "a", note_outcome, &outcome, NULL), 0);
     CHECK_INT(outcome, TICKBOX_OUTCOME_OK);
-    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_JOB, "a", NULL), 1);
+    CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_JOB, "b", NULL), 1);
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_GROUP, "g", NULL), 2);
     rig_advance(&rig, 1);
     CHECK_TEXT(rig_trace(&rig), "a ok 35, a missed 10x2, a ok 30@35");
     CHECK_CONTAINS(rig.cause, "paused");
 
-    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 2);
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_JOB, "b", NULL), 1);
     rig_advance(&rig, 1);
     CHECK_TEXT(rig_trace(&rig), "b ok 1@36");
     rig_close(&rig);
@@ -301,9 +302,9 @@ static void a_new_schedule_follows_overlap_beside_a_run_of_the_old_one(void)
     begin("non-overlapping-pool");
     load_with(job, "every=1h");
     rig_advance(&rig, 1);
-    load_with(job, "every=10s");
-    rig_advance(&rig, 19);
-    CHECK_TEXT(rig_trace(&rig), "a skipped 1, a ok 0, a ok 11");
+    load_with(job, "every=4s");
+    rig_advance(&rig, 12);
+    CHECK_TEXT(rig_trace(&rig), "a skipped 4, a ok 0, a skipped 12, a ok 8");
     rig_close(&rig);
 }
 
@@ -364,8 +365,8 @@ static void the_end_of_an_old_run_does_not_move_a_new_fixed_delay(void)
     load_with(job, "every=1h");
     rig_advance(&rig, 1);
     load_with(job, "every=2s\nmode=fixed-delay\nafter=20s");
-    rig_advance(&rig, 33);
-    CHECK_TEXT(rig_trace(&rig), "a ok 0, a ok 21, a ok 28");
+    rig_advance(&rig, 34);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0, a ok 22, a ok 29");
     rig_close(&rig);
 }
 
@@ -424,13 +425,13 @@ static void a_run_that_is_planned_anew_while_it_waits_is_not_skipped(void)
     rig_close(&rig);
 }
 
-static void resuming_everything_forgets_the_pause_of_a_group_that_has_gone(void)
+static void the_pause_of_a_group_that_has_gone_can_be_ended(void)
 {
     begin(NULL);
     rig_add_function(&rig, "a", PAIRS("group=g"), nothing, NULL);
     CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_GROUP, "g", NULL), 1);
     CHECK_INT(tickbox_job_remove(rig.scheduler, "a", NULL), 0);
-    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 0);
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_GROUP, "g", NULL), 0);
     rig_add_function(&rig, "a", PAIRS("group=g"), nothing, NULL);
     CHECK(!rig_status(&rig, "a").paused);
     rig_close(&rig);
@@ -509,7 +510,7 @@ TESTS(TEST(a_slow_job_follows_its_executor_and_overlap),
       TEST(a_trigger_that_is_removed_and_put_back_during_its_run_fires_again),
       TEST(a_job_that_is_removed_and_added_again_does_not_overlap_itself),
       TEST(a_run_that_is_planned_anew_while_it_waits_is_not_skipped),
-      TEST(resuming_everything_forgets_the_pause_of_a_group_that_has_gone),
+      TEST(the_pause_of_a_group_that_has_gone_can_be_ended),
       TEST(whoever_waits_for_a_run_is_let_go_when_its_job_is_removed),
       TEST(setting_the_clock_back_repeats_no_fixed_time_and_stalls_nothing),
       TEST(setting_the_clock_forward_floods_nothing_and_leaves_a_record));

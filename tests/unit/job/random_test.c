@@ -277,6 +277,8 @@ static void drain(void)
                        "[job %zu]\nplugin = subject\nexecutor = pool\n", i);
     load();
     CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), JOBS);
+    for (size_t job = 0; job < JOBS; job++)
+        CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_JOB, job_names[job], NULL), 1);
     rig_advance(&rig, 3600);
 
     for (size_t i = 0; i < JOBS; i++) {

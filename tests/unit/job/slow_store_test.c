@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <stdio.h>
+#include <tickbox/store.h>
 
 static struct rig rig;
 static const tickbox_store_functions *sqlite;
@@ -12,14 +13,13 @@ static struct latch arrived = LATCH_INIT;
 static struct latch opened = LATCH_INIT;
 static int64_t closings;
 
-static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
-                            tickbox_error *error)
+static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_exchange *exchange, tickbox_news *news, tickbox_error *error)
 {
     if (atomic_exchange(&closed, false)) {
         latch_raise(&arrived);
         latch_await(&opened, closings);
     }
-    return sqlite->exchange(host, instance, exchange, error);
+    return sqlite->exchange(host, instance, exchange, news, error);
 }
 
 static void begin(void)
@@ -73,21 +73,19 @@ static void a_run_that_waits_for_its_commit_does_not_use_up_its_timeout(void)
     rig_close(&rig);
 }
 
-static void a_trigger_that_is_removed_and_added_between_exchanges_repeats_no_run(void)
+static void a_trigger_that_is_removed_and_added_during_its_run_starts_afresh(void)
 {
     begin();
     rig_add(&rig, "a", PAIRS("plugin=sleep", "duration=10s"));
     CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=a", "after=1s"), NULL), 0);
     rig_advance(&rig, 2);
 
-    close_gate();
     CHECK_INT(tickbox_trigger_remove(rig.scheduler, "t", NULL), 0);
     CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=a", "after=1s"), NULL), 0);
-    latch_raise(&opened);
     rig_advance(&rig, 60);
-    CHECK_TEXT(rig_trace(&rig), "a ok 1, a ok 12"); /* its `after` counts from the run's end */
+    CHECK_TEXT(rig_trace(&rig), "a ok 1, a ok 3@11");
     rig_close(&rig);
 }
 
 TESTS(TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
-      TEST(a_trigger_that_is_removed_and_added_between_exchanges_repeats_no_run));
+      TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh));
