@@ -2,7 +2,7 @@
 #ifndef TB_PLUGIN_ISOLATION_WORKER_CALL_H
 #define TB_PLUGIN_ISOLATION_WORKER_CALL_H
 
-#include "plugin/isolation/worker.h"
+#include "plugin/isolation/worker_handle.h"
 
 /* How far stopping a cancelled run has gone. */
 enum tb_force { TB_FORCE_NONE, TB_FORCE_ASKED, TB_FORCE_TERMINATED, TB_FORCE_KILLED };

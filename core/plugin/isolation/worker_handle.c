@@ -1,5 +1,5 @@
 /* The life of a worker: start, runs, and an end that is either asked for or must be explained. */
-#include "plugin/isolation/worker.h"
+#include "plugin/isolation/worker_handle.h"
 
 #include "job/jobs.h"
 #include "plugin/isolation/worker_call.h"

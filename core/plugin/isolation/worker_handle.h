@@ -1,6 +1,6 @@
 /* One worker process, as the scheduler sees it. One thread at a time may use it. */
-#ifndef TB_PLUGIN_ISOLATION_WORKER_H
-#define TB_PLUGIN_ISOLATION_WORKER_H
+#ifndef TB_PLUGIN_ISOLATION_WORKER_HANDLE_H
+#define TB_PLUGIN_ISOLATION_WORKER_HANDLE_H
 
 #include "plugin/isolation/process.h"
 #include "plugin/isolation/wire.h"
