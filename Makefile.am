@@ -46,6 +46,7 @@ EXTRA_DIST += core/libtickbox.map
 include core/util/build.am
 include core/time/build.am
 include core/schedule/build.am
+include core/process/build.am
 include core/engine/build.am
 include core/job/build.am
 include core/inspect/build.am

@@ -1,6 +1,7 @@
 /* Putting the layers together into a scheduler, and looking at its configuration. */
 #include "config/change.h"
 #include "job/jobs.h"
+#include "plugin/host.h"
 
 #include <config.h>
 #include <errno.h>
@@ -69,6 +70,8 @@ void tickbox_scheduler_free(tickbox_scheduler *scheduler)
     struct tb_layers *const layers = tb_engine_layers(scheduler);
     struct tb_plugins *const plugins = layers->plugins;
 
+    if (plugins)
+        tb_background_stop(tb_plugins_background(scheduler));
     tb_engine_stop(scheduler);
     if (layers->config)
         free_config(layers);

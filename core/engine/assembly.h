@@ -22,6 +22,13 @@ void tb_engine_free(tickbox_scheduler *scheduler);
 /* Whether tickbox_scheduler_set_hook() has overridden the hook. */
 bool tb_engine_has_hook(tickbox_scheduler *scheduler);
 
+/*
+ * For a program with a handler for each signal that it expects: its threads block none, so neither
+ * does a process that a job starts with system() or posix_spawn(). Call it before any thread
+ * starts.
+ */
+void tb_engine_let_threads_take_signals(tickbox_scheduler *scheduler);
+
 bool tb_engine_has_virtual_clock(const tickbox_scheduler *scheduler);
 
 /* These two may be called with or without the lock. */

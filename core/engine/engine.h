@@ -81,6 +81,7 @@ struct tickbox_scheduler {
     /* The threads; see thread.c. */
     struct tb_link threads;
     struct tb_thread *finished_thread;
+    bool threads_take_signals;
     struct tb_link seats; /* in order of number */
     struct tb_link all_executors;
     size_t awake;

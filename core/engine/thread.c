@@ -47,7 +47,12 @@ static void *thread_main(void *argument)
     return NULL;
 }
 
-/* Signals are the program's business, so the new thread takes none but those of its own faults. */
+void tb_engine_let_threads_take_signals(tickbox_scheduler *scheduler)
+{
+    scheduler->threads_take_signals = true;
+}
+
+/* Signals are the program's business, so by default a thread takes only those of its faults. */
 static int create_without_signals(struct tb_thread *thread)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
@@ -57,6 +62,9 @@ static int create_without_signals(struct tb_thread *thread)
     (void)sigfillset(&blocked);
     for (size_t i = 0; i < TB_COUNT(faults); i++)
         (void)sigdelset(&blocked, faults[i]);
+
+    if (thread->scheduler->threads_take_signals)
+        (void)sigemptyset(&blocked);
 
     int result = pthread_sigmask(SIG_SETMASK, &blocked, &before);
     if (result == 0) {

@@ -93,6 +93,7 @@ void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler)
         .print_to = tickbox_run_print_to,
         .fail_for_good = tickbox_run_fail_for_good,
         .skip = tickbox_run_skip,
+        .adopt_output = tb_run_adopt_output,
         .run_memory = tb_run_memory,
         .job_memory = tb_run_job_memory,
     };

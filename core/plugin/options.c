@@ -99,6 +99,19 @@ static int parse(const tickbox_option *option, const char *text, union value *va
     return 0;
 }
 
+int tb_plugin_check_value(const tickbox_plugin *descriptor, const tickbox_option *option,
+                          const char *value, tickbox_error *error)
+{
+    const bool may_check = descriptor->kind == TICKBOX_PLUGIN_JOB && descriptor->abi_version >= 2;
+    const tickbox_job_functions *const job = may_check ? descriptor->functions : NULL;
+    const int result = tb_option_check(option, value, error);
+    tickbox_error cause = {"the value is not valid"};
+
+    if (result < 0 || !job || !job->check || job->check(option->name, value, &cause) == 0)
+        return result;
+    return tb_fail(error, -EINVAL, "%.*s", (int)sizeof cause.message - 1, cause.message);
+}
+
 int tb_option_check(const tickbox_option *option, const char *value, tickbox_error *error)
 {
     union value unused;
@@ -168,7 +181,7 @@ int tb_plugin_check_settings(const tickbox_plugin *descriptor, const char *const
             return refuse_unknown(descriptor, *setting, error);
         if (!equals)
             return tb_fail(error, -EINVAL, "the option \"%s\" has no value", option->name);
-        if (tb_option_check(option, equals + 1, error) < 0) {
+        if (tb_plugin_check_value(descriptor, option, equals + 1, error) < 0) {
             tb_error_prefix(error, "%s", option->name);
             return -EINVAL;
         }

@@ -66,6 +66,10 @@ const tickbox_option *tb_option_find(const tickbox_plugin *descriptor, const cha
 /* Checks a value, free of quotes and comments, against its option. A secret is never quoted. */
 int tb_option_check(const tickbox_option *option, const char *value, tickbox_error *error);
 
+/* The same, and then the plugin's own `check`, if it has one. */
+int tb_plugin_check_value(const tickbox_plugin *descriptor, const tickbox_option *option,
+                          const char *value, tickbox_error *error);
+
 /*
  * In what follows, `settings` are pairs of an option's exact name ("env.NAME" for pairs) and a
  * value, free of quotes and comments. Paths are absolute.

@@ -17,6 +17,7 @@
 #include <string.h>
 
 struct tb_plugins {
+    struct tb_background background;
     struct tb_host host;
     struct tb_host executor_host;
 
@@ -61,6 +62,7 @@ int tb_plugins_new(tickbox_scheduler *scheduler)
         return -ENOMEM;
 
     *plugins = (struct tb_plugins){.lock = PTHREAD_MUTEX_INITIALIZER};
+    tb_background_init(&plugins->background);
     tb_host_init(&plugins->host, scheduler);
     tb_executor_host_init(&plugins->executor_host, scheduler);
     tb_engine_layers(scheduler)->plugins = plugins;
@@ -90,6 +92,11 @@ const tickbox_host *tb_plugins_host(tickbox_scheduler *scheduler, tickbox_plugin
     const struct tb_plugins *const plugins = plugins_of(scheduler);
 
     return kind == TICKBOX_PLUGIN_EXECUTOR ? &plugins->executor_host.table : &plugins->host.table;
+}
+
+struct tb_background *tb_plugins_background(tickbox_scheduler *scheduler)
+{
+    return &tb_engine_layers(scheduler)->plugins->background;
 }
 
 int tickbox_plugin_register(tickbox_scheduler *scheduler, const struct tickbox_plugin *plugin,

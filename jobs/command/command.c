@@ -1,166 +1,144 @@
-/* The job that runs a shell command: its options, and what its record says. */
-#include "environment.h"
-#include "supervise.h"
+/* The job that runs a shell command: its guard, and what the end of each means for the run. */
+#include "account.h"
+#include "shell.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_QUOTED_LINE = 200 };
+/* From here on, a status is the shell's own: it could not run a program, or that was killed. */
+enum { FIRST_SHELL_STATUS = 126 };
 
-struct command {
-    const char *text;
-    const char *shell;
-    const char *directory;
-    const char *user;
-    const char *const *variables;
-};
-
-static const tickbox_option options[] = {
-    {"command", TICKBOX_OPTION_VERBATIM, TICKBOX_OPTION_REQUIRED, offsetof(struct command, text),
-     NULL, "what the shell runs, exactly as typed"},
-    {"shell", TICKBOX_OPTION_TEXT, 0, offsetof(struct command, shell), "/bin/sh",
-     "the program that gets -c and the command"},
-    {"directory", TICKBOX_OPTION_PATH, 0, offsetof(struct command, directory), NULL,
-     "where it runs; without it, the home of `user`, or else where tickbox runs"},
-    {"user", TICKBOX_OPTION_TEXT, 0, offsetof(struct command, user), NULL,
-     "the name or number of the user to run as; only root can name another"},
-    {"env", TICKBOX_OPTION_PAIRS, TICKBOX_OPTION_SECRET, offsetof(struct command, variables), NULL,
-     "sets a variable in its environment"},
-    TICKBOX_OPTIONS_END,
-};
-
-static int refuse_start(const struct output *output, const struct command *command, enum step step,
-                        int code)
+/* Puts the status and the last lines in the record, and returns the same in words. */
+static tickbox_error report(struct shell *shell)
 {
-    const tickbox_host *const host = output->host;
-    const char *const reason = strerrordesc_np(code);
+    const struct tb_tree_state *const state = &shell->process.state;
+    const int ending = state->ended ? state->ending : TB_ENDING_UNKNOWN;
+    const bool exited = ending >= 0 && ending != TB_ENDING_UNKNOWN;
+    const char *const complaint = shell->tail.complaint;
+    char how[sizeof "killed together with its " TB_KEEPER_NAME " process"];
+    tickbox_error words;
 
-    if (code == E2BIG)
-        return host->fail(output->run,
-                          "the command, a variable or a data value is too long for "
-                          "the system, which takes 128 KiB of each: %s",
-                          reason);
-    if (step == STEP_USER)
-        return host->fail(output->run, "cannot run as \"%s\": %s", command->user, reason);
-    if (step == STEP_DIRECTORY)
-        return host->fail(output->run, "cannot enter the directory %s: %s",
-                          command->directory ? command->directory : "/", reason);
-    return host->fail(output->run, "cannot start the shell %s: %s", command->shell, reason);
-}
-
-static void describe(const struct ending *ending, char *words, size_t size)
-{
-    const char *const signal_name = sigabbrev_np(ending->signal);
-
-    if (ending->status >= 0)
-        (void)snprintf(words, size, "exit status %d", ending->status);
-    else if (ending->signal != 0 && signal_name)
-        (void)snprintf(words, size, "killed by SIG%s", signal_name);
-    else if (ending->signal != 0)
-        (void)snprintf(words, size, "killed by signal %d", ending->signal);
+    if (exited)
+        (void)snprintf(how, sizeof how, "exit status %d", ending);
+    else if (ending == TB_ENDING_UNKNOWN)
+        (void)snprintf(how, sizeof how, "killed together with its " TB_KEEPER_NAME " process");
+    else if (sigabbrev_np(-ending))
+        (void)snprintf(how, sizeof how, "killed by SIG%s", sigabbrev_np(-ending));
     else
-        (void)snprintf(words, size, "it ended, but this program discarded its exit status");
+        (void)snprintf(how, sizeof how, "killed by signal %d", -ending);
+
+    (void)shell->host->report_exit(shell->run, exited ? ending : -1, tail_finish(&shell->tail));
+    (void)snprintf(words.message, sizeof words.message, "%s%s%s", how, *complaint ? ": " : "",
+                   complaint);
+    return words;
 }
 
-static int conclude(struct output *output, const struct ending *ending, bool stopped)
+/* The exit status, or -1. */
+static int status_of(const struct shell *shell)
 {
-    const tickbox_host *const host = output->host;
-    const char *const last_output = output_finish(output);
-    char words[80];
+    const int ending = shell->process.state.ending;
 
-    (void)host->report_exit(output->run, ending->status, last_output);
-    if (stopped)
+    return ending >= 0 && ending < EXIT_STATUSES ? ending : -1;
+}
+
+/* A guard with a typing mistake must not make its job be skipped in silence for ever. */
+static int judge_guard(struct shell *guard)
+{
+    const tickbox_host *const host = guard->host;
+    const int status = status_of(guard);
+
+    if (host->cancelled(guard->run))
         return -ECANCELED;
-    if (ending->status == 0)
+    if (status == 0)
         return 0;
-
-    /* The last line is most often the complaint. */
-    const char *const line_break = last_output ? strrchr(last_output, '\n') : NULL;
-    const char *const line = line_break ? line_break + 1 : last_output;
-
-    describe(ending, words, sizeof words);
-    if (line && strlen(line) <= LONGEST_QUOTED_LINE)
-        return host->fail(output->run, "%s: %s", words, line);
-    return host->fail(output->run, "%s", words);
+    if (status > 0 && status < FIRST_SHELL_STATUS)
+        return host->skip(guard->run, "only_if was false (%s)", report(guard).message);
+    return host->fail(guard->run, "only_if could not answer (%s)", report(guard).message);
 }
 
-static int execute(struct output *output, const struct command *command,
-                   const struct launch *launch)
+static int judge_command(struct shell *shell, const struct command *command)
 {
-    struct process process;
+    const tickbox_host *const host = shell->host;
+    const tickbox_error words = report(shell);
+    const int status = status_of(shell);
 
-    if (output->host->cancelled(output->run))
+    if (host->cancelled(shell->run))
         return -ECANCELED;
-
-    const int cancel_fd = output->host->cancel_fd(output->run);
-    const int result = cancel_fd < 0 ? cancel_fd : process_start(launch, &process);
-    if (result < 0)
-        return refuse_start(output, command, STEP_PREPARE, -result);
-
-    const bool stopped = supervise(&process, output, cancel_fd);
-    const struct ending ending = process_finish(&process);
-
-    if (ending.failed_step != STEP_NONE)
-        return refuse_start(output, command, ending.failed_step, ending.code);
-    return conclude(output, &ending, stopped);
+    if (status >= 0 && command->is_ok[status])
+        return 0;
+    if (status >= 0 && command->is_final[status])
+        return host->fail_for_good(shell->run, "%s", words.message);
+    return host->fail(shell->run, "%s", words.message);
 }
 
-static int run_as(const struct account *account, const tickbox_host *host,
-                  const struct command *command, tickbox_run *run)
+static struct shell *execute(const tickbox_host *host, tickbox_run *run,
+                             const struct command *command, const char *text)
 {
-    struct output *const output = calloc(1, sizeof *output);
-    struct environment environment = {0};
-    int result;
+    struct shell *const shell = shell_start(host, run, command, text);
 
-    environment_inherit(&environment, account);
-    environment_add_pairs(&environment, command->variables);
-    environment_add_run(&environment, host, run);
-
-    if (output && !environment.failed) {
-        const struct launch launch = {command->shell, command->text, command->directory, account,
-                                      environment.variables};
-
-        output->host = host;
-        output->run = run;
-        result = execute(output, command, &launch);
-    } else {
-        result = host->fail(run, "out of memory");
-    }
-
-    environment_free(&environment);
-    free(output);
-    return result;
+    if (shell)
+        shell_await(shell);
+    return shell;
 }
 
-/* The user is looked up for each run, so that a change to its groups needs no reload. */
+/* The guard is kept to the end, because what it left running belongs to a run that may be stopped.
+ */
 static int run_command(const tickbox_host *host, void *instance, tickbox_run *run)
 {
     const struct command *const command = instance;
-    struct account account;
-    tickbox_error error;
-    const int result = account_find(command->user, &account, &error) == 0
-                           ? run_as(&account, host, command, run)
-                           : host->fail(run, "%s", error.message);
+    struct shell *guard = NULL;
+    struct shell *shell = NULL;
+    int result = 0;
 
-    account_free(&account);
+    if (command->only_if) {
+        guard = execute(host, run, command, command->only_if);
+        result = guard ? judge_guard(guard) : -ECANCELED;
+    }
+    if (result == 0) {
+        shell = execute(host, run, command, command->text);
+        result = shell ? judge_command(shell, command) : -ECANCELED;
+    }
+
+    /* A run can also be stopped just after its shell has ended. */
+    if (host->cancelled(run)) {
+        if (shell)
+            shell_stop(shell);
+        if (guard)
+            tb_process_kill(&guard->process, TB_REACH_TREE);
+    }
+    shell_free(shell);
+    shell_free(guard);
     return result;
 }
 
-/* A mistake in `user` should show now, and not when the job is first due. */
-static int check_user(const tickbox_host *host, void *instance, const char *name,
-                      tickbox_error *error)
+static int init(const tickbox_host *host, void *instance, const char *name, tickbox_error *error)
 {
-    const struct command *const command = instance;
+    struct command *const command = instance;
     struct account account;
-    const int result = account_find(command->user, &account, error);
+    tickbox_error problem;
+    const int result = options_parse(command, error);
 
-    (void)host;
-    (void)name;
+    if (result < 0)
+        return result;
+
+    /* The user may yet be made, or its directory service come up. Other jobs must not wait. */
+    if (account_find(command->user, &account, &problem) < 0)
+        host->log(host, TICKBOX_LOG_WARNING, "job %s will fail: %s", name, problem.message);
     account_free(&account);
-    return result;
+
+    tb_keeper_pool_ref();
+    return 0;
 }
 
-TICKBOX_JOB_PLUGIN("command", "runs a shell command", struct command, options, check_user, NULL,
-                   run_command)
+static void destroy(const tickbox_host *host, void *instance)
+{
+    (void)host;
+    options_free(instance);
+    tb_keeper_pool_unref();
+}
+
+static const tickbox_job_functions functions = {.run = run_command, .check = options_check};
+
+TICKBOX_PLUGIN(TICKBOX_PLUGIN_JOB, "command", "runs a shell command", struct command,
+               command_options, init, destroy, &functions)

@@ -1,51 +1,123 @@
 /* Building a command's environment, which is the only way that data reaches it. */
 #include "environment.h"
 
+#include "process/shortage.h"
+
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define DATA_PREFIX "TICKBOX_DATA_"
+#define SEPARATORS  " \t,"
+
+/* Another user must not be handed the scheduler's secrets, such as PGPASSWORD. */
+#define HARMLESS "PATH TZ LANG LANGUAGE LC_*"
+
+enum { FIRST_CAPACITY = 64, LONGEST_NAME = 255 };
 
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* Adds the variable whose text is `start` and then `rest`, which may be NULL, and returns it. */
-static char *append(struct environment *environment, const char *start, const char *rest)
+static bool make_room(struct environment *environment)
 {
-    char **const variables = reallocarray(environment->variables, environment->count + 2,
-                                          sizeof *environment->variables);
-    char *variable;
+    if (environment->count + 1 < environment->capacity)
+        return true;
 
-    if (variables)
-        environment->variables = variables;
-    if (!variables || asprintf(&variable, "%s%s", start, rest ? rest : "") < 0) {
-        environment->failed = true;
-        return NULL;
-    }
+    const size_t capacity = environment->capacity ? 2 * environment->capacity : FIRST_CAPACITY;
+    char **const variables = reallocarray(environment->variables, capacity, sizeof *variables);
 
-    variables[environment->count++] = variable;
-    variables[environment->count] = NULL;
-    return variable;
+    if (!variables)
+        return false;
+    environment->variables = variables;
+    environment->capacity = capacity;
+    return true;
 }
 
-/* The same, in place of any variable of that name. */
-static void set(struct environment *environment, const char *start, const char *rest)
+void environment_set(struct environment *environment, const char *start, const char *rest)
 {
-    char *const variable = append(environment, start, rest);
-    const size_t name_length = variable ? strcspn(variable, "=") + 1 : 0;
+    const char *const end = rest ? rest : "";
+    char *const variable = make_room(environment) ? malloc(strlen(start) + strlen(end) + 1) : NULL;
 
-    for (size_t i = 0; variable && i + 1 < environment->count; i++) {
-        if (strncmp(environment->variables[i], variable, name_length) == 0) {
-            free(environment->variables[i]);
-            environment->variables[i] = variable;
-            environment->variables[--environment->count] = NULL;
-            return;
-        }
+    if (!variable) {
+        environment->failed = true;
+        return;
     }
+    (void)stpcpy(stpcpy(variable, start), end);
+    environment->variables[environment->count++] = variable;
+    environment->variables[environment->count] = NULL;
+}
+
+/* Whether the variable's name matches one of the patterns in `list`, which may be NULL. */
+static bool is_listed(const char *variable, const char *list)
+{
+    char name[LONGEST_NAME + 1];
+    char pattern[LONGEST_NAME + 1];
+
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(variable, "="), variable);
+    while (list && *(list += strspn(list, SEPARATORS))) {
+        const size_t length = strcspn(list, SEPARATORS);
+
+        (void)snprintf(pattern, sizeof pattern, "%.*s", (int)length, list);
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+        list += length;
+    }
+    return false;
+}
+
+static bool is_inherited(const char *variable, bool foreign, const char *pass_env)
+{
+    if (starts_with(variable, DATA_PREFIX) ||
+        starts_with(variable, TB_DESCRIPTOR_LIMIT_VARIABLE "="))
+        return false;
+    return !foreign || is_listed(variable, HARMLESS) || is_listed(variable, pass_env);
+}
+
+static void set_user(struct environment *environment, const struct passwd *entry)
+{
+    environment_set(environment, "HOME=", entry->pw_dir);
+    environment_set(environment, "USER=", entry->pw_name);
+    environment_set(environment, "LOGNAME=", entry->pw_name);
+}
+
+/* A service manager may start the scheduler with no HOME, and a container with an unknown user. */
+static void set_own_user(struct environment *environment)
+{
+    char number[sizeof "4294967295"];
+    struct account own;
+    tickbox_error unused;
+
+    (void)snprintf(number, sizeof number, "%u", (unsigned)geteuid());
+    if (account_find(number, &own, &unused) == 0)
+        set_user(environment, &own.entry);
+    else
+        environment_set(environment, "HOME=/", NULL);
+    account_free(&own);
+}
+
+void environment_inherit(struct environment *environment, const struct account *account,
+                         const char *pass_env)
+{
+    for (char *const *variable = environ; variable && *variable; variable++) {
+        if (is_inherited(*variable, account->foreign, pass_env))
+            environment_set(environment, *variable, NULL);
+    }
+
+    const char *const home = getenv("HOME");
+    if (account->entry.pw_name)
+        set_user(environment, &account->entry);
+    else if (!home || !*home)
+        set_own_user(environment);
+}
+
+void environment_add_pairs(struct environment *environment, const char *const *pairs)
+{
+    for (; *pairs; pairs++)
+        environment_set(environment, *pairs, NULL);
 }
 
 /* Makes a data name into one that a shell can read: upper case, with _ for anything odd. */
@@ -59,58 +131,72 @@ static void spell_for_shell(char *name)
     }
 }
 
-/* Another user must not be handed the scheduler's secrets, such as PGPASSWORD. */
-static bool is_inherited(const char *variable, bool foreign)
-{
-    static const char *const harmless[] = {"PATH=", "TZ=", "LANG=", "LANGUAGE=", "LC_", NULL};
-
-    if (!foreign)
-        return !starts_with(variable, DATA_PREFIX);
-
-    for (const char *const *prefix = harmless; *prefix; prefix++) {
-        if (starts_with(variable, *prefix))
-            return true;
-    }
-    return false;
-}
-
-void environment_inherit(struct environment *environment, const struct account *account)
-{
-    for (char *const *variable = environ; variable && *variable; variable++) {
-        if (is_inherited(*variable, account->foreign))
-            (void)append(environment, *variable, NULL);
-    }
-
-    if (account->entry.pw_name) {
-        set(environment, "HOME=", account->entry.pw_dir);
-        set(environment, "USER=", account->entry.pw_name);
-        set(environment, "LOGNAME=", account->entry.pw_name);
-    }
-}
-
-void environment_add_pairs(struct environment *environment, const char *const *pairs)
-{
-    for (; *pairs; pairs++)
-        set(environment, *pairs, NULL);
-}
-
 void environment_add_run(struct environment *environment, const tickbox_host *host,
                          tickbox_run *run)
 {
-    /* Empty rather than unset, for scripts that run under `set -u`. */
-    set(environment, "TICKBOX_JOB=", host->job(run));
-    set(environment, "TICKBOX_KEY=", host->key(run));
-    set(environment, "TICKBOX_RUN_ID=", host->id(run));
-    set(environment, "TICKBOX_CAUSE=", host->cause(run));
+    char attempt[sizeof "4294967295"];
 
-    /* There may be too many to search for each. Of two with one spelling, a shell takes the last.
-     */
+    (void)snprintf(attempt, sizeof attempt, "%u", host->attempt(run));
+
+    /* What does not apply is empty rather than unset, for scripts that run under `set -u`. */
+    environment_set(environment, "TICKBOX_JOB=", host->job(run));
+    environment_set(environment, "TICKBOX_KEY=", host->key(run));
+    environment_set(environment, "TICKBOX_RUN_ID=", host->id(run));
+    environment_set(environment, "TICKBOX_CAUSE=", host->cause(run));
+    environment_set(environment, "TICKBOX_PLANNED=", host->planned_text(run));
+    environment_set(environment, "TICKBOX_ATTEMPT=", attempt);
+    environment_set(environment, "TICKBOX_TRIGGER=", host->trigger(run));
+
     for (const char *const *pair = host->all_data(run); *pair; pair++) {
-        char *const variable = append(environment, DATA_PREFIX, *pair);
-
-        if (variable)
-            spell_for_shell(variable);
+        environment_set(environment, DATA_PREFIX, *pair);
+        if (!environment->failed)
+            spell_for_shell(environment->variables[environment->count - 1]);
     }
+}
+
+static int compare_names(const char *a, const char *b)
+{
+    return strncmp(a, b, strcspn(a, "=") + 1);
+}
+
+/* Orders places in the array by their variable's name, and those of one name as they were set. */
+static int compare_places(const void *left, const void *right)
+{
+    char **const a = *(char **const *)left;
+    char **const b = *(char **const *)right;
+    const int order = compare_names(*a, *b);
+
+    return order != 0 ? order : (a > b) - (a < b);
+}
+
+void environment_finish(struct environment *environment)
+{
+    char **const variables = environment->variables;
+    char ***const places = environment->failed ? NULL : calloc(environment->count, sizeof *places);
+    size_t kept = 0;
+
+    if (!places) {
+        environment->failed = true;
+        return;
+    }
+
+    for (size_t i = 0; i < environment->count; i++)
+        places[i] = &variables[i];
+    qsort(places, environment->count, sizeof *places, compare_places);
+    for (size_t i = 1; i < environment->count; i++) {
+        if (compare_names(*places[i - 1], *places[i]) == 0) {
+            free(*places[i - 1]);
+            *places[i - 1] = NULL;
+        }
+    }
+    free(places);
+
+    for (size_t i = 0; i < environment->count; i++) {
+        if (variables[i])
+            variables[kept++] = variables[i];
+    }
+    variables[kept] = NULL;
+    environment->count = kept;
 }
 
 void environment_free(struct environment *environment)
@@ -118,4 +204,5 @@ void environment_free(struct environment *environment)
     for (size_t i = 0; i < environment->count; i++)
         free(environment->variables[i]);
     free(environment->variables);
+    *environment = (struct environment){0};
 }

@@ -35,7 +35,7 @@ static bool never_admit(const tickbox_host *host, void *instance, tickbox_run *r
     return never_run(host, instance, run);
 }
 
-static const tickbox_job_functions job = {never_run};
+static const tickbox_job_functions job = {.run = never_run};
 static const tickbox_executor_functions executor = {.execute_in_a_box = never_admit};
 
 #define PLUGIN(kind, name, functions)                                                              \

@@ -3,7 +3,7 @@
 # shellcheck source=../system/lib.sh
 source "$TEST_SOURCE_DIR/tests/system/lib.sh"
 
-LAYERS='util time schedule engine job inspect plugin config render api cli'
+LAYERS='util time schedule process engine job inspect plugin config render api cli'
 LIBRARY=$TEST_BUILD_DIR/core/.libs/libtickbox.so
 INCLUDE=$TEST_SOURCE_DIR/core/include
 
@@ -56,7 +56,11 @@ a_folder_of_the_core_includes_only_those_before_it() {
 
 plugins_and_jobs_include_nothing_of_the_core_but_the_plugin_header() {
     expect_status 0 find_includes tickbox/plugin.h plugins jobs
-    expect_status 1 find_includes "(\.\./)*(core|${LAYERS// /|})/|tickbox/tickbox.h" plugins jobs
+    expect_status 0 find_includes "(\.\./)*(core|${LAYERS// /|})/|tickbox/tickbox.h" plugins jobs
+
+    # Except for what they link in from a private archive.
+    mv out includes
+    expect_status 1 grep -v '^jobs/command/.*"process/' includes
 }
 
 # Prints the lines without their indentation, which an excerpt need not keep.

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,8 @@ struct probe {
 
 static const tickbox_option options[] = {
     {"action", TICKBOX_OPTION_TEXT, 0, offsetof(struct probe, action), "nothing", "of a run"},
-    {"init", TICKBOX_OPTION_TEXT, 0, offsetof(struct probe, init), "", "fail, abort, talk or wait"},
+    {"init", TICKBOX_OPTION_TEXT, 0, offsetof(struct probe, init), "",
+     "fail, abort, talk, helper or wait"},
     {"file", TICKBOX_OPTION_PATH, 0, offsetof(struct probe, file), NULL, "an obstacle to init"},
     {"tag", TICKBOX_OPTION_PAIRS, 0, offsetof(struct probe, tags), NULL, "any pairs"},
     {"number", TICKBOX_OPTION_INTEGER, 0, offsetof(struct probe, number), "7", "for an action"},
@@ -212,6 +214,68 @@ static int hang_with_child(const struct call *call)
     return hang(call);
 }
 
+/* Starts a grandchild in a session of its own, which prints a line whenever it gets SIGUSR1. */
+static void start_daemon(const char *label)
+{
+    sigset_t signals;
+    int ready[2];
+    char unused;
+
+    if (pipe(ready) != 0 || sigemptyset(&signals) != 0 || sigaddset(&signals, SIGUSR1) != 0)
+        return;
+
+    const pid_t child = fork();
+    if (child == 0 && (setsid() < 0 || fork() != 0))
+        _exit(EXIT_SUCCESS);
+    if (child == 0) {
+        (void)sigprocmask(SIG_BLOCK, &signals, NULL);
+        (void)dprintf(STDOUT_FILENO, "%s=%d\n", label, (int)getpid());
+        closefrom(STDERR_FILENO + 1);
+        for (;;) {
+            if (sigwaitinfo(&signals, NULL) == SIGUSR1)
+                (void)dprintf(STDERR_FILENO, "echo=%d\n", (int)getpid());
+        }
+    }
+
+    (void)close(ready[1]);
+    if (read(ready[0], &unused, 1) == 0)
+        (void)waitpid(child, NULL, 0);
+    (void)close(ready[0]);
+}
+
+static int leave_daemon(const struct call *call)
+{
+    (void)call;
+    start_daemon("daemon");
+    return 0;
+}
+
+static int nap_with_daemon(const struct call *call)
+{
+    start_daemon("child");
+    return nap(call);
+}
+
+static int hang_with_daemon(const struct call *call)
+{
+    start_daemon("child");
+    return hang(call);
+}
+
+static int terminate_child(const struct call *call)
+{
+    char program[] = "sleep";
+    char seconds[] = "30";
+    char *const arguments[] = {program, seconds, NULL};
+    pid_t child;
+    int status;
+
+    if (posix_spawnp(&child, program, NULL, NULL, arguments, environ) != 0 ||
+        kill(child, SIGTERM) != 0 || waitpid(child, &status, 0) != child)
+        return -1;
+    return SAY(call, "immune=%d", !WIFSIGNALED(status));
+}
+
 static _Noreturn void die_of(int signal_number)
 {
     const struct rlimit no_core = {0, 0};
@@ -292,6 +356,10 @@ static const struct action {
     {"poll", poll_for_cancel},
     {"hang", hang},
     {"hang-with-child", hang_with_child},
+    {"leave-daemon", leave_daemon},
+    {"nap-with-daemon", nap_with_daemon},
+    {"hang-with-daemon", hang_with_daemon},
+    {"term-child", terminate_child},
     {"segfault", segfault},
     {"abort", abort_now},
     {"abort-with-child", abort_with_child},
@@ -320,6 +388,8 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
 
     if (strcmp(probe->init, "abort") == 0)
         die_of(SIGABRT);
+    if (strcmp(probe->init, "helper") == 0)
+        start_daemon("helper");
     if (strcmp(probe->init, "talk") == 0) {
         host->log(host, TICKBOX_LOG_INFO, "init of %s in %d", name, (int)getpid());
         (void)puts("init says hello");

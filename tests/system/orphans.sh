@@ -1,5 +1,5 @@
 #!/bin/bash
-# Nothing that a run started outlives a scheduler that is killed.
+# Nothing of a run in progress outlives its scheduler. What an ended run left behind does.
 # shellcheck source=lib.sh
 source "$TEST_SOURCE_DIR/tests/system/lib.sh"
 
@@ -25,7 +25,7 @@ expect_no_survivor() {
     wait_until has_ended "$child"
 }
 
-COMMAND="command = trap '' TERM HUP; sleep 600 >/dev/null 2>&1 & echo child=\$!; echo pid=\$\$; wait"
+COMMAND="command = trap '' TERM HUP; setsid sleep 600 >/dev/null 2>&1 & echo child=\$!; echo pid=\$\$; wait"
 
 a_worker_and_its_child_die_with_the_scheduler() {
     start_job 'plugin = probe' 'action = hang-with-child' 'isolate = yes'
@@ -54,7 +54,56 @@ the_command_of_another_user_does_too() {
     expect_no_survivor
 }
 
+a_child_of_a_worker_in_another_session_does_too() {
+    start_job 'plugin = probe' 'action = hang-with-daemon' 'isolate = yes'
+    wait_for_text daemon.out 'child='
+    expect_no_survivor
+}
+
+# check_background ISOLATE STOP...: the process prints a line for each that it reads from `gate`.
+check_background() {
+    mkfifo gate
+    exec 3<>gate
+    # shellcheck disable=SC2016 # for the job's shell
+    start_job "isolate = $1" 'kill_after = 1h' \
+        'command = (while read -r word; do echo "$word"; touch "$word"; done <gate &) ; echo pid=$$' \
+        '[job slow]' 'after = 0' "$COMMAND" 'kill_after = 1h' 3>&-
+    wait_until grep -q 'victim  *ok' daemon.out
+    wait_for_text daemon.out 'child='
+    echo early >&3
+    wait_until grep -q 'victim  *| early' daemon.out
+
+    "${@:2}"
+    wait_until has_ended "$(printed child)"
+    printf '%s\n' late later >&3
+    wait_until test -e later
+}
+
+stop_at_once() {
+    kill -TERM "$(pid_of daemon)"
+    wait_for_text daemon.err 'a second signal'
+    kill -INT "$(pid_of daemon)"
+    await_exit daemon
+    wait_until grep -q 'slow  *cancelled' daemon.out
+}
+
+what_an_ended_run_left_outlives_a_kill_and_can_still_print() {
+    check_background no kill_daemon daemon
+}
+
+it_outlives_a_stop_in_a_hurry_too() {
+    check_background no stop_at_once
+}
+
+what_an_isolated_command_left_outlives_a_kill_too() {
+    check_background yes kill_daemon daemon
+}
+
 run_scenarios \
+    a_child_of_a_worker_in_another_session_does_too \
+    what_an_ended_run_left_outlives_a_kill_and_can_still_print \
+    it_outlives_a_stop_in_a_hurry_too \
+    what_an_isolated_command_left_outlives_a_kill_too \
     a_worker_and_its_child_die_with_the_scheduler \
     a_stopped_worker_does_too \
     a_command_and_its_child_die_with_the_scheduler \

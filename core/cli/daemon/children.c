@@ -2,13 +2,17 @@
 #include "cli/daemon/children.h"
 
 #include "cli/deadline.h"
+#include "process/protocol.h"
 
 #include <dirent.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* A process that waits for a dead disk ignores even SIGKILL. */
 #define PATIENCE (500 * TICKBOX_MILLISECOND)
@@ -16,8 +20,8 @@
 enum { DECIMAL = 10, PAUSE_MILLISECONDS = 2 };
 
 /*
- * The next child, or 0. /proc only offers numbers, and the kernel says which of them are children,
- * so that a /proc from another namespace cannot make a victim of a stranger.
+ * Returns the next child, or 0. /proc only offers numbers, and the kernel says which of them are
+ * children, so that a /proc from another namespace cannot make a victim of a stranger.
  */
 static pid_t next_child(DIR *processes, bool *alive)
 {
@@ -59,7 +63,30 @@ static bool is_bystander(const struct tb_bystanders *bystanders, pid_t pid)
     return false;
 }
 
-/* Returns whether any was alive. */
+static bool is_keeper(pid_t pid)
+{
+    char text[sizeof "/proc/4294967295/comm"];
+
+    (void)snprintf(text, sizeof text, "/proc/%d/comm", (int)pid);
+    FILE *const file = fopen(text, "re");
+    if (!file)
+        return false;
+
+    const bool matches = fgets(text, sizeof text, file) && strcmp(text, TB_KEEPER_NAME "\n") == 0;
+    (void)fclose(file);
+    return matches;
+}
+
+/* Keepers know which processes belong to a run in progress, and which are meant to live on. */
+static void alert_keepers(pid_t keeper)
+{
+    const pid_t group = getpgid(keeper);
+
+    if (group > 1 && group != getpgrp())
+        (void)kill(-group, TB_KEEPER_KILL_SIGNAL);
+}
+
+/* Returns whether any child that it has killed was alive. */
 static bool kill_children(DIR *processes, const struct tb_bystanders *bystanders)
 {
     bool any_alive = false;
@@ -70,6 +97,10 @@ static bool kill_children(DIR *processes, const struct tb_bystanders *bystanders
     while ((pid = next_child(processes, &alive))) {
         if (is_bystander(bystanders, pid))
             continue;
+        if (is_keeper(pid)) {
+            alert_keepers(pid);
+            continue;
+        }
         (void)kill(-pid, SIGKILL);
         (void)kill(pid, SIGKILL);
         any_alive |= alive;
@@ -89,5 +120,6 @@ void tb_kill_descendants(const struct tb_bystanders *bystanders)
     (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
     while (kill_children(processes, bystanders) && tb_deadline_left(deadline) > 0)
         (void)poll(NULL, 0, PAUSE_MILLISECONDS);
+    (void)prctl(PR_SET_CHILD_SUBREAPER, 0);
     (void)closedir(processes);
 }

@@ -16,7 +16,10 @@ struct tb_bystanders {
 /* Call it before any job has a process. */
 struct tb_bystanders tb_find_bystanders(void);
 
-/* Kills all other descendants, and their process groups. It reaps none, for the jobs' sake. */
+/*
+ * Kills the runs in progress of commands and isolated jobs, and every process that a plugin has
+ * started itself. It reaps none, because the jobs wait for their own.
+ */
 void tb_kill_descendants(const struct tb_bystanders *bystanders);
 
 #endif

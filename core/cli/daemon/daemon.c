@@ -12,6 +12,8 @@
 #include "cli/daemon/signals.h"
 #include "cli/deadline.h"
 #include "config/zones.h"
+#include "engine/assembly.h"
+#include "process/shortage.h"
 #include "time/duration.h"
 #include "time/zone_watch.h"
 #include "util/error.h"
@@ -310,6 +312,7 @@ static int prepare(struct daemon *daemon)
     if (result < 0)
         return result;
 
+    tb_raise_descriptor_limit();
     daemon->notifier = tb_notifier_from_environment();
     daemon->bystanders = tb_find_bystanders();
     daemon->signal_fd = tb_signals_catch();
@@ -319,6 +322,7 @@ static int prepare(struct daemon *daemon)
     result = tickbox_scheduler_new(NULL, &service->scheduler);
     if (result < 0)
         return result;
+    tb_engine_let_threads_take_signals(service->scheduler);
     return tb_journal_new(service->scheduler, tb_output_style(service->invocation, NULL),
                           &service->journal);
 }

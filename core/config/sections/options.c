@@ -72,8 +72,9 @@ static enum tb_value_type value_type(const tickbox_option *option)
     return (size_t)option->type < TB_COUNT(types) ? types[option->type] : TB_VALUE_WORDS;
 }
 
-static void add_option(struct tb_pair_list *list, const tickbox_option *option,
-                       const struct tb_setting *setting, struct tb_report *report)
+static void add_option(struct tb_pair_list *list, const tickbox_plugin *plugin,
+                       const tickbox_option *option, const struct tb_setting *setting,
+                       struct tb_report *report)
 {
     char *const value = tb_setting_decode(setting, value_type(option), report);
     tickbox_error error;
@@ -81,7 +82,7 @@ static void add_option(struct tb_pair_list *list, const tickbox_option *option,
     if (!value)
         return;
 
-    const int result = tb_option_check(option, value, &error);
+    const int result = tb_plugin_check_value(plugin, option, value, &error);
     if (result < 0)
         tb_report_refusal(report, setting->place, setting->name, result, &error);
     else
@@ -105,7 +106,7 @@ static void add_defaults(struct tb_pair_list *list, const tickbox_plugin *plugin
         const tickbox_option *const option = find_option(plugin, setting);
 
         if (option)
-            add_option(list, option, setting, report);
+            add_option(list, plugin, option, setting, report);
     }
 }
 
@@ -116,7 +117,7 @@ static void add_own(struct tb_pair_list *list, const tickbox_plugin *plugin,
         const tickbox_option *const option = find_option(plugin, setting);
 
         if (option)
-            add_option(list, option, setting, report);
+            add_option(list, plugin, option, setting, report);
         else if (tb_option_find(plugin, setting->name))
             tb_report_warning(report, setting->place,
                               "%s: this is tickbox's own key; plugin \"%s\" does not get it",

@@ -60,7 +60,10 @@ struct tickbox_host {
     const char *const *(*all_data)(tickbox_run *run);
     int (*set_data)(tickbox_run *run, const char *name, const char *value);
 
-    /* For jobs that start a process: how long a cancelled run has before it must use force. */
+    /*
+     * For jobs that start a process: how long a cancelled run has before it must use force. Ask
+     * once the run is cancelled, because the reason for that can shorten it.
+     */
     tickbox_duration (*kill_after)(const tickbox_run *run);
 
     /* For the same: puts an exit status (or -1) and the last output (or NULL) in the record. */
@@ -107,6 +110,12 @@ struct tickbox_host {
         TICKBOX_PRINTF(3, 4);
     int (*fail_for_good)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
     int (*skip)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+    /*
+     * For jobs that leave a process in the background, since version 2: takes the reading end of a
+     * pipe, even on failure, and prints its lines as the run's output, also after the run's end.
+     */
+    int (*adopt_output)(tickbox_run *run, tickbox_stream stream, int fd);
 
     /*
      * For executors, since version 2: memory that is theirs and starts as zeros, or NULL for a
@@ -160,6 +169,12 @@ typedef struct tickbox_job_functions {
      * one instance at the same time.
      */
     int (*run)(const tickbox_host *host, void *instance, tickbox_run *run);
+
+    /*
+     * Since version 2; may be NULL. Judges a value that fits its option's type, on any thread and
+     * with no side effect, so that `tickbox check` finds the fault too. Fails as init does.
+     */
+    int (*check)(const char *option, const char *value, tickbox_error *error);
 } tickbox_job_functions;
 
 /* ---- Executors ----------------------------------------------------------------------------- */
@@ -505,7 +520,7 @@ __attribute__((visibility("default"))) const tickbox_plugin *tickbox_plugin_desc
 
 /* Each defines the export. `type` is the instance's; the last argument is a function or a table. */
 #define TICKBOX_JOB_PLUGIN(name, help, type, options, init, destroy, run)                          \
-    static const tickbox_job_functions tickbox_job_table = {run};                                  \
+    static const tickbox_job_functions tickbox_job_table = {run, NULL};                            \
     TICKBOX_PLUGIN(TICKBOX_PLUGIN_JOB, name, help, type, options, init, destroy, &tickbox_job_table)
 
 #define TICKBOX_EXECUTOR_PLUGIN(name, help, type, options, init, destroy, functions)               \

@@ -2,7 +2,9 @@
 #include "plugin/isolation/pool.h"
 
 #include "plugin/isolation/worker_call.h"
+#include "plugin/isolation/worker_process.h"
 #include "plugin/options.h"
+#include "process/shortage.h"
 #include "util/error.h"
 
 #include <pthread.h>
@@ -17,6 +19,7 @@ enum trimmer { TRIMMER_NONE, TRIMMER_RUNNING, TRIMMER_DONE };
 struct tb_pool {
     struct tb_worker_config config;
     tickbox_duration idle_timeout;
+    atomic_size_t running; /* the runs that have a worker */
 
     pthread_mutex_t lock; /* guards the rest; never held while talking to a worker */
     struct tb_link idle;  /* the longest idle first; runs take the last, so that a surplus ages */
@@ -94,7 +97,7 @@ static void put_back(struct tb_pool *pool, struct tb_worker *worker)
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* An idle worker, or NULL. One that died between runs must not cost a run. */
+/* Returns an idle worker, or NULL. One that died between runs must not cost a run. */
 static struct tb_worker *borrow(struct tb_pool *pool)
 {
     for (;;) {
@@ -105,25 +108,50 @@ static struct tb_worker *borrow(struct tb_pool *pool)
 
         if (newest == &pool->idle)
             return NULL;
-        if (!tb_process_has_ended(&worker_at(newest)->process))
+        if (!tb_worker_process_has_ended(worker_at(newest)))
             return worker_at(newest);
         tb_worker_stop(worker_at(newest));
+    }
+}
+
+/* Finds or starts a worker for the run, and waits while descriptors or processes are short. */
+static int get_worker(struct tb_pool *pool, tickbox_run *run, struct tb_worker **worker,
+                      tickbox_error *error)
+{
+    for (unsigned failures = 1;; failures++) {
+        *worker = borrow(pool);
+        if (*worker)
+            return 0;
+
+        /* The last descriptors are for the store and for clients, if a worker will come free. */
+        const int result = pool->running > 0 && tb_descriptors_are_scarce()
+                               ? tb_fail(error, -EMFILE, "few descriptors are left")
+                               : tb_worker_start(&pool->config, worker, error);
+        if (!tb_is_shortage(result) || tickbox_run_cancelled(run))
+            return result;
+        if (failures == TB_FAILURES_BEFORE_WARNING)
+            tb_log(pool->config.scheduler, TICKBOX_LOG_WARNING, "job %s waits to start: %s",
+                   pool->job, error->message);
+        tb_pause_for_shortage(failures);
     }
 }
 
 int tb_pool_run(tickbox_run *run, void *argument)
 {
     struct tb_pool *const pool = argument;
-    struct tb_worker *worker = borrow(pool);
+    struct tb_worker *worker;
     tickbox_error error;
 
-    int result = worker ? 0 : tb_worker_start(&pool->config, &worker, &error);
+    int result = get_worker(pool, run, &worker, &error);
+
+    pool->running++;
     if (result == 0)
         result = tb_worker_await_init(&worker, run, &error);
     result = result == 0 ? tb_worker_run(&worker, run) : tickbox_run_fail(run, "%s", error.message);
 
     if (worker)
         put_back(pool, worker);
+    pool->running--;
     return result;
 }
 
@@ -142,6 +170,7 @@ void tb_pool_free(void *argument)
     for (struct tb_link *link; (link = tb_list_take(&pool->idle));)
         tb_worker_stop(worker_at(link));
 
+    tb_keeper_pool_unref();
     tb_pairs_unref(pool->config.settings);
     pthread_cond_destroy(&pool->closed);
     pthread_mutex_destroy(&pool->lock);
@@ -167,6 +196,7 @@ int tb_pool_new(tickbox_scheduler *scheduler, const struct tb_plugin *plugin, co
     };
     memcpy(made->job, job, job_size);
     tb_list_init(&made->idle);
+    tb_keeper_pool_ref();
 
     int result = tb_plugin_keep_settings(settings, &made->config.settings, error);
     if (result == 0)

@@ -22,6 +22,7 @@ void tb_wire_free(struct tb_wire *wire)
 {
     tb_text_free(&wire->outgoing);
     tb_text_free(&wire->incoming);
+    tb_fds_close(&wire->passed);
 }
 
 static void forget_outgoing(struct tb_wire *wire)
@@ -99,24 +100,30 @@ int tb_wire_send(struct tb_wire *wire)
     return 0;
 }
 
-void tb_wire_send_urgently(int fd, enum tb_message_type type, int64_t number)
+int tb_wire_send_with(struct tb_wire *wire, int fd)
 {
-    const struct {
-        struct header header;
-        int64_t number;
-    } message = {{sizeof number, type}, number};
+    const ssize_t count = tb_channel_send_some(wire->fd, wire->outgoing.bytes,
+                                               wire->outgoing.length, &(struct tb_fds){{fd}, 1});
 
-    (void)send(fd, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (count < 0)
+        return (int)count;
+    wire->sent = (size_t)count;
+    return tb_wire_send(wire);
+}
+
+int tb_wire_take_fd(struct tb_wire *wire)
+{
+    return wire->passed.count > 0 ? wire->passed.at[--wire->passed.count] : -1;
 }
 
 int tb_wire_receive(struct tb_wire *wire)
 {
     struct tb_text *const incoming = &wire->incoming;
     char bytes[RECEIVED_AT_ONCE];
-    const ssize_t count = TEMP_FAILURE_RETRY(recv(wire->fd, bytes, sizeof bytes, 0));
+    const ssize_t count = tb_channel_receive_some(wire->fd, bytes, sizeof bytes, &wire->passed);
 
-    if (count <= 0)
-        return count < 0 && errno == EAGAIN ? -EAGAIN : -EPIPE;
+    if (count < 0)
+        return count == -EAGAIN ? -EAGAIN : -EPIPE;
 
     if (wire->taken > 0) {
         incoming->length -= wire->taken;

@@ -6,6 +6,7 @@
 #define TB_PLUGIN_ISOLATION_WIRE_H
 
 #include "plugin/isolation/protocol.h"
+#include "process/channel.h"
 #include "util/text.h"
 
 enum { TB_MAX_MESSAGE = 8 << 20 };
@@ -19,6 +20,7 @@ struct tb_wire {
 
     struct tb_text incoming;
     size_t taken;
+    struct tb_fds passed; /* what came with the last message that had a descriptor */
 };
 
 /* Frees the buffers and leaves the descriptor open. */
@@ -37,8 +39,11 @@ int tb_wire_end(struct tb_wire *wire);
 /* Sends what is left to send. Fails with -EAGAIN if that is not all of it, or as send() does. */
 int tb_wire_send(struct tb_wire *wire);
 
-/* Sends a message of one number if it can be done at once. Safe in a signal handler. */
-void tb_wire_send_urgently(int fd, enum tb_message_type type, int64_t number);
+/* The same for a message of which nothing has been sent. It takes a copy of `fd` along. */
+int tb_wire_send_with(struct tb_wire *wire, int fd);
+
+/* Hands over the descriptor that came with the message that is being read, or returns -1. */
+int tb_wire_take_fd(struct tb_wire *wire);
 
 /* Reads once, which ends the life of earlier messages. Fails with -EPIPE at the end, or -EAGAIN. */
 int tb_wire_receive(struct tb_wire *wire);

@@ -4,10 +4,10 @@
 
 #include "plugin/isolation/worker_handle.h"
 
-/* How far stopping a cancelled run has gone. */
+/* How far the stopping of a cancelled run has gone. */
 enum tb_force { TB_FORCE_NONE, TB_FORCE_ASKED, TB_FORCE_TERMINATED, TB_FORCE_KILLED };
 
-/* Set what is needed of the first group, and leave the rest zero. */
+/* Set the fields up to the first blank line as needed, and leave the rest zero. */
 struct tb_worker_call {
     struct tb_worker *worker;
     tickbox_run *run;       /* NULL outside a run; then output goes to the log */
@@ -17,9 +17,11 @@ struct tb_worker_call {
 
     enum tb_force force;
     tb_elapsed cancelled_at;
+    tb_elapsed kill_at;
     bool uses_force; /* the plugin stops its own processes, and SIGTERM would cut that short */
 
     bool answered;
+    bool has_forked; /* the worker may have started a process during the call */
     int result;
 };
 
@@ -37,17 +39,10 @@ void tb_worker_call_cancel(struct tb_worker_call *call);
 /* Acts on one message from the worker. Fails with -EPROTO or -ENOMEM. */
 int tb_worker_call_serve(struct tb_worker_call *call, struct tb_message *message);
 
-/* Passes on what the worker wrote to its standard streams: the whole lines, or all of it. */
-void tb_worker_call_relay_lines(const struct tb_worker_call *call);
-void tb_worker_call_relay_all(const struct tb_worker_call *call);
+/* How long the run has left before SIGKILL: all of kill_after until it is cancelled. */
+tickbox_duration tb_worker_call_grace(struct tb_worker_call *call);
 
 /* The `now` of a message. */
 tickbox_instant tb_worker_config_now(const struct tb_worker_config *config);
-
-/* A reading of the real, monotonic clock. A process takes real time whatever the scheduler's is. */
-static inline tb_elapsed tb_real_time(void)
-{
-    return tb_clock_read(CLOCK_MONOTONIC);
-}
 
 #endif

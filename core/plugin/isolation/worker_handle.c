@@ -3,6 +3,7 @@
 
 #include "job/jobs.h"
 #include "plugin/isolation/worker_call.h"
+#include "plugin/isolation/worker_process.h"
 #include "plugin/plugins.h"
 #include "util/error.h"
 
@@ -15,20 +16,37 @@
 #define INIT_LIMIT    TICKBOX_MINUTE
 #define DESTROY_LIMIT (5 * TICKBOX_SECOND)
 
-/* Kills the worker's group, frees it, and returns how it ended. */
-static int reap(const struct tb_worker_call *call)
+/* Kills the worker, frees it, and returns how it ended. */
+static int kill_and_free(struct tb_worker *worker)
 {
-    struct tb_worker *const worker = call->worker;
-    int ending = tb_process_reap(&worker->process);
+    const int ending = tb_worker_process_kill(worker);
 
-    if (ending == TB_ENDING_UNKNOWN)
-        ending = worker->last_words;
-
-    tb_worker_call_relay_all(call);
-    tb_process_close(&worker->process);
     tb_wire_free(&worker->wire);
     free(worker);
     return ending;
+}
+
+/* Ends a call that the worker has answered. What it has written so far belongs to that call. */
+static void finish_call(struct tb_worker *worker)
+{
+    tb_process_drain(&worker->process);
+    worker->run = NULL;
+}
+
+static tickbox_duration grace_of(void *call)
+{
+    return tb_worker_call_grace(call);
+}
+
+/* The worker stays, since it has heeded the cancellation. What the run has started must go. */
+static void stop_processes_of_run(struct tb_worker_call *call)
+{
+    struct tb_process *const process = &call->worker->process;
+
+    if (call->uses_force)
+        tb_process_kill(process, TB_REACH_CURRENT_RUN);
+    else
+        tb_process_stop(process, TB_REACH_CURRENT_RUN, grace_of, call);
 }
 
 static void describe_ending(int ending, tickbox_error *error)
@@ -36,7 +54,7 @@ static void describe_ending(int ending, tickbox_error *error)
     const char *const name = ending < 0 ? sigabbrev_np(-ending) : NULL;
 
     if (ending == TB_ENDING_UNKNOWN)
-        tb_error_set(error, "the worker died, and this program discarded its exit status");
+        tb_error_set(error, "the worker was killed together with its " TB_KEEPER_NAME " process");
     else if (ending >= 0)
         tb_error_set(error, "the worker exited with status %d", ending);
     else if (name)
@@ -45,11 +63,11 @@ static void describe_ending(int ending, tickbox_error *error)
         tb_error_set(error, "the worker was killed by signal %d", -ending);
 }
 
-/* Reaps a worker that did not answer, and says why from what tb_worker_call_await() returned. */
+/* Frees a worker that did not answer, and says why from what tb_worker_call_await() returned. */
 static void give_up(const struct tb_worker_call *call, int reason, tickbox_error *error)
 {
     const uint64_t memory_limit = call->worker->config->memory_limit;
-    const int ending = reap(call);
+    const int ending = kill_and_free(call->worker);
 
     if (call->force == TB_FORCE_KILLED)
         tb_error_set(error, "it did not stop when asked, so its worker was ended with SIGKILL");
@@ -80,7 +98,6 @@ static int write_start(struct tb_wire *wire, const struct tb_worker_config *conf
     tb_wire_number(wire, TB_PROTOCOL_VERSION);
     tb_wire_number(wire, tb_worker_config_now(config));
     tb_wire_number(wire, (int64_t)TB_MIN(config->memory_limit, INT64_MAX));
-    tb_wire_number(wire, tb_process_endings_are_discarded());
     tb_wire_string(wire, config->plugin->path);
     tb_wire_string(wire, tb_plugin_code_path(config->plugin, (char[PATH_MAX]){0}));
     tb_wire_number(wire, (int64_t)config->plugin->file.version);
@@ -95,7 +112,6 @@ static int write_run(struct tb_wire *wire, const struct tb_worker_config *config
     tb_wire_number(wire, tb_worker_config_now(config));
     tb_wire_number(wire, tickbox_run_planned(run));
     tb_wire_number(wire, tickbox_run_attempt(run));
-    tb_wire_number(wire, tb_run_kill_after(run));
     tb_wire_string(wire, tickbox_run_id(run));
     tb_wire_string(wire, tickbox_run_trigger(run));
     tb_wire_string(wire, tickbox_run_key(run));
@@ -108,24 +124,22 @@ static int write_run(struct tb_wire *wire, const struct tb_worker_config *config
 int tb_worker_start(const struct tb_worker_config *config, struct tb_worker **worker,
                     tickbox_error *error)
 {
-    struct tb_worker *const started = malloc(sizeof *started);
-    struct tb_wire wire = {0};
-    int result = started && write_start(&wire, config) == 0 ? 0 : tb_fail_memory(error);
+    struct tb_worker *const started = calloc(1, sizeof *started);
 
-    if (result == 0)
-        result = tb_process_start(config->job, &started->process, error);
-    if (result != 0) {
-        tb_wire_free(&wire);
+    if (!started)
+        return tb_fail_memory(error);
+    started->config = config;
+    started->init_deadline = tb_real_time() + INIT_LIMIT;
+
+    const int result = write_start(&started->wire, config) == 0
+                           ? tb_worker_process_start(started, error)
+                           : tb_fail_memory(error);
+    if (result < 0) {
+        tb_wire_free(&started->wire);
         free(started);
         return result;
     }
 
-    started->config = config;
-    started->wire = wire;
-    started->wire.fd = started->process.socket;
-    started->init_deadline = tb_real_time() + INIT_LIMIT;
-    started->last_words = TB_ENDING_UNKNOWN;
-    started->line_length = 0;
     *worker = started;
     return 0;
 }
@@ -145,17 +159,21 @@ int tb_worker_await_init(struct tb_worker **worker, tickbox_run *run, tickbox_er
     };
     const int result = tb_worker_call_await(&call);
 
-    if (result == -EINPROGRESS)
+    if (result == -EINPROGRESS) {
+        finish_call(*worker);
         return tb_fail(error, result, "its worker was still starting");
+    }
     if (result == 0 && call.result >= 0) {
         (*worker)->init_deadline = TICKBOX_NEVER;
-        tb_worker_call_relay_all(&call);
+        if (call.has_forked)
+            (void)tb_process_pass(&(*worker)->process, TB_MILESTONE_READY);
+        finish_call(*worker);
         return 0;
     }
 
     *worker = NULL;
     if (result == 0) {
-        (void)reap(&call);
+        (void)kill_and_free(call.worker);
         return call.result;
     }
     give_up(&call, result, error);
@@ -163,25 +181,40 @@ int tb_worker_await_init(struct tb_worker **worker, tickbox_run *run, tickbox_er
     return result == -ENOMEM ? result : -EINVAL;
 }
 
+static void finish_run(struct tb_worker_call *call)
+{
+    eventfd_t unused;
+
+    /* A run that was stopped just as it answered counts as stopped. */
+    if (call->has_forked && tickbox_run_cancelled(call->run)) {
+        tb_worker_call_cancel(call);
+        stop_processes_of_run(call);
+    }
+    if (call->force == TB_FORCE_ASKED)
+        (void)eventfd_read(call->worker->cancel_fd, &unused);
+
+    finish_call(call->worker);
+    tb_worker_process_end_run(call->worker, call->run, call->has_forked);
+}
+
 int tb_worker_run(struct tb_worker **worker, tickbox_run *run)
 {
     const struct tb_worker_config *const config = (*worker)->config;
     struct tb_worker_call call = {.worker = *worker, .run = run, .limit = TICKBOX_FOREVER};
     tickbox_error cause;
-    eventfd_t unused;
 
     if (write_run(&call.worker->wire, config, run) < 0)
         return tickbox_run_fail(run, "out of memory");
 
+    tb_worker_process_begin_run(call.worker);
+
     const int result = tb_worker_call_await(&call);
     if (result == 0 && call.force < TB_FORCE_TERMINATED) {
-        tb_worker_call_relay_all(&call);
-        if (call.force == TB_FORCE_ASKED)
-            (void)eventfd_read(call.worker->process.cancel, &unused);
+        finish_run(&call);
         return call.result;
     }
 
-    /* Even if it answered: nobody knows what SIGTERM has done to the rest of it. */
+    /* A worker that answered after SIGTERM goes too: the signal may have harmed the rest of it. */
     *worker = NULL;
     give_up(&call, result, &cause);
 
@@ -199,7 +232,7 @@ void tb_worker_stop(struct tb_worker *worker)
     tickbox_error cause = {""};
     struct tb_worker_call call = {.worker = worker, .limit = DESTROY_LIMIT, .error = &cause};
 
-    (void)shutdown(worker->process.socket, SHUT_WR);
+    (void)shutdown(worker->wire.fd, SHUT_WR);
     int result = tb_worker_call_await(&call);
 
     /* That was the answer of an init that no run had waited for. */
@@ -208,7 +241,7 @@ void tb_worker_stop(struct tb_worker *worker)
         result = tb_worker_call_await(&call);
     }
 
-    const int ending = reap(&call);
+    const int ending = kill_and_free(worker);
     if (result == -ETIMEDOUT)
         tb_error_set(&cause, "the worker was killed, since it did not stop in time");
     else if (result == -ESRCH && ending != 0 && ending != TB_ENDING_UNKNOWN)

@@ -2,8 +2,8 @@
 #ifndef TB_PLUGIN_ISOLATION_WORKER_HANDLE_H
 #define TB_PLUGIN_ISOLATION_WORKER_HANDLE_H
 
-#include "plugin/isolation/process.h"
 #include "plugin/isolation/wire.h"
+#include "process/process.h"
 #include "time/clock.h"
 #include "util/list.h"
 #include "util/pairs.h"
@@ -17,20 +17,19 @@ struct tb_worker_config {
     uint64_t memory_limit;
 };
 
-enum { TB_LONGEST_WORKER_LINE = 16384 };
-
 struct tb_worker {
     const struct tb_worker_config *config;
-    struct tb_process process;
     struct tb_wire wire;
+    int cancel_fd;            /* the worker's TB_WORKER_CANCEL */
     tb_elapsed init_deadline; /* TICKBOX_NEVER once init has succeeded */
-    int last_words;           /* how it said that it would end */
+    tickbox_run *run;         /* that gets its output; with NULL, that goes to the log */
+    bool has_ever_forked;     /* one of its runs may have started a process */
+    bool between_runs;        /* as far as its keeper has been told */
 
     struct tb_link link; /* these two are the pool's */
     tb_elapsed idle_since;
 
-    size_t line_length; /* what it wrote to its standard streams after the last newline */
-    char line[TB_LONGEST_WORKER_LINE];
+    struct tb_process process;
 };
 
 /* Starts a worker, which goes on to call the plugin's init. */

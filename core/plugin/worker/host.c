@@ -7,6 +7,7 @@
 #include "util/basics.h"
 #include "util/error.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -274,11 +275,25 @@ static int remote_set_data(tickbox_run *run, const char *name, const char *value
 
 static tickbox_duration remote_kill_after(const tickbox_run *run)
 {
-    const tickbox_duration kill_after = remote(run)->kill_after;
+    (void)run;
+    (void)tb_uplink_begin(TB_MESSAGE_KILL_AFTER);
 
-    (void)tb_uplink_begin(TB_MESSAGE_USES_FORCE);
-    (void)tb_uplink_post();
+    const int milliseconds = tb_uplink_ask(NULL);
+    const tickbox_duration kill_after = TB_MAX(milliseconds, 0) * TICKBOX_MILLISECOND;
     return kill_after - TB_MIN(kill_after / 2, TIME_TO_REPORT);
+}
+
+static int remote_adopt_output(tickbox_run *run, tickbox_stream stream, int fd)
+{
+    (void)run;
+    if (fcntl(fd, F_GETFD) < 0)
+        return -EINVAL;
+
+    tb_wire_number(tb_uplink_begin(TB_MESSAGE_ADOPT_OUTPUT), stream);
+
+    const int result = tb_uplink_ask_with(fd, NULL);
+    tb_close(&fd);
+    return result;
 }
 
 static int remote_report_exit(tickbox_run *run, int exit_status, const char *last_output)
@@ -345,4 +360,5 @@ const tickbox_host tb_worker_host = {
     .print_to = remote_print_to,
     .fail_for_good = remote_fail_for_good,
     .skip = remote_skip,
+    .adopt_output = remote_adopt_output,
 };

@@ -15,7 +15,6 @@ struct tb_remote_run {
     const char *cause;
     const char *planned_text;
     tickbox_instant planned;
-    tickbox_duration kill_after;
     unsigned attempt;
     struct tb_pairs *data; /* a copy, kept in step with the scheduler's */
 };

@@ -1,21 +1,29 @@
-/* tickbox-worker: holds one instance of a job plugin, and runs it whenever its scheduler asks. */
+/*
+ * tickbox-worker: holds one instance of a job plugin, and runs it whenever its scheduler asks.
+ * Under another name it is the spawner of keepers; see process/protocol.h.
+ */
 #include "plugin/instance.h"
 #include "plugin/loader.h"
-#include "plugin/worker/confine.h"
 #include "plugin/worker/host.h"
+#include "plugin/worker/memory_limit.h"
 #include "plugin/worker/uplink.h"
+#include "process/keeper/spawner.h"
+#include "process/protocol.h"
 #include "util/error.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
 
 /* Keeps the scheduler's descriptors from the plugin's children, and its output in step. */
-static bool settle_in(void)
+static bool prepare_descriptors(void)
 {
     struct stat status;
 
@@ -25,6 +33,27 @@ static bool settle_in(void)
     }
     return fstat(TB_WORKER_SOCKET, &status) == 0 && S_ISSOCK(status.st_mode) &&
            setvbuf(stdout, NULL, _IOLBF, 0) == 0;
+}
+
+/*
+ * Whether a process may have been started since the last call: there is a child, one has been
+ * reaped, or the plugin has the kernel reap them. Any of those may have left descendants.
+ */
+static bool may_have_forked(void)
+{
+    static long page_faults_of_reaped;
+    const long before = page_faults_of_reaped;
+    struct sigaction action;
+    struct rusage usage;
+    siginfo_t unused;
+
+    if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 ||
+        getrusage(RUSAGE_CHILDREN, &usage) != 0 || sigaction(SIGCHLD, NULL, &action) != 0)
+        return true;
+
+    page_faults_of_reaped = usage.ru_minflt;
+    return usage.ru_minflt != before || action.sa_handler == SIG_IGN ||
+           (action.sa_flags & SA_NOCLDWAIT);
 }
 
 static void answer(int result, const char *error)
@@ -37,6 +66,7 @@ static void answer(int result, const char *error)
 
     struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_DONE);
     tb_wire_number(wire, result);
+    tb_wire_number(wire, may_have_forked());
     tb_wire_string(wire, error);
     if (tb_uplink_post() < 0)
         _exit(EXIT_FAILURE);
@@ -71,8 +101,6 @@ static int start(struct tb_message *message, struct tb_plugin_instance **instanc
 
     tb_uplink_set_now(tb_message_number(message));
     const uint64_t memory_limit = (uint64_t)tb_message_number(message);
-    if (tb_message_number(message))
-        tb_leave_last_words();
 
     struct code code;
 
@@ -99,7 +127,6 @@ static int read_run(struct tb_message *message, struct tb_remote_run *run)
     tb_uplink_set_now(tb_message_number(message));
     run->planned = tb_message_number(message);
     run->attempt = (unsigned)tb_message_number(message);
-    run->kill_after = tb_message_number(message);
     run->id = tb_message_string(message);
     run->trigger = tb_message_string(message);
     run->key = tb_message_string(message);
@@ -132,13 +159,25 @@ static int run_once(struct tb_plugin_instance *instance, struct tb_message *mess
     return result;
 }
 
-int main(void)
+/* If this fails, the old pipe stays, and the scheduler still reads that. */
+static void replace_stream(struct tb_message *message)
+{
+    const bool is_error = tb_message_number(message) == TICKBOX_STREAM_STDERR;
+    int fd = tb_uplink_take_fd();
+
+    (void)dup2(fd, is_error ? STDERR_FILENO : STDOUT_FILENO);
+    tb_close(&fd);
+}
+
+int main(int count, char **arguments)
 {
     struct tb_plugin_instance *instance = NULL;
     struct tb_message message;
     tickbox_error error;
 
-    if (!settle_in()) {
+    if (count == 2 && strcmp(arguments[0], TB_KEEPER_NAME) == 0)
+        return tb_spawner_main(arguments[1]);
+    if (!prepare_descriptors()) {
         (void)fputs("tickbox-worker: tickbox starts this for jobs with isolate = yes\n", stderr);
         return EXIT_USAGE;
     }
@@ -148,10 +187,14 @@ int main(void)
     const int result = start(&message, &instance, &error);
     answer(result, result < 0 ? error.message : NULL);
     if (result < 0)
-        _exit(EXIT_FAILURE); /* about to be killed, which no exit handler should be caught by */
+        _exit(EXIT_FAILURE); /* It is about to be killed, and no exit handler should be cut off. */
 
-    while (tb_uplink_receive(&message) && message.type == TB_MESSAGE_RUN)
-        answer(run_once(instance, &message), NULL);
+    while (tb_uplink_receive(&message)) {
+        if (message.type == TB_MESSAGE_NEW_STREAM)
+            replace_stream(&message);
+        else
+            answer(run_once(instance, &message), NULL);
+    }
 
     tb_plugin_instance_free(instance);
     return EXIT_SUCCESS;

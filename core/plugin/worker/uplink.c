@@ -51,19 +51,23 @@ struct tb_wire *tb_uplink_begin(enum tb_message_type type)
     return &wire;
 }
 
-static int transmit(void)
+/* Sends the message, and with it `fd` unless that is -1. */
+static int transmit(int fd)
 {
     const int result = tb_wire_end(&wire);
-    const int sent = result == 0 ? tb_wire_send(&wire) : 0;
 
-    if (sent < 0)
+    if (result < 0)
+        return result;
+
+    const int sent = fd < 0 ? tb_wire_send(&wire) : tb_wire_send_with(&wire, fd);
+    if (sent < 0 && sent != -ETOOMANYREFS)
         abandon(sent);
-    return result;
+    return sent;
 }
 
 int tb_uplink_post(void)
 {
-    const int result = transmit();
+    const int result = transmit(-1);
 
     pthread_mutex_unlock(&sending);
     return result;
@@ -85,9 +89,19 @@ static int await_reply(tickbox_error *error)
     return result;
 }
 
+int tb_uplink_take_fd(void)
+{
+    return tb_wire_take_fd(&wire);
+}
+
 int tb_uplink_ask(tickbox_error *error)
 {
-    int result = transmit();
+    return tb_uplink_ask_with(-1, error);
+}
+
+int tb_uplink_ask_with(int fd, tickbox_error *error)
+{
+    int result = transmit(fd);
 
     if (result == 0)
         result = await_reply(error);

@@ -13,6 +13,12 @@ int tb_uplink_post(void);
 /* Sends it and returns the result in the reply. `error` may be NULL. */
 int tb_uplink_ask(tickbox_error *error);
 
+/* The same, with a copy of a descriptor. */
+int tb_uplink_ask_with(int fd, tickbox_error *error);
+
+/* Hands over the descriptor that came with the last message, or returns -1. */
+int tb_uplink_take_fd(void);
+
 /* Waits for a message, which lives until the next. Returns false once the scheduler has no more. */
 bool tb_uplink_receive(struct tb_message *message);
 

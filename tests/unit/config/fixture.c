@@ -109,7 +109,7 @@ static void count_event(const tickbox_host *host, void *instance, tickbox_event 
     fixture.events[((const struct probe *)instance)->number]++;
 }
 
-static const tickbox_job_functions probe_functions = {run_probe};
+static const tickbox_job_functions probe_functions = {.run = run_probe};
 static const tickbox_listener_functions port_functions = {TICKBOX_EVENT_RECORD, count_event};
 
 static const tickbox_plugin plugins[] = {

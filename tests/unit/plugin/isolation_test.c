@@ -7,12 +7,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static tickbox_scheduler *open_rig(void)
@@ -89,8 +89,10 @@ static void a_crash_costs_one_run_and_leaves_nothing_behind(void)
     CHECK_TEXT(stage_output(), "still alive\nfamous last words\n");
     check_crash("action=abort", "SIGABRT");
     check_crash("action=exit", "exited with status 0");
+
+    const pid_t scribbler = worker_pid();
     check_crash("action=scribble", "wrote to descriptor 3");
-    CHECK(!has_children());
+    CHECK(!is_alive(scribbler));
 
     CHECK(worker_pid() != first);
     CHECK(open_descriptors() <= descriptors + 1); /* the last run's own may not be closed yet */
@@ -125,8 +127,6 @@ static void a_child_of_the_plugin_neither_hides_a_crash_nor_answers(void)
 
 static void a_worker_that_is_killed_costs_a_run_only_if_it_has_one(void)
 {
-    siginfo_t ended;
-
     open_rig();
     stage_add("job", PAIRS("plugin=probe", "action=nap"));
 
@@ -135,7 +135,9 @@ static void a_worker_that_is_killed_costs_a_run_only_if_it_has_one(void)
     CHECK_CONTAINS(stage_take_record()->cause, "SIGKILL");
 
     const pid_t idle = worker_pid();
-    REQUIRE(kill(idle, SIGKILL) == 0 && waitid(P_PID, (id_t)idle, &ended, WEXITED | WNOWAIT) == 0);
+    REQUIRE(kill(idle, SIGKILL) == 0);
+    while (kill(idle, 0) == 0) /* This succeeds on a zombie. */
+        (void)poll(NULL, 0, 1);
     CHECK(worker_pid() != idle);
     CHECK_CONTAINS(stage_log(), "between runs, the worker was killed by SIGKILL");
     stage_close();
@@ -157,10 +159,42 @@ static void a_hang_ends_with_term_or_else_kill_for_the_whole_group(void)
 
         CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
         CHECK_CONTAINS(stage_log(), cases[i][1]);
-        CHECK(!has_children());
+        CHECK(!is_alive(stage_await_number("pid=")));
     }
     await_death(stage_await_number("child="));
     stage_close();
+}
+
+static void a_stopped_run_takes_its_own_processes_along_and_no_others(void)
+{
+    static const char *const actions[] = {"action=nap-with-daemon", "action=hang-with-daemon"};
+    tickbox_scheduler *const scheduler = open_rig();
+
+    stage_add("job", PAIRS("plugin=probe", "init=helper", "kill_after=2s"));
+    REQUIRE(strstr(stage_log(), "helper="));
+    const pid_t helper =
+        (pid_t)strtol(strstr(stage_log(), "helper=") + strlen("helper="), NULL, 10);
+
+    CHECK_INT(act("action=leave-daemon")->outcome, TICKBOX_OUTCOME_OK);
+    const pid_t daemon = stage_await_number("daemon=");
+
+    for (size_t i = 0; i < TB_COUNT(actions); i++) {
+        stage_begin("job", "key", PAIRS(actions[i]));
+        const pid_t child = stage_await_number("child=");
+        const pid_t worker = stage_await_number("pid=");
+
+        interrupt_once_running(scheduler);
+        CHECK(!is_alive(child));
+        CHECK_INT(is_alive(helper), is_alive(worker));
+        CHECK(i == 0 || !is_alive(worker));
+
+        REQUIRE(kill(daemon, SIGUSR1) == 0);
+        CHECK_INT(stage_await_number("echo="), daemon);
+    }
+
+    stage_close();
+    if (CHECK(is_alive(daemon)))
+        CHECK(kill(daemon, SIGKILL) == 0);
 }
 
 static void a_hang_times_out(void)
@@ -189,7 +223,9 @@ static void the_standard_streams_become_the_output_of_the_run(void)
     open_rig();
     stage_add("job", PAIRS("plugin=probe"));
     CHECK_INT(act("action=streams")->outcome, TICKBOX_OUTCOME_OK);
-    CHECK_TEXT(stage_output(), "to stderr\nto stdout\nunfinished\n");
+    CHECK_CONTAINS(stage_output(), "to stdout\n");
+    CHECK_CONTAINS(stage_output(), "unfinished\n");
+    CHECK_TEXT(stage_errors(), "to stderr\n");
     stage_close();
 }
 
@@ -204,7 +240,7 @@ static void a_worker_inherits_no_descriptor_and_no_signal_setting(void)
     open_rig();
     stage_add("job", PAIRS("plugin=probe"));
     act("action=inheritance");
-    CHECK_TEXT(stage_output(), "descriptors=6 odd_signals=0 leader=1 stdin=-1\n");
+    CHECK_TEXT(stage_output(), "descriptors=5 odd_signals=0 leader=1 stdin=-1\n");
     stage_close();
 
     REQUIRE(pthread_sigmask(SIG_UNBLOCK, &signals, NULL) == 0 && close(careless) == 0);
@@ -274,7 +310,7 @@ static void a_slow_init_outlasts_the_run_that_waited_for_it(void)
     const char *const obstacle = scratch_file("obstacle", "");
     stage_begin("job", NULL, NULL);
     interrupt_once_running(scheduler);
-    CHECK(has_children());
+    CHECK(!strstr(stage_log(), "was ended with"));
 
     REQUIRE(unlink(obstacle) == 0);
     CHECK_INT(act("action=nothing")->outcome, TICKBOX_OUTCOME_OK);
@@ -329,6 +365,7 @@ TESTS(TEST(one_worker_does_init_runs_and_destroy),
       TEST(a_child_of_the_plugin_neither_hides_a_crash_nor_answers),
       TEST(a_worker_that_is_killed_costs_a_run_only_if_it_has_one),
       TEST(a_hang_ends_with_term_or_else_kill_for_the_whole_group), TEST(a_hang_times_out),
+      TEST(a_stopped_run_takes_its_own_processes_along_and_no_others),
       TEST(a_stopped_worker_is_killed_even_before_it_has_read_its_run),
       TEST(the_standard_streams_become_the_output_of_the_run),
       TEST(a_worker_inherits_no_descriptor_and_no_signal_setting),

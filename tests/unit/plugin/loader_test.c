@@ -163,7 +163,7 @@ static int succeed(const tickbox_host *host, void *instance, tickbox_run *run)
     return host->print(run, "built in");
 }
 
-static const tickbox_job_functions functions = {succeed};
+static const tickbox_job_functions functions = {.run = succeed};
 static const tickbox_plugin sound = {
     .abi_version = TICKBOX_ABI_VERSION,
     .size = sizeof sound,

@@ -201,14 +201,19 @@ pid_t stage_await_number(const char *label)
     return number;
 }
 
-void await_death(pid_t pid)
+bool is_alive(pid_t pid)
 {
     char path[64];
     char program[PATH_MAX];
 
     /* A zombie has no program any more. */
     (void)snprintf(path, sizeof path, "/proc/%d/exe", (int)pid);
-    while (realpath(path, program))
+    return realpath(path, program) != NULL;
+}
+
+void await_death(pid_t pid)
+{
+    while (is_alive(pid))
         (void)poll(NULL, 0, LOOK_AGAIN_MS);
 }
 

@@ -39,6 +39,9 @@ const char *stage_log(void);
 /* Waits for output that has `label`, and returns the number after that. */
 pid_t stage_await_number(const char *label);
 
+/* Whether a process that need not be ours is running. A zombie is not. */
+bool is_alive(pid_t pid);
+
 /* Waits until a process that need not be ours has ended. */
 void await_death(pid_t pid);
 
