@@ -1,5 +1,4 @@
 /* The job that runs a shell command: its guard, and what the end of each means for the run. */
-#include "account.h"
 #include "shell.h"
 
 #include <errno.h>
@@ -112,23 +111,16 @@ static int run_command(const tickbox_host *host, void *instance, tickbox_run *ru
     return result;
 }
 
+/* A user that does not exist is no reason to fail here: that would stop every other job too. */
 static int init(const tickbox_host *host, void *instance, const char *name, tickbox_error *error)
 {
-    struct command *const command = instance;
-    struct account account;
-    tickbox_error problem;
-    const int result = options_parse(command, error);
+    const int result = options_parse(instance, error);
 
-    if (result < 0)
-        return result;
-
-    /* The user may yet be made, or its directory service come up. Other jobs must not wait. */
-    if (account_find(command->user, &account, &problem) < 0)
-        host->log(host, TICKBOX_LOG_WARNING, "job %s will fail: %s", name, problem.message);
-    account_free(&account);
-
-    tb_keeper_pool_ref();
-    return 0;
+    (void)host;
+    (void)name;
+    if (result == 0)
+        tb_keeper_pool_ref();
+    return result;
 }
 
 static void destroy(const tickbox_host *host, void *instance)

@@ -43,17 +43,16 @@ static void flush(void)
 
 /* A listener would hear of a line after the run: too late in a debugger, and never after a crash.
  */
-TICKBOX_PRINTF(2, 3)
-static int print_at_once(tickbox_run *run, const char *format, ...)
+TICKBOX_PRINTF(3, 0)
+static int print_at_once(tickbox_run *run, tickbox_stream stream, const char *format,
+                         va_list arguments)
 {
     char thread[THREAD_NAME_SIZE] = "";
-    tickbox_record event = {.job = tickbox_run_job(run), .thread = thread};
-    va_list arguments;
+    tickbox_record event = {
+        .job = tickbox_run_job(run), .id = tickbox_run_id(run), .thread = thread, .stream = stream};
     char *lines;
 
-    va_start(arguments, format);
     const int length = vasprintf(&lines, format, arguments);
-    va_end(arguments);
     if (length < 0)
         return -ENOMEM;
 
@@ -65,6 +64,28 @@ static int print_at_once(tickbox_run *run, const char *format, ...)
     flush();
     free(lines);
     return 0;
+}
+
+TICKBOX_PRINTF(2, 3)
+static int print(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = print_at_once(run, TICKBOX_STREAM_STDOUT, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+TICKBOX_PRINTF(3, 4)
+static int print_to(tickbox_run *run, tickbox_stream stream, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int result = print_at_once(run, stream, format, arguments);
+    va_end(arguments);
+    return result;
 }
 
 static void add_data(const char *job, const char *const *pairs)
@@ -131,7 +152,8 @@ static enum tb_exit play(const char *job)
         return tb_complain(TB_EXIT_USAGE, "%s", error.message);
 
     tb_host_init(&trial.host, scheduler);
-    trial.host.table.print = print_at_once;
+    trial.host.table.print = print;
+    trial.host.table.print_to = print_to;
     if (tb_plugin_instance_new(trial.plugin->descriptor, &trial.host.table, job,
                                (const char *const *)trial.options, &trial.instance, &error) < 0)
         return tb_complain(TB_EXIT_FAILURE, "%s: %s", trial.plugin->path, error.message);

@@ -18,9 +18,10 @@ enum {
  */
 enum tb_message_type {
     /* To the worker. It answers the first two with DONE. */
-    TB_MESSAGE_START = 1,  /* version, now, memory limit, path, code's path and version, job, settings */
-    TB_MESSAGE_RUN,        /* now, planned, attempt, id, trigger, key, cause, planned text, data */
-    TB_MESSAGE_REPLY,      /* now, result, error */
+    TB_MESSAGE_START =
+        1,            /* version, now, memory limit, path, code's path and version, job, settings */
+    TB_MESSAGE_RUN,   /* now, planned, attempt, id, trigger, key, cause, planned text, data */
+    TB_MESSAGE_REPLY, /* now, result, error */
     TB_MESSAGE_NEW_STREAM, /* stream; with the pipe that replaces it */
 
     /* From the worker. */

@@ -9,6 +9,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -121,15 +122,17 @@ static bool enter_directory(const struct child *child)
 
 static bool execute(const struct child *child)
 {
-    const union {
-        const char *const *given;
-        char *const *for_exec;
-    } arguments = {child->launch->arguments}, environment = {child->launch->environment};
+    char *const *arguments;
+    char *const *environment;
     sigset_t none;
+
+    /* exec changes no string, though its prototype says that it may. */
+    memcpy(&arguments, &child->launch->arguments, sizeof arguments);
+    memcpy(&environment, &child->launch->environment, sizeof environment);
 
     (void)sigemptyset(&none);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
-    (void)execvpe(child->launch->program, arguments.for_exec, environment.for_exec);
+    (void)execvpe(child->launch->program, arguments, environment);
     return false;
 }
 

@@ -342,12 +342,13 @@ static void a_host_that_ignores_sigchld_still_gets_the_status(void)
 
 static void only_root_runs_a_command_as_another_user(void)
 {
+    static const char command[] = "command=echo $(id -u; id -ru; id -G) $HOME $USER $LOGNAME "
+                                  "${INHERITED-unset} $MINE $PASSED_ON >/dev/stderr";
     const struct passwd *const nobody = getpwnam("nobody");
     char expected[256];
 
     CHECK_TEXT(run(PAIRS("command=id", "user=no such user"))->cause,
                "cannot run as \"no such user\": there is no such user");
-    CHECK_CONTAINS(stage_log(), "job job will fail: cannot run as");
     if (geteuid() != 0) {
         CHECK_CONTAINS(run(PAIRS("command=id", "user=0"))->cause, "only root");
         return;
@@ -356,9 +357,7 @@ static void only_root_runs_a_command_as_another_user(void)
     REQUIRE(nobody);
     (void)snprintf(expected, sizeof expected, "%u %u %u %s nobody nobody unset own passed\n",
                    nobody->pw_uid, nobody->pw_uid, nobody->pw_gid, nobody->pw_dir);
-    run(PAIRS("command=echo $(id -u; id -ru; id -G) $HOME $USER $LOGNAME ${INHERITED-unset} $MINE "
-              "$PASSED_ON >/dev/stderr",
-              "user=nobody", "env.MINE=own", "pass_env=OTHER, PASSED_*"));
+    run(PAIRS(command, "user=nobody", "env.MINE=own", "pass_env=OTHER, PASSED_*"));
     CHECK_TEXT(stage_errors(), expected);
     CHECK_INT(geteuid(), 0);
 }

@@ -220,7 +220,7 @@ static void a_faulty_descriptor_is_refused(void)
     check_invalid(&faulty[2], "kind");
     faulty[3].functions = NULL;
     check_invalid(&faulty[3], "needs run");
-    faulty[4].functions = &(tickbox_job_functions){NULL};
+    faulty[4].functions = &(tickbox_job_functions){.run = NULL};
     check_invalid(&faulty[4], "needs run");
 
     for (size_t i = 0; i < TB_COUNT(faults); i++) {
