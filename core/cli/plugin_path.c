@@ -17,6 +17,10 @@ enum tb_exit tb_read_plugin_path(const struct tb_invocation *invocation, struct 
     }
 
     const char *const folders = tb_config_settings(scheduler).plugin_path;
+    tickbox_error error;
+
+    if (tb_config_check_plugin_path(scheduler, &error) < 0)
+        status = tb_complain(TB_EXIT_USAGE, "%s", error.message);
     if (folders)
         tb_text_add(path, folders);
     tickbox_scheduler_free(scheduler);

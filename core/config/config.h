@@ -41,6 +41,12 @@ struct tb_settings tb_config_settings(tickbox_scheduler *scheduler);
  */
 int tb_config_read_socket(const char *path, char **socket, tickbox_error *error);
 
+/*
+ * Holds each plugin in the folders of `plugin_path` to the rule for those that the file uses: root
+ * loads none that others can write. For a caller that is about to load any of them.
+ */
+int tb_config_check_plugin_path(tickbox_scheduler *scheduler, tickbox_error *error);
+
 /* Shows the jobs in the order that they were defined in. */
 typedef void tb_spec_visitor(const struct tb_job_spec *spec, void *argument);
 void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, void *argument);

@@ -74,11 +74,12 @@ static bool is_interval(const struct refused *refused, tickbox_error *advice)
     const char *rest = refused->text;
     const bool is_macro = tb_scan_literal(&rest, "@");
 
-    if (!tb_scan_keyword(&rest, "every"))
+    if (!tb_scan_keyword(&rest, "every") && !(is_macro && tb_is_digit(*rest)))
         return false;
     if (is_period(rest))
         return ADVISE(advice, "is an interval%s; write every = %s",
-                      is_macro ? " as Go's cron libraries write it" : " in words", rest);
+                      begins(refused->text, "@every") ? " as Go's cron libraries write it" : "",
+                      rest);
     return is_macro && ADVISE(advice, "is an interval; write every, such as every = 5m");
 }
 
@@ -138,6 +139,26 @@ static bool has_zone(const struct refused *refused, tickbox_error *advice)
     return is_zone && refused->word_count > 1 &&
            is_cron(refused->text, (size_t)(last.start - refused->text)) &&
            ADVISE(advice, "ends with a zone; write timezone = %s on a line of its own", last.start);
+}
+
+static bool is_instant_with_zone(const struct refused *refused, tickbox_error *advice)
+{
+    const char *const last = refused->words[refused->word_count - 1].start;
+    const char *rest = refused->text;
+    int64_t day;
+
+    return tb_scan_date(&rest, &day) && *last >= 'A' && *last <= 'Z' && strchr(last, '/') &&
+           ADVISE(advice, "ends with a zone; write timezone = %s on a line of its own", last);
+}
+
+static bool has_blank_in_field(const struct refused *refused, tickbox_error *advice)
+{
+    const char *const text = refused->text;
+
+    return refused->word_count > CRONTAB_FIELDS && strcmp(refused->key, "cron") == 0 &&
+           (strstr(text, ", ") || strstr(text, " ,") || strstr(text, " - ") ||
+            strstr(text, "\u2013")) &&
+           ADVISE(advice, "has a blank or a long dash in a list or range; write 0,30 and mon-fri");
 }
 
 static bool is_aws(const struct refused *refused, tickbox_error *advice)
@@ -336,6 +357,8 @@ void tb_explain_foreign(const char *key, const char *text, tickbox_error *error)
         {is_named_period, false},
         {is_interval, false},
         {has_zone, false},
+        {is_instant_with_zone, true},
+        {has_blank_in_field, false},
         {is_aws, false},
         {is_spread, false},
         {is_recurrence, false},

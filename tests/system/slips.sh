@@ -29,6 +29,8 @@ a_command_that_would_fail_draws_a_warning() {
 what_only_a_shell_replaces_draws_a_warning() {
     check_says 0 'env.PATH: $PATH is not replaced; write ${PATH}' 'command = date' 'env.PATH = $PATH:/opt/bin'
     check_says 0 '$STATE is not replaced' 'command = date' 'directory = $STATE/x'
+    check_says 2 '$NAME is not replaced' 'command = date' 'cron = $NO_SUCH_SCHEDULE'
+    check_says 0 'curly quotes are part of the value' 'command = date' $'env.A = \xe2\x80\x9ca\xe2\x80\x9d'
     check_says 0 '~ is not replaced' 'command = date' 'directory = ~/x'
     check_says 0 '$(...) is run only in a command' 'command = date' 'env.DAY = $(date)'
     check_says 0 'env.KEY: $NAME is not replaced' 'command = date' 'env.KEY = $SECRET99'
@@ -38,6 +40,7 @@ what_only_a_shell_replaces_draws_a_warning() {
 a_time_that_is_easy_to_misread_draws_a_warning() {
     check_says 0 'every: M is minutes here, not months' 'command = true' 'every = 3M'
     check_says 0 'timeout: M is minutes' 'command = true' 'timeout = 1 M'
+    check_says 0 'for the afternoon write 17:00' 'command = true' 'every = 1h' 'window = 9-5'
     check_says 0 'EST has no daylight saving' 'command = true' 'cron = @daily' 'timezone = EST'
 }
 
@@ -72,6 +75,21 @@ the_keys_of_other_schedulers_are_named_with_ours() {
     check_says 2 'env.PATH = ' 'command = true' 'PATH=/bin'
     check_says 2 'a line of a crontab' 'command = true' '0 3 * * * A=1 backup'
     check_says 2 'leave out timezone' 'command = true' 'cron = @daily' 'timezone = local'
+}
+
+a_client_needs_none_of_the_daemons_variables() {
+    mkdir state
+    printf '%s\n' '[scheduler]' 'socket = ${STATE}/control.sock' 'include = ${STATE}/*.ini' \
+        '[job a]' 'command = <<END' 'echo "$GREETING" >greeting' 'echo "${TICKBOX_JOB}" >>greeting' END \
+        'env.GREETING = ${WORD}, ${WHOM:-world}' >tickbox.ini
+    expect_status 2 tickbox run -c tickbox.ini
+    expect_contains err 'socket: the environment has no variable STATE'
+
+    STATE=$PWD/state WORD=hello start_daemon daemon -c tickbox.ini
+    [[ -S state/control.sock ]]
+    expect_status 0 tickbox run-now a --wait -c tickbox.ini
+    expect_equal "$(<greeting)" $'hello, world\na'
+    STATE=/elsewhere expect_status 0 tickbox reload -c tickbox.ini
 }
 
 root_includes_only_what_the_main_files_writers_can_write() {
@@ -109,6 +127,10 @@ root_loads_only_plugins_that_the_main_files_writers_can_write() {
         expect_contains err 'print.so: the plugin belongs to user 1'
     done
 
+    printf '[scheduler]\nplugin_path = mine\n' >unused.ini
+    expect_status 2 tickbox plugins -c unused.ini
+    expect_contains err 'print.so: the plugin belongs to user 1'
+
     chown 0 mine/print.so
     chown 1 mine
     expect_status 2 tickbox check -c by_name.ini
@@ -123,5 +145,6 @@ run_scenarios \
     a_time_that_is_easy_to_misread_draws_a_warning \
     what_is_meant_draws_no_warning \
     the_keys_of_other_schedulers_are_named_with_ours \
+    a_client_needs_none_of_the_daemons_variables \
     root_includes_only_what_the_main_files_writers_can_write \
     root_loads_only_plugins_that_the_main_files_writers_can_write

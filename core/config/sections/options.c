@@ -35,6 +35,23 @@ static int check_writers(const struct tb_model *model, const char *name, tickbox
     return result;
 }
 
+int tb_config_check_plugin_path(tickbox_scheduler *scheduler, tickbox_error *error)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+    struct tb_plugin_names found = {0};
+    int result = 0;
+
+    pthread_mutex_lock(&config->lock);
+    if (config->model->plugin_path && tb_search_names(config->model->plugin_path, &found) < 0)
+        result = tb_fail_memory(error);
+    for (size_t i = 0; i < found.count && result == 0; i++)
+        result = check_writers(config->model, found.names[i], error);
+    pthread_mutex_unlock(&config->lock);
+
+    tb_plugin_names_free(&found);
+    return result;
+}
+
 int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_plugin_kind kind,
                           const struct tb_plugin **plugin, tickbox_error *error)
 {

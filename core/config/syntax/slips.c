@@ -85,6 +85,32 @@ static void warn_of_fixed_zone(const struct tb_setting *setting, const char *tex
                           setting->name, text);
 }
 
+static void warn_of_nine_to_five(const struct tb_setting *setting, const char *text,
+                                 struct tb_report *report)
+{
+    enum { NOON = 12 };
+    const char *rest = text;
+    int64_t from;
+    int64_t to;
+
+    if (tb_scan_number(&rest, &from) > 0 && tb_scan_range_mark(&rest) &&
+        tb_scan_number(&rest, &to) == 1 && *rest == '\0' && 0 < to && to < from && from <= NOON)
+        tb_report_warning(
+            report, setting->place,
+            "%s: this runs through the night to 0%d:00; for the afternoon write %d:00",
+            setting->name, (int)to, (int)to + NOON);
+}
+
+static void warn_of_curly_quotes(const struct tb_setting *setting, struct tb_report *report)
+{
+    const char *rest = setting->typed;
+
+    if (tb_scan_literal(&rest, "\u201c") || tb_scan_literal(&rest, "\u2018"))
+        tb_report_warning(report, setting->place,
+                          "%s: curly quotes are part of the value; write \" or, %s", setting->name,
+                          KEEP);
+}
+
 void tb_warn_of_slips(const struct tb_setting *setting, enum tb_value_type type, const char *text,
                       struct tb_report *report)
 {
@@ -94,10 +120,12 @@ void tb_warn_of_slips(const struct tb_setting *setting, enum tb_value_type type,
         warn_of_capital_m(setting, text, report);
     if (setting->key == TB_KEY_TIMEZONE)
         warn_of_fixed_zone(setting, text, report);
+    if (setting->key == TB_KEY_WINDOW || setting->key == TB_KEY_HOURS)
+        warn_of_nine_to_five(setting, text, report);
 
-    if (*setting->typed != '\'' && (in_path || type == TB_VALUE_TEXT || type == TB_VALUE_PAIR ||
-                                    setting->key == TB_KEY_NODE)) {
+    if (*setting->typed != '\'') {
         warn_of_dollar(setting, in_path, text, report);
         warn_of_tilde(setting, in_path, text, report);
+        warn_of_curly_quotes(setting, report);
     }
 }

@@ -146,8 +146,11 @@ static int parse_duration(const struct tb_key_rules *rules, const char *text, in
 static int parse_size(const struct tb_key_rules *rules, const char *text, int64_t *number,
                       tickbox_error *error)
 {
-    static const char *const units[][5] = {
-        {"", "b"}, {"k", "kb", "kib"}, {"m", "mb", "mib"}, {"g", "gb", "gib"}, {"t", "tb", "tib"}};
+    static const char *const units[][5] = {{"", "b"},
+                                           {"k", "kb", "ki", "kib"},
+                                           {"m", "mb", "mi", "mib"},
+                                           {"g", "gb", "gi", "gib"},
+                                           {"t", "tb", "ti", "tib"}};
     const char *place = text;
     double amount = 0;
 
