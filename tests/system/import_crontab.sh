@@ -200,18 +200,18 @@ a_folder_names_jobs_after_files_and_has_shared_keys_once() {
     local user
     user=$(id -un) || skip "this user has no name"
     mkdir folder folder/deeper
-    printf '%s\n' "HOME=$PWD" 'A=one' "@yearly $user echo \$A >first" >folder/single
+    printf '%s\n' "HOME=$PWD" A=one PATH=/bin "@yearly $user echo \$A \$PATH >first" >folder/single
     printf '%s\n' "HOME=$PWD" "@yearly $user echo \${A-unset} >second" "@yearly $user true" >folder/two
     echo "@daily $user false" | tee folder/{.placeholder,two~,two.dpkg-old} >folder/off.disabled
     mkfifo folder/pipe
 
     import folder/
     expect_json out 'map(.job) == ["single", "two-echo", "two-true"] and all(.executor == "thread-pool")'
-    expect_equal "$(grep -cE '^(executor|misfire|recover|directory|env.PATH|env.HOME) ' tickbox.ini)" 6
+    expect_equal "$(grep -cE '^(executor|misfire|recover|directory|env.PATH|env.HOME) ' tickbox.ini)" 7
     expect_equal "$(grep -o 'folder/.*: left out' import.err | xargs)" \
         'folder/deeper: left out folder/off.disabled: left out folder/pipe: left out'
     run_all
-    expect_file first $'one\n'
+    expect_file first $'one /bin\n'
     expect_file second $'unset\n'
 }
 

@@ -41,11 +41,6 @@ static const char *variable(const struct parser *parser, const char *name)
 
 /* ---- Jobs ---------------------------------------------------------------------------------- */
 
-static bool is_same(const char *value, const struct tb_text *text)
-{
-    return strcmp(value ? value : "", tb_text_string(text)) == 0;
-}
-
 static void add_job(struct parser *parser, const struct entry *entry)
 {
     const struct tb_crontab *const crontab = parser->crontab;
@@ -74,8 +69,7 @@ static void add_job(struct parser *parser, const struct entry *entry)
         parser->entries++;
 }
 
-/* A job is named after its program. In a folder its file comes first, or alone if that is enough.
- */
+/* A job is named after its program. In a folder, the name begins with that of its file. */
 static void name_job(const struct parser *parser, struct tb_crontab_job *job)
 {
     const char *const file = parser->crontab->name;
@@ -84,10 +78,11 @@ static void name_job(const struct parser *parser, struct tb_crontab_job *job)
 
     tb_crontab_job_name(job->values[TB_CRONTAB_COMMAND], &program);
     name.failed = program.failed;
-    if (!parser->jobs->from_folder)
-        tb_text_add(&name, tb_text_string(&program));
-    else if (parser->entries == 1 || is_same(file, &program))
+    if (parser->jobs->from_folder && parser->entries == 1)
         tb_text_add(&name, file);
+    else if (!parser->jobs->from_folder ||
+             strncmp(tb_text_string(&program), file, strlen(file)) == 0)
+        tb_text_add(&name, tb_text_string(&program));
     else
         tb_text_format(&name, "%s-%s", file, tb_text_string(&program));
 

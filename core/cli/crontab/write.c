@@ -88,19 +88,25 @@ static void add_key(struct tb_text *ini, enum tb_crontab_key key, const char *va
         add_value(ini, value);
 }
 
-/* Adds the variables but for `left_out`, which are among them. Both are in order of name. */
-static void add_variables(struct tb_text *ini, const struct tb_pairs *variables,
-                          const struct tb_pairs *left_out)
+/* Steps through pairs in order of name, and gives the one that has the name of `pair`, or NULL. */
+static const char *find_namesake(const char *const **cursor, const char *pair)
 {
-    const char *const *skipped = tb_pairs_all(left_out);
+    while (**cursor && tb_pair_compare(**cursor, pair) < 0)
+        ++*cursor;
+    return **cursor && tb_pair_compare(**cursor, pair) == 0 ? **cursor : NULL;
+}
+
+static void add_variables(struct tb_text *ini, const struct tb_pairs *variables,
+                          const struct tb_pairs *defaults)
+{
+    const char *const *cursor = tb_pairs_all(defaults);
 
     for (const char *const *pair = tb_pairs_all(variables); *pair; pair++) {
+        const char *const inherited = find_namesake(&cursor, *pair);
         const size_t length = strcspn(*pair, "=");
 
-        if (*skipped && strcmp(*skipped, *pair) == 0) {
-            skipped++;
+        if (inherited && strcmp(inherited, *pair) == 0)
             continue;
-        }
         tb_text_format(ini, "env.%.*s", (int)length, *pair);
         add_value(ini, *pair + length + 1);
     }
@@ -108,65 +114,76 @@ static void add_variables(struct tb_text *ini, const struct tb_pairs *variables,
 
 /* ---- Shared keys --------------------------------------------------------------------------- */
 
-/* Drops each shared variable that a job lacks, or has with another value. */
-static int narrow_variables(struct shared *shared, const struct tb_pairs *variables)
+static const struct tb_crontab_job *next_entry(const struct tb_crontab_job *job)
 {
-    const char *const *const before = tb_pairs_all(shared->variables);
-    const char *const *own = tb_pairs_all(variables);
-    struct tb_pairs *narrowed;
+    while (job && !job->values[TB_CRONTAB_COMMAND])
+        job = job->next;
+    return job;
+}
+
+/* The value of a key, if all entries from `first` on have the same; otherwise NULL. */
+static const char *find_shared_value(const struct tb_crontab_job *first, enum tb_crontab_key key)
+{
+    for (const struct tb_crontab_job *job = first; job; job = next_entry(job->next)) {
+        if (!job->values[key] || strcmp(job->values[key], first->values[key]) != 0)
+            return NULL;
+    }
+    return first->values[key];
+}
+
+/*
+ * The "NAME=value" that most entries have for a variable, by Boyer and Moore's majority vote. NULL
+ * if an entry lacks the variable, since a job can override a default but not unset it.
+ */
+static const char *find_usual_pair(const struct tb_crontab_job *first, const char *pair)
+{
+    const size_t value_start = strcspn(pair, "=") + 1;
+    char *const name = strndup(pair, value_start - 1);
+    const char *usual = NULL;
+    size_t lead = 0;
+
+    for (const struct tb_crontab_job *job = first; name && job; job = next_entry(job->next)) {
+        const char *const value = tb_pairs_get(job->variables, name);
+
+        if (!value) {
+            usual = NULL;
+            break;
+        }
+        if (lead == 0)
+            usual = value - value_start;
+        lead = strcmp(usual + value_start, value) == 0 ? lead + 1 : lead - 1;
+    }
+    free(name);
+    return usual;
+}
+
+static int find_shared(const struct tb_crontab_job *first, struct shared *shared)
+{
+    const char *const *const candidates = tb_pairs_all(first->variables);
     size_t count = 0;
 
-    while (before[count])
+    for (enum tb_crontab_key key = 0; key < TB_CRONTAB_KEYS; key++)
+        shared->values[key] = keys[key].may_be_shared ? find_shared_value(first, key) : NULL;
+
+    while (candidates[count])
         count++;
 
-    const char **const kept = calloc(count + 1, sizeof *kept);
+    const char **const usual = calloc(count + 1, sizeof *usual);
 
-    if (!kept)
+    if (!usual)
         return -ENOMEM;
 
     count = 0;
-    for (const char *const *pair = before; *pair; pair++) {
-        while (*own && tb_pair_compare(*own, *pair) < 0)
-            own++;
-        if (*own && strcmp(*own, *pair) == 0)
-            kept[count++] = *pair;
+    for (const char *const *pair = candidates; *pair; pair++) {
+        usual[count] = find_usual_pair(first, *pair);
+        count += usual[count] != NULL;
     }
 
-    const int result = tb_pairs_new(NULL, kept, &narrowed);
+    /* The values of several entries may be too much together. Then each keeps its own. */
+    const int result = tb_pairs_new(NULL, usual, &shared->variables);
 
-    free(kept);
-    if (result == 0) {
-        tb_pairs_unref(shared->variables);
-        shared->variables = narrowed;
-    }
-    return result;
-}
-
-static int find_shared(const struct tb_crontab_jobs *jobs, struct shared *shared)
-{
-    bool is_first = true;
-    int result = 0;
-
-    for (const struct tb_crontab_job *job = jobs->first; job && result == 0; job = job->next) {
-        if (!job->values[TB_CRONTAB_COMMAND])
-            continue;
-
-        for (enum tb_crontab_key key = 0; key < TB_CRONTAB_KEYS; key++) {
-            const char *const value = job->values[key];
-
-            if (is_first && keys[key].may_be_shared)
-                shared->values[key] = value;
-            else if (shared->values[key] && (!value || strcmp(value, shared->values[key]) != 0))
-                shared->values[key] = NULL;
-        }
-
-        if (is_first)
-            shared->variables = tb_pairs_ref(job->variables);
-        else
-            result = narrow_variables(shared, job->variables);
-        is_first = false;
-    }
-    return result;
+    free(usual);
+    return result == -E2BIG ? 0 : result;
 }
 
 static void add_defaults(struct tb_text *ini, const struct shared *shared)
@@ -205,8 +222,8 @@ void tb_crontab_write(const struct tb_crontab_jobs *jobs, struct tb_text *ini)
                 "# is logged, and mailed only for a MAILTO; and commands inherit tickbox's\n"
                 "# variables, and not those of /etc/environment.\n\n");
 
-    if (jobs->from_folder && jobs->first) {
-        ini->failed |= find_shared(jobs, &shared) < 0;
+    if (jobs->from_folder && next_entry(jobs->first)) {
+        ini->failed |= find_shared(next_entry(jobs->first), &shared) < 0;
         add_defaults(ini, &shared);
     }
     for (const struct tb_crontab_job *job = jobs->first; job; job = job->next)
