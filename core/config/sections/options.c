@@ -35,6 +35,23 @@ static int check_writers(const struct tb_model *model, const char *name, tickbox
     return result;
 }
 
+int tb_config_check_plugin_path(tickbox_scheduler *scheduler, tickbox_error *error)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+    struct tb_plugin_names found = {0};
+    int result = 0;
+
+    pthread_mutex_lock(&config->lock);
+    if (config->model->plugin_path && tb_search_names(config->model->plugin_path, &found) < 0)
+        result = tb_fail_memory(error);
+    for (size_t i = 0; i < found.count && result == 0; i++)
+        result = check_writers(config->model, found.names[i], error);
+    pthread_mutex_unlock(&config->lock);
+
+    tb_plugin_names_free(&found);
+    return result;
+}
+
 int tb_change_find_plugin(struct tb_change *change, const char *name, tickbox_plugin_kind kind,
                           const struct tb_plugin **plugin, tickbox_error *error)
 {
@@ -72,8 +89,9 @@ static enum tb_value_type value_type(const tickbox_option *option)
     return (size_t)option->type < TB_COUNT(types) ? types[option->type] : TB_VALUE_WORDS;
 }
 
-static void add_option(struct tb_pair_list *list, const tickbox_option *option,
-                       const struct tb_setting *setting, struct tb_report *report)
+static void add_option(struct tb_pair_list *list, const tickbox_plugin *plugin,
+                       const tickbox_option *option, const struct tb_setting *setting,
+                       struct tb_report *report)
 {
     char *const value = tb_setting_decode(setting, value_type(option), report);
     tickbox_error error;
@@ -81,7 +99,7 @@ static void add_option(struct tb_pair_list *list, const tickbox_option *option,
     if (!value)
         return;
 
-    const int result = tb_option_check(option, value, &error);
+    const int result = tb_plugin_check_value(plugin, option, value, &error);
     if (result < 0)
         tb_report_refusal(report, setting->place, setting->name, result, &error);
     else
@@ -105,7 +123,7 @@ static void add_defaults(struct tb_pair_list *list, const tickbox_plugin *plugin
         const tickbox_option *const option = find_option(plugin, setting);
 
         if (option)
-            add_option(list, option, setting, report);
+            add_option(list, plugin, option, setting, report);
     }
 }
 
@@ -116,7 +134,7 @@ static void add_own(struct tb_pair_list *list, const tickbox_plugin *plugin,
         const tickbox_option *const option = find_option(plugin, setting);
 
         if (option)
-            add_option(list, option, setting, report);
+            add_option(list, plugin, option, setting, report);
         else if (tb_option_find(plugin, setting->name))
             tb_report_warning(report, setting->place,
                               "%s: this is tickbox's own key; plugin \"%s\" does not get it",

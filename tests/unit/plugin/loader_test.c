@@ -163,7 +163,7 @@ static int succeed(const tickbox_host *host, void *instance, tickbox_run *run)
     return host->print(run, "built in");
 }
 
-static const tickbox_job_functions functions = {succeed};
+static const tickbox_job_functions functions = {.run = succeed};
 static const tickbox_plugin sound = {
     .abi_version = TICKBOX_ABI_VERSION,
     .size = sizeof sound,
@@ -220,7 +220,7 @@ static void a_faulty_descriptor_is_refused(void)
     check_invalid(&faulty[2], "kind");
     faulty[3].functions = NULL;
     check_invalid(&faulty[3], "needs run");
-    faulty[4].functions = &(tickbox_job_functions){NULL};
+    faulty[4].functions = &(tickbox_job_functions){.run = NULL};
     check_invalid(&faulty[4], "needs run");
 
     for (size_t i = 0; i < TB_COUNT(faults); i++) {
