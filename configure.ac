@@ -52,7 +52,7 @@ AS_IF([test "$with_$1" = no],
 AM_CONDITIONAL([WITH_]m4_toupper([$1]), [test "$summary_$1" = yes])
 ])
 
-TB_OPTIONAL_PLUGIN([sqlite], [SQLITE], [sqlite3], [libsqlite3-dev])
+TB_OPTIONAL_PLUGIN([sqlite], [SQLITE], [sqlite3 >= 3.37], [libsqlite3-dev])
 TB_OPTIONAL_PLUGIN([postgres], [POSTGRES], [libpq], [libpq-dev])
 TB_OPTIONAL_PLUGIN([prometheus], [MICROHTTPD], [libmicrohttpd], [libmicrohttpd-dev])
 

@@ -23,6 +23,21 @@ struct database {
     } prepared[STATEMENT_SLOTS];
 };
 
+/* A value for a statement. WITH() makes a list of them. */
+struct value {
+    enum { VALUE_END, VALUE_TEXT, VALUE_NUMBER, VALUE_NO_NUMBER, VALUE_BYTES } type;
+    const char *text; /* may be NULL; it is not copied */
+    int64_t number;   /* or the size of the bytes at `text` */
+};
+
+/* clang-format off */
+#define TEXT(string)    ((struct value){VALUE_TEXT, (string), 0})
+#define NUMBER(integer) ((struct value){VALUE_NUMBER, NULL, (int64_t)(integer)})
+#define NO_NUMBER       ((struct value){VALUE_NO_NUMBER, NULL, 0})
+#define BYTES(at, size) ((struct value){VALUE_BYTES, (const char *)(at), (int64_t)(size)})
+#define WITH(...)       ((const struct value[]){__VA_ARGS__, {VALUE_END, NULL, 0}})
+/* clang-format on */
+
 /* SQLite has no larger number than INT64_MAX. */
 static inline int64_t at_most_int64(uint64_t number)
 {

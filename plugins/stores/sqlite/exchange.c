@@ -183,7 +183,13 @@ int exchange_make(const tickbox_host *host, void *instance, tickbox_exchange *ex
 
     for (size_t i = 0; i < exchange->request_count; i++)
         exchange->requests[i].answer = outcome_answer(outcome, exchange->requests[i].tag);
-    exchange->revisit = outcome->has_more_to_prune ? PRUNE_PAUSE : TICKBOX_FOREVER;
+    status = end_report(store, error);
+
+    /* Runs that have just been claimed do not wait for the file to shrink. */
+    const bool has_more = status == 0 && (outcome->has_more_to_prune ||
+                                          (outcome->taken.size == 0 && space_give_back(store)));
+
+    exchange->revisit = has_more ? PRUNE_PAUSE : TICKBOX_FOREVER;
     exchange->store_time = TICKBOX_NEVER;
-    return end_report(store, error);
+    return status;
 }

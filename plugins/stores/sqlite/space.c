@@ -12,6 +12,8 @@ enum {
     SMALL_HISTORY = 4 << 20, /* history up to this size has not filled the disk */
     SHED_SHARE = 8,          /* history gives up one part in this many at a time */
     MOST_SHED = 8 << 20,
+    SPARE_PAGES = 1024, /* a file may have these unused, and one page in SPARE_SHARE besides */
+    SPARE_SHARE = 4,
 };
 
 /* The size that history should shrink to, so that there are free pages in the database. */
@@ -75,4 +77,40 @@ bool space_make(const tickbox_host *host, struct store *store, tickbox_instant n
         shed_history(host, store, now);
     database_checkpoint(&store->database, SQLITE_CHECKPOINT_RESTART);
     return true;
+}
+
+/* A database from version 1 cannot shrink in steps, and keeps its pages for later. */
+static bool is_largely_unused(struct database *database)
+{
+    const int64_t unused =
+        database_number(database, "PRAGMA freelist_count", NULL, 0) - SPARE_PAGES;
+
+    return unused > 0 &&
+           unused > database_number(database, "PRAGMA page_count", NULL, 0) / SPARE_SHARE &&
+           database_number(database, "PRAGMA auto_vacuum", NULL, 0);
+}
+
+bool space_give_back(struct store *store)
+{
+    struct database *const database = &store->database;
+
+    if (store->is_compact)
+        return false;
+
+    store_begin_read(store, database);
+
+    const bool shrinks = is_largely_unused(database);
+
+    if (shrinks)
+        database_script(database, "PRAGMA incremental_vacuum(128)");
+
+    const bool has_more = shrinks && is_largely_unused(database);
+
+    /* Nothing depends on this, so after a failure it is left until the next change. */
+    store->is_compact = database_end(database, NULL) != 0 || !has_more;
+    if (shrinks)
+        store->file.allocated = 0;
+    if (shrinks && store->is_compact)
+        database_checkpoint(database, SQLITE_CHECKPOINT_PASSIVE);
+    return !store->is_compact;
 }

@@ -94,6 +94,8 @@ static int64_t connect_database(struct store *store, struct database *database)
 
     /* The scheduler that had the lock may have changed the schema meanwhile. */
     file_lock(&store->file, database);
+    if (version == 0)
+        database_script(database, "PRAGMA auto_vacuum = INCREMENTAL");
     database_script(database, writer_settings);
     version = schema_check(database, false);
     file_note_log(&store->file, database);
@@ -178,6 +180,7 @@ int store_commit(struct store *store, bool changed, tickbox_error *error)
                      WITH(NUMBER(store->stamp), NUMBER(store->ticket),
                           NUMBER(store->history.position), NUMBER(store->history.size)));
         file_allocate(&store->file, database);
+        store->is_compact = false;
     }
 
     const int status = database_end(database, error);

@@ -50,6 +50,7 @@ struct store {
     uint64_t ticket;
 
     int64_t known_stamp; /* that the database had after the last transaction; or -1 */
+    bool is_compact;     /* it has not changed since there was found to be no space to give back */
     bool has_reported;   /* the host has had news of this database */
     bool is_in_step;     /* the host has had news of every commit */
 };
@@ -61,7 +62,8 @@ void store_free(struct store *store);
  */
 int store_open(struct store *store, tickbox_error *error);
 
-/* Begins a transaction that only reads, on either connection. database_end() ends it. */
+/* Begins a transaction that takes no lock until it writes, on either connection. database_end()
+ * ends it. */
 void store_begin_read(struct store *store, struct database *database);
 
 /* Begins a transaction that may write, and reads the counters. */
