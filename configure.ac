@@ -55,6 +55,7 @@ AM_CONDITIONAL([WITH_]m4_toupper([$1]), [test "$summary_$1" = yes])
 TB_OPTIONAL_PLUGIN([sqlite], [SQLITE], [sqlite3], [libsqlite3-dev])
 TB_OPTIONAL_PLUGIN([postgres], [POSTGRES], [libpq], [libpq-dev])
 TB_OPTIONAL_PLUGIN([prometheus], [MICROHTTPD], [libmicrohttpd], [libmicrohttpd-dev])
+TB_OPTIONAL_PLUGIN([http], [CURL], [libcurl >= 7.80], [libcurl4-openssl-dev])
 
 dnl Only `make check` needs these two, so only it complains.
 missing=
@@ -102,7 +103,8 @@ tickbox $PACKAGE_VERSION
   configuration    `tb_expand "$sysconfdir"`/tickbox/tickbox.ini
 
   executors        single-thread, thread-pool, non-overlapping-pool
-  jobs             command, counter, print, sleep
+  jobs             command, counter, mail, print, sleep
+  http job         $summary_http
   sqlite store     $summary_sqlite
   postgres store   $summary_postgres
   prometheus       $summary_prometheus

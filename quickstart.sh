@@ -16,8 +16,8 @@ root=$(cd "$(dirname "$0")" && pwd)
 build=$root/build
 
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config tzdata
-    libinih-dev libsqlite3-dev libpq-dev libmicrohttpd-dev)
-test_packages=(g++ libcunit1-dev postgresql procps jq curl sqlite3)
+    libinih-dev libsqlite3-dev libpq-dev libmicrohttpd-dev libcurl4-openssl-dev)
+test_packages=(g++ libcunit1-dev postgresql procps jq curl openssl sqlite3)
 
 # Standard output belongs to the scheduler and the tests, so that it can be piped.
 say() {

@@ -3,6 +3,7 @@
 
 #include "render/escape.h"
 #include "render/json.h"
+#include "render/record_json.h"
 #include "time/duration.h"
 #include "time/instant.h"
 #include "util/basics.h"
@@ -112,37 +113,14 @@ static tickbox_instant shown_time(const struct tb_record_view *view, const tickb
     return record->ended != TICKBOX_NEVER ? record->ended : record->planned;
 }
 
-void tb_json_record_members(struct tb_text *text, const tickbox_record *record,
-                            const struct tb_zone *zone)
-{
-    tb_json_string(text, "id", record->id);
-    tb_json_string(text, "job", record->job);
-    tb_json_string(text, "key", record->key);
-    tb_json_instant(text, "planned", record->planned, zone);
-    tb_json_instant(text, "started", record->started, zone);
-    tb_json_instant(text, "ended", record->ended, zone);
-    tb_json_string(text, "outcome", tickbox_outcome_name(record->outcome));
-    tb_json_integer(text, "attempt", record->attempt);
-    tb_json_integer(text, "count", (int64_t)record->count);
-    tb_json_string(text, "cause", record->cause);
-    tb_json_string(text, "trigger", record->trigger);
-    tb_json_string(text, "executor", record->executor);
-    tb_json_string(text, "thread", record->thread);
-    tb_json_string(text, "node", record->node);
-    if (record->exit_status < 0)
-        tb_json_string(text, "exit_status", NULL);
-    else
-        tb_json_integer(text, "exit_status", record->exit_status);
-    tb_json_string(text, "output", record->output);
-}
-
 void tb_render_record(struct tb_text *text, struct tb_record_view *view,
                       const tickbox_record *record)
 {
     if (view->style.json) {
         tb_json_begin(text);
         tb_json_string(text, "event", "run");
-        tb_json_record_members(text, record, view->style.zone);
+        tb_json_record_members(text, record, tickbox_outcome_name(record->outcome),
+                               view->style.zone);
         tb_json_end(text);
         return;
     }

@@ -26,10 +26,6 @@ void tb_render_output(struct tb_text *text, struct tb_record_view *view,
 /* Adds the JSON line that says how many others nobody got to read. */
 void tb_render_dropped(struct tb_text *text, uint64_t count);
 
-/* Adds a record's members to a JSON object that is open. */
-void tb_json_record_members(struct tb_text *text, const tickbox_record *record,
-                            const struct tb_zone *zone);
-
 enum tb_colour tb_outcome_colour(tickbox_outcome outcome);
 
 #endif

@@ -40,6 +40,7 @@ optional_packages_may_be_missing_unless_they_are_asked_for() {
     expect_matches out 'sqlite store +no.*libsqlite3-dev'
     expect_matches out 'postgres store +no.*libpq-dev'
     expect_matches out 'prometheus +no.*libmicrohttpd-dev'
+    expect_matches out 'http job +no.*libcurl4-openssl-dev'
 
     expect_status 2 make tests/unit/libharness.la
     expect_contains err 'libcunit1-dev g++'

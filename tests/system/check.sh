@@ -124,7 +124,7 @@ a_change_of_store_needs_a_restart() {
 # Whether the file names an optional plugin that this build lacks.
 needs_missing_plugin() {
     local plugin
-    for plugin in sqlite postgres prometheus; do
+    for plugin in sqlite postgres prometheus http; do
         if grep -qE "(plugin *= *|\[listener )$plugin" "$1" && ! tickbox plugins "$plugin" &>/dev/null; then
             return 0
         fi

@@ -4,6 +4,7 @@
 #include "render/columns.h"
 #include "render/json.h"
 #include "render/record.h"
+#include "render/record_json.h"
 #include "time/duration.h"
 #include "time/instant.h"
 #include "util/basics.h"
@@ -142,7 +143,8 @@ static void add_job_object(const tickbox_job_status *status, void *argument)
     tb_json_pairs(text, "data", status->data);
     if (status->last) {
         tb_json_open(text, "last", '{');
-        tb_json_record_members(text, status->last, zone);
+        tb_json_record_members(text, status->last, tickbox_outcome_name(status->last->outcome),
+                               zone);
         tb_json_close(text, '}');
     } else {
         tb_json_string(text, "last", NULL);

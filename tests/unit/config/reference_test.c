@@ -52,14 +52,10 @@ static void check_mention(const struct reference *reference, const char *word)
 
 static void check_plugins(const struct reference *reference)
 {
-    static const char *const required[] = {"print",
-                                           "sleep",
-                                           "counter",
-                                           "command",
-                                           "single-thread",
-                                           "thread-pool",
-                                           "non-overlapping-pool"};
-    static const char *const optional[] = {"sqlite", "postgres", "prometheus"};
+    static const char *const required[] = {
+        "print",   "sleep",         "counter",     "mail",
+        "command", "single-thread", "thread-pool", "non-overlapping-pool"};
+    static const char *const optional[] = {"sqlite", "postgres", "prometheus", "http"};
     tickbox_scheduler *scheduler;
 
     REQUIRE(tickbox_scheduler_new(NULL, &scheduler) == 0);

@@ -1,0 +1,88 @@
+/* The message that a run sends: about the run that it follows or, without one, about itself. */
+#include "message.h"
+
+#include "mime.h"
+
+#include "time/instant.h"
+
+#include <limits.h>
+#include <pwd.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PASSWD_ENTRY_SIZE = 16384 };
+
+/* As with cron, the mail system completes a bare user's name with its domain. */
+static void add_sender(struct tb_text *message, const char *from)
+{
+    char strings[PASSWD_ENTRY_SIZE];
+    struct passwd entry;
+    struct passwd *found = NULL;
+
+    if (from)
+        tb_text_format(message, "From: %s\n", from);
+    else if (getpwuid_r(geteuid(), &entry, strings, sizeof strings, &found) == 0 && found)
+        tb_text_format(message, "From: tickbox <%s>\n", found->pw_name);
+    else
+        tb_text_add(message, "From: tickbox\n");
+}
+
+/* strftime() would name days and months in the language of a program that embeds tickbox. */
+static void add_date(struct tb_text *message, tickbox_instant now)
+{
+    static const char *const days[] = {"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
+    static const char *const months[] = {"Jan", "Feb", "Mar", "Apr", "May", "Jun",
+                                         "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+    enum { FIRST_YEAR = 1900 };
+    const time_t second = now / TICKBOX_SECOND;
+    struct tm date;
+
+    if (gmtime_r(&second, &date))
+        tb_text_format(message, "Date: %s, %d %s %d %02d:%02d:%02d +0000\n", days[date.tm_wday],
+                       date.tm_mday, months[date.tm_mon], date.tm_year + FIRST_YEAR, date.tm_hour,
+                       date.tm_min, date.tm_sec);
+}
+
+static void add_fact(struct tb_text *body, const char *name, const char *value)
+{
+    if (value)
+        tb_text_format(body, "%-12s %s\n", name, value);
+}
+
+static void describe_run(const tickbox_host *host, tickbox_run *run, struct tb_text *body)
+{
+    if (host->cause(run))
+        tb_text_format(body, "%s\n\n", host->cause(run));
+    add_fact(body, "job", host->job(run));
+    add_fact(body, "key", host->key(run));
+    add_fact(body, "run", host->id(run));
+    add_fact(body, "planned", host->planned_text(run));
+
+    for (const char *const *pair = host->all_data(run); *pair; pair++)
+        add_fact(body, "data", *pair);
+}
+
+void message_write(const tickbox_host *host, tickbox_run *run, const char *to, const char *from,
+                   struct tb_text *message)
+{
+    char machine[HOST_NAME_MAX + 1] = "tickbox";
+    struct tb_text subject = {0};
+    struct tb_text body = {0};
+
+    /* If this fails, the subject merely lacks the machine's name. */
+    (void)gethostname(machine, sizeof machine - 1);
+    tb_text_format(&subject, "[%s] %s", machine,
+                   host->cause(run) ? host->cause(run) : host->job(run));
+    describe_run(host, run, &body);
+
+    add_sender(message, from);
+    tb_text_format(message, "To: %s\n", to);
+    mime_add_subject(message, tb_text_string(&subject));
+    add_date(message, host->now(host));
+    tb_text_add(message, "Auto-Submitted: auto-generated\n");
+    mime_add_body(message, tb_text_string(&body));
+
+    message->failed |= subject.failed || body.failed;
+    tb_text_free(&subject);
+    tb_text_free(&body);
+}
