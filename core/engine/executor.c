@@ -194,29 +194,15 @@ void tb_engine_set_default_executor(tickbox_scheduler *scheduler, struct tb_exec
     tb_unlock(scheduler);
 }
 
-static void mark_queued(tickbox_run *run, bool queued)
-{
-    if (tb_named_run_of(run))
-        TB_CONTAINER(run, struct tb_named_run, run)->in_executor_queue = queued;
-}
-
-void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
+/* Drops the lock. */
+__attribute__((noinline)) static void hand_to_own_threads(struct tb_executor *executor,
+                                                          tickbox_run *run)
 {
     tickbox_scheduler *const scheduler = executor->scheduler;
     const struct tb_instance *const instance = &executor->instance;
-    bool taken;
+    bool taken = false;
 
-    if (executor->released ||
-        (executor->functions.overlap == TICKBOX_OVERLAP_BY_HOST && tb_run_skippable(run))) {
-        taken = false;
-    } else if (tb_executor_borrows_threads(executor)) {
-        taken = executor->functions.execute_in_a_box(instance->host, instance->state, run);
-        if (taken) {
-            mark_queued(run, true);
-            executor->runs++;
-            tb_executor_call_worker(executor);
-        }
-    } else {
+    if (!executor->released) {
         executor->references++;
         executor->calls++;
         tb_unlock(scheduler);
@@ -230,8 +216,25 @@ void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
         tb_run_decline(scheduler, run);
 }
 
-/* After a reload, the runs of the old and the new executor count against the new one's limit. */
-static bool namesakes_leave_room(struct tb_executor *executor)
+void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+    const bool skipped =
+        named && named->skippable && executor->functions.overlap == TICKBOX_OVERLAP_BY_HOST;
+
+    if (!skipped && !tb_executor_borrows_threads(executor)) {
+        hand_to_own_threads(executor, run);
+    } else if (!skipped && executor->functions.execute_in_a_box(executor->instance.host,
+                                                                executor->instance.state, run)) {
+        tb_run_mark_queued(run, true);
+        executor->runs++;
+        tb_executor_call_worker(executor);
+    } else {
+        tb_run_decline(executor->scheduler, run);
+    }
+}
+
+bool tb_executor_namesakes_leave_room(struct tb_executor *executor)
 {
     const struct tb_executor *const current =
         executor->scheduler->executors[executor->index].executor;
@@ -242,7 +245,7 @@ static bool namesakes_leave_room(struct tb_executor *executor)
     return given < (current ? current : executor)->traits.threads;
 }
 
-static void plan_next_question(struct tb_executor *executor)
+void tb_executor_plan_next_question(struct tb_executor *executor)
 {
     tickbox_scheduler *const scheduler = executor->scheduler;
     const tickbox_instant instant =
@@ -253,35 +256,13 @@ static void plan_next_question(struct tb_executor *executor)
     tb_alarm_set(scheduler, &executor->ask_alarm, deadline > now ? deadline : now + SHORTEST_PAUSE);
 }
 
-tickbox_run *tb_executor_take(struct tb_executor *executor)
-{
-    tickbox_run *run = executor->ready;
-
-    if (run) {
-        executor->ready = NULL;
-        return run;
-    }
-    if (executor->runs == (size_t)executor->given || executor->given >= executor->traits.threads ||
-        (!tb_list_is_empty(&executor->namesakes) && !namesakes_leave_room(executor)))
-        return NULL;
-
-    run = executor->functions.next_run(executor->instance.host, executor->instance.state);
-    if (run) {
-        mark_queued(run, false);
-        executor->given++;
-    } else if (executor->functions.ask_again_at) {
-        plan_next_question(executor);
-    }
-    return run;
-}
-
 bool tb_executor_withdraw(struct tb_executor *executor, tickbox_run *run)
 {
     if (!executor->functions.withdraw)
         return false;
 
     executor->functions.withdraw(executor->instance.host, executor->instance.state, run);
-    mark_queued(run, false);
+    tb_run_mark_queued(run, false);
     executor->runs--;
     tb_executor_call_worker(executor); /* the run may have kept another one from starting */
     return true;
@@ -291,11 +272,8 @@ bool tb_executor_withdraw(struct tb_executor *executor, tickbox_run *run)
  * Workers are called one at a time, each by the one before as that starts its run. So a burst of
  * short runs is served by few threads, and a run never waits while a thread could be had.
  */
-void tb_executor_call_worker(struct tb_executor *executor)
+void tb_executor_find_worker(struct tb_executor *executor)
 {
-    if (executor->searching > 0 || executor->busy >= executor->traits.threads)
-        return;
-
     executor->ready = tb_executor_take(executor);
     if (!executor->ready)
         return;
@@ -305,12 +283,8 @@ void tb_executor_call_worker(struct tb_executor *executor)
         tb_worker_wake_or_start(executor);
 }
 
-void tb_executor_finished(struct tb_executor *executor, tickbox_run *run)
+void tb_executor_call_namesakes(struct tb_executor *executor)
 {
-    if (executor->functions.finished)
-        executor->functions.finished(executor->instance.host, executor->instance.state, run);
-    executor->runs--;
-    executor->given--;
     TB_LIST_EACH (link, &executor->namesakes)
         tb_executor_call_worker(namesake_at(link));
 }

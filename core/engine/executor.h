@@ -52,26 +52,64 @@ int tb_executor_find(const tickbox_scheduler *scheduler, const char *name);
 /* Calls its execute_in_a_box. Drops the lock if it has threads of its own. */
 void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run);
 
-/* Finds a worker for the next run, if there is one and no worker is on its way to it. */
-void tb_executor_call_worker(struct tb_executor *executor);
-
-/* The next run that may start, or NULL. */
-tickbox_run *tb_executor_take(struct tb_executor *executor);
-
 /* Takes a run out of the plugin's queue, if the plugin can do that. */
 bool tb_executor_withdraw(struct tb_executor *executor, tickbox_run *run);
 
-/* For each run that was taken, before it ends or is discarded. */
-void tb_executor_finished(struct tb_executor *executor, tickbox_run *run);
+/* The rare parts of the three functions below, which every run passes through. */
+void tb_executor_find_worker(struct tb_executor *executor);
+bool tb_executor_namesakes_leave_room(struct tb_executor *executor);
+void tb_executor_plan_next_question(struct tb_executor *executor);
+void tb_executor_call_namesakes(struct tb_executor *executor);
 
-/* Whether nothing refers to it and it has no runs, so that its workers may go. */
-static inline bool tb_executor_is_spent(const struct tb_executor *executor)
+static inline void tb_run_mark_queued(tickbox_run *run, bool queued)
 {
-    return executor->references == 0 && executor->runs == 0;
+    if (tb_named_run_of(run))
+        TB_CONTAINER(run, struct tb_named_run, run)->in_executor_queue = queued;
 }
 
-/* Has it destroyed if it is spent and has no workers. */
-void tb_executor_check_end(struct tb_executor *executor);
+/* Finds a worker for the next run, if there is one and no worker is on its way to it. */
+static inline void tb_executor_call_worker(struct tb_executor *executor)
+{
+    if (executor->searching == 0 && executor->busy < executor->traits.threads)
+        tb_executor_find_worker(executor);
+}
+
+/*
+ * The next run that may start, or NULL. After a reload, the runs of the old and the new executor
+ * count together against the new one's limit.
+ */
+static inline tickbox_run *tb_executor_take(struct tb_executor *executor)
+{
+    tickbox_run *run = executor->ready;
+
+    if (run) {
+        executor->ready = NULL;
+        return run;
+    }
+    if (executor->runs == (size_t)executor->given || executor->given >= executor->traits.threads ||
+        (!tb_list_is_empty(&executor->namesakes) && !tb_executor_namesakes_leave_room(executor)))
+        return NULL;
+
+    run = executor->functions.next_run(executor->instance.host, executor->instance.state);
+    if (run) {
+        tb_run_mark_queued(run, false);
+        executor->given++;
+    } else if (executor->functions.ask_again_at) {
+        tb_executor_plan_next_question(executor);
+    }
+    return run;
+}
+
+/* For each run that was taken, before it ends or is discarded. */
+static inline void tb_executor_finished(struct tb_executor *executor, tickbox_run *run)
+{
+    if (executor->functions.finished)
+        executor->functions.finished(executor->instance.host, executor->instance.state, run);
+    executor->runs--;
+    executor->given--;
+    if (!tb_list_is_empty(&executor->namesakes))
+        tb_executor_call_namesakes(executor);
+}
 
 /* Tells every executor that a shutdown has begun. */
 void tb_executors_shut_down(tickbox_scheduler *scheduler);
@@ -84,6 +122,15 @@ void tb_executors_release_own_threads(tickbox_scheduler *scheduler);
 
 /* Asks every executor for a run again, as is needed when the clock has been set. */
 void tb_executors_ask_again(tickbox_scheduler *scheduler);
+
+/* Whether nothing refers to it and it has no runs, so that its workers may go. */
+static inline bool tb_executor_is_spent(const struct tb_executor *executor)
+{
+    return executor->references == 0 && executor->runs == 0;
+}
+
+/* Has it destroyed if it is spent and has no workers. */
+void tb_executor_check_end(struct tb_executor *executor);
 
 /* ---- worker.c ---- */
 

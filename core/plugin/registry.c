@@ -375,7 +375,7 @@ int tb_plugins_find(tickbox_scheduler *scheduler, const char *name, tickbox_plug
         result = strchr(name, '/') ? look_up_path(plugins, name, &found, error)
                                    : look_up_name(plugins, name, search_path, &found, error);
     pthread_mutex_unlock(&plugins->lock);
-    if (result < 0)
+    if (!found)
         return result;
 
     result = tb_descriptor_check_kind(found->descriptor, kind, error);
@@ -394,7 +394,7 @@ int tb_plugins_each(tickbox_scheduler *scheduler, const char *search_path, tb_pl
     const int result = folders ? tb_search_names(folders, &found) : -ENOMEM;
 
     for (size_t i = 0; result == 0 && i < found.count; i++) {
-        const struct tb_plugin *plugin;
+        const struct tb_plugin *plugin = NULL;
         tickbox_error error;
 
         if (tb_plugins_find(scheduler, found.names[i], 0, search_path, &plugin, &error) == 0)

@@ -12,6 +12,15 @@ static const tickbox_option options[] = {
     TICKBOX_OPTIONS_END,
 };
 
+static int init(const tickbox_host *host, void *instance, const char *name, tickbox_error *error)
+{
+    (void)host;
+    (void)name;
+    (void)error;
+    ((struct pool *)instance)->threads_per_job = INT64_MAX;
+    return 0;
+}
+
 static void describe(const void *instance, tickbox_executor_traits *traits)
 {
     pool_describe(instance, traits);
@@ -21,9 +30,11 @@ static void describe(const void *instance, tickbox_executor_traits *traits)
 static bool execute_in_a_box(const tickbox_host *host, void *instance, tickbox_run *run)
 {
     struct pool *const pool = instance;
-    struct pool_job *const job = pool_job_of(host, pool, run);
+    struct pool_job *const job = host->job_memory(run);
 
-    if (job == &pool->timers || !host->scope(run)) {
+    if (!job) {
+        pool_add_timer(host, pool, run);
+    } else if (!host->scope(run)) {
         pool_add(host, pool, job, run);
     } else if (!job->scope_taken) {
         job->scope_taken = true;
@@ -47,12 +58,8 @@ static void pass_scope_on(const tickbox_host *host, struct pool *pool, struct po
 
 static void finished(const tickbox_host *host, void *instance, tickbox_run *run)
 {
-    struct pool *const pool = instance;
-    struct pool_job *const job = pool_job_of(host, pool, run);
-
-    job->running--;
-    if (job->scope_taken && host->scope(run))
-        pass_scope_on(host, pool, job);
+    if (host->scope(run))
+        pass_scope_on(host, instance, host->job_memory(run));
 }
 
 static void withdraw(const tickbox_host *host, void *instance, tickbox_run *run)
@@ -75,4 +82,4 @@ static const tickbox_executor_functions functions = {
 
 TICKBOX_EXECUTOR_PLUGIN("non-overlapping-pool",
                         "runs jobs side by side, but never beside themselves", struct pool, options,
-                        NULL, NULL, functions)
+                        init, NULL, functions)

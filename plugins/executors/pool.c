@@ -80,17 +80,21 @@ void pool_update_line(const tickbox_host *host, struct pool *pool, struct pool_j
 
 void pool_add(const tickbox_host *host, struct pool *pool, struct pool_job *job, tickbox_run *run)
 {
-    struct place *place = NULL;
+    const int priority = host->priority(run);
 
-    if (job != &pool->timers) {
-        const int priority = host->priority(run);
+    if (priority < pool->lowest_priority)
+        pool->lowest_priority = priority;
+    queue_add(host, &job->ready, run, host->run_memory(run));
+    pool_update_line(host, pool, job);
+}
 
-        if (priority < pool->lowest_priority)
-            pool->lowest_priority = priority;
-        place = host->run_memory(run);
-    }
-    queue_add(host, &job->ready, run, place);
-    if (!job->next && !pool_job_is_at_limit(pool, job))
+/* It is kept out of line, so that a job which has the pool to itself pays nothing for it. */
+__attribute__((noinline)) static void end_turn(const tickbox_host *host, struct pool *pool)
+{
+    struct pool_job *const job = pool->turn;
+
+    leave_line(pool, job);
+    if (wants_thread(pool, job))
         join_line(host, pool, job);
 }
 
@@ -105,11 +109,7 @@ tickbox_run *pool_next_run(const tickbox_host *host, void *instance)
     tickbox_run *const run = queue_take(host, &job->ready);
 
     job->running++;
-    if (!wants_thread(pool, job)) {
-        leave_line(pool, job);
-    } else if (job->next != job) {
-        leave_line(pool, job);
-        join_line(host, pool, job);
-    }
+    if (job->next != job || !wants_thread(pool, job))
+        end_turn(host, pool);
     return run;
 }

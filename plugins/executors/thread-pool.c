@@ -17,6 +17,7 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
     (void)host;
     (void)name;
     (void)error;
+    pool->threads_per_job = INT64_MAX;
     if (pool->threads == 0) {
         pool->threads = DEFAULT_THREADS_IN_ALL;
         pool->threads_per_job = POOL_DEFAULT_THREADS;
@@ -26,14 +27,20 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
 
 static bool execute_in_a_box(const tickbox_host *host, void *instance, tickbox_run *run)
 {
-    pool_add(host, instance, pool_job_of(host, instance, run), run);
+    struct pool_job *const job = host->job_memory(run);
+
+    if (job)
+        pool_add(host, instance, job, run);
+    else
+        pool_add_timer(host, instance, run);
     return true;
 }
 
 static void finished(const tickbox_host *host, void *instance, tickbox_run *run)
 {
     struct pool *const pool = instance;
-    struct pool_job *const job = pool_job_of(host, pool, run);
+    struct pool_job *const named = host->job_memory(run);
+    struct pool_job *const job = named ? named : &pool->timers;
 
     if (job->running-- == pool->threads_per_job)
         pool_update_line(host, pool, job);

@@ -149,11 +149,14 @@ void tb_versions_add_table(struct tb_versions *versions, const char *job,
     size_t rows = 0;
 
     pthread_mutex_lock(&versions->lock);
-    if (versions->uses) {
+
+    const struct tb_plugin *const only = job ? plugin_of_job(versions, job) : NULL;
+
+    if (versions->uses && (only || !job)) {
         TB_LIST_EACH (link, &versions->uses->plugins) {
             const struct tb_plugin *const plugin = plugin_at(link);
 
-            if (job && plugin != plugin_of_job(versions, job))
+            if (only && plugin != only)
                 continue;
             if (rows++ == 0) {
                 tb_text_add(text, "\n");
