@@ -97,9 +97,14 @@ static bool tidy(struct tb_claim *claim)
     /* A one-shot has room for its one firing, so this needs no memory. */
     if (claim->presumed)
         (void)tb_item_presume_begun(item);
-    if (claim->superseded || cause)
-        tb_item_cancel(item, claim->superseded ? NULL : cause);
-    return tb_item_recover(item) || claim->adopted || claim->superseded || cause;
+    if (claim->superseded)
+        tb_item_cancel(item, NULL);
+
+    const bool has_recovered = tb_item_recover(item);
+
+    if (cause)
+        tb_item_cancel(item, cause);
+    return has_recovered || claim->adopted || claim->superseded || cause;
 }
 
 void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)

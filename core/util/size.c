@@ -18,8 +18,11 @@ static bool is_among(const char *text, const char *const *words)
 /* strtod() would follow the locale. */
 int tb_size_parse(const char *text, int64_t least, int64_t *size, tickbox_error *error)
 {
-    static const char *const units[][5] = {
-        {"", "b"}, {"k", "kb", "kib"}, {"m", "mb", "mib"}, {"g", "gb", "gib"}, {"t", "tb", "tib"}};
+    static const char *const units[][5] = {{"", "b"},
+                                           {"k", "kb", "ki", "kib"},
+                                           {"m", "mb", "mi", "mib"},
+                                           {"g", "gb", "gi", "gib"},
+                                           {"t", "tb", "ti", "tib"}};
     const char *place = text;
     double amount = 0;
 

@@ -90,12 +90,13 @@ a_failed_init_explains_itself() {
 }
 
 # Prints the enumerators and numeric macros of the released headers, as the headers in $1 have them.
+# Those of the first store contract have gone with it.
 print_constants() {
     local released=("$TEST_SOURCE_DIR"/tests/abi/include/tickbox/*.h)
     {
         printf '#include <stdio.h>\n#include <tickbox/plugin.h>\nint main(void) {\n'
         sed -nE 's/^    (TICKBOX_\w+)( = .*)?,.*/\1/p; s/^#define (TICKBOX_\w+) +[0-9(I].*/\1/p' \
-            "${released[@]}" | grep -vx TICKBOX_ABI_VERSION |
+            "${released[@]}" | grep -vxE 'TICKBOX_(ABI_VERSION|ITEM_.*|CHANGE_.*)' |
             sed 's/.*/printf("& %lld\\n", (long long)&);/'
         echo '}'
     } >constants.c
