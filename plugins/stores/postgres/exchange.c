@@ -112,7 +112,8 @@ static void call_exchange(struct store *store, struct reply *reply)
         if (behind)
             informed = look(store, reply->news, true);
         put_exchange(&input, store, reply->exchange, informed);
-        connection_call(connection, "CALL tickbox.exchange($1, NULL)", &input, reply_read, reply);
+        connection_call(connection, "CALL tickbox.exchange($1, $2, $3, $4, $5, $6, $7, NULL)",
+                        &input, reply_read, reply);
 
         behind = reply->standing == STANDING_BEHIND;
         if (!behind)

@@ -1,4 +1,4 @@
-/* Writing an exchange as the `exchange_input` of sql/exchange.sql. */
+/* Writing an exchange as the arguments of the procedure in sql/exchange.sql. */
 #include "input.h"
 
 #include "rows.h"
@@ -152,26 +152,20 @@ static void put_records(struct writer *writer, const tickbox_exchange *exchange)
 {
     const size_t count = exchange->record_count;
     struct placed_record *const sorted = calloc(count + 1, sizeof *sorted);
-    tickbox_instant last_ended = INT64_MIN;
 
     if (!sorted) {
         writer->bytes.failed = true;
         return;
     }
 
-    for (size_t i = 0; i < count; i++) {
-        const tickbox_record *const record = exchange->records[i];
-
-        sorted[i] = (struct placed_record){record, i + 1};
-        last_ended = record->ended > last_ended ? record->ended : last_ended;
-    }
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = (struct placed_record){exchange->records[i], i + 1};
     qsort(sorted, count, sizeof *sorted, compare_by_job);
 
     begin_array(writer, WIRE_OURS);
     for (size_t done = 0; done < count;)
         done += put_chunk(writer, sorted + done, count - done);
     end_array(writer);
-    put_number(writer, last_ended);
     free(sorted);
 }
 
@@ -191,6 +185,17 @@ static void put_takes(struct writer *writer, const tickbox_exchange *exchange)
         end_row(writer);
     }
     end_array(writer);
+}
+
+static tickbox_instant last_ended(const tickbox_exchange *exchange)
+{
+    tickbox_instant last = INT64_MIN;
+
+    for (size_t i = 0; i < exchange->record_count; i++) {
+        if (exchange->records[i]->ended > last)
+            last = exchange->records[i]->ended;
+    }
+    return last;
 }
 
 void put_exchange(struct writer *writer, const struct store *store,
@@ -218,10 +223,12 @@ void put_exchange(struct writer *writer, const struct store *store,
     put_number(writer, exchange->clock_step);
     put_boolean(writer, exchange->replan);
     put_boolean(writer, exchange->adopt);
+    put_number(writer, last_ended(exchange));
+    end_row(writer);
+
     put_updates(writer, exchange);
     put_requests(writer, exchange);
     put_facts(writer, exchange);
     put_records(writer, exchange);
     put_takes(writer, exchange);
-    end_row(writer);
 }

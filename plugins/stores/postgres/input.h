@@ -1,4 +1,4 @@
-/* Writing an exchange as the `exchange_input` of sql/exchange.sql. */
+/* Writing an exchange as the arguments of the procedure in sql/exchange.sql. */
 #ifndef STORES_POSTGRES_INPUT_H
 #define STORES_POSTGRES_INPUT_H
 

@@ -1,7 +1,8 @@
 -- An exchange. It runs under one lock, and commits before it answers, so a node that freezes at any
 -- moment stalls nobody. Each step is skipped if it has no input.
 
--- What the plugin sends; see input.c. An array without elements is NULL.
+-- What the plugin sends; see input.c. Its lists are arguments of their own, so that they are not
+-- copied with this row from call to call. A list without elements is NULL.
 CREATE TYPE exchange_input AS (
     schema_version bigint,
     node bigint,
@@ -21,15 +22,8 @@ CREATE TYPE exchange_input AS (
     clock_step bigint,
     replan boolean,
     adopt boolean,
-    tickets bigint[],
-    updates item_update[],
-    requests request[],
-    facts fact[],
-    chunks chunk[],
-    last_ended bigint,
-    takes take[]);
+    last_ended bigint);  -- of its records
 
-CREATE TYPE lane_report AS (job bytea, name bytea, count bigint, first_due bigint);
 CREATE TYPE hold_report AS (job bytea, key bytea, ticket bigint);
 
 -- A node is `behind` if the news that it wants is no longer there. It must look, and call again.
@@ -43,13 +37,20 @@ CREATE TYPE reply AS (
     written bigint,
     store_time bigint,
     revisit bigint,
-    facts fact[],
-    lanes lane_report[],
+    facts bytea[],
+    lanes bytea[],
     nodes node_report[],
     refused bigint[],
-    answers answer[],
-    claims items[],
+    answers bytea[],
+    claims bytea[],
     superseded hold_report[]);
+
+-- Rows in the form in which they are sent. If the server is left to do this, it takes a kilobyte for
+-- each field, and frees none of it before the end.
+CREATE FUNCTION encode_rows(list anyarray) RETURNS bytea[] LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN (SELECT array_agg(record_send(element)) FROM (SELECT unnest(list) AS element) e);
+END $$;
 
 -- Changes with a restart, a failover or a restore, after which versions may have been used twice.
 CREATE FUNCTION era() RETURNS bigint LANGUAGE sql STABLE AS $$
@@ -57,101 +58,86 @@ CREATE FUNCTION era() RETURNS bigint LANGUAGE sql STABLE AS $$
                                    'head'::regclass::oid::bigint)
 $$;
 
--- Applies the inbox, and then the node's own requests.
-CREATE FUNCTION apply_all_requests(
-    INOUT h head, INOUT batch items[], requests request[], me bigint, now_instant bigint,
-    OUT answers answer[])
-LANGUAGE plpgsql AS $$
-DECLARE
-    mail record := read_inbox(h.inbox_snapshot, h.inbox_backlog, now_instant);
-    names bytea[] := mail.names;
-    applied record;
+-- Gives rows to all held items with these full names, and returns what is left of the node's batch.
+CREATE FUNCTION unbatch_everywhere(h head, me bigint, batch items[], names bytea[], requests request[])
+RETURNS items[] LANGUAGE plpgsql AS $$
 BEGIN
-    h.inbox_snapshot := mail.snapshot;
-    h.inbox_backlog := mail.backlog;
-
-    IF batch IS NOT NULL OR cardinality(h.nodes) > 1 THEN
-        IF requests IS NOT NULL THEN
-            SELECT names || array_agg(full_name(job, key)) INTO names
-            FROM unnest(requests) WHERE key IS NOT NULL;
-        END IF;
-        IF names IS NOT NULL AND batch IS NOT NULL THEN
-            batch := unbatch_keys(batch, names);
-        END IF;
-        IF names IS NOT NULL AND cardinality(h.nodes) > 1 THEN
-            PERFORM unbatch_keys_of_others(h, me, names);
-        END IF;
-    END IF;
-
-    IF mail.requests IS NOT NULL THEN
-        DELETE FROM inbox WHERE ctid = ANY (mail.places);
-        answers := submit_and_cancel(mail.requests, h, me, h.ticket);
-        h.ticket := h.ticket + cardinality(mail.requests);
-    END IF;
     IF requests IS NOT NULL THEN
-        applied := apply_requests(h, requests, me);
-        h := applied.h;
-        answers := applied.answers;
+        SELECT names || array_agg(full_name(job, key)) INTO names
+        FROM unnest(requests) WHERE key IS NOT NULL;
     END IF;
+    IF names IS NOT NULL AND cardinality(h.nodes) > 1 THEN
+        PERFORM unbatch_keys_of_others(h, me, names);
+    END IF;
+    RETURN CASE WHEN names IS NOT NULL AND batch IS NOT NULL THEN unbatch_keys(batch, names)
+                ELSE batch END;
 END $$;
 
--- Does what the node asks, but for writing its facts, which it returns less the refused ones.
-CREATE FUNCTION apply_input(
-    x exchange_input, INOUT h head, INOUT me nodes, OUT facts fact[], OUT claims items[])
+-- Does all that an exchange asks of items, and applies the inbox. `taken` is the number of new
+-- claims at the end of `batch`.
+CREATE FUNCTION work_on_items(
+    x exchange_input, tickets bigint[], updates item_update[], requests request[], takes take[],
+    INOUT h head, INOUT batch items[], OUT ended bigint, OUT taken integer, OUT answers answer[])
 LANGUAGE plpgsql AS $$
 DECLARE
     step record;
+    mail record;
+    claims items[];
 BEGIN
-    me.sequence := x.sequence;
-    me.refused := NULL;
-    IF x.facts IS NOT NULL AND x.known < h.version - 1 THEN
-        me.refused := refused_groups(h, x.facts, me.id, x.known);
-    END IF;
-    IF me.refused IS NOT NULL THEN
-        WITH refused AS (SELECT unnest(me.refused))
-        SELECT (SELECT array_agg(f) FROM unnest(x.facts) f
-                WHERE coalesce(in_group, 0) NOT IN (TABLE refused)),
-               (SELECT array_agg(r) FROM unnest(x.requests) r WHERE in_group NOT IN (TABLE refused)),
-               (SELECT array_agg(t) FROM unnest(x.takes) t WHERE in_group NOT IN (TABLE refused))
-        INTO x.facts, x.requests, x.takes;
-    END IF;
-    facts := x.facts;
-
     IF x.clock_step <> 0 OR x.replan THEN
         PERFORM shift_items(x.clock_step, CASE WHEN x.replan THEN x.now END, h.version);
     END IF;
 
-    IF x.tickets IS NOT NULL OR (me.batch[1]).claimed_in < x.sequence - 3 THEN
-        step := update_holds(x.tickets, x.updates, me.id, x.sequence, h.version, me.batch);
-        me.batch := step.batch;
-        me.claimed := me.claimed - step.ended;
+    ended := 0;
+    IF tickets IS NOT NULL OR (batch[1]).claimed_in < x.sequence - 3 THEN
+        step := update_holds(tickets, updates, x.node, x.sequence, h.version, batch);
+        batch := step.batch;
+        ended := step.ended;
     END IF;
 
-    step := apply_all_requests(h, me.batch, x.requests, me.id, x.now);
-    h := step.h;
-    me.batch := step.batch;
-    me.answers := step.answers;
-
-    IF x.chunks IS NOT NULL THEN
-        h := add_history(h, x.chunks, x.last_ended);
+    mail := read_inbox(h.inbox_snapshot, h.inbox_backlog, x.now);
+    h.inbox_snapshot := mail.snapshot;
+    h.inbox_backlog := mail.backlog;
+    IF (mail.names IS NOT NULL OR requests IS NOT NULL)
+        AND (batch IS NOT NULL OR cardinality(h.nodes) > 1)
+    THEN
+        batch := unbatch_everywhere(h, x.node, batch, mail.names, requests);
     END IF;
 
-    IF x.takes IS NOT NULL THEN
-        claims := take_items(x.takes, me.id, x.sequence, h.inbox_backlog IS NOT NULL, h.version);
-        me.batch := me.batch || claims;
+    IF mail.requests IS NOT NULL THEN
+        DELETE FROM inbox WHERE ctid = ANY (mail.places);
+        IF cardinality(mail.requests) = 1 AND mail.backlog IS NULL AND requests IS NULL
+            AND cardinality(takes) = 1
+        THEN
+            claims := hand_over(mail.requests[1], takes[1], h.ticket + 1, x.node, x.sequence);
+        END IF;
+        IF claims IS NULL THEN
+            answers := submit_and_cancel(mail.requests, h, x.node, h.ticket);
+        END IF;
+        h.ticket := h.ticket + cardinality(mail.requests);
     END IF;
-    IF x.adopt AND h.gone <> '{}' THEN
-        claims := claims || adopt_items(h.gone, me.id, x.sequence);
-        h.gone := '{}';
+
+    IF requests IS NOT NULL THEN
+        step := apply_requests(h, requests, x.node);
+        h := step.h;
+        answers := step.answers;
     END IF;
-    me.claimed := me.claimed + coalesce(cardinality(claims), 0);
+
+    IF takes IS NOT NULL AND claims IS NULL THEN
+        claims := take_items(takes, x.node, x.sequence, h.inbox_backlog IS NOT NULL, h.version);
+    END IF;
+    taken := coalesce(cardinality(claims), 0);
+    batch := batch || claims;
 END $$;
 
 CREATE FUNCTION has_written() RETURNS boolean LANGUAGE sql AS $$
     SELECT pg_current_xact_id_if_assigned() IS NOT NULL
 $$;
 
-CREATE FUNCTION make_exchange(x exchange_input) RETURNS reply LANGUAGE plpgsql AS $$
+CREATE FUNCTION make_exchange(
+    x exchange_input, tickets bigint[], updates item_update[], requests request[], new_facts fact[],
+    chunks chunk[], takes take[])
+RETURNS reply LANGUAGE plpgsql AS $$
 DECLARE
     fold_step CONSTANT integer := 8192;
     most_unfolded CONSTANT integer := 1 << 21; -- a node that is further behind must look afresh
@@ -163,7 +149,8 @@ DECLARE
     other record;
     applied record;
     r reply;
-    new_facts fact[];
+    adopted items[];
+    logged fact[];
     all_informed bigint := least(x.informed, old_version);
     next_expiry timestamptz;
     oldest_failed bigint;
@@ -213,31 +200,58 @@ BEGIN
         r.standing := 'behind';
         h.inbox_snapshot := NULL;
     ELSIF me.sequence = x.sequence THEN
-        r.claims := repeat_claims(me.batch, x.takes, me.id, x.sequence);
+        r.claims := encode_rows(repeat_claims(me.batch, x.takes, me.id, x.sequence));
     ELSE
-        applied := apply_input(x, h, me);
+        me.sequence := x.sequence;
+        me.refused := CASE WHEN new_facts IS NOT NULL AND x.known < old_version
+                           THEN refused_groups(h, new_facts, me.id, x.known) END;
+        IF me.refused IS NOT NULL THEN
+            WITH refused AS (SELECT unnest(me.refused))
+            SELECT (SELECT array_agg(f) FROM unnest(new_facts) f
+                    WHERE coalesce(in_group, 0) NOT IN (TABLE refused)),
+                   (SELECT array_agg(q) FROM unnest(requests) q WHERE in_group NOT IN (TABLE refused)),
+                   (SELECT array_agg(t) FROM unnest(takes) t WHERE in_group NOT IN (TABLE refused))
+            INTO new_facts, requests, takes;
+        END IF;
+        logged := new_facts;
+
+        applied := work_on_items(x, tickets, updates, requests, takes, h, me.batch);
         h := applied.h;
-        me := applied.me;
-        new_facts := applied.facts;
-        r.claims := applied.claims;
+        me.batch := applied.batch;
+        me.answers := applied.answers;
+        me.claimed := me.claimed - applied.ended + applied.taken;
+        IF applied.taken > 0 THEN
+            r.claims := encode_rows(me.batch[cardinality(me.batch) - applied.taken + 1:]);
+        END IF;
+
+        IF x.adopt AND h.gone <> '{}' THEN
+            adopted := adopt_items(h.gone, me.id, x.sequence);
+            r.claims := r.claims || encode_rows(adopted);
+            me.claimed := me.claimed + coalesce(cardinality(adopted), 0);
+            h.gone := '{}';
+        END IF;
+        IF chunks IS NOT NULL THEN
+            h := add_history(h, chunks, x.last_ended);
+        END IF;
     END IF;
-    concerns_others := has_written() OR new_facts IS NOT NULL OR x.tickets IS NOT NULL;
+    concerns_others := has_written() OR logged IS NOT NULL OR tickets IS NOT NULL;
     h := maintain_history(h, x.now, x.expiry, x.max_history_size);
 
     IF r.standing = 'current' AND (x.exchanged < old_version OR has_written()) THEN
-        SELECT array_agg((job, name, count, first_due)::lane_report),
+        SELECT array_agg(record_send((job, name, count, first_due))),
                min(first_due) FILTER (WHERE name = 'failed'),
-               ARRAY(SELECT unnest(facts) FROM fact_log WHERE version > x.informed ORDER BY version),
+               ARRAY(SELECT record_send(unnest(facts)) FROM fact_log WHERE version > x.informed
+                     ORDER BY version),
                ARRAY(SELECT (job, key, ticket)::hold_report FROM items
                      WHERE superseded > x.exchanged AND holder IS NOT DISTINCT FROM me.id)
         INTO r.lanes, oldest_failed, r.facts, r.superseded FROM lanes WHERE version > x.informed;
         h.oldest := least(h.oldest, oldest_failed);
     END IF;
 
-    IF new_facts IS NOT NULL THEN
-        h.version := h.version + weight(new_facts);
-        INSERT INTO fact_log VALUES (h.version, me.id, new_facts);
-        r.facts := r.facts || new_facts;
+    IF logged IS NOT NULL THEN
+        h.version := h.version + weight(logged);
+        INSERT INTO fact_log VALUES (h.version, me.id, logged);
+        r.facts := r.facts || encode_rows(logged);
     END IF;
 
     r.version := old_version;
@@ -268,7 +282,7 @@ BEGIN
     END IF;
 
     r.refused := me.refused;
-    r.answers := me.answers;
+    r.answers := encode_rows(me.answers);
     r.nodes := r.nodes
         || (me.id, me.name, to_instant(me.started), to_instant(me.seen), me.claimed)::node_report;
     r.store_time := to_instant(clock);
@@ -281,13 +295,16 @@ END $$;
 
 -- Each statement of an exchange must see all that was committed before it got the lock, whatever
 -- the default isolation level is.
-CREATE PROCEDURE exchange(x exchange_input, OUT r reply) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE exchange(
+    x exchange_input, tickets bigint[], updates item_update[], requests request[], facts fact[],
+    chunks chunk[], takes take[], OUT r reply)
+LANGUAGE plpgsql AS $$
 BEGIN
     IF pg_catalog.current_setting('transaction_isolation') <> 'read committed' THEN
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     END IF;
-    r := tickbox.make_exchange(x);
+    r := tickbox.make_exchange(x, tickets, updates, requests, facts, chunks, takes);
     COMMIT;
 END $$;
 

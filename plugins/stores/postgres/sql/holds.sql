@@ -29,31 +29,26 @@ RETURNS items[] LANGUAGE plpgsql AS $$
 DECLARE
     share integer := (128 << 20) / greatest(cardinality(takes), 1) + 1;
     claims items[];
-    moves move[];
+    places tid[];
 BEGIN
-    WITH taken AS (
-        DELETE FROM items i
-        USING (
-            SELECT due.place, t.hold FROM unnest(takes) t, find_lane(t.job, t.lane) l, LATERAL (
-                SELECT ctid AS place,
-                       sum(CASE WHEN no_keys AND key IS NOT NULL THEN 1 << 30
-                                ELSE payload_size(state, data, schedule) END)
-                           OVER (ORDER BY due, ticket ROWS UNBOUNDED PRECEDING)
-                       - payload_size(state, data, schedule) AS size_before
-                FROM items
-                WHERE holder IS NULL AND job = t.job AND lane = t.lane
-                    AND (due, ticket) >= (l.first_due, l.first_ticket) AND due <= t.until
-                ORDER BY due, ticket LIMIT least(t.count, l.count)) due
-            WHERE due.size_before < share OFFSET 0) chosen
-        WHERE i.ctid = chosen.place
-        RETURNING job, lane, (ticket, id, due, relative, job, lane, key, state, data, schedule,
-                              chosen.hold, me, this_sequence, NULL, NULL)::items AS item
-    )
-    SELECT (SELECT array_agg(item) FROM taken),
-           ARRAY(SELECT (job, lane, -count(*), NULL, NULL)::move FROM taken GROUP BY job, lane)
-    INTO claims, moves;
+    SELECT array_agg((ticket, id, due, relative, t.job, t.lane, key, state, data, schedule, t.hold,
+                      me, this_sequence, NULL, NULL)::items),
+           array_agg(place)
+    INTO claims, places
+    FROM unnest(takes) t, find_lane(t.job, t.lane) l (lane_place), LATERAL (
+        SELECT ctid AS place, ticket, id, due, relative, key, state, data, schedule,
+               sum(CASE WHEN no_keys AND key IS NOT NULL THEN 1 << 30
+                        ELSE payload_size(state, data, schedule) END)
+                   OVER (ORDER BY due, ticket ROWS UNBOUNDED PRECEDING) AS size_so_far
+        FROM items
+        WHERE holder IS NULL AND job = t.job AND lane = t.lane
+            AND (due, ticket) >= (l.first_due, l.first_ticket) AND due <= t.until
+        ORDER BY due, ticket LIMIT least(t.count, l.count)) i
+    WHERE size_so_far - payload_size(state, data, schedule) < share;
 
-    PERFORM update_lanes(moves, new_version);
+    IF places IS NOT NULL THEN
+        PERFORM delete_items(places, new_version);
+    END IF;
     RETURN claims;
 END $$;
 
@@ -132,7 +127,9 @@ BEGIN
         FROM (SELECT item, (item).ticket IN (SELECT unnest(tickets)) AS named,
                      (item).claimed_in < this_sequence - 3 OR pg_column_size(item) > 2048 AS leaves
               FROM (SELECT unnest(batch) AS item) b OFFSET 0) b;
-        PERFORM store_items(lasting);
+        IF lasting IS NOT NULL THEN
+            PERFORM store_items(lasting);
+        END IF;
     END IF;
     ended := coalesce(cardinality(found_tickets), 0);
 
@@ -161,7 +158,9 @@ BEGIN
     IF has_successors THEN
         moves := moves || promote_successors(held, lasting);
     END IF;
-    PERFORM update_lanes(moves, new_version);
+    IF moves IS NOT NULL THEN
+        PERFORM update_lanes(moves, new_version);
+    END IF;
 END $$;
 
 CREATE FUNCTION adopt_items(gone bigint[], me bigint, this_sequence bigint) RETURNS items[]

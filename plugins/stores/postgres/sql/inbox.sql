@@ -47,3 +47,20 @@ BEGIN
         backlog := NULL;
     END IF;
 END $$;
+
+-- The shortest way from a submit to its start: a new key for an empty lane goes straight to the take
+-- that would get it. Returns NULL, having done nothing, in any other case.
+CREATE FUNCTION hand_over(r request, t take, new_ticket bigint, me bigint, this_sequence bigint)
+RETURNS items[] LANGUAGE plpgsql AS $$
+BEGIN
+    IF r.kind <> 'submit' OR r.job <> t.job OR t.lane <> 'keys' OR r.due > t.until OR t.count = 0 THEN
+        RETURN NULL;
+    END IF;
+    IF EXISTS (SELECT FROM find_lane(r.job, 'keys') WHERE count > 0)
+        OR EXISTS (SELECT FROM items WHERE job = r.job AND key = r.key)
+    THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY[(new_ticket, r.id, r.due, r.relative, r.job, t.lane, r.key, r.state, r.data,
+                  r.schedule, t.hold, me, this_sequence, NULL, NULL)::items];
+END $$;

@@ -48,7 +48,8 @@ DECLARE
     moves move[];
 BEGIN
     WITH deleted AS (DELETE FROM items WHERE ctid = ANY (places) RETURNING job, lane)
-    SELECT array_agg((job, lane, -1, NULL, NULL)::move) INTO moves FROM deleted;
+    SELECT ARRAY(SELECT (job, lane, -count(*), NULL, NULL)::move FROM deleted GROUP BY job, lane)
+    INTO moves;
 
     PERFORM update_lanes(moves, new_version);
     RETURN cardinality(places);

@@ -11,15 +11,16 @@ BEGIN
     r.era := era();
     r.version := h.version;
 
-    FOR r.facts IN SELECT facts FROM fact_buckets ORDER BY bucket, version LOOP
+    FOR r.facts IN SELECT encode_rows(facts) FROM fact_buckets ORDER BY bucket, version LOOP
         RETURN NEXT r;
     END LOOP;
-    FOR r.facts IN SELECT facts FROM fact_log WHERE version > h.folded ORDER BY version LOOP
+    FOR r.facts IN SELECT encode_rows(facts) FROM fact_log WHERE version > h.folded ORDER BY version
+    LOOP
         RETURN NEXT r;
     END LOOP;
 
     r.facts := NULL;
-    r.lanes := ARRAY(SELECT (job, name, count, first_due)::lane_report FROM lanes WHERE count > 0);
+    r.lanes := ARRAY(SELECT record_send((job, name, count, first_due)) FROM lanes WHERE count > 0);
     r.nodes := ARRAY(
         SELECT (id, name, to_instant(started), to_instant(seen), claimed)::node_report
         FROM unnest(h.nodes) live, find_node(live) WHERE expires > clock_timestamp());
