@@ -17,7 +17,7 @@ build=$root/build
 
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config tzdata
     libinih-dev libsqlite3-dev libpq-dev libmicrohttpd-dev)
-test_packages=(g++ libcunit1-dev postgresql procps jq curl sqlite3)
+test_packages=(g++ libcunit1-dev postgresql pgbouncer procps jq curl sqlite3)
 
 # Standard output belongs to the scheduler and the tests, so that it can be piped.
 say() {
