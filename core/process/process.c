@@ -160,8 +160,17 @@ bool tb_process_watch(struct tb_process *process, int fd, tickbox_duration timeo
 
 void tb_process_drain(struct tb_process *process)
 {
+    struct pollfd pipes[TB_STREAMS];
+
+    /* Most runs of an isolated job write nothing, and one system call tells that of both pipes. */
     for (size_t i = 0; i < TB_STREAMS; i++)
-        tb_lines_drain(&process->output[i]);
+        pipes[i] = (struct pollfd){process->output[i].fd, POLLIN, 0};
+
+    const bool is_quiet = poll(pipes, TB_STREAMS, 0) == 0;
+    for (size_t i = 0; i < TB_STREAMS; i++) {
+        if (!is_quiet || process->output[i].length > 0)
+            tb_lines_drain(&process->output[i]);
+    }
 }
 
 bool tb_process_signal(struct tb_process *process, enum tb_reach reach, int signal_number)

@@ -166,10 +166,18 @@ void shell_stop(struct shell *shell)
 
     tb_process_stop(&shell->process, TB_REACH_TREE, grace, shell);
     if (shell->process.immune > 0)
-        host->log(
-            host, TICKBOX_LOG_WARNING,
-            "job %s: %u of its processes belong to a user that tickbox may not signal, and run on",
-            host->job(shell->run), shell->process.immune);
+        host->log(host, TICKBOX_LOG_WARNING,
+                  "job %s: waiting for %u processes of a user that tickbox may not signal",
+                  host->job(shell->run), shell->process.immune);
+
+    /* A run that is stuck is reported. One that ended now would go on beside its retry. */
+    while (shell->process.immune > 0 && !shell->process.state.empty) {
+        const int64_t next_try = tb_real_time() + TICKBOX_SECOND;
+
+        while (!shell->process.state.empty && tb_real_time() < next_try)
+            (void)tb_process_watch(&shell->process, -1, next_try - tb_real_time());
+        tb_process_kill(&shell->process, TB_REACH_TREE);
+    }
 }
 
 /* Returns whether the run is cancelled. In a shortage there may be no descriptor to say so. */

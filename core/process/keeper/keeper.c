@@ -161,8 +161,8 @@ int tb_keeper_main(void)
     if (keeper.signals < 0 || !tb_tether_open(&keeper.tether))
         return EXIT_FAILURE;
 
-    /* A user-mode emulator refuses this. Then only the process group holds the tree together. */
-    (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
+    /* An old gVisor refuses this. There, only the process group holds on to orphans. */
+    keeper.tree.adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 
     while (keeper.socket >= 0)
         take_turn(&keeper);

@@ -48,8 +48,7 @@ static bool has_own_proc(void)
 {
     char text[SHORT_TEXT] = "";
 
-    return readlink("/proc/self", text, sizeof text - 1) > 0 && pid_in(text) == getpid() &&
-           access("/proc/thread-self/children", R_OK) == 0;
+    return readlink("/proc/self", text, sizeof text - 1) > 0 && pid_in(text) == getpid();
 }
 
 static void add_children_of_thread(struct tb_pids *pids, pid_t parent, pid_t thread)
@@ -71,9 +70,61 @@ static void add_children_of_thread(struct tb_pids *pids, pid_t parent, pid_t thr
     (void)fclose(children);
 }
 
+/* Reads a process's state, which is NUL if it is gone, and returns its parent. */
+static pid_t read_stat(pid_t pid, char *state)
+{
+    char text[SHORT_TEXT];
+
+    *state = '\0';
+    (void)snprintf(text, sizeof text, "/proc/%d/stat", (int)pid);
+    FILE *const file = fopen(text, "re");
+    if (!file)
+        return 0;
+
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    (void)fclose(file);
+
+    /* The file reads "PID (NAME) STATE PARENT ...", and the name may hold anything. */
+    const char *const bracket = strrchr(text, ')');
+    if (!bracket || strlen(bracket) < strlen(") R 1"))
+        return 0;
+    *state = bracket[2];
+    return pid_in(bracket + strlen(") R "));
+}
+
+static bool is_running(pid_t pid)
+{
+    char state;
+
+    (void)read_stat(pid, &state);
+    return state != '\0' && state != 'Z';
+}
+
+static void search_for_children(struct tb_pids *pids, pid_t parent)
+{
+    DIR *const processes = opendir("/proc");
+    char unused;
+
+    if (!processes)
+        return;
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        const pid_t pid = pid_in(entry->d_name);
+
+        if (pid > 0 && read_stat(pid, &unused) == parent)
+            add(pids, pid);
+    }
+    (void)closedir(processes);
+}
+
 static void add_children(struct tb_pids *pids, pid_t parent)
 {
     char path[SHORT_TEXT];
+
+    /* gVisor, and a kernel without CONFIG_PROC_CHILDREN, do not list them. */
+    if (access("/proc/thread-self/children", R_OK) != 0) {
+        search_for_children(pids, parent);
+        return;
+    }
 
     (void)snprintf(path, sizeof path, "/proc/%d/task", (int)parent);
     DIR *const threads = opendir(path);
@@ -87,28 +138,11 @@ static void add_children(struct tb_pids *pids, pid_t parent)
     (void)closedir(threads);
 }
 
-static bool is_running(pid_t pid)
-{
-    char text[SHORT_TEXT];
-
-    (void)snprintf(text, sizeof text, "/proc/%d/stat", (int)pid);
-    FILE *const file = fopen(text, "re");
-    if (!file)
-        return false;
-
-    const size_t length = fread(text, 1, sizeof text, file);
-    (void)fclose(file);
-
-    /* The file reads "PID (NAME) STATE ...", and the name may hold anything. */
-    const char *const bracket = length > 2 ? memrchr(text, ')', length - 2) : NULL;
-    return bracket && bracket[2] != 'Z';
-}
-
 void tb_tree_begin(struct tb_tree *tree, pid_t program)
 {
     free(tree->helpers.at);
     free(tree->left_behind.at);
-    *tree = (struct tb_tree){.program = program};
+    *tree = (struct tb_tree){.program = program, .adopts_orphans = tree->adopts_orphans};
 }
 
 void tb_tree_reap(struct tb_tree *tree)
@@ -120,6 +154,10 @@ void tb_tree_reap(struct tb_tree *tree)
         if (pid == tree->program && !tree->state.ended) {
             tree->state.ended = true;
             tree->state.ending = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+
+            /* If its orphans are not ours, this is the last chance to reach them. */
+            if (tree->is_stopping && !tree->adopts_orphans && tree->left_behind.count == 0)
+                (void)kill(-pid, SIGKILL);
         }
     }
     tree->state.empty = pid < 0;
@@ -254,6 +292,7 @@ static int signal_round(struct tb_tree *tree, enum tb_reach reach, int signal_nu
 
 int tb_tree_signal(struct tb_tree *tree, enum tb_reach reach, int signal_number)
 {
+    tree->is_stopping |= reach == TB_REACH_TREE && signal_number != 0;
     if (tree->between_runs)
         (void)tb_tree_pass(tree, TB_MILESTONE_RUN_BEGINS);
 

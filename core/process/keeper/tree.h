@@ -15,6 +15,8 @@ struct tb_pids {
 struct tb_tree {
     pid_t program; /* also the id of its group */
     struct tb_tree_state state;
+    bool adopts_orphans; /* the keeper is a subreaper */
+    bool is_stopping;
     unsigned immune; /* the processes that the last signal was not permitted to reach */
 
     /* For a service. Each process in these stands for its descendants too. */
