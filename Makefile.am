@@ -24,7 +24,8 @@ TESTS =
 EXTRA_DIST = CHANGELOG.md autogen.sh quickstart.sh
 CLEANFILES =
 
-pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h
+pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h \
+	core/include/tickbox/store.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = core/tickbox.pc
@@ -48,7 +49,9 @@ include core/time/build.am
 include core/schedule/build.am
 include core/process/build.am
 include core/engine/build.am
+include core/event/build.am
 include core/job/build.am
+include core/store/build.am
 include core/inspect/build.am
 include core/plugin/build.am
 include core/config/build.am

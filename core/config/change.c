@@ -117,11 +117,8 @@ static size_t list_removed(const struct tb_change *change, const char **names)
 {
     size_t count = 0;
 
-    if (!change->previous) {
-        if (names)
-            names[0] = change->removed_job;
-        return change->removed_job ? 1 : 0;
-    }
+    if (!change->previous)
+        return 0;
 
     TB_EACH_DEFINITION (old, change->previous, TB_SECTION_JOB) {
         if (tb_model_find(change->model, TB_SECTION_JOB, old->section->name))
@@ -133,6 +130,20 @@ static size_t list_removed(const struct tb_change *change, const char **names)
     return count;
 }
 
+static int remove_by_call(const struct tb_change *change, tickbox_error *error)
+{
+    int result =
+        change->removed_job ? tb_jobs_remove(change->scheduler, change->removed_job, error) : 0;
+
+    for (const struct tb_definition *each = change->drafted;
+         each && change->removed_trigger && result == 0; each = each->job.next_drafted) {
+        const char *const job = each->section->name;
+
+        result = tb_jobs_remove_trigger(change->scheduler, &job, 1, change->removed_trigger, error);
+    }
+    return result;
+}
+
 static void apply_jobs(struct tb_change *change)
 {
     const size_t removed_count = list_removed(change, NULL);
@@ -140,7 +151,7 @@ static void apply_jobs(struct tb_change *change)
 
     for (const struct tb_definition *each = change->drafted; each; each = each->job.next_drafted)
         count++;
-    if (change->purpose == TB_PURPOSE_CHECK || count + removed_count == 0)
+    if (change->purpose == TB_PURPOSE_CHECK || (count + removed_count == 0 && !change->removed_job))
         return;
 
     struct tb_job_spec **const specs = calloc(count + 1, sizeof *specs);
@@ -154,7 +165,10 @@ static void apply_jobs(struct tb_change *change)
         for (struct tb_definition *each = change->drafted; each; each = each->job.next_drafted)
             *spec++ = each->job.draft;
         list_removed(change, removed);
-        result = tb_jobs_apply(change->scheduler, specs, count, removed, removed_count, &error);
+        result =
+            change->removed_job || change->removed_trigger
+                ? remove_by_call(change, &error)
+                : tb_jobs_apply(change->scheduler, specs, count, removed, removed_count, &error);
     }
     if (result < 0)
         tb_report_failure(&change->report, result, (struct tb_place){0}, "%s", error.message);

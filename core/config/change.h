@@ -37,7 +37,8 @@ struct tb_change {
     const struct tb_link *last_old[TB_SECTION_KINDS]; /* new definitions follow these */
     struct tb_definition *drafted;                    /* the jobs that have a draft */
     struct tb_definition **drafted_end;
-    const char *removed_job;
+    const char *removed_job; /* by a call, as is the next */
+    const char *removed_trigger;
     struct tb_table found_plugins;
     struct tb_link garbage; /* definitions to free once the lock is released */
 };

@@ -1,5 +1,6 @@
 /* tickbox check: validates a configuration, and says in words when each job will run. */
 #include "cli/command.h"
+#include "job/jobs.h"
 #include "render/columns.h"
 #include "render/escape.h"
 #include "render/json.h"
@@ -9,6 +10,7 @@
 #include <string.h>
 
 struct listing {
+    tickbox_scheduler *scheduler;
     struct tb_style style;
     tickbox_instant now;
     struct tb_columns columns;
@@ -18,9 +20,10 @@ struct listing {
 };
 
 /* When the trigger would first fire, were the scheduler started now. */
-static tickbox_instant first_firing(const struct tb_job_spec *job,
-                                    const struct tb_trigger_spec *trigger, tickbox_instant now)
+static tickbox_instant first_firing(const struct listing *listing, const struct tb_job_spec *job,
+                                    const struct tb_trigger_spec *trigger)
 {
+    const tickbox_instant now = listing->now;
     tickbox_instant anchor = now;
     const tickbox_instant nominal = tb_schedule_is_at_startup(trigger->schedule)
                                         ? now
@@ -28,7 +31,9 @@ static tickbox_instant first_firing(const struct tb_job_spec *job,
 
     if (!job->enabled || nominal == TICKBOX_NEVER)
         return TICKBOX_NEVER;
-    return tb_trigger_planned(job->name, trigger, anchor, nominal);
+    return tb_trigger_planned(trigger,
+                              tb_jobs_jitter_seed(listing->scheduler, job->name, trigger->name),
+                              anchor, nominal);
 }
 
 /* The words last until the next call. */
@@ -54,7 +59,7 @@ static void add_object(struct listing *listing, const struct tb_job_spec *job)
     tb_json_open(text, "triggers", '[');
     for (size_t i = 0; i < job->trigger_count; i++) {
         const struct tb_trigger_spec *const trigger = &job->triggers[i];
-        const tickbox_instant next = first_firing(job, trigger, listing->now);
+        const tickbox_instant next = first_firing(listing, job, trigger);
 
         tb_json_open(text, NULL, '{');
         tb_json_string(text, "trigger", trigger->name);
@@ -72,7 +77,7 @@ static void add_next(struct listing *listing, const struct tb_job_spec *job,
                      const struct tb_trigger_spec *trigger)
 {
     struct tb_columns *const columns = &listing->columns;
-    const tickbox_instant next = trigger ? first_firing(job, trigger, listing->now) : TICKBOX_NEVER;
+    const tickbox_instant next = trigger ? first_firing(listing, job, trigger) : TICKBOX_NEVER;
 
     if (!job->enabled)
         tb_columns_paint(columns, TB_YELLOW, "disabled");
@@ -127,6 +132,7 @@ static void add_job(const struct tb_job_spec *job, void *argument)
 static enum tb_exit list_jobs(const struct tb_invocation *invocation, tickbox_scheduler *scheduler)
 {
     struct listing listing = {
+        .scheduler = scheduler,
         .style = tb_output_style(invocation, tb_config_settings(scheduler).zone),
         .now = tickbox_scheduler_now(scheduler),
     };

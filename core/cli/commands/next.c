@@ -1,6 +1,7 @@
 /* tickbox next: the coming firings of a cron expression, or of a configured job. */
 #include "cli/command.h"
 #include "config/syntax/report.h"
+#include "job/jobs.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "time/instant.h"
@@ -25,6 +26,7 @@ struct preview {
 /* One trigger's place in its firings. */
 struct cursor {
     const struct tb_trigger_spec *trigger;
+    uint64_t jitter_seed;
     tickbox_instant anchor;
     tickbox_instant nominal;
     tickbox_instant planned;
@@ -36,21 +38,21 @@ struct job_search {
     const struct tb_job_spec *found;
 };
 
-static void place(struct cursor *cursor, const char *job, tickbox_instant nominal)
+static void place(struct cursor *cursor, tickbox_instant nominal)
 {
     const bool spent = cursor->trigger->count > 0 && cursor->fired >= cursor->trigger->count;
 
     cursor->nominal = nominal;
-    cursor->planned = spent || nominal == TICKBOX_NEVER
-                          ? TICKBOX_NEVER
-                          : tb_trigger_planned(job, cursor->trigger, cursor->anchor, nominal);
+    cursor->planned =
+        spent || nominal == TICKBOX_NEVER
+            ? TICKBOX_NEVER
+            : tb_trigger_planned(cursor->trigger, cursor->jitter_seed, cursor->anchor, nominal);
 }
 
-static void advance(struct cursor *cursor, const char *job)
+static void advance(struct cursor *cursor)
 {
     cursor->fired++;
-    place(cursor, job,
-          tb_schedule_next(cursor->trigger->schedule, cursor->anchor, cursor->nominal));
+    place(cursor, tb_schedule_next(cursor->trigger->schedule, cursor->anchor, cursor->nominal));
 }
 
 static void add_firing(const struct preview *preview, const struct cursor *cursor,
@@ -88,7 +90,7 @@ static enum tb_exit print_firings(const struct preview *preview, const struct tb
             add_firing(preview, first, &text);
             shown++;
         }
-        advance(first, job->name);
+        advance(first);
         if (text.length >= PRINT_AT_BYTES)
             status = tb_print(&text);
     }
@@ -125,7 +127,9 @@ static enum tb_exit show(const struct preview *preview, const struct tb_job_spec
         struct cursor *const cursor = &cursors[i];
 
         cursor->trigger = &job->triggers[i];
-        place(cursor, job->name,
+        cursor->jitter_seed =
+            tb_jobs_jitter_seed(preview->scheduler, job->name, cursor->trigger->name);
+        place(cursor,
               tb_schedule_first(cursor->trigger->schedule, preview->start, &cursor->anchor));
         describe(cursor);
     }

@@ -8,13 +8,14 @@
 enum { FOLLOW_UPS = 2, MAX_SHOWN = 8 };
 
 static const enum tb_key keys[FOLLOW_UPS] = {TB_KEY_ON_SUCCESS, TB_KEY_ON_FAILURE};
+static const enum tb_occasion occasions[FOLLOW_UPS] = {TB_ON_SUCCESS, TB_ON_FAILURE};
 
 static struct tb_definition *follower(const struct tb_model *model, const struct tb_job_spec *spec,
                                       size_t index)
 {
-    const char *const name = index == 0 ? spec->on_success : spec->on_failure;
+    char *const *const names = spec->followers[occasions[index]];
 
-    return name ? tb_model_find(model, TB_SECTION_JOB, name) : NULL;
+    return names && *names ? tb_model_find(model, TB_SECTION_JOB, *names) : NULL;
 }
 
 static const char *read_one(struct tb_change *change, struct tb_view *view, enum tb_key key)
@@ -34,8 +35,12 @@ static const char *read_one(struct tb_change *change, struct tb_view *view, enum
 void tb_change_read_follow_ups(struct tb_change *change, struct tb_job_spec *draft,
                                struct tb_view *view)
 {
-    tb_draft_set_text(change, &draft->on_success, read_one(change, view, TB_KEY_ON_SUCCESS));
-    tb_draft_set_text(change, &draft->on_failure, read_one(change, view, TB_KEY_ON_FAILURE));
+    for (size_t i = 0; i < FOLLOW_UPS; i++) {
+        const char *const name = read_one(change, view, keys[i]);
+
+        if (name)
+            tb_draft_add_follower(change, draft, occasions[i], name);
+    }
 }
 
 /* The key of `last` closes a cycle. The jobs on the path lead on by the follow-up last tried. */

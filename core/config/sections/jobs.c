@@ -168,6 +168,8 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     draft->timeout = tb_view_number(&view, TB_KEY_TIMEOUT);
     draft->kill_after = tb_view_number(&view, TB_KEY_KILL_AFTER);
     draft->expect_success_every = tb_view_number(&view, TB_KEY_EXPECT_SUCCESS_EVERY);
+    draft->max_wait = tb_view_number(&view, TB_KEY_MAX_WAIT);
+    draft->from_file = job->section->place.source->is_file;
     draft->overlap = (enum tb_overlap)tb_view_number(&view, TB_KEY_OVERLAP);
     draft->overlap_scope = (enum tb_overlap_scope)tb_view_number(&view, TB_KEY_OVERLAP_SCOPE);
     draft->recover = (enum tb_recover)tb_view_number(&view, TB_KEY_RECOVER);

@@ -3,6 +3,9 @@
 
 #include "config/sections/options.h"
 #include "job/jobs.h"
+#include "store/store.h"
+
+#include <tickbox/store.h>
 
 void tb_change_check_store(struct tb_change *change)
 {
@@ -34,7 +37,7 @@ static int open_store(struct tb_change *change, const struct tb_definition *stor
     if (result < 0)
         return result;
 
-    result = tb_jobs_open_store(change->scheduler, &instance, read_only, error);
+    result = tb_store_open(change->scheduler, &instance, read_only, error);
     if (result < 0) {
         instance.release(instance.owner);
         return result;
@@ -58,6 +61,11 @@ void tb_change_open_store(struct tb_change *change)
         tb_report_no_memory(&change->report);
         return;
     }
+
+    /* What only previews firings opens no store, and must still jitter them as the daemon will. */
+    if (store && store->use.plugin &&
+        ((const tickbox_store_functions *)store->use.plugin->descriptor->functions)->wake_fd)
+        tb_jobs_share_jitter(change->scheduler);
     if (!store || (change->purpose != TB_PURPOSE_RUN && change->purpose != TB_PURPOSE_INSPECT))
         return;
 

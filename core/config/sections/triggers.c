@@ -134,6 +134,7 @@ static void read_trigger(struct tb_change *change, struct tb_view *view,
         .grace = tb_view_number(view, TB_KEY_GRACE),
         .misfire = (enum tb_misfire)tb_view_number(view, TB_KEY_MISFIRE),
         .priority = (int)tb_view_number(view, TB_KEY_PRIORITY),
+        .from_file = view->section->place.source->is_file,
     };
     tb_draft_set_text(change, &trigger->name, view->section->name);
 
@@ -264,6 +265,7 @@ void tb_change_remove_trigger(struct tb_change *change, struct tb_definition *tr
 {
     visit_list(&(struct naming){change, tb_section_find(trigger->section, "job"), TB_SECTION_JOB,
                                 detach, trigger});
+    change->removed_trigger = trigger->section->name;
     if (tb_change_apply(change))
         tb_model_remove(change->model, trigger, &change->garbage);
 }

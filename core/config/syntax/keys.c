@@ -77,6 +77,8 @@ const struct tb_key_rules tb_key_rules[] = {
     [TB_KEY_ON_FAILURE] = {"on_failure", JOB, .type = TB_VALUE_NAME},
     [TB_KEY_EXPECT_SUCCESS_EVERY] = {"expect_success_every", JOB, TB_VALUE_DURATION,
                                      TICKBOX_FOREVER, .least = 1},
+    [TB_KEY_MAX_WAIT] = {"max_wait", JOB, TB_VALUE_DURATION, TICKBOX_HOUR, .least = 1,
+                         .yields = true},
 
     [TB_KEY_JOB] = {"job", IN(TRIGGER), .type = TB_VALUE_WORDS},
     [TB_KEY_AT] = {"at", SCHEDULE, .type = TB_VALUE_WORDS},

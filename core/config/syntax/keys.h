@@ -55,6 +55,7 @@ enum tb_key {
     TB_KEY_ON_SUCCESS,
     TB_KEY_ON_FAILURE,
     TB_KEY_EXPECT_SUCCESS_EVERY,
+    TB_KEY_MAX_WAIT,
 
     TB_KEY_JOB,
     TB_KEY_AT,

@@ -1,5 +1,6 @@
 /*
- * The plugin ABI: what a job, executor, store or listener gives to tickbox, and what it may ask.
+ * The plugin ABI: what a job, executor or listener gives to tickbox, and what it may ask. A store
+ * also needs store.h.
  *
  * A plugin is a shared object NAME.so that exports one function, tickbox_plugin_describe(), which
  * one of the TICKBOX_*_PLUGIN macros defines. It links nothing of tickbox: it takes types from
@@ -137,11 +138,12 @@ typedef enum tickbox_option_type {
     TICKBOX_OPTION_PATH,     /* const char *, made absolute from the file that names it */
     TICKBOX_OPTION_VERBATIM, /* const char *, exactly as typed, with any quotes and semicolons */
     TICKBOX_OPTION_PAIRS,    /* const char *const *, never NULL: NAME.KEY = VALUE as "KEY=VALUE" */
+    TICKBOX_OPTION_SIZE,     /* int64_t, in bytes, from such as 512M; since version 2 */
 } tickbox_option_type;
 
 enum {
     TICKBOX_OPTION_REQUIRED = 1 << 0,
-    TICKBOX_OPTION_POSITIVE = 1 << 1, /* an integer or duration above zero */
+    TICKBOX_OPTION_POSITIVE = 1 << 1, /* an integer, duration or size above zero */
     TICKBOX_OPTION_SECRET = 1 << 2,   /* the host never prints the value */
 };
 
@@ -256,214 +258,6 @@ typedef struct tickbox_listener_functions {
                   const tickbox_record *record);
 } tickbox_listener_functions;
 
-/* ---- Stores -------------------------------------------------------------------------------- */
-
-/*
- * A store keeps items of work and lets one node at a time hold each. It knows no scheduling
- * policy: all of that is in an item's `state`, which only the host reads. Strings are any bytes
- * but NUL. Lists end with a NULL `next`.
- */
-
-typedef enum tickbox_item_kind {
-    TICKBOX_ITEM_TRIGGER,
-    TICKBOX_ITEM_KEY, /* a keyed one-shot */
-    TICKBOX_ITEM_RUN, /* any other single run */
-} tickbox_item_kind;
-
-enum {
-    TICKBOX_ITEM_PRESUMED = 1 << 0, /* set by a claim: a run may have begun without an update */
-    TICKBOX_ITEM_RUNNING = 1 << 1,  /* `state` has a run in progress */
-    TICKBOX_ITEM_RETRYING = 1 << 2, /* `state` has a run that waits for another attempt */
-    TICKBOX_ITEM_URGENT = 1 << 3,   /* claimed even when its job is paused */
-    TICKBOX_ITEM_LOCAL = 1 << 4,    /* only for the node that submitted it, while that one lives */
-    TICKBOX_ITEM_RELATIVE = 1 << 5, /* `due` moves along when the clock is set */
-    TICKBOX_ITEM_OUTDATED = 1 << 6, /* `state` is that of another definition; see tickbox_offer */
-    TICKBOX_ITEM_REMOVED = 1 << 7, /* reported by a claim, exactly if a trigger has no definition */
-};
-
-/* Job, kind and name identify an item. It is busy while it is held, presumed or running. */
-typedef struct tickbox_item {
-    const char *job;
-    const char *name;
-    const char *state;
-    tickbox_instant due; /* TICKBOX_NEVER for one that is kept and never claimed */
-    tickbox_item_kind kind;
-    unsigned flags;
-    int priority; /* among those due at one instant, the highest goes first */
-} tickbox_item;
-
-typedef struct tickbox_offered_trigger {
-    const struct tickbox_offered_trigger *next;
-    uint64_t definition; /* a hash of its schedule */
-    tickbox_item item;
-} tickbox_offered_trigger;
-
-/*
- * A job that this node has, replacing any earlier offer of it. Its stored triggers are compared
- * with the offered ones by name:
- *
- *     offered, and not stored      is stored, held by nobody
- *     with the same definition     stays as it is
- *     with another definition      takes that and the priority, and is outdated
- *     stored, and not offered      is deleted; or, if busy or retrying, has no definition any more
- *                                  and is outdated
- *
- * To be outdated, a trigger keeps its state and holder, gains the flags OUTDATED and URGENT, and is
- * due at the exchange's `now`. A node claims a trigger only as it offered it, or with no
- * definition.
- */
-typedef struct tickbox_offer {
-    const struct tickbox_offer *next;
-    const char *job;
-    const tickbox_offered_trigger *triggers;
-    unsigned queue;      /* the index into `rooms` that its claims count against */
-    bool withdrawn;      /* the node no longer has the job; all of its items are kept */
-    bool exclusive;      /* claim none of its items while another node holds one */
-    bool keys_exclusive; /* whether that rule takes in its keyed one-shots */
-    bool presume;        /* a claim adds TICKBOX_ITEM_PRESUMED */
-} tickbox_offer;
-
-typedef enum tickbox_change_kind {
-    /*
-     * Updates, of an item that this node holds. They are ignored if it does not. A trigger that
-     * another node has outdated keeps its due time and those two flags, until this one offers it
-     * as it now is. One with no definition is deleted when it is released with the flag REMOVED,
-     * and neither busy nor retrying.
-     */
-    TICKBOX_CHANGE_HOLD,    /* store its state, due time and flags */
-    TICKBOX_CHANGE_RELEASE, /* the same, and let go of it */
-    TICKBOX_CHANGE_FINISH,  /* delete it, or replace it with its successor, held by nobody */
-
-    /* Requests. */
-    TICKBOX_CHANGE_SUBMIT, /* store it, with no successor; if it is busy, as its one successor */
-    TICKBOX_CHANGE_CANCEL, /* delete it with any successor; if it is busy, only the successor */
-    TICKBOX_CHANGE_PAUSE,  /* of `item.job`, which need not be a job that was ever offered */
-    TICKBOX_CHANGE_RESUME,
-} tickbox_change_kind;
-
-typedef struct tickbox_change {
-    struct tickbox_change *next;
-    tickbox_item item;
-    tickbox_change_kind kind;
-    bool removed; /* cancel: the store sets it if it deleted anything */
-} tickbox_change;
-
-typedef struct tickbox_datum {
-    const struct tickbox_datum *next;
-    const char *job;
-    const char *name;
-    const char *value; /* NULL deletes it */
-} tickbox_datum;
-
-typedef struct tickbox_stored_record {
-    const struct tickbox_stored_record *next;
-    const tickbox_record *record;
-} tickbox_stored_record;
-
-/* One durable transaction, done in the order of these fields. */
-typedef struct tickbox_exchange tickbox_exchange;
-
-struct tickbox_exchange {
-    /*
-     * Rises after each success. After a failure the host repeats the exchange with this number and
-     * without the requests that it gave up on. If the failed one was in fact committed, the store
-     * must not apply it twice, and must undo the claims that the host never heard of.
-     */
-    uint64_t sequence;
-    tickbox_instant now; /* decides what is due and how old history is; leases ignore it */
-
-    /* On a lone node, it is added to `due` of what is relative: successors, and items not held. */
-    tickbox_duration clock_step;
-
-    const tickbox_change *updates; /* at most one for an item */
-    const tickbox_offer *offers;   /* at most one for a job */
-    tickbox_change *requests;      /* in order; several may name one item */
-    const tickbox_datum *data;     /* in order */
-    const tickbox_stored_record *records;
-
-    /*
-     * Then the store claims items that are due, held by nobody, and of offered jobs that are not
-     * paused: the oldest first, at most rooms[queue] for each queue, and for each job at most
-     * one_shot_room() that are not triggers. No job's backlog may starve another job.
-     */
-    const size_t *rooms;
-    size_t room_count; /* 0 to claim nothing */
-    size_t (*one_shot_room)(tickbox_exchange *exchange, const char *job);
-
-    /*
-     * The store reports through these, before it commits. If one fails, so must the exchange.
-     * claimed:  each claim in order, with the flags that it had before.
-     * datum:    all the data of each job with a claim.
-     * paused:   every paused name and then NULL; in the first exchange and after another node's
-     *           pause or resume, or more often.
-     * outdated: each trigger that an update goes on holding, and that stays outdated by another
-     *           node; unless the exchange was committed before.
-     */
-    int (*claimed)(tickbox_exchange *exchange, const tickbox_item *item);
-    int (*datum)(tickbox_exchange *exchange, const char *job, const char *name, const char *value);
-    int (*paused)(tickbox_exchange *exchange, const char *name);
-    int (*outdated)(tickbox_exchange *exchange, const char *job, const char *trigger);
-
-    /* The store sets these. */
-    tickbox_instant next_due; /* the first after `now` that it might claim, or TICKBOX_NEVER */
-    tickbox_duration lease;   /* how long claims last without an exchange, or TICKBOX_FOREVER */
-    tickbox_duration revisit; /* the real time until it needs an exchange, or TICKBOX_FOREVER */
-};
-
-/* What a store has for one job, on all nodes. */
-typedef struct tickbox_summary {
-    const char *job;
-    const char *node;             /* one that has an item running, or NULL */
-    const tickbox_record *last;   /* or NULL */
-    tickbox_instant last_success; /* kept for longer than history; or TICKBOX_NEVER */
-    tickbox_instant next_due;     /* of items, or if running of successors; or TICKBOX_NEVER */
-    uint64_t running;             /* items with that flag */
-    uint64_t retrying;            /* items with that flag */
-    uint64_t one_shots;           /* keyed items that are not running, and successors */
-} tickbox_summary;
-
-typedef void tickbox_summary_visitor(const tickbox_summary *summary, void *argument);
-
-/*
- * The host makes one call at a time, never under a lock, and `open` comes first. No call may block
- * for more than some seconds. After a failure, the next call tries afresh. Destroying the instance
- * lets go of all that the node holds.
- */
-typedef struct tickbox_store_functions {
-    /* With `read_only`, the node only looks: it joins nothing, and makes no exchange. */
-    int (*open)(const tickbox_host *host, void *instance, const char *node, bool read_only,
-                tickbox_error *error);
-
-    /*
-     * Fails with -ESTALE, having done nothing, if the node's lease ran out and its claims were
-     * taken away. Its earlier offers stand, and its next exchange begins a new lease.
-     */
-    int (*exchange)(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
-                    tickbox_error *error);
-
-    /*
-     * Asked before each wait: a descriptor that is readable when another node has changed
-     * something, until the next exchange; or -1. May be NULL.
-     */
-    int (*wake_fd)(const tickbox_host *host, void *instance);
-
-    /* Shows the newest `limit` records, oldest first, of one job or, for NULL, of all. */
-    int (*history)(const tickbox_host *host, void *instance, const char *job, size_t limit,
-                   tickbox_record_visitor *visit, void *argument, tickbox_error *error);
-
-    /* Shows one job or, for NULL, each one; but none that has neither items nor records. */
-    int (*summarize)(const tickbox_host *host, void *instance, const char *job,
-                     tickbox_summary_visitor *visit, void *argument, tickbox_error *error);
-
-    /* Shows every paused name. */
-    int (*paused)(const tickbox_host *host, void *instance, tickbox_sentence_visitor *visit,
-                  void *argument, tickbox_error *error);
-
-    /* Shows the nodes that are alive. NULL in a store for one node. */
-    int (*nodes)(const tickbox_host *host, void *instance, tickbox_node_visitor *visit,
-                 void *argument, tickbox_error *error);
-} tickbox_store_functions;
-
 /* ---- The descriptor ------------------------------------------------------------------------ */
 
 typedef enum tickbox_plugin_kind {
@@ -525,9 +319,6 @@ __attribute__((visibility("default"))) const tickbox_plugin *tickbox_plugin_desc
 
 #define TICKBOX_EXECUTOR_PLUGIN(name, help, type, options, init, destroy, functions)               \
     TICKBOX_PLUGIN(TICKBOX_PLUGIN_EXECUTOR, name, help, type, options, init, destroy, &(functions))
-
-#define TICKBOX_STORE_PLUGIN(name, help, type, options, init, destroy, functions)                  \
-    TICKBOX_PLUGIN(TICKBOX_PLUGIN_STORE, name, help, type, options, init, destroy, &(functions))
 
 #define TICKBOX_LISTENER_PLUGIN(name, help, type, options, init, destroy, functions)               \
     TICKBOX_PLUGIN(TICKBOX_PLUGIN_LISTENER, name, help, type, options, init, destroy, &(functions))

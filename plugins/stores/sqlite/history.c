@@ -1,195 +1,291 @@
-/*
- * Records. An index by job would cost a page for every job in every commit, so the table is only
- * appended to, and each record names the one before it of the same job.
- */
-#include "store.h"
+/* Writing and deleting records; see history.h. */
+#include "history.h"
+
+#include "blocks.h"
+#include "table.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static int64_t last_record(struct database *database)
-{
-    return database_number(database, "SELECT last_record FROM progress", NULL, 0);
-}
-
-static int64_t last_record_of(struct database *database, const char *job)
-{
-    return database_number(database, "SELECT last_record FROM jobs WHERE name = ?1",
-                           WITH(TEXT(job)), 0);
-}
-
-struct link {
-    const tickbox_record *record;
-    int64_t id;
-    int64_t previous;
+enum {
+    CHUNK_BYTES = 8000, /* a chunk ends with the record that takes it past this */
+    ROW_BYTES = 56,     /* what a chunk's other columns and index entries take, without its job */
+    KEY_BYTES = 4,      /* what a record takes in the index of its block */
+    ROW_WORK = 2048,    /* deleting a row takes about as long as deleting this many bytes */
 };
 
-static int compare_ids(const void *left, const void *right)
+/* A record outlives `keep_history` by no more than this, for the sake of the rest of its chunk. */
+#define CHUNK_SPAN (TICKBOX_SECOND / 2)
+
+static int64_t size_of_chunk(const char *job, int64_t count, int64_t bytes)
 {
-    return COMPARE(((const struct link *)left)->id, ((const struct link *)right)->id);
+    return ROW_BYTES + 2 * (int64_t)strlen(job) + KEY_BYTES * count + bytes;
 }
 
-static int compare_jobs(const void *left, const void *right)
+static void change_size(struct history *history, const char *job, int64_t growth)
 {
-    const int order =
-        strcmp(((const struct link *)left)->record->job, ((const struct link *)right)->record->job);
-
-    return order ? order : compare_ids(left, right);
+    history->size += growth;
+    database_run(history->database,
+                 "INSERT OR FAIL INTO history_sizes VALUES (?1, ?2)"
+                 " ON CONFLICT DO UPDATE SET size = size + ?2",
+                 WITH(TEXT(job), NUMBER(growth)));
+    if (growth < 0)
+        database_run(history->database, "DELETE FROM history_sizes WHERE job = ?1 AND size <= 0",
+                     WITH(TEXT(job)));
 }
 
-/* Chains the records of one job, which follow each other, and returns the first one after them. */
-static struct link *extend_chain(struct database *database, struct link *link,
-                                 const struct link *end)
-{
-    const char *const job = link->record->job;
-    struct value last_success = NO_NUMBER;
-    int64_t previous = last_record_of(database, job);
+/* ---- Appending ----------------------------------------------------------------------------- */
 
-    for (; link < end && strcmp(link->record->job, job) == 0; link++) {
-        link->previous = previous;
-        previous = link->id;
-        if (link->record->outcome == TICKBOX_OUTCOME_OK)
-            last_success = NUMBER(link->record->ended);
+/* Links the records that may share a chunk. There is one for each record that is being appended. */
+struct link {
+    struct table_entry entry; /* of the first in a chain */
+    const tickbox_record *record;
+    int64_t position;
+    struct link *next;
+    struct link *last; /* in the first of a chain; otherwise NULL */
+};
+
+static bool join_chain(struct table *chains, struct link *link)
+{
+    const bool failed = record_is_failure(link->record);
+    const uint64_t hash = hash_texts(link->record->job, "") + failed;
+
+    for (struct table_entry *entry = NULL; (entry = table_find(chains, hash, entry));) {
+        struct link *const first = CONTAINER(entry, struct link, entry);
+
+        if (strcmp(first->record->job, link->record->job) == 0) {
+            first->last = first->last->next = link;
+            return true;
+        }
     }
+    link->last = link;
+    return table_add(chains, &link->entry, hash);
+}
 
-    database_run(database,
-                 "INSERT OR FAIL INTO jobs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"
-                 " SET last_record = ?2, last_success = coalesce(?3, last_success)",
-                 WITH(TEXT(job), NUMBER(previous), last_success));
+/* A chunk that is ready to be written. */
+struct chunk {
+    const struct link *first;
+    int64_t position;
+    int64_t count;
+    tickbox_instant ended;
+    size_t offset; /* of its records, in the bytes of all chunks */
+    size_t size;
+};
+
+/* Makes a chunk of the first records of a chain, and returns the rest of the chain. */
+static const struct link *encode_chunk(const struct link *link, struct buffer *bytes,
+                                       struct chunk *chunk)
+{
+    struct placed_record last = {0};
+    tickbox_instant earliest = link->record->ended;
+
+    *chunk = (struct chunk){.first = link, .ended = earliest, .offset = bytes->size};
+    for (; link && chunk->size < CHUNK_BYTES; link = link->next) {
+        const tickbox_instant ended = link->record->ended;
+
+        if (ended > instant_add(earliest, CHUNK_SPAN) ||
+            ended < instant_add(chunk->ended, -CHUNK_SPAN))
+            break;
+        earliest = ended < earliest ? ended : earliest;
+        chunk->ended = ended > chunk->ended ? ended : chunk->ended;
+
+        encode_record(bytes, &last, link->record, link->position);
+        chunk->position = link->position;
+        chunk->size = bytes->size - chunk->offset;
+        chunk->count++;
+    }
     return link;
 }
 
-/* By job first, so that each job's row is read and written once. */
-static void append_links(struct database *database, struct link *links, size_t count)
+/* Returns the work that it would take to delete the chain's chunks. */
+static int64_t encode_chain(struct history *history, const struct link *link, struct buffer *bytes,
+                            struct buffer *chunks)
 {
-    qsort(links, count, sizeof *links, compare_jobs);
-    for (struct link *link = links; link < links + count;)
-        link = extend_chain(database, link, links + count);
+    const char *const job = link->record->job;
+    int64_t size = 0;
+    int64_t rows = 0;
 
-    qsort(links, count, sizeof *links, compare_ids);
-    for (const struct link *link = links; link < links + count; link++) {
-        struct value values[2 + RECORD_TEXTS + RECORD_NUMBERS + 1] = {NUMBER(link->id),
-                                                                      NUMBER(link->previous)};
+    for (struct chunk chunk; link; rows++) {
+        link = encode_chunk(link, bytes, &chunk);
+        buffer_add(chunks, &chunk, sizeof chunk);
+        size += size_of_chunk(job, chunk.count, (int64_t)chunk.size);
+    }
+    change_size(history, job, size);
+    return size + rows * ROW_WORK;
+}
 
-        record_to_values(link->record, values + 2);
-        database_run(database,
-                     "INSERT OR FAIL INTO history (id, previous, " RECORD_COLUMNS ")"
-                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                     values);
+static int compare_chunks(const void *left, const void *right)
+{
+    return COMPARE(((const struct chunk *)left)->position, ((const struct chunk *)right)->position);
+}
+
+/* SQLite adds rows fastest, and fills its pages best, in the order of their ids. */
+static void write_chunks(struct database *database, const struct buffer *list, const char *bytes)
+{
+    struct chunk *const chunks = list->bytes;
+    const size_t count = list->size / sizeof *chunks;
+
+    if (count > 1)
+        qsort(chunks, count, sizeof *chunks, compare_chunks);
+    for (size_t i = 0; i < count; i++) {
+        const struct chunk *const chunk = &chunks[i];
+        const tickbox_record *const first = chunk->first->record;
+
+        database_run(database, "INSERT OR FAIL INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)",
+                     WITH(NUMBER(chunk->position), NUMBER(chunk->first->position),
+                          NUMBER(chunk->count), TEXT(first->job), NUMBER(record_is_failure(first)),
+                          NUMBER(chunk->ended), BYTES(bytes + chunk->offset, chunk->size)));
     }
 }
 
-/* Returns their number. */
-static int64_t append_records(struct database *database, const tickbox_stored_record *stored)
+static int64_t append_to_block(struct history *history, const tickbox_record *const *records,
+                               size_t count)
 {
-    const int64_t before = last_record(database);
-    struct buffer links = {0};
-    int64_t id = before;
+    struct database *const database = history->database;
+    struct link *const links = calloc(count, sizeof *links);
+    struct table chains = {0};
+    struct buffer chunks = {0};
+    struct buffer bytes = {0};
+    bool linked = links;
+    int64_t work = 0;
 
-    for (; stored; stored = stored->next)
-        buffer_add(&links, &(struct link){stored->record, ++id, 0}, sizeof(struct link));
-    if (links.failed)
+    for (size_t i = 0; linked && i < count; i++) {
+        links[i].record = records[i];
+        links[i].position = ++history->position;
+        linked = join_chain(&chains, &links[i]);
+    }
+    for (size_t i = 0; linked && i < count; i++) {
+        if (links[i].last)
+            work += encode_chain(history, &links[i], &bytes, &chunks);
+    }
+
+    if (!linked || chunks.failed || bytes.failed)
         database_fail_memory(database);
     else
-        append_links(database, links.bytes, (size_t)(id - before));
-    buffer_free(&links);
+        write_chunks(database, &chunks, bytes.bytes);
 
-    database_run(database, "UPDATE progress SET last_record = ?1", WITH(NUMBER(id)));
-    return id - before;
+    buffer_free(&bytes);
+    buffer_free(&chunks);
+    table_free(&chains);
+    free(links);
+    return work;
 }
 
-/*
- * Deletes from the old end only, which keeps the chains whole. Records from the future were written
- * under a wrong clock, or are read under one: they go only once an expired record follows them.
- */
-static void prune(struct store *store, tickbox_instant now, int64_t limit)
+int64_t history_append(struct history *history, const tickbox_record *const *records, size_t count)
 {
-    struct database *const database = &store->database;
-    const tickbox_instant expiry = instant_add(now, -store->keep_history);
-    sqlite3_stmt *const row =
-        database_query(database, "SELECT id, ended FROM history WHERE id > ?1 ORDER BY id LIMIT ?2",
-                       WITH(NUMBER(store->future_until), NUMBER(limit)));
-    int64_t last_expired = 0;
+    int64_t work = 0;
 
-    while (database_step(database, row)) {
-        const tickbox_instant ended = sqlite3_column_int64(row, 1);
+    while (count > 0 && !history->database->status) {
+        const int64_t block = block_of(history->position + 1);
+        const size_t room = (size_t)(block_last(block) - history->position);
+        const size_t part = count < room ? count : room;
 
-        if (ended < expiry)
-            last_expired = sqlite3_column_int64(row, 0);
-        else if (ended > instant_add(now, store->keep_history))
-            store->future_until = sqlite3_column_int64(row, 0);
-        else
-            break;
+        work += append_to_block(history, records, part);
+        if (part == room)
+            blocks_index(history->database, block);
+        records += part;
+        count -= part;
+    }
+    return work;
+}
+
+/* ---- Deleting ------------------------------------------------------------------------------ */
+
+#define SELECT_CHUNKS "SELECT position, job, count, length(records) FROM chunks"
+
+/*
+ * Deletes the chunks that a query selects, until they make up `wanted` bytes or the allowance is
+ * spent. Returns whether it deleted any.
+ */
+static bool delete_chunks(struct history *history, sqlite3_stmt *row, int64_t wanted,
+                          struct allowance *allowance)
+{
+    struct database *const database = history->database;
+    int64_t block = 0;
+    int64_t deleted = 0; /* the records of `block` that its index has not been told of */
+
+    while (wanted > 0 && allowance->left > 0 && database_step(database, row)) {
+        const int64_t position = sqlite3_column_int64(row, 0);
+        const char *const job = database_text(database, row, 1);
+        const int64_t count = sqlite3_column_int64(row, 2);
+        const int64_t size = job ? size_of_chunk(job, count, sqlite3_column_int64(row, 3)) : 0;
+
+        if (deleted > 0 && block_of(position) != block) {
+            blocks_note_deleted(database, block, deleted);
+            deleted = 0;
+        }
+        change_size(history, job, -size);
+        database_run(database, "DELETE FROM chunks WHERE position = ?1", WITH(NUMBER(position)));
+
+        block = block_of(position);
+        deleted += count;
+        wanted -= size;
+        allowance->left -= size + ROW_WORK;
     }
     sqlite3_reset(row);
 
-    if (last_expired)
-        database_run(database,
-                     "DELETE FROM history WHERE id <= min(?1, (SELECT min(id) FROM history) + ?2)",
-                     WITH(NUMBER(last_expired), NUMBER(limit)));
+    if (deleted > 0)
+        blocks_note_deleted(database, block, deleted);
+    return deleted > 0;
 }
 
-void history_append(struct store *store, const tickbox_exchange *exchange)
+static bool delete_oldest_of(struct history *history, const char *job, int64_t wanted,
+                             struct allowance *allowance)
 {
-    const int64_t added =
-        exchange->records ? append_records(&store->database, exchange->records) : 0;
+    sqlite3_stmt *const chunks = database_query(
+        history->database, SELECT_CHUNKS " WHERE job = ?1 ORDER BY position", WITH(TEXT(job)));
 
-    prune(store, exchange->now, added + PRUNE_BATCH);
+    return delete_chunks(history, chunks, wanted, allowance);
 }
 
-static void show_records(struct database *database, int64_t first, int64_t last,
-                         tickbox_record_visitor *visit, void *argument)
+bool history_forget(struct history *history, const char *job, struct allowance *allowance)
 {
-    sqlite3_stmt *const query = database_query(
-        database, "SELECT " RECORD_COLUMNS " FROM history WHERE id BETWEEN ?1 AND ?2 ORDER BY id",
-        WITH(NUMBER(first), NUMBER(last)));
-
-    while (database_step(database, query)) {
-        struct record_row row;
-
-        for (int i = 0; i < RECORD_TEXTS; i++)
-            row.texts[i] = database_text(database, query, i);
-        for (int i = 0; i < RECORD_NUMBERS; i++)
-            row.numbers[i] = sqlite3_column_int64(query, RECORD_TEXTS + i);
-
-        const tickbox_record record = record_from_row(&row);
-
-        if (!database->status)
-            visit(&record, argument);
-    }
+    delete_oldest_of(history, job, INT64_MAX, allowance);
+    return database_number(history->database, "SELECT 1 FROM chunks WHERE job = ?1",
+                           WITH(TEXT(job)), 0);
 }
 
-static void show_chain(struct database *database, const char *job, size_t limit,
-                       tickbox_record_visitor *visit, void *argument)
+bool history_prune_older(struct history *history, tickbox_instant before,
+                         struct allowance *allowance)
 {
-    struct buffer chain = {0};
-    int64_t id = last_record_of(database, job);
+    sqlite3_stmt *const chunks = database_query(
+        history->database, SELECT_CHUNKS " WHERE ended < ?1 ORDER BY ended", WITH(NUMBER(before)));
 
-    for (; id > 0 && limit > 0; limit--) {
-        buffer_add(&chain, &id, sizeof id);
-        id = database_number(database, "SELECT previous FROM history WHERE id = ?1",
-                             WITH(NUMBER(id)), 0);
-    }
-    if (chain.failed)
-        database_fail_memory(database);
-
-    for (size_t i = chain.size / sizeof id; i-- > 0;) {
-        id = ((const int64_t *)chain.bytes)[i];
-        show_records(database, id, id, visit, argument);
-    }
-    buffer_free(&chain);
+    delete_chunks(history, chunks, INT64_MAX, allowance);
+    return allowance->left <= 0;
 }
 
-void history_show(struct database *database, const char *job, size_t limit,
-                  tickbox_record_visitor *visit, void *argument)
+/* Copies the name of the job with the most history, and returns by how much it has the most. */
+static int64_t find_largest(struct database *database, struct buffer *job)
 {
-    if (job) {
-        show_chain(database, job, limit, visit, argument);
-        return;
+    sqlite3_stmt *const row =
+        database_query(database, "SELECT job, size FROM history_sizes ORDER BY size DESC", NULL);
+    const char *const name = database_step(database, row) ? database_text(database, row, 0) : NULL;
+    int64_t lead = 0;
+
+    buffer_reset(job);
+    if (name) {
+        buffer_add(job, name, strlen(name) + 1);
+        lead = sqlite3_column_int64(row, 1);
+        if (database_step(database, row))
+            lead -= sqlite3_column_int64(row, 1);
     }
+    sqlite3_reset(row);
+    database_check_buffer(database, job);
+    return lead;
+}
 
-    const int64_t last = last_record(database);
+bool history_prune_to_size(struct history *history, int64_t size, struct allowance *allowance)
+{
+    struct buffer job = {0};
+    bool deleted = true;
 
-    show_records(database, limit < (uint64_t)last ? last - (int64_t)limit + 1 : 0, last, visit,
-                 argument);
+    while (deleted && history->size > size && allowance->left > 0) {
+        const int64_t lead = find_largest(history->database, &job);
+        const int64_t excess = history->size - size;
+
+        deleted = job.size > 0 && delete_oldest_of(history, job.bytes,
+                                                   lead < excess ? lead + 1 : excess, allowance);
+    }
+    buffer_free(&job);
+    return deleted && history->size > size;
 }

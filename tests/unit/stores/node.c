@@ -1,124 +1,57 @@
 /* A small host for store plugins; see node.h. */
 #include "node.h"
 
-#include "util/basics.h"
+#include "node_news.h"
 
 #include <dlfcn.h>
-#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
-struct kept {
-    struct kept *next;
-    max_align_t bytes[];
-};
+static char log_text[4096];
 
-/* The stores ask nothing of their host. */
-const tickbox_host test_host = {.abi_version = TICKBOX_ABI_VERSION, .size = sizeof test_host};
+static void write_log(const tickbox_host *host, tickbox_log_level level, const char *format, ...)
+    TICKBOX_PRINTF(3, 4);
 
-static void *keep(struct node *node, size_t size)
+static void write_log(const tickbox_host *host, tickbox_log_level level, const char *format, ...)
 {
-    struct kept *const kept = calloc(1, sizeof *kept + size);
-
-    REQUIRE(kept);
-    kept->next = node->kept;
-    node->kept = kept;
-    return kept->bytes;
-}
-
-const char *node_format(struct node *node, const char *format, ...)
-{
-    struct tb_text text = {0};
+    const size_t length = strlen(log_text);
     va_list arguments;
 
+    (void)host;
+    (void)level;
     va_start(arguments, format);
-    tb_text_vformat(&text, format, arguments);
+    (void)vsnprintf(log_text + length, sizeof log_text - length, format, arguments);
     va_end(arguments);
-
-    const char *const copy =
-        memcpy(keep(node, text.length + 1), tb_text_string(&text), text.length);
-
-    tb_text_free(&text);
-    return copy;
 }
 
-static struct tb_text *next_entry(struct tb_text *list)
+const char *logged(void)
 {
-    if (list->length)
-        tb_text_add(list, " ");
-    return list;
+    static char taken[sizeof log_text];
+
+    memcpy(taken, log_text, sizeof taken);
+    log_text[0] = '\0';
+    return taken;
 }
 
-static struct node *node_of(tickbox_exchange *current)
-{
-    return TB_CONTAINER(current, struct node, exchange);
-}
+const tickbox_host test_host = {
+    .abi_version = TICKBOX_ABI_VERSION, .size = sizeof test_host, .log = write_log};
 
-static size_t give_room(tickbox_exchange *current, const char *job)
-{
-    (void)job;
-    return node_of(current)->one_shot_room;
-}
-
-static int note_claim(tickbox_exchange *current, const tickbox_item *item)
-{
-    struct node *const node = node_of(current);
-
-    tb_text_format(next_entry(&node->claims), "%s/%s=%s@%" PRId64, item->job, item->name,
-                   item->state, item->due);
-    if (item->flags)
-        tb_text_format(&node->claims, "+%u", item->flags);
-    node->claim_count++;
-    return node->refuse_claims ? -1 : 0;
-}
-
-static int note_datum(tickbox_exchange *current, const char *job, const char *name,
-                      const char *value)
-{
-    tb_text_format(next_entry(&node_of(current)->data), "%s.%s=%s", job, name, value);
-    return 0;
-}
-
-static int note_paused(tickbox_exchange *current, const char *name)
-{
-    tb_text_add(next_entry(&node_of(current)->paused), name ? name : ".");
-    return 0;
-}
-
-static int note_outdated(tickbox_exchange *current, const char *job, const char *name)
-{
-    tb_text_format(next_entry(&node_of(current)->claims), "%s/%s:outdated", job, name);
-    return 0;
-}
-
-static void begin_exchange(struct node *node)
-{
-    tickbox_exchange *const next = &node->exchange;
-
-    next->sequence++;
-    next->clock_step = 0;
-    next->updates = next->requests = NULL;
-    next->offers = NULL;
-    next->data = NULL;
-    next->records = NULL;
-    node->last_update = NULL;
-    node->last_request = &next->requests;
-    node->last_datum = &next->data;
-    node->last_record = &next->records;
-}
+/* ---- A node's life ------------------------------------------------------------------------- */
 
 static const tickbox_plugin *load_plugin(struct node *node)
 {
     const char *const build = getenv("TEST_BUILD_DIR");
-    const tickbox_plugin *(*describe)(void);
+    const tickbox_plugin *(*describe_plugin)(void);
     void *const library =
         dlopen(node_format(node, "%s/plugins/stores/.libs/%s.so", build ? build : ".", store_name),
                RTLD_NOW);
 
     REQUIRE(library);
-    *(void **)&describe = dlsym(library, "tickbox_plugin_describe");
-    REQUIRE(describe);
-    return describe();
+    *(void **)&describe_plugin = dlsym(library, "tickbox_plugin_describe");
+    REQUIRE(describe_plugin);
+    return describe_plugin();
 }
 
 void *node_option(struct node *node, const char *name)
@@ -130,44 +63,70 @@ void *node_option(struct node *node, const char *name)
     return NULL;
 }
 
+static void begin_exchange(struct node *node)
+{
+    const struct node_memory *const memory = node->memory;
+
+    node->exchange = (tickbox_exchange){
+        .node = node->exchange.node,
+        .sequence = node->exchange.sequence + 1,
+        .timeout = TICKBOX_MINUTE,
+        .now = node->exchange.now,
+        .updates = memory->updates,
+        .requests = node->memory->requests,
+        .facts = memory->facts,
+        .records = memory->record_list,
+        .takes = memory->takes,
+        .revisit = node->exchange.revisit,
+        .store_time = node->exchange.store_time,
+    };
+}
+
+void node_renew(struct node *node)
+{
+    REQUIRE(getrandom(&node->exchange.node, sizeof(uint64_t), 0) == sizeof(uint64_t));
+    node->exchange.sequence = 0;
+    begin_exchange(node);
+}
+
 struct node *node_new(void)
 {
     struct node *const node = calloc(1, sizeof *node);
 
     REQUIRE(node);
+    node->memory = calloc(1, sizeof *node->memory);
+    REQUIRE(node->memory);
+    node->claims = node->memory->claims;
     node->plugin = load_plugin(node);
     node->store = node->plugin->functions;
-    node->instance = keep(node, node->plugin->instance_size);
-    node->rooms[0] = node->rooms[1] = node->one_shot_room = PLENTY;
-    node->exchange = (tickbox_exchange){
-        .rooms = node->rooms,
-        .room_count = QUEUES,
-        .one_shot_room = give_room,
-        .claimed = note_claim,
-        .datum = note_datum,
-        .paused = note_paused,
-        .outdated = note_outdated,
-    };
-    begin_exchange(node);
+    node->instance = node_keep(node, node->plugin->instance_size);
+    node->traits.lease = TICKBOX_FOREVER;
+    node->news = node_news;
+    node_renew(node);
+
+    tickbox_duration *const lease = node_option(node, "lease");
 
     *(const char **)node_option(node, store_option) = store_location();
-    *(tickbox_duration *)node_option(node, "keep_history") = TICKBOX_HOUR;
-    if (node_option(node, "lease"))
-        *(tickbox_duration *)node_option(node, "lease") = TICKBOX_HOUR;
+    *(tickbox_duration *)node_option(node, "keep_history") = KEEP_HISTORY;
+    *(int64_t *)node_option(node, "max_history_size") = INT64_C(1) << 30;
+    if (lease)
+        *lease = TICKBOX_HOUR;
     return node;
 }
 
 int node_try_open(struct node *node, const char *name, bool read_only)
 {
+    REQUIRE(node->store->version == TICKBOX_STORE_VERSION);
     REQUIRE(node->plugin->init(&test_host, node->instance, "store", &node->error) == 0);
-    return node->store->open(&test_host, node->instance, name, read_only, &node->error);
+    return node->store->open(&test_host, node->instance, name, read_only, &node->traits,
+                             &node->error);
 }
 
 struct node *node_open(const char *name)
 {
     struct node *const node = node_new();
 
-    if (node_try_open(node, name, false) != 0)
+    if (node_try_open(node, name, false) != 0 || look(node) != 0)
         check_abandon(node->error.message, __FILE__, __LINE__);
     return node;
 }
@@ -178,193 +137,177 @@ struct node *node_open_empty(void)
     return node_open("one");
 }
 
+struct node *node_restart(struct node *node)
+{
+    const tickbox_instant now = node->exchange.now;
+
+    node_close(node);
+    node = node_open("one");
+    node->exchange.now = now;
+    return node;
+}
+
 void node_close(struct node *node)
 {
     node->plugin->destroy(&test_host, node->instance);
-    while (node->kept) {
-        struct kept *const kept = node->kept;
-
-        node->kept = kept->next;
+    for (struct kept *kept = node->memory->kept, *next; kept; kept = next) {
+        next = kept->next;
         free(kept);
     }
-    tb_text_free(&node->claims);
-    tb_text_free(&node->data);
-    tb_text_free(&node->paused);
-    tb_text_free(&node->shown);
+    tb_text_free(&node->claimed);
+    tb_text_free(&node->answers);
+    tb_text_free(&node->refused);
+    tb_text_free(&node->superseded);
+    tb_text_free(&node->live);
+    tb_text_free(&node->memory->shown);
+    free(node->memory);
     free(node);
 }
 
-struct node *node_restart(struct node *node)
+/* ---- Exchanges ----------------------------------------------------------------------------- */
+
+static size_t next_place(size_t *count)
 {
-    node_close(node);
-    return node_open("one");
+    REQUIRE(*count < PLENTY);
+    return (*count)++;
 }
 
-tickbox_offer *offer(struct node *node, const char *job)
+tickbox_request *request(struct node *node, tickbox_request_kind kind, const char *job,
+                         const char *key)
 {
-    tickbox_offer *const added = keep(node, sizeof *added);
+    const size_t place = next_place(&node->exchange.request_count);
+    tickbox_request *const added = &node->memory->requests[place];
 
-    *added = (tickbox_offer){.next = node->exchange.offers, .job = job};
-    node->exchange.offers = added;
+    *added = (tickbox_request){
+        .item = {.job = job, .lane = TICKBOX_LANE_KEYS, .key = key, .state = ""},
+        .kind = kind,
+        .tag = place + 1,
+    };
     return added;
 }
 
-tickbox_offered_trigger *trigger(struct node *node, tickbox_offer *job, const char *name,
-                                 tickbox_instant due)
+tickbox_request *submit(struct node *node, const char *job, const char *key, tickbox_instant due)
 {
-    tickbox_offered_trigger *const added = keep(node, sizeof *added);
+    tickbox_request *const added = request(node, TICKBOX_REQUEST_SUBMIT, job, key);
 
-    *added = (tickbox_offered_trigger){job->triggers, UINT64_MAX,
-                                       ITEM(TRIGGER, job->job, name, .state = "new", .due = due)};
-    job->triggers = added;
+    added->item.due = due;
     return added;
 }
 
-tickbox_change *change(struct node *node, tickbox_change_kind kind, tickbox_item item)
+tickbox_request *submit_to(struct node *node, const char *job, const char *lane,
+                           tickbox_instant due)
 {
-    tickbox_change *const added = keep(node, sizeof *added);
-    const bool is_request = kind >= TICKBOX_CHANGE_SUBMIT;
-    tickbox_change ***const last = is_request ? &node->last_request : &node->last_update;
+    tickbox_request *const added = submit(node, job, NULL, due);
 
-    *added = (tickbox_change){.kind = kind, .item = item};
-    if (*last)
-        **last = added;
-    else
-        node->exchange.updates = added;
-    *last = &added->next;
+    added->item.lane = lane;
     return added;
 }
 
-tickbox_change *submit(struct node *node, const char *job, const char *key, const char *state,
-                       tickbox_instant due)
+tickbox_request *cancel(struct node *node, const char *job, const char *key)
 {
-    return change(node, TICKBOX_CHANGE_SUBMIT, ITEM(KEY, job, key, .state = state, .due = due));
+    return request(node, TICKBOX_REQUEST_CANCEL, job, key);
 }
 
-tickbox_change *cancel(struct node *node, const char *job, const char *key)
+tickbox_fact *set_fact(struct node *node, const char *job, const char *name, const char *value)
 {
-    return change(node, TICKBOX_CHANGE_CANCEL, ITEM(KEY, job, key, .state = NULL));
+    tickbox_fact *const added = &node->memory->facts[next_place(&node->exchange.fact_count)];
+
+    *added = (tickbox_fact){.job = job, .name = name, .value = value, .next = TICKBOX_NEVER};
+    return added;
 }
 
-void finish(struct node *node, const char *job, const char *key)
+tickbox_take *take(struct node *node, const char *job, const char *lane, size_t count)
 {
-    change(node, TICKBOX_CHANGE_FINISH, ITEM(KEY, job, key, .state = NULL));
+    tickbox_take *const added = &node->memory->takes[next_place(&node->exchange.take_count)];
+
+    *added = (tickbox_take){job, lane, TICKBOX_NEVER - 1, count, TICKBOX_HOLD_PERMITTED, 0};
+    return added;
 }
 
-void set_paused(struct node *node, const char *name, bool paused)
+tickbox_item *update(struct node *node, tickbox_update_kind kind, tickbox_item item)
 {
-    change(node, paused ? TICKBOX_CHANGE_PAUSE : TICKBOX_CHANGE_RESUME,
-           (tickbox_item){.job = name});
-}
+    tickbox_update *const added = &node->memory->updates[next_place(&node->exchange.update_count)];
 
-void set_datum(struct node *node, const char *job, const char *name, const char *value)
-{
-    tickbox_datum *const added = keep(node, sizeof *added);
-
-    *added = (tickbox_datum){NULL, job, name, value};
-    *node->last_datum = added;
-    node->last_datum = &added->next;
+    *added = (tickbox_update){item, kind};
+    if (kind == TICKBOX_UPDATE_FINISH)
+        added->item = (tickbox_item){.job = item.job, .key = item.key, .ticket = item.ticket};
+    return &added->item;
 }
 
 tickbox_record *record(struct node *node, const char *job, const char *id, tickbox_outcome outcome,
                        tickbox_instant ended)
 {
-    tickbox_record *const added = keep(node, sizeof *added);
-    tickbox_stored_record *const link = keep(node, sizeof *link);
+    const size_t place = next_place(&node->exchange.record_count);
+    tickbox_record *const added = &node->memory->records[place];
 
-    *added = (tickbox_record){.job = job, .id = id, .outcome = outcome, .ended = ended};
-    link->record = added;
-    *node->last_record = link;
-    node->last_record = &link->next;
+    *added = (tickbox_record){.id = id,
+                              .job = job,
+                              .planned = ended,
+                              .started = ended,
+                              .ended = ended,
+                              .count = 1,
+                              .outcome = outcome,
+                              .attempt = 1,
+                              .exit_status = -1};
+    node->memory->record_list[place] = added;
     return added;
 }
 
-int attempt(struct node *node, tickbox_instant now)
+int attempt(struct node *node)
 {
-    tb_text_reset(&node->claims);
-    tb_text_reset(&node->data);
-    tb_text_reset(&node->paused);
-    node->claim_count = 0;
-    node->exchange.now = now;
-    return node->store->exchange(&test_host, node->instance, &node->exchange, &node->error);
+    static const char *const answers[] = {"done", "nothing", "again"};
+    tickbox_exchange *const next = &node->exchange;
+
+    news_begin(node);
+    for (size_t i = 0; i < next->request_count; i++)
+        next->requests[i].answer = TICKBOX_ANSWER_DONE;
+
+    const int status =
+        node->store->exchange(&test_host, node->instance, next, &node->news, &node->error);
+
+    for (size_t i = 0; i < next->request_count; i++)
+        tb_text_add(next_entry(&node->answers), answers[next->requests[i].answer]);
+    return news_end(node, status);
 }
 
-const char *exchange(struct node *node, tickbox_instant now)
+const char *exchange(struct node *node)
 {
-    if (attempt(node, now) != 0)
-        FAIL("the exchange failed: %s", node->error.message);
+    if (attempt(node) != 0)
+        check_abandon(node->error.message, __FILE__, __LINE__);
     begin_exchange(node);
-    return tb_text_string(&node->claims);
+    return tb_text_string(&node->claimed);
 }
 
-static struct tb_text *start_showing(struct node *node)
+size_t settle(struct node *node)
 {
-    tb_text_reset(&node->shown);
-    return &node->shown;
+    size_t count = 0;
+
+    do {
+        exchange(node);
+        REQUIRE(++count < PLENTY);
+    } while (node->exchange.revisit <= TICKBOX_SECOND);
+    return count;
 }
 
-static const char *shown(const struct node *node, int status)
+int look(struct node *node)
 {
-    return status == 0 ? tb_text_string(&node->shown) : "failed";
+    news_begin(node);
+    return news_end(node, node->store->look(&test_host, node->instance, &node->news, &node->error));
 }
 
-static void show_record(const tickbox_record *shown_record, void *list)
+tickbox_item hold_key(struct node *node, const char *job, const char *key, tickbox_hold hold)
 {
-    tb_text_add(next_entry(list), shown_record->id);
-}
+    submit(node, job, key, 1);
+    take(node, job, TICKBOX_LANE_KEYS, 1)->hold =
+        hold == TICKBOX_HOLD_RUNNING ? TICKBOX_HOLD_WAITING : hold;
+    exchange(node);
+    REQUIRE(node->claim_count == 1 && strcmp(node->claims[0].item.key, key) == 0);
 
-const char *history(struct node *node, const char *job, size_t limit)
-{
-    return shown(node, node->store->history(&test_host, node->instance, job, limit, show_record,
-                                            start_showing(node), &node->error));
-}
+    const tickbox_item item = node->claims[0].item;
 
-static void show_number(struct tb_text *list, const char *label, int64_t number, int64_t absent)
-{
-    if (number != absent)
-        tb_text_format(list, ",%s=%" PRId64, label, number);
-}
-
-static void show_summary(const tickbox_summary *job, void *list)
-{
-    tb_text_add(next_entry(list), job->job);
-    if (job->node)
-        tb_text_format(list, ",node=%s", job->node);
-    if (job->last)
-        tb_text_format(list, ",last=%s", job->last->id);
-    show_number(list, "success", job->last_success, TICKBOX_NEVER);
-    show_number(list, "next", job->next_due, TICKBOX_NEVER);
-    show_number(list, "running", (int64_t)job->running, 0);
-    show_number(list, "retrying", (int64_t)job->retrying, 0);
-    show_number(list, "one_shots", (int64_t)job->one_shots, 0);
-}
-
-const char *summary(struct node *node, const char *job)
-{
-    return shown(node, node->store->summarize(&test_host, node->instance, job, show_summary,
-                                              start_showing(node), &node->error));
-}
-
-static void show_name(const char *name, void *list)
-{
-    tb_text_add(next_entry(list), name);
-}
-
-const char *paused_names(struct node *node)
-{
-    return shown(node, node->store->paused(&test_host, node->instance, show_name,
-                                           start_showing(node), &node->error));
-}
-
-static void show_node(const tickbox_node_status *status, void *list)
-{
-    CHECK(status->started > 0 && status->seen >= status->started);
-    tb_text_format(next_entry(list), "%s%s:%" PRIu64, status->node, status->self ? "*" : "",
-                   status->claimed);
-}
-
-const char *live_nodes(struct node *node)
-{
-    return shown(node, node->store->nodes(&test_host, node->instance, show_node,
-                                          start_showing(node), &node->error));
+    if (hold == TICKBOX_HOLD_RUNNING) {
+        update(node, TICKBOX_UPDATE_RUNNING, item);
+        exchange(node);
+    }
+    return item;
 }
