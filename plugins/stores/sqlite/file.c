@@ -159,6 +159,11 @@ static uint64_t inode_beside(const struct database *database, const char *suffix
     return stat(path.text, &status) == 0 && status.st_size >= least_size ? status.st_ino : 0;
 }
 
+bool file_has_log_of(const struct database *database, off_t size)
+{
+    return inode_beside(database, "-wal", size) != 0;
+}
+
 void file_note_log(const struct file *file, struct database *database)
 {
     const struct family family = {file->inode, inode_beside(database, "-wal", 0),

@@ -35,6 +35,9 @@ void file_check_path(const struct file *file, struct database *database);
 void file_note_log(const struct file *file, struct database *database);
 void file_check_log(struct database *database);
 
+/* Whether the log has at least this size. */
+bool file_has_log_of(const struct database *database, off_t size);
+
 /* Before a commit: gets the space that it will need to move from the log to the database. */
 void file_allocate(struct file *file, struct database *database);
 

@@ -9,6 +9,8 @@
 enum {
     STEP_WORK = 128 << 10, /* so little that the log of one step fits in the reserve */
     MOST_STEPS = 128,
+    LONG_LOG = 4 << 20,
+    SHORT_LOG_PAGES = 256,
     SMALL_HISTORY = 4 << 20, /* history up to this size has not filled the disk */
     SHED_SHARE = 8,          /* history gives up one part in this many at a time */
     MOST_SHED = 8 << 20,
@@ -65,12 +67,25 @@ static void shed_history(const tickbox_host *host, struct store *store, tickbox_
                   store->path, shed >> 10);
 }
 
+/* A long log saves time, but it must not keep the space that the database needs. */
+static void shorten_log(struct store *store)
+{
+    if (!store->database.handle || !file_has_log_of(&store->database, LONG_LOG))
+        return;
+
+    database_checkpoint(&store->database, SQLITE_CHECKPOINT_TRUNCATE);
+    (void)sqlite3_wal_autocheckpoint(store->database.handle, SHORT_LOG_PAGES);
+    file_take_reserve(&store->file, 0);
+}
+
 bool space_make(const tickbox_host *host, struct store *store, tickbox_instant now, size_t way)
 {
-    enum { REUSE_LOG, RELEASE_RESERVE, SHED_HISTORY };
+    enum { REUSE_LOG, SHORTEN_LOG, RELEASE_RESERVE, SHED_HISTORY };
 
     if (way > SHED_HISTORY)
         return false;
+    if (way == SHORTEN_LOG)
+        shorten_log(store);
     if (way == RELEASE_RESERVE)
         file_release_reserve(&store->file);
     if (way == SHED_HISTORY)

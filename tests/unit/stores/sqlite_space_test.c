@@ -93,6 +93,25 @@ static void history_that_fills_the_disk_makes_room_for_more(void)
     node_close(node);
 }
 
+static void the_log_leaves_its_space_to_the_database(void)
+{
+    struct node *const node = open_on_empty_disk();
+    const char *const data[] = {node_format(node, "large=%*s", 1 << 18, ""), NULL};
+
+    /* These make the log as long as it gets, and leave the database small. */
+    for (int i = 0; i < 80; i++) {
+        set_fact(node, "a", "f", i % 2 ? data[0] : NULL);
+        submit(node, "quiet", "k", 1)->item.data = data;
+        exchange(node);
+    }
+    for (int i = 0; i < 60; i++) {
+        submit_to(node, "a", "runs", 1)->item.data = data;
+        exchange(node);
+    }
+    CHECK_TEXT(lanes(node), "a/runs:60@1, quiet/keys:1@1");
+    node_close(node);
+}
+
 static void the_file_shrinks_once_its_history_has_gone(void)
 {
     struct node *const node = open_on_empty_disk();
@@ -177,7 +196,8 @@ static void work_that_does_not_fit_fails_until_it_does(void)
     node_close(node);
 }
 
-TESTS(TEST(the_file_shrinks_once_its_history_has_gone),
+TESTS(TEST(the_log_leaves_its_space_to_the_database),
+      TEST(the_file_shrinks_once_its_history_has_gone),
       TEST(history_that_fills_the_disk_makes_room_for_more),
       TEST(a_start_on_a_full_disk_prunes_and_goes_on),
       TEST(a_disk_with_no_space_at_all_can_be_looked_at),
