@@ -117,6 +117,11 @@ void connection_allow(struct connection *connection, tickbox_duration patience)
     connection->deadline = instant_add(monotonic_now(), patience);
 }
 
+void connection_extend(struct connection *connection)
+{
+    connection_allow(connection, connection->patience);
+}
+
 int connection_time_left(const struct connection *connection)
 {
     const int64_t left = (connection->deadline - monotonic_now()) / TICKBOX_MILLISECOND + 1;
@@ -169,10 +174,8 @@ static void collect(struct connection *connection, bool sent, row_visitor *visit
     for (PGresult *result; await_result(connection) && (result = PQgetResult(connection->handle));
          PQclear(result)) {
         check_result(connection, result);
-        if (visit && !connection->status && PQntuples(result) > 0) {
+        if (visit && !connection->status && PQntuples(result) > 0)
             visit(read_row(PQgetvalue(result, 0, 0), (size_t)PQgetlength(result, 0, 0)), argument);
-            connection_allow(connection, connection->patience);
-        }
     }
 }
 

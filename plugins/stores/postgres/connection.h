@@ -14,12 +14,15 @@ struct connection {
     int status;     /* 0, or the first failure as a negated errno value */
     tickbox_error error;
     tickbox_instant deadline;  /* on the monotonic clock */
-    tickbox_duration patience; /* each row of a result gets this long after the one before */
+    tickbox_duration patience; /* what was last allowed */
     size_t first_host;         /* the place in the URL of the host to try first */
 };
 
 /* Sets the deadline, from now. */
 void connection_allow(struct connection *connection, tickbox_duration patience);
+
+/* Allows the same again, for a long result that keeps coming. */
+void connection_extend(struct connection *connection);
 
 /* The time that is left until the deadline, in milliseconds and at least one. */
 int connection_time_left(const struct connection *connection);

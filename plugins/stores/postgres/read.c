@@ -37,6 +37,7 @@ static bool next_page(struct paging *paging)
         return false;
     paging->missing = paging->left < PAGE_ROWS ? paging->left : PAGE_ROWS;
     paging->left -= paging->missing;
+    connection_extend(paging->connection);
     return true;
 }
 

@@ -171,6 +171,8 @@ void reply_read(struct reader fields, void *argument)
     if (reply->exchange) {
         reply->exchange->store_time = store_time;
         reply->exchange->revisit = revisit;
+    } else {
+        connection_extend(reply->connection);
     }
     for (size_t i = 0; i < COUNT(reports) && !reply->connection->status; i++)
         connection_check_host(reply->connection, reports[i](reply, get_array(&fields)));

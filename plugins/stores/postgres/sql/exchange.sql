@@ -200,7 +200,7 @@ BEGIN
         r.standing := 'behind';
         h.inbox_snapshot := NULL;
     ELSIF me.sequence = x.sequence THEN
-        r.claims := encode_rows(repeat_claims(me.batch, x.takes, me.id, x.sequence));
+        r.claims := encode_rows(repeat_claims(me.batch, takes, me.id, x.sequence));
     ELSE
         me.sequence := x.sequence;
         me.refused := CASE WHEN new_facts IS NOT NULL AND x.known < old_version
