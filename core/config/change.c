@@ -26,6 +26,7 @@ static step *const checks[] = {
 };
 
 static void apply_jobs(struct tb_change *change);
+static void apply_removal(struct tb_change *change);
 
 /* These run until one fails. The store cannot be closed again, so it comes as late as it can. */
 static step *const preparations[] = {
@@ -34,14 +35,13 @@ static step *const preparations[] = {
     tb_change_start_listeners,
     tb_change_open_store,
     apply_jobs,
+    apply_removal,
 };
 
 /* These cannot fail. */
 static step *const commits[] = {
-    tb_change_commit_settings,
-    tb_change_commit_executors,
-    tb_change_commit_jobs,
-    tb_change_commit_listeners,
+    tb_change_commit_settings, tb_change_commit_executors, tb_change_commit_jobs,
+    tb_change_commit_triggers, tb_change_commit_listeners,
 };
 
 static void use_model(struct tb_change *change, struct tb_model *model)
@@ -130,18 +130,42 @@ static size_t list_removed(const struct tb_change *change, const char **names)
     return count;
 }
 
-static int remove_by_call(const struct tb_change *change, tickbox_error *error)
+static int remove_trigger(tickbox_scheduler *scheduler, const struct tb_definition *trigger,
+                          tickbox_error *error)
 {
-    int result =
-        change->removed_job ? tb_jobs_remove(change->scheduler, change->removed_job, error) : 0;
+    size_t count = 0;
 
-    for (const struct tb_definition *each = change->drafted;
-         each && change->removed_trigger && result == 0; each = each->job.next_drafted) {
-        const char *const job = each->section->name;
+    for (const struct tb_attachment *each = trigger->attachments; each; each = each->next)
+        count++;
 
-        result = tb_jobs_remove_trigger(change->scheduler, &job, 1, change->removed_trigger, error);
-    }
+    const char **const jobs = calloc(count + 1, sizeof *jobs);
+    const char **job = jobs;
+
+    if (!jobs)
+        return tb_fail_memory(error);
+    for (const struct tb_attachment *each = trigger->attachments; each; each = each->next)
+        *job++ = each->job->section->name;
+
+    const int result =
+        tb_jobs_remove_trigger(scheduler, jobs, count, trigger->section->name, error);
+
+    free(jobs);
     return result;
+}
+
+static void apply_removal(struct tb_change *change)
+{
+    const struct tb_definition *const removed = change->removed;
+    tickbox_error error;
+
+    if (!removed || change->purpose == TB_PURPOSE_CHECK)
+        return;
+
+    const int result = removed->section->kind == TB_SECTION_JOB
+                           ? tb_jobs_remove(change->scheduler, removed->section->name, &error)
+                           : remove_trigger(change->scheduler, removed, &error);
+    if (result < 0)
+        tb_report_failure(&change->report, result, (struct tb_place){0}, "%s", error.message);
 }
 
 static void apply_jobs(struct tb_change *change)
@@ -151,7 +175,7 @@ static void apply_jobs(struct tb_change *change)
 
     for (const struct tb_definition *each = change->drafted; each; each = each->job.next_drafted)
         count++;
-    if (change->purpose == TB_PURPOSE_CHECK || (count + removed_count == 0 && !change->removed_job))
+    if (change->purpose == TB_PURPOSE_CHECK || count + removed_count == 0)
         return;
 
     struct tb_job_spec **const specs = calloc(count + 1, sizeof *specs);
@@ -165,10 +189,12 @@ static void apply_jobs(struct tb_change *change)
         for (struct tb_definition *each = change->drafted; each; each = each->job.next_drafted)
             *spec++ = each->job.draft;
         list_removed(change, removed);
-        result =
-            change->removed_job || change->removed_trigger
-                ? remove_by_call(change, &error)
-                : tb_jobs_apply(change->scheduler, specs, count, removed, removed_count, &error);
+
+        /* A call adds one section, so its drafts are either all of new jobs or all of old ones. */
+        if (change->drafted && change->drafted->job.spec)
+            result = tb_jobs_add_triggers(change->scheduler, specs, count, &error);
+        else
+            result = tb_jobs_apply(change->scheduler, specs, count, removed, removed_count, &error);
     }
     if (result < 0)
         tb_report_failure(&change->report, result, (struct tb_place){0}, "%s", error.message);

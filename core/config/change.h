@@ -37,8 +37,7 @@ struct tb_change {
     const struct tb_link *last_old[TB_SECTION_KINDS]; /* new definitions follow these */
     struct tb_definition *drafted;                    /* the jobs that have a draft */
     struct tb_definition **drafted_end;
-    const char *removed_job; /* by a call, as is the next */
-    const char *removed_trigger;
+    const struct tb_definition *removed; /* a job or trigger that a call removes, or NULL */
     struct tb_table found_plugins;
     struct tb_link garbage; /* definitions to free once the lock is released */
 };

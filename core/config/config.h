@@ -47,7 +47,10 @@ int tb_config_read_socket(const char *path, char **socket, tickbox_error *error)
  */
 int tb_config_check_plugin_path(tickbox_scheduler *scheduler, tickbox_error *error);
 
-/* Shows the jobs in the order that they were defined in. */
+/*
+ * Shows the jobs in the order that they were defined in, each as of the last load or, if later, its
+ * addition. Triggers that the program has added or removed since then are not reflected.
+ */
 typedef void tb_spec_visitor(const struct tb_job_spec *spec, void *argument);
 void tb_config_each_job(tickbox_scheduler *scheduler, tb_spec_visitor *visit, void *argument);
 

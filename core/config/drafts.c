@@ -63,54 +63,6 @@ void tb_draft_clear_trigger(struct tb_trigger_spec *trigger)
         tb_schedule_unref(trigger->schedule);
 }
 
-void tb_draft_remove_trigger(struct tb_job_spec *draft, const char *name)
-{
-    size_t kept = 0;
-
-    for (size_t i = 0; i < draft->trigger_count; i++) {
-        if (strcmp(draft->triggers[i].name, name) == 0)
-            tb_draft_clear_trigger(&draft->triggers[i]);
-        else
-            draft->triggers[kept++] = draft->triggers[i];
-    }
-    draft->trigger_count = kept;
-}
-
-static void copy_spec(struct tb_change *change, struct tb_definition *job)
-{
-    const struct tb_job_spec *const spec = job->job.spec;
-    struct tb_job_spec *const draft = job->job.draft;
-
-    /* Field by field, because another thread may be counting the spec's references. */
-    *draft = (struct tb_job_spec){
-        .references = 1,
-        .executor = tb_executor_ref(spec->executor),
-        .task = spec->task ? tb_task_ref(spec->task) : NULL,
-        .data = tb_pairs_ref(spec->data),
-        .timeout = spec->timeout,
-        .kill_after = spec->kill_after,
-        .retry_delay = spec->retry_delay,
-        .retry_max_delay = spec->retry_max_delay,
-        .expect_success_every = spec->expect_success_every,
-        .retries = spec->retries,
-        .overlap = spec->overlap,
-        .overlap_scope = spec->overlap_scope,
-        .recover = spec->recover,
-        .max_wait = spec->max_wait,
-        .enabled = spec->enabled,
-        .from_file = spec->from_file,
-    };
-    tb_draft_set_text(change, &draft->group, spec->group);
-    tb_draft_set_text(change, &draft->description, spec->description);
-    for (enum tb_occasion occasion = 0; occasion < TB_OCCASIONS; occasion++) {
-        for (char *const *name = spec->followers[occasion]; name && *name; name++)
-            tb_draft_add_follower(change, draft, occasion, *name);
-    }
-    tb_draft_set_text(change, &draft->executor_name, spec->executor_name);
-    for (size_t i = 0; i < spec->trigger_count; i++)
-        tb_draft_add_trigger(change, job, &spec->triggers[i]);
-}
-
 struct tb_job_spec *tb_draft(struct tb_change *change, struct tb_definition *job)
 {
     if (job->job.draft)
@@ -126,8 +78,6 @@ struct tb_job_spec *tb_draft(struct tb_change *change, struct tb_definition *job
     *change->drafted_end = job;
     change->drafted_end = &job->job.next_drafted;
 
-    if (job->job.spec)
-        copy_spec(change, job);
     tb_draft_set_text(change, &job->job.draft->name, job->section->name);
     return job->job.draft;
 }

@@ -1,10 +1,13 @@
-/* The next spec of a job, which may be changed until the scheduler has it. */
+/*
+ * A spec in the making. The draft of a job that is in force already holds only the triggers that it
+ * gains, so that adding one costs the same however many it has.
+ */
 #ifndef TB_CONFIG_DRAFTS_H
 #define TB_CONFIG_DRAFTS_H
 
 #include "config/change.h"
 
-/* Gives the job's draft, which begins as a copy of its spec, or empty. NULL without memory. */
+/* Gives the job's draft, which begins with only its name. NULL without memory. */
 struct tb_job_spec *tb_draft(struct tb_change *change, struct tb_definition *job);
 
 /* Stores a copy of `text`, which may be NULL, in a string of a draft. */
@@ -16,9 +19,6 @@ void tb_draft_add_follower(struct tb_change *change, struct tb_job_spec *draft,
 /* Adds a copy of a trigger to a job that has a draft. */
 void tb_draft_add_trigger(struct tb_change *change, struct tb_definition *job,
                           const struct tb_trigger_spec *trigger);
-
-/* Removes a trigger, if the draft has it. */
-void tb_draft_remove_trigger(struct tb_job_spec *draft, const char *name);
 
 /* Frees what a trigger points to; any of it may be NULL. */
 void tb_draft_clear_trigger(struct tb_trigger_spec *trigger);

@@ -39,6 +39,12 @@ static void free_definition(struct tb_definition *definition)
         tb_job_spec_unref(definition->job.spec);
     if (kind == TB_SECTION_JOB && definition->job.draft)
         tb_job_spec_unref(definition->job.draft);
+    while (kind == TB_SECTION_TRIGGER && definition->attachments) {
+        struct tb_attachment *const attachment = definition->attachments;
+
+        definition->attachments = attachment->next;
+        free(attachment);
+    }
     if (kind == TB_SECTION_EXECUTOR)
         tb_executor_unref(definition->executor);
     if (kind == TB_SECTION_CALENDAR && definition->calendar)
@@ -130,6 +136,8 @@ struct tb_definition *tb_model_add(struct tb_model *model, struct tb_section *se
         return NULL;
     }
     definition->section = tb_section_ref(section);
+    if (section->kind == TB_SECTION_JOB)
+        tb_list_init(&definition->job.attachments);
     tb_list_append(&model->definitions[section->kind], &definition->link);
     if (section->kind != TB_SECTION_SCHEDULER)
         tb_table_add(&model->names[section->kind], &definition->entry, section->name);

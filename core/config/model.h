@@ -15,20 +15,29 @@ struct tb_plugin_binding {
 bool tb_plugin_binding_equal(const struct tb_plugin_binding *a, const struct tb_plugin_binding *b);
 
 struct tb_defined_job {
-    struct tb_job_spec *spec;  /* the one in force; NULL until the job's first commit */
-    struct tb_job_spec *draft; /* the next, while a change is under way */
+    struct tb_job_spec *spec;  /* from the job's first commit in this model, and NULL until then */
+    struct tb_job_spec *draft; /* while a change is under way; see drafts.h */
     struct tb_definition *next_drafted;
-    size_t trigger_room; /* of the draft */
+    size_t trigger_room;        /* of the draft */
+    struct tb_link attachments; /* of the [trigger] sections in force that name it */
     struct tb_definition *executor;
     size_t followed; /* how many on_success and on_failure keys name it */
     struct tb_isolation isolation;
     bool isolated;
-    bool has_own_trigger; /* then that is the first of its spec */
+    bool has_own_trigger;
 
     /* For the search for cycles. */
     bool on_path;
     unsigned char follow_ups_tried;
     struct tb_definition *came_from;
+};
+
+/* Says that a [trigger] section names a job. The trigger's definition owns it. */
+struct tb_attachment {
+    struct tb_link link;        /* in the job's list, while the trigger is in force */
+    struct tb_attachment *next; /* of the same trigger */
+    struct tb_definition *trigger;
+    struct tb_definition *job;
 };
 
 struct tb_definition {
@@ -42,8 +51,8 @@ struct tb_definition {
         struct tb_defined_job job;
         struct tb_executor *executor;
         struct tb_calendar *calendar;
-        struct tb_relay *relay; /* of a listener */
-        size_t trigger_jobs;    /* how many jobs a trigger has */
+        struct tb_relay *relay;            /* of a listener */
+        struct tb_attachment *attachments; /* of a trigger: one for each of its jobs */
     };
 };
 

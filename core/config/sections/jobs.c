@@ -227,15 +227,15 @@ void tb_change_prepare_jobs(struct tb_change *change)
     }
 }
 
-/* Where a job has both a spec and a draft they share their instances, so none is destroyed here. */
 void tb_change_commit_jobs(struct tb_change *change)
 {
     for (struct tb_definition *each = change->drafted; each; each = each->job.next_drafted) {
-        if (each->job.spec)
-            tb_job_spec_unref(each->job.spec);
-        else
+        if (each->job.spec) {
+            tb_job_spec_unref(each->job.draft);
+        } else {
             tb_model_count_follow_ups(change->model, each->job.draft, true);
-        each->job.spec = each->job.draft;
+            each->job.spec = each->job.draft;
+        }
         each->job.draft = NULL;
     }
 }
@@ -250,15 +250,6 @@ void tb_change_undo_jobs(struct tb_change *change)
     }
 }
 
-/* The [trigger] section behind a job's trigger; NULL for the one in the job's own section. */
-static struct tb_definition *find_trigger(const struct tb_change *change,
-                                          const struct tb_definition *job, size_t index)
-{
-    if (index == 0 && job->job.has_own_trigger)
-        return NULL;
-    return tb_model_find(change->model, TB_SECTION_TRIGGER, job->job.spec->triggers[index].name);
-}
-
 void tb_change_remove_job(struct tb_change *change, struct tb_definition *job)
 {
     const struct tb_job_spec *const spec = job->job.spec;
@@ -267,25 +258,23 @@ void tb_change_remove_job(struct tb_change *change, struct tb_definition *job)
     if (job->job.followed > 0)
         tb_report_failure(&change->report, -EBUSY, nowhere,
                           "job \"%s\" is the on_success or on_failure of another", spec->name);
-    for (size_t i = 0; i < spec->trigger_count; i++) {
-        const struct tb_definition *const trigger = find_trigger(change, job, i);
+    TB_LIST_EACH (link, &job->job.attachments) {
+        const struct tb_definition *const trigger =
+            TB_CONTAINER(link, struct tb_attachment, link)->trigger;
 
-        if (trigger && trigger->trigger_jobs > 1)
+        if (trigger->attachments->next)
             tb_report_failure(&change->report, -EBUSY, nowhere,
                               "job \"%s\" shares the trigger \"%s\"; remove that first", spec->name,
                               trigger->section->name);
     }
 
-    change->removed_job = spec->name;
+    change->removed = job;
     if (!tb_change_apply(change))
         return;
 
-    for (size_t i = 0; i < spec->trigger_count; i++) {
-        struct tb_definition *const trigger = find_trigger(change, job, i);
-
-        if (trigger)
-            tb_model_remove(change->model, trigger, &change->garbage);
-    }
+    TB_LIST_EACH (link, &job->job.attachments)
+        tb_model_remove(change->model, TB_CONTAINER(link, struct tb_attachment, link)->trigger,
+                        &change->garbage);
     tb_model_count_follow_ups(change->model, spec, false);
     tb_model_remove(change->model, job, &change->garbage);
 }

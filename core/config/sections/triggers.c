@@ -173,50 +173,64 @@ void tb_change_check_own_trigger(struct tb_change *change, struct tb_definition 
     tb_draft_clear_trigger(&trigger);
 }
 
-struct attachment {
+struct checked_trigger {
     struct tb_definition *definition;
     struct tb_trigger_spec trigger;
 };
 
+static void note_attachment(struct tb_change *change, struct tb_definition *trigger,
+                            struct tb_definition *job)
+{
+    struct tb_attachment *const attachment = malloc(sizeof *attachment);
+
+    if (!attachment) {
+        tb_report_no_memory(&change->report);
+        return;
+    }
+    *attachment =
+        (struct tb_attachment){.next = trigger->attachments, .trigger = trigger, .job = job};
+    trigger->attachments = attachment;
+}
+
 static void attach(const struct naming *naming, struct tb_definition *job)
 {
-    struct attachment *const attachment = naming->argument;
+    struct checked_trigger *const checked = naming->argument;
     struct tb_change *const change = naming->change;
-    const char *const name = attachment->definition->section->name;
+    const char *const name = checked->definition->section->name;
     const struct tb_job_spec *const draft = tb_draft(change, job);
 
-    if (!draft || !attachment->trigger.schedule || !attachment->trigger.name)
+    if (!draft || !checked->trigger.schedule || !checked->trigger.name)
         return;
 
     if (job->job.has_own_trigger && strcmp(job->section->name, name) == 0) {
-        tb_report_error(&change->report, attachment->definition->section->place,
+        tb_report_error(&change->report, checked->definition->section->place,
                         "the trigger in [job %s] itself has this name; choose another", name);
     } else if (draft->trigger_count > 0 &&
                strcmp(draft->triggers[draft->trigger_count - 1].name, name) == 0) {
         tb_report_error(&change->report, naming->setting->place, "job: \"%s\" is named twice",
                         job->section->name);
     } else {
-        tb_draft_add_trigger(change, job, &attachment->trigger);
-        attachment->definition->trigger_jobs++;
+        tb_draft_add_trigger(change, job, &checked->trigger);
+        note_attachment(change, checked->definition, job);
     }
 }
 
 static void check_trigger(struct tb_change *change, struct tb_definition *definition)
 {
     const struct tb_section *const section = definition->section;
-    struct attachment attachment = {.definition = definition};
+    struct checked_trigger checked = {.definition = definition};
     struct tb_view view;
 
     tb_view_init(&view, section, tb_model_defaults(change->model, section), &change->report);
-    read_trigger(change, &view, &attachment.trigger);
-    attachment.trigger.data = tb_section_data(section, NULL, &change->report);
+    read_trigger(change, &view, &checked.trigger);
+    checked.trigger.data = tb_section_data(section, NULL, &change->report);
 
     if (view.settings[TB_KEY_JOB])
-        visit_list(&(struct naming){change, view.settings[TB_KEY_JOB], TB_SECTION_JOB, attach,
-                                    &attachment});
+        visit_list(
+            &(struct naming){change, view.settings[TB_KEY_JOB], TB_SECTION_JOB, attach, &checked});
     else
         tb_report_error(&change->report, section->place, "the trigger needs the key \"job\"");
-    tb_draft_clear_trigger(&attachment.trigger);
+    tb_draft_clear_trigger(&checked.trigger);
 }
 
 /* A default that no trigger takes must be right too, so each is tried with a plain interval. */
@@ -252,20 +266,21 @@ void tb_change_check_triggers(struct tb_change *change)
     }
 }
 
-static void detach(const struct naming *naming, struct tb_definition *job)
+void tb_change_commit_triggers(struct tb_change *change)
 {
-    const struct tb_definition *const trigger = naming->argument;
-    struct tb_job_spec *const draft = tb_draft(naming->change, job);
-
-    if (draft)
-        tb_draft_remove_trigger(draft, trigger->section->name);
+    TB_EACH_NEW (trigger, change, TB_SECTION_TRIGGER) {
+        for (struct tb_attachment *each = trigger->attachments; each; each = each->next)
+            tb_list_append(&each->job->job.attachments, &each->link);
+    }
 }
 
 void tb_change_remove_trigger(struct tb_change *change, struct tb_definition *trigger)
 {
-    visit_list(&(struct naming){change, tb_section_find(trigger->section, "job"), TB_SECTION_JOB,
-                                detach, trigger});
-    change->removed_trigger = trigger->section->name;
-    if (tb_change_apply(change))
-        tb_model_remove(change->model, trigger, &change->garbage);
+    change->removed = trigger;
+    if (!tb_change_apply(change))
+        return;
+
+    for (struct tb_attachment *each = trigger->attachments; each; each = each->next)
+        tb_list_remove(&each->link);
+    tb_model_remove(change->model, trigger, &change->garbage);
 }

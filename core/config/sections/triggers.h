@@ -9,6 +9,7 @@ void tb_change_check_own_trigger(struct tb_change *change, struct tb_definition 
                                  struct tb_view *view);
 
 void tb_change_check_triggers(struct tb_change *change);
+void tb_change_commit_triggers(struct tb_change *change);
 
 /* Makes the whole change: removes a [trigger] from its jobs. */
 void tb_change_remove_trigger(struct tb_change *change, struct tb_definition *trigger);

@@ -28,6 +28,27 @@ static int add_trigger(const char *name, const char *const *settings)
     return tickbox_trigger_add(fixture.scheduler, name, settings, &fixture.error);
 }
 
+static void a_job_takes_its_own_triggers_along_and_no_shared_one(void)
+{
+    set_up();
+    REQUIRE(add_job("a", NULL) == 0 && add_job("b", NULL) == 0);
+    REQUIRE(add_trigger("own", PAIRS("job=a", "after=1s")) == 0);
+    REQUIRE(add_trigger("shared", PAIRS("job=a, b", "after=1s")) == 0);
+    CHECK_INT(tickbox_job_remove(fixture.scheduler, "a", NULL), -EBUSY);
+    CHECK_INT(tickbox_trigger_remove(fixture.scheduler, "shared", NULL), 0);
+    CHECK_INT(tickbox_job_remove(fixture.scheduler, "a", NULL), 0);
+
+    /* The name is free again, and the trigger lasts over a change that builds a new model. */
+    CHECK_INT(add_trigger("own", PAIRS("job=b", "after=1s")), 0);
+    CHECK_INT(tickbox_scheduler_configure(fixture.scheduler, PAIRS("timezone=Asia/Tokyo"), NULL),
+              0);
+    pass(2 * TICKBOX_SECOND);
+    CHECK_INT(fixture.runs, 1);
+    CHECK_INT(tickbox_job_remove(fixture.scheduler, "b", NULL), 0);
+    CHECK_INT(tickbox_trigger_remove(fixture.scheduler, "own", NULL), -ENOENT);
+    tear_down();
+}
+
 static void values_from_code_are_taken_exactly(void)
 {
     set_up();
@@ -61,7 +82,8 @@ static void a_refused_call_says_why_and_leaves_nothing(void)
     CHECK_INT(add_job("a", NULL), 0);
     CHECK_INT(add_job("a", NULL), -EEXIST);
     CHECK_INT(add_trigger("t", PAIRS("job=a, b", "every=1s")), -EINVAL);
-    CHECK_INT(spec_of("a")->trigger_count, 0);
+    pass(2 * TICKBOX_SECOND);
+    CHECK_INT(fixture.runs, 0);
     tear_down();
     CHECK_INT(destroyed, 0);
 }
@@ -245,7 +267,8 @@ static void a_schedule_needs_no_scheduler(void)
     CHECK_INT(tickbox_schedule_new(NULL, 0, &schedule, NULL), -EINVAL);
 }
 
-TESTS(TEST(values_from_code_are_taken_exactly), TEST(a_refused_call_says_why_and_leaves_nothing),
+TESTS(TEST(a_job_takes_its_own_triggers_along_and_no_shared_one),
+      TEST(values_from_code_are_taken_exactly), TEST(a_refused_call_says_why_and_leaves_nothing),
       TEST(jobs_go_to_the_hook_until_something_names_an_executor),
       TEST(the_settings_of_the_program_add_up_and_win_over_the_file),
       TEST(triggers_come_and_go_while_it_runs),

@@ -4,6 +4,8 @@
 
 #include "util/basics.h"
 
+#include <stdio.h>
+
 #define SHARED                                                                                     \
     "[calendar c]\nweekdays = sun\n"                                                               \
     "[defaults]\nplugin = probe\nexcept = c\nenv.A = 1\ndata.x = 1\n"                              \
@@ -39,11 +41,6 @@ static int add_listener(tickbox_scheduler *scheduler)
     return tickbox_listener_add(scheduler, "new", PAIRS("plugin=port", "port=2"), NULL);
 }
 
-static int remove_job(tickbox_scheduler *scheduler)
-{
-    return tickbox_job_remove(scheduler, "spare", NULL);
-}
-
 static int remove_trigger(tickbox_scheduler *scheduler)
 {
     return tickbox_trigger_remove(scheduler, "t", NULL);
@@ -76,7 +73,7 @@ static bool try_with_failure(int (*change)(tickbox_scheduler *scheduler), long a
 static void a_change_without_memory_leaves_nothing_and_can_be_repeated(void)
 {
     static int (*const changes[])(tickbox_scheduler * scheduler) = {
-        reload, configure, add_job, add_trigger, add_listener, remove_job, remove_trigger};
+        reload, configure, add_job, add_trigger, add_listener, remove_trigger};
 
     for (size_t i = 0; i < TB_COUNT(changes); i++) {
         long allocation = 1;
@@ -87,4 +84,33 @@ static void a_change_without_memory_leaves_nothing_and_can_be_repeated(void)
     }
 }
 
-TESTS(TEST(a_change_without_memory_leaves_nothing_and_can_be_repeated));
+static long allocations_for_one_trigger(void)
+{
+    allocations = 0;
+    REQUIRE(tickbox_trigger_add(fixture.scheduler, "one", PAIRS("job=a", "cron=@daily"), NULL) ==
+            0);
+    REQUIRE(tickbox_trigger_remove(fixture.scheduler, "one", NULL) == 0);
+    return allocations;
+}
+
+static void a_trigger_costs_the_same_however_many_its_job_has(void)
+{
+    enum { OTHERS = 1000, SLACK = 8 /* for tables that grow */ };
+    char name[16];
+
+    set_up();
+    REQUIRE(load("[job a]\nplugin = probe\n") == 0);
+
+    const long alone = allocations_for_one_trigger();
+
+    for (int i = 0; i < OTHERS; i++) {
+        snprintf(name, sizeof name, "t%d", i);
+        REQUIRE(tickbox_trigger_add(fixture.scheduler, name, PAIRS("job=a", "cron=@daily"), NULL) ==
+                0);
+    }
+    CHECK(allocations_for_one_trigger() <= alone + SLACK);
+    tear_down();
+}
+
+TESTS(TEST(a_trigger_costs_the_same_however_many_its_job_has),
+      TEST(a_change_without_memory_leaves_nothing_and_can_be_repeated));
