@@ -44,6 +44,13 @@ a_time_that_is_easy_to_misread_draws_a_warning() {
     check_says 0 'EST has no daylight saving' 'command = true' 'cron = @daily' 'timezone = EST'
 }
 
+a_follower_that_is_disabled_draws_a_warning() {
+    check_says 0 'tickbox.ini:3: on_failure: job "b" is disabled' 'command = true' 'on_failure = b' \
+        '[job b]' 'command = true' 'enabled = no'
+    check_says 0 'on_success: job "b" is disabled' 'command = true' 'on_success = b' 'enabled = yes' \
+        '[job b]' 'command = true' '[defaults]' 'enabled = no'
+}
+
 what_is_meant_draws_no_warning() {
     touch 'my program'
     cat >tickbox.ini <<END
@@ -61,6 +68,10 @@ command = "my program" --flag "a b"
 [job d]
 command = true
 directory = /no/such/folder
+on_failure = e
+enabled = no
+[job e]
+command = true
 enabled = no
 END
     expect_status 0 tickbox check -c tickbox.ini
@@ -143,6 +154,7 @@ run_scenarios \
     a_command_that_would_fail_draws_a_warning \
     what_only_a_shell_replaces_draws_a_warning \
     a_time_that_is_easy_to_misread_draws_a_warning \
+    a_follower_that_is_disabled_draws_a_warning \
     what_is_meant_draws_no_warning \
     the_keys_of_other_schedulers_are_named_with_ours \
     a_client_needs_none_of_the_daemons_variables \

@@ -18,6 +18,27 @@ static struct tb_definition *follower(const struct tb_model *model, const struct
     return names && *names ? tb_model_find(model, TB_SECTION_JOB, *names) : NULL;
 }
 
+/* Goes by the job's section, since a job that comes later in the file has no draft yet. */
+static bool is_enabled(const struct tb_model *model, const struct tb_definition *job)
+{
+    const struct tb_setting *setting = tb_section_find(job->section, "enabled");
+
+    if (!setting)
+        setting = tb_section_find(tb_model_defaults(model, job->section), "enabled");
+    return !setting || setting->number;
+}
+
+static void warn_if_disabled(struct tb_change *change, const struct tb_view *view, enum tb_key key,
+                             const char *name)
+{
+    const struct tb_definition *const job = tb_model_find(change->model, TB_SECTION_JOB, name);
+
+    if (job && !is_enabled(change->model, job) && tb_view_number(view, TB_KEY_ENABLED))
+        tb_report_warning(&change->report, tb_view_place(view, key),
+                          "%s: job \"%s\" is disabled, so it will not follow",
+                          tb_key_rules[key].name, name);
+}
+
 static const char *read_one(struct tb_change *change, struct tb_view *view, enum tb_key key)
 {
     const struct tb_table *const jobs = &change->model->names[TB_SECTION_JOB];
@@ -29,6 +50,7 @@ static const char *read_one(struct tb_change *change, struct tb_view *view, enum
         tb_report_error(&change->report, tb_view_place(view, key), "%s: there is no job \"%s\"%s",
                         tb_key_rules[key].name, name,
                         tb_hint_from_table(&change->report, jobs, name).text);
+    warn_if_disabled(change, view, key, name);
     return name;
 }
 
