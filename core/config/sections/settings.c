@@ -73,6 +73,10 @@ bool tb_change_find_zone(struct tb_change *change, const struct tb_view *view,
     if (!setting)
         setting = change->model->scheduler.settings[TB_KEY_TIMEZONE];
 
+    /* Finding what an unknown name was meant to be is slow, and every job may have that name. */
+    if (setting && tb_report_is_closed(&change->report, setting->place))
+        return false;
+
     const char *const name = setting ? setting->value : NULL;
 
     /* Before it is read, so that no update can come between. */
@@ -84,6 +88,8 @@ bool tb_change_find_zone(struct tb_change *change, const struct tb_view *view,
         tb_report_refusal(&change->report,
                           setting ? setting->place : (struct tb_place){change->model->file, 0},
                           "timezone", result, &error);
+    if (result < 0 && setting)
+        tb_report_close_line(&change->report, setting->place);
     return result == 0;
 }
 

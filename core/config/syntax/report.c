@@ -42,14 +42,14 @@ static struct line_name name_line(struct tb_place place)
     return name;
 }
 
-static bool is_closed(const struct tb_report *report, struct tb_place place)
+bool tb_report_is_closed(const struct tb_report *report, struct tb_place place)
 {
     return place.line > 0 && tb_table_find(&report->closed_lines, name_line(place).text);
 }
 
 void tb_report_close_line(struct tb_report *report, struct tb_place place)
 {
-    if (place.line > 0 && !is_closed(report, place) &&
+    if (place.line > 0 && !tb_report_is_closed(report, place) &&
         !tb_owned_table_add(&report->closed_lines, name_line(place).text, sizeof(struct tb_entry)))
         tb_report_no_memory(report);
 }
@@ -79,7 +79,8 @@ static void record(struct tb_report *report, int code, struct tb_place place, co
 
     if (report->status == 0 || code == -ENOMEM)
         report->status = code;
-    if ((code ? report->errors : report->warnings) >= TB_MAX_FINDINGS || is_closed(report, place))
+    if ((code ? report->errors : report->warnings) >= TB_MAX_FINDINGS ||
+        tb_report_is_closed(report, place))
         return;
 
     if (place.line > 0)

@@ -34,6 +34,7 @@ void tb_report_refusal(struct tb_report *report, struct tb_place place, const ch
 
 /* Drops whatever else is said about a line of a file, since it would follow from what has been. */
 void tb_report_close_line(struct tb_report *report, struct tb_place place);
+bool tb_report_is_closed(const struct tb_report *report, struct tb_place place);
 
 void tb_report_no_memory(struct tb_report *report);
 
