@@ -223,6 +223,32 @@ static void compaction_keeps_the_newest_facts_and_little_else(void)
     node_close(sleeper);
 }
 
+static void pruning_takes_the_hashes_of_keys_along(void)
+{
+    struct node *const node = node_open_empty();
+
+    *(int64_t *)node_option(node, "max_history_size") = 2 << 20;
+    for (int i = 1; i <= 40000; i++) {
+        const char *const id = node_format(node, "%d", i);
+
+        record(node, "a", id, TICKBOX_OUTCOME_OK, i)->key = id;
+        if (i % 4000 == 0)
+            settle(node);
+    }
+    CHECK_TEXT(RECORDS(node, .job = "a", .key = "30000"), "30000");
+    CHECK_TEXT(RECORDS(node, .job = "a", .key = "1"), "");
+    CHECK_TEXT(store_says("SELECT min(until) > (SELECT min(batch) FROM history) FROM history_keys"),
+               "t");
+    CHECK_TEXT(store_says("SELECT history_size - (SELECT sum(size) FROM history) FROM head"), "0");
+
+    node->exchange.now = 2 * KEEP_HISTORY;
+    settle(node);
+    CHECK_TEXT(store_says("SELECT history_size, (SELECT count(*) FROM history_keys),"
+                          " (SELECT count(*) FROM history_jobs) FROM head"),
+               "0|0|0");
+    node_close(node);
+}
+
 static void a_call_that_is_given_up_takes_effect_once(void)
 {
     struct node *const node = node_open_empty();
@@ -460,7 +486,7 @@ TESTS(TEST(nodes_hear_of_each_other_and_of_their_changes),
       TEST(a_node_that_lost_its_lease_is_fenced_off), TEST(a_late_node_keeps_what_nobody_took),
       TEST(a_node_whose_commits_the_database_lost_has_gone),
       TEST(compaction_keeps_the_newest_facts_and_little_else),
-      TEST(a_call_that_is_given_up_takes_effect_once),
+      TEST(pruning_takes_the_hashes_of_keys_along), TEST(a_call_that_is_given_up_takes_effect_once),
       TEST(a_call_that_arrives_after_a_later_one_does_nothing),
       TEST(a_lost_connection_is_made_again_with_the_holds_intact),
       TEST(a_silent_host_is_passed_over), TEST(a_newer_or_foreign_or_missing_schema_is_refused),

@@ -73,6 +73,26 @@ static void requests_apply_in_the_order_in_which_they_were_made(void)
     node_close(node);
 }
 
+static const char *submit_and_take(struct node *node, const char *key, tickbox_instant until)
+{
+    REQUIRE(store_accepts(
+        node_format(node, "SELECT submit('a', '%s', '1970-01-01 00:00:00.000001Z')", key)));
+    take(node, "a", KEYS, 1)->until = until;
+    return exchange(node);
+}
+
+static void a_lone_submit_is_taken_only_in_its_turn(void)
+{
+    struct node *const node = node_open_empty();
+
+    CHECK_TEXT(submit_and_take(node, "held", 1000), "a/held@1000");
+    CHECK_TEXT(submit_and_take(node, "held", 1000), "");
+    CHECK_TEXT(submit_and_take(node, "not due", 999), "");
+    CHECK_TEXT(submit_and_take(node, "second", 1000), "a/not due@1000");
+    CHECK_TEXT(lanes(node), "a/keys:1@1000, a/successors:1@1000");
+    node_close(node);
+}
+
 static void no_key_is_taken_or_changed_before_a_backlog_is_applied(void)
 {
     struct node *const node = node_open_empty();
@@ -175,6 +195,7 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(a_schedule_is_due_at_once_with_its_settings),
       TEST(a_request_counts_from_its_commit_however_late_that_is),
       TEST(requests_apply_in_the_order_in_which_they_were_made),
+      TEST(a_lone_submit_is_taken_only_in_its_turn),
       TEST(no_key_is_taken_or_changed_before_a_backlog_is_applied),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),
