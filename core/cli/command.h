@@ -38,6 +38,14 @@ struct tb_invocation {
 
 struct tb_query;
 
+/* Who may have the daemon answer a command, besides root and the daemon's own user. */
+enum tb_access {
+    TB_ACCESS_OWNER,   /* nobody else */
+    TB_ACCESS_CONTROL, /* those in allow_control */
+    TB_ACCESS_SUBMIT,  /* they, and those in allow_submit of the job that is the first operand */
+    TB_ACCESS_READ,    /* those in allow_control or allow_read */
+};
+
 struct tb_command {
     const char *name;
     const char *operands; /* for --help, such as "JOB [KEY=VALUE]..." */
@@ -49,6 +57,8 @@ struct tb_command {
 
     /* Only in a command that asks the daemon: the half that runs there. See control/query.h. */
     enum tb_exit (*answer)(struct tb_query *query);
+    enum tb_access access;
+    bool writes_store; /* while the daemon is down, tb_ask_daemon() runs `answer` on the store */
 };
 
 /* The value of a flag's `index`th use ("" if it takes none), or NULL. */

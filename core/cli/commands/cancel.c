@@ -43,4 +43,6 @@ const struct tb_command tb_command_cancel = {
     .max_operands = 1,
     .run = run,
     .answer = answer,
+    .access = TB_ACCESS_SUBMIT,
+    .writes_store = true,
 };

@@ -52,4 +52,5 @@ const struct tb_command tb_command_health = {
     .summary = "fail if a job is overdue, a run is stuck or the store is failing",
     .run = tb_ask_daemon,
     .answer = answer,
+    .access = TB_ACCESS_READ,
 };

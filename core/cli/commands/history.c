@@ -115,4 +115,5 @@ const struct tb_command tb_command_history = {
     .max_operands = 1,
     .run = run,
     .answer = answer,
+    .access = TB_ACCESS_READ,
 };

@@ -22,4 +22,5 @@ const struct tb_command tb_command_interrupt = {
     .max_operands = 1,
     .run = tb_ask_daemon,
     .answer = answer,
+    .access = TB_ACCESS_CONTROL,
 };

@@ -74,6 +74,8 @@ const struct tb_command tb_command_pause = {
     .max_operands = 1,
     .run = run,
     .answer = answer_pause,
+    .access = TB_ACCESS_CONTROL,
+    .writes_store = true,
 };
 
 const struct tb_command tb_command_resume = {
@@ -84,4 +86,6 @@ const struct tb_command tb_command_resume = {
     .max_operands = 1,
     .run = run,
     .answer = answer_resume,
+    .access = TB_ACCESS_CONTROL,
+    .writes_store = true,
 };

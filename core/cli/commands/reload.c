@@ -17,4 +17,5 @@ const struct tb_command tb_command_reload = {
     .summary = "apply the changes in the configuration, all or nothing",
     .run = tb_ask_daemon,
     .answer = answer,
+    .access = TB_ACCESS_CONTROL,
 };

@@ -66,4 +66,5 @@ const struct tb_command tb_command_run_now = {
     .max_operands = 1,
     .run = tb_ask_daemon,
     .answer = answer,
+    .access = TB_ACCESS_CONTROL,
 };

@@ -226,4 +226,5 @@ const struct tb_command tb_command_status = {
     .max_operands = 1,
     .run = tb_ask_daemon_or_store,
     .answer = answer,
+    .access = TB_ACCESS_READ,
 };
