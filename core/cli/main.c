@@ -18,6 +18,7 @@
     ROW(import_crontab) \
     ROW(status) \
     ROW(history) \
+    ROW(logs) \
     ROW(why) \
     ROW(health) \
     ROW(run_now) \

@@ -47,6 +47,13 @@ static int host_get_health(const tickbox_host *host, tickbox_sentence_visitor *v
     return tickbox_scheduler_get_health(scheduler_of(host), visit, argument);
 }
 
+static int host_read_log(const tickbox_host *host, const char *job, tickbox_log_cursor *cursor,
+                         size_t limit, tickbox_log_visitor *visit, void *argument,
+                         tickbox_error *error)
+{
+    return tickbox_job_read_log(scheduler_of(host), job, cursor, limit, visit, argument, error);
+}
+
 static int64_t host_count(const tickbox_host *host, tickbox_counter counter)
 {
     return tickbox_scheduler_count(scheduler_of(host), counter);
@@ -96,5 +103,6 @@ void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler)
         .adopt_output = tb_run_adopt_output,
         .run_memory = tb_run_memory,
         .job_memory = tb_run_job_memory,
+        .read_log = host_read_log,
     };
 }

@@ -2,6 +2,7 @@
 #include "process/lines.h"
 
 #include "process/channel.h"
+#include "util/basics.h"
 
 #include <errno.h>
 #include <string.h>
@@ -61,13 +62,37 @@ static void emit_whole_lines(struct tb_lines *lines)
     lines->length = left;
 }
 
-static void emit_rest(struct tb_lines *lines)
+void tb_lines_finish(struct tb_lines *lines)
 {
     if (lines->length == 0)
         return;
     lines->pending[lines->length] = '\0';
     emit(lines, lines->pending, lines->length);
     lines->length = 0;
+}
+
+/* For bytes that have just been put after the pending ones. */
+static void take_fresh(struct tb_lines *lines, size_t count)
+{
+    char *const fresh = lines->pending + lines->length;
+
+    /* A NUL would hide the rest of its line. */
+    for (char *nul = fresh; (nul = memchr(nul, '\0', (size_t)(fresh + count - nul)));)
+        *nul = '?';
+    lines->length += count;
+    emit_whole_lines(lines);
+}
+
+void tb_lines_add(struct tb_lines *lines, const char *bytes, size_t size)
+{
+    while (size > 0) {
+        const size_t count = TB_MIN(size, TB_LONGEST_LINE + 1 - lines->length);
+
+        memcpy(lines->pending + lines->length, bytes, count);
+        take_fresh(lines, count);
+        bytes += count;
+        size -= count;
+    }
 }
 
 size_t tb_lines_read(struct tb_lines *lines)
@@ -81,16 +106,12 @@ size_t tb_lines_read(struct tb_lines *lines)
 
     if (count == 0 || (count < 0 && errno != EAGAIN)) {
         tb_close(&lines->fd);
-        emit_rest(lines);
+        tb_lines_finish(lines);
     }
     if (count <= 0)
         return 0;
 
-    /* A NUL would hide the rest of its line. */
-    for (char *nul = fresh; (nul = memchr(nul, '\0', (size_t)(fresh + count - nul)));)
-        *nul = '?';
-    lines->length += (size_t)count;
-    emit_whole_lines(lines);
+    take_fresh(lines, (size_t)count);
     return (size_t)count;
 }
 
@@ -103,5 +124,5 @@ void tb_lines_drain(struct tb_lines *lines)
         for (size_t count = 1; left >= 0 && count > 0; left -= (int)count)
             count = tb_lines_read(lines);
     }
-    emit_rest(lines);
+    tb_lines_finish(lines);
 }

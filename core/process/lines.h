@@ -22,6 +22,10 @@ struct tb_lines {
 void tb_lines_open(struct tb_lines *lines, int fd, tickbox_stream stream, tb_line_function *print,
                    void *argument);
 
+/* Cuts bytes that came some other way, and prints half a line that is left. They need no `fd`. */
+void tb_lines_add(struct tb_lines *lines, const char *bytes, size_t size);
+void tb_lines_finish(struct tb_lines *lines);
+
 /* Reads once, prints the whole lines, and returns the number of bytes. The end closes the pipe. */
 size_t tb_lines_read(struct tb_lines *lines);
 

@@ -291,25 +291,33 @@ static enum tb_exit do_without_daemon(const struct tb_invocation *invocation,
     return status;
 }
 
+int tb_fetch_from_daemon(const struct tb_invocation *invocation, struct tb_reply *reply,
+                         tickbox_error *error)
+{
+    const int socket = connect_to_daemon(invocation->config, error);
+
+    if (socket < 0)
+        return socket;
+
+    const int result = converse(socket, invocation, reply);
+
+    (void)close(socket);
+    return result < 0 ? tb_fail(error, result, "%s", explain_breakdown(result)) : result;
+}
+
 static enum tb_exit ask(const struct tb_invocation *invocation, enum tb_purpose when_down)
 {
     struct tb_reply reply = {0};
     tickbox_error error;
-    const int socket = connect_to_daemon(invocation->config, &error);
+    const int result = tb_fetch_from_daemon(invocation, &reply, &error);
 
-    if (socket == NO_DAEMON)
+    if (result == NO_DAEMON)
         return do_without_daemon(invocation, when_down);
-    if (socket < 0)
-        return tb_complain(TB_EXIT_FAILURE, "%s", error.message);
-
-    const int result = converse(socket, invocation, &reply);
-
-    (void)close(socket);
     if (result >= 0)
         return show_reply(invocation, &reply, (enum tb_exit)result);
 
     tb_reply_free(&reply);
-    return tb_complain(TB_EXIT_FAILURE, "%s", explain_breakdown(result));
+    return tb_complain(TB_EXIT_FAILURE, "%s", error.message);
 }
 
 enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation)

@@ -10,4 +10,11 @@ enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation);
 /* The same, but if the daemon is down and there is a store, answers from that. */
 enum tb_exit tb_ask_daemon_or_store(const struct tb_invocation *invocation);
 
+/*
+ * Has the daemon run the command's `answer`, and prints nothing. Returns the exit status, and adds
+ * to `reply`. Fails with -ESRCH, and no message, if the daemon is down.
+ */
+int tb_fetch_from_daemon(const struct tb_invocation *invocation, struct tb_reply *reply,
+                         tickbox_error *error);
+
 #endif

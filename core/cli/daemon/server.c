@@ -65,14 +65,15 @@ static enum tb_exit answer_if_room(struct tb_query *query)
     const struct tb_invocation *const invocation = query->invocation;
     enum tb_exit status;
 
-    if (!tb_flag_value(invocation, "wait", 0) && !tb_flag_value(invocation, "stdin", 0))
+    if (!tb_flag_value(invocation, "wait", 0) && !tb_flag_value(invocation, "stdin", 0) &&
+        !tb_flag_value(invocation, "follow", 0))
         return invocation->command->answer(query);
 
     if (query->service->lingering++ < TB_MAX_LINGERING)
         status = invocation->command->answer(query);
     else
         status = tb_query_say(query, TB_EXIT_FAILURE,
-                              "%d commands with --wait or --stdin are in progress already",
+                              "%d commands with --wait, --stdin or --follow are in progress already",
                               TB_MAX_LINGERING);
     query->service->lingering--;
     return status;

@@ -617,6 +617,42 @@ int tickbox_job_get_status(tickbox_scheduler *scheduler, const char *job,
 int tickbox_job_get_history(tickbox_scheduler *scheduler, const char *job, size_t limit,
                             tickbox_record_visitor *visit, void *argument, tickbox_error *error);
 
+/* A part of what a run printed. It may begin and end anywhere, even inside a character. */
+typedef struct tickbox_log_piece {
+    const char *bytes; /* any bytes, with no NUL after them; NULL for output that is not kept */
+    uint64_t size;
+    tickbox_stream stream;
+    unsigned attempt; /* 0 if `bytes` is NULL */
+} tickbox_log_piece;
+
+typedef void tickbox_log_visitor(const tickbox_log_piece *piece, void *argument);
+
+typedef enum tickbox_log_state {
+    TICKBOX_LOG_STATE_COMPLETE,  /* the run is over, and all of its log has been shown */
+    TICKBOX_LOG_STATE_MORE,      /* the limit was reached; read on at once */
+    TICKBOX_LOG_STATE_RUNNING,   /* all is shown that the run has printed so far */
+    TICKBOX_LOG_STATE_RETRYING,  /* the same, and another attempt is to come */
+    TICKBOX_LOG_STATE_ELSEWHERE, /* all is shown that is known here, and `node` has more */
+} tickbox_log_state;
+
+/* A place in a run's log. Start with all zero, or with a place that an earlier call has left. */
+typedef struct tickbox_log_cursor {
+    char run[24];    /* the run's id; if empty, the job's newest run, whose id is then put here */
+    uint64_t offset; /* the bytes of output to pass over, counted through all attempts */
+    tickbox_log_state state; /* set by each call, as is the next */
+    char node[256];
+    void *reserved[2];
+} tickbox_log_cursor;
+
+/*
+ * Shows up to `limit` bytes of what a run printed, in order, and moves the cursor past them. It
+ * never waits for more. Fails with -ENOENT if the job has no such run; after any other failure,
+ * the cursor is past what has been shown.
+ */
+int tickbox_job_read_log(tickbox_scheduler *scheduler, const char *job, tickbox_log_cursor *cursor,
+                         size_t limit, tickbox_log_visitor *visit, void *argument,
+                         tickbox_error *error);
+
 typedef void tickbox_sentence_visitor(const char *sentence, void *argument);
 
 /* Tells what the job is doing, why its last firings did or did not run, and what happens next. */
