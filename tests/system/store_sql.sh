@@ -65,7 +65,8 @@ requests_wait_for_a_node() {
     start_shop
     let_shop_in
     stop_daemon one
-    as_shop --command "SELECT tickbox.submit('expire-order', key) FROM unnest('{a, b, c}'::text[]) key"
+    as_shop --command "SELECT tickbox.submit('expire-order', key)
+                       FROM unnest('{a, b, c}'::text[]) key"
     as_shop --command "SELECT tickbox.cancel('expire-order', 'b')"
     shop_sees "SELECT string_agg(key, ' ' ORDER BY key) FROM tickbox.pending" 'a c'
 
@@ -80,7 +81,8 @@ without_the_grants_a_role_can_do_nothing() {
     postgres_sql --command 'GRANT USAGE ON SCHEMA tickbox TO shop'
     for sql in "SELECT tickbox.submit('a', 'k')" "SELECT tickbox.cancel('a', 'k')" \
         "SELECT tickbox.schedule('a', 'k', '{\"every\": \"1s\"}')" 'TABLE tickbox.pending' \
-        'TABLE tickbox.runs' 'TABLE tickbox.inbox' 'SELECT tickbox.look()' 'CALL tickbox.leave(1)'; do
+        'TABLE tickbox.runs' 'TABLE tickbox.inbox' 'SELECT tickbox.look()' \
+        'CALL tickbox.leave(1)'; do
         expect_status 1 as_shop --command "$sql"
         expect_contains err 'permission denied'
     done

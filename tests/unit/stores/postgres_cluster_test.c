@@ -259,10 +259,12 @@ static void a_call_that_is_given_up_takes_effect_once(void)
     take(node, "a", KEYS, 1);
     record(node, "a", "once", TICKBOX_OUTCOME_OK, 1);
     node->exchange.timeout = 200 * TICKBOX_MILLISECOND;
-    CHECK_INT(attempt(node), -ETIMEDOUT);
-    CHECK_CONTAINS(node->error.message, "does not answer");
 
-    /* It now goes through, and races with its repetition. */
+    const int status = attempt(node);
+
+    CHECK(status == -ETIMEDOUT || status == -EBUSY);
+
+    /* Unless the server has given up too, it now goes through, and races with its repetition. */
     end_transaction(neighbour, "COMMIT");
     node->exchange.timeout = timeout;
     CHECK_TEXT(exchange(node), "a/k@1");

@@ -15,7 +15,8 @@ $$;
 
 CREATE FUNCTION checked_job(job text) RETURNS bytea LANGUAGE sql AS $$
     SELECT CASE WHEN job ~ E'[][\\x01-\\x1f\\x7f]'
-                THEN tickbox.reject('the name of a job cannot have a bracket or a control character')
+                THEN tickbox.reject(
+                    'the name of a job cannot have a bracket or a control character')
                 ELSE tickbox.checked_name('the name of a job', job) END
 $$;
 
@@ -30,9 +31,11 @@ BEGIN
 
     SELECT string_agg(CASE
         WHEN key = '' OR strpos(key, '=') > 0
-            THEN reject(format('a name in %s cannot be empty or have "=": "%s"', what, left(key, 100)))
+            THEN reject(format('a name in %s cannot be empty or have "=": "%s"',
+                what, left(key, 100)))
         WHEN jsonb_typeof(value) IN ('object', 'array')
-            THEN reject(format('"%s" in %s must be a string, a number or a boolean', left(key, 100), what))
+            THEN reject(format('"%s" in %s must be a string, a number or a boolean',
+                left(key, 100), what))
         ELSE convert_to(key || '=' || (value #>> '{}'), 'UTF8') || decode('00', 'hex') END, '')
     INTO pairs FROM jsonb_each(object);
 
@@ -42,7 +45,8 @@ BEGIN
     RETURN pairs;
 END $$;
 
-CREATE FUNCTION submit(job text, key text, run_at timestamptz DEFAULT now(), data jsonb DEFAULT '{}')
+CREATE FUNCTION submit(
+    job text, key text, run_at timestamptz DEFAULT now(), data jsonb DEFAULT '{}')
 RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = tickbox, pg_temp AS $$
 DECLARE
     job_bytes CONSTANT bytea := checked_job(job);
@@ -59,7 +63,8 @@ BEGIN
     END IF;
     due := to_instant(run_at);
 
-    INSERT INTO inbox (due, kind, job, key, data) VALUES (due, 'submit', job_bytes, key_bytes, pairs);
+    INSERT INTO inbox (due, kind, job, key, data)
+    VALUES (due, 'submit', job_bytes, key_bytes, pairs);
 
     -- An assignment is much cheaper than PERFORM.
     notified := pg_notify('tickbox', CASE WHEN run_at <= clock_timestamp() THEN job ELSE '' END);
@@ -73,9 +78,11 @@ DECLARE
                                 misfire, grace, max_catch_up}';
     pairs CONSTANT bytea := checked_pairs('settings', settings);
 BEGIN
-    PERFORM reject(format('"%s" is no key of a trigger; those are %s and data.NAME', left(name, 100),
+    PERFORM reject(format('"%s" is no key of a trigger; those are %s and data.NAME',
+        left(name, 100),
                           array_to_string(rules || others, ', ')))
-    FROM jsonb_object_keys(settings) name WHERE name <> ALL (rules || others) AND name NOT LIKE 'data._%';
+    FROM jsonb_object_keys(settings) name
+    WHERE name <> ALL (rules || others) AND name NOT LIKE 'data._%';
 
     IF NOT jsonb_strip_nulls(settings) ?| rules THEN
         PERFORM reject('settings must have one of ' || array_to_string(rules, ', '));

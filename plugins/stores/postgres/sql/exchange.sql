@@ -45,8 +45,8 @@ CREATE TYPE reply AS (
     claims bytea[],
     superseded hold_report[]);
 
--- Rows in the form in which they are sent. If the server is left to do this, it takes a kilobyte for
--- each field, and frees none of it before the end.
+-- Rows in the form in which they are sent. If the server is left to do this, it takes a kilobyte
+-- for each field, and frees none of it before the end.
 CREATE FUNCTION encode_rows(list anyarray) RETURNS bytea[] LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
     RETURN (SELECT array_agg(record_send(element)) FROM (SELECT unnest(list) AS element) e);
@@ -59,7 +59,8 @@ CREATE FUNCTION era() RETURNS bigint LANGUAGE sql STABLE AS $$
 $$;
 
 -- Gives rows to all held items with these full names, and returns what is left of the node's batch.
-CREATE FUNCTION unbatch_everywhere(h head, me bigint, batch items[], names bytea[], requests request[])
+CREATE FUNCTION unbatch_everywhere(
+    h head, me bigint, batch items[], names bytea[], requests request[])
 RETURNS items[] LANGUAGE plpgsql AS $$
 BEGIN
     IF requests IS NOT NULL THEN
@@ -162,9 +163,11 @@ BEGIN
     h.version := h.version + 1;
     r.era := era();
 
+    -- The node joins, or must still be alive.
     SELECT * INTO me FROM find_node(x.node);
     IF NOT found AND x.sequence = 1 THEN
-        INSERT INTO nodes VALUES (x.node, h.version, x.name, clock, clock, clock) RETURNING * INTO me;
+        INSERT INTO nodes VALUES (x.node, h.version, x.name, clock, clock, clock)
+        RETURNING * INTO me;
         h.nodes := h.nodes || x.node;
         h.inbox_snapshot := NULL; -- after a restore it would be that of another server
     ELSIF NOT found OR me.gone THEN
@@ -179,10 +182,11 @@ BEGIN
         RETURN r;
     END IF;
 
+    -- Each other node is reported, or has gone.
     IF cardinality(h.nodes) > 1 THEN
         FOR other IN
-            SELECT n.id, n.expires, n.informed, (n.id, n.name, to_instant(n.started),
-                                                 to_instant(n.seen), n.claimed)::node_report AS report
+            SELECT id, expires, informed,
+                   (id, name, to_instant(started), to_instant(seen), claimed)::node_report AS report
             FROM unnest(h.nodes) live, find_node(live) n WHERE live <> me.id
         LOOP
             IF other.expires <= clock THEN
@@ -195,6 +199,7 @@ BEGIN
         END LOOP;
     END IF;
 
+    -- What the node asks is done, unless it is behind or repeats an exchange that was committed.
     r.standing := 'current';
     IF x.era <> r.era OR x.informed NOT BETWEEN h.folded AND old_version THEN
         r.standing := 'behind';
@@ -209,7 +214,8 @@ BEGIN
             WITH refused AS (SELECT unnest(me.refused))
             SELECT (SELECT array_agg(f) FROM unnest(new_facts) f
                     WHERE coalesce(in_group, 0) NOT IN (TABLE refused)),
-                   (SELECT array_agg(q) FROM unnest(requests) q WHERE in_group NOT IN (TABLE refused)),
+                   (SELECT array_agg(q) FROM unnest(requests) q
+                    WHERE in_group NOT IN (TABLE refused)),
                    (SELECT array_agg(t) FROM unnest(takes) t WHERE in_group NOT IN (TABLE refused))
             INTO new_facts, requests, takes;
         END IF;
@@ -237,6 +243,7 @@ BEGIN
     concerns_others := has_written() OR logged IS NOT NULL OR tickets IS NOT NULL;
     h := maintain_history(h, x.now, x.expiry, x.max_history_size);
 
+    -- The news, of which the node's own facts come last.
     IF r.standing = 'current' AND (x.exchanged < old_version OR has_written()) THEN
         SELECT array_agg(record_send((job, name, count, first_due))),
                min(first_due) FILTER (WHERE name = 'failed'),
@@ -254,6 +261,7 @@ BEGIN
         r.facts := r.facts || encode_rows(logged);
     END IF;
 
+    -- The head and the lease are written only if something has changed, or the lease needs it.
     r.version := old_version;
     r.written := x.written;
     IF concerns_others OR has_written() OR x.must_write OR r.standing = 'behind'

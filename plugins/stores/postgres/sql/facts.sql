@@ -24,7 +24,8 @@ BEGIN
         SELECT array_agg(DISTINCT in_group) FROM unnest(wanted)
         WHERE in_group IS NOT NULL AND (known < h.folded OR full_name(job, name) IN (
             SELECT full_name((fact).job, (fact).name)
-            FROM (SELECT unnest(facts) AS fact FROM fact_log WHERE version > known AND node <> me) f)));
+            FROM (SELECT unnest(facts) AS fact FROM fact_log
+                WHERE version > known AND node <> me) f)));
 END $$;
 
 CREATE FUNCTION merge_buckets(h head) RETURNS head LANGUAGE plpgsql AS $$

@@ -76,7 +76,8 @@ BEGIN
         WHERE j.ctid = old.ctid RETURNING j
     ), inserted AS (
         INSERT INTO history_jobs AS j
-        SELECT job, h.version, size, batch, batch, count FROM added WHERE version IS NULL RETURNING j
+        SELECT job, h.version, size, batch, batch, count FROM added WHERE version IS NULL
+        RETURNING j
     )
     SELECT ARRAY(SELECT j FROM (TABLE updated UNION ALL TABLE inserted) touched
                  WHERE (j).unhashed >= worth_hashing ORDER BY (j).unhashed DESC LIMIT most_jobs)

@@ -19,7 +19,8 @@ DECLARE
 BEGIN
     snapshot := pg_current_snapshot();
     IF pg_snapshot_xmax(last) <= pg_snapshot_xmax(snapshot) THEN
-        SELECT least(min(arrival), backlog), CASE WHEN backlog IS NULL THEN max(arrival) ELSE high END
+        SELECT least(min(arrival), backlog),
+            CASE WHEN backlog IS NULL THEN max(arrival) ELSE high END
         INTO low, high
         FROM (SELECT arrival FROM inbox
               WHERE writer >= pg_snapshot_xmax(last) AND writer < pg_snapshot_xmax(snapshot)
@@ -48,12 +49,13 @@ BEGIN
     END IF;
 END $$;
 
--- The shortest way from a submit to its start: a new key for an empty lane goes straight to the take
--- that would get it. Returns NULL, having done nothing, in any other case.
+-- The shortest way from a submit to its start: a new key for an empty lane goes straight to the
+-- take that would get it. Returns NULL, having done nothing, in any other case.
 CREATE FUNCTION hand_over(r request, t take, new_ticket bigint, me bigint, this_sequence bigint)
 RETURNS items[] LANGUAGE plpgsql AS $$
 BEGIN
-    IF r.kind <> 'submit' OR r.job <> t.job OR t.lane <> 'keys' OR r.due > t.until OR t.count = 0 THEN
+    IF r.kind <> 'submit' OR r.job <> t.job OR t.lane <> 'keys' OR r.due > t.until
+        OR t.count = 0 THEN
         RETURN NULL;
     END IF;
     IF EXISTS (SELECT FROM find_lane(r.job, 'keys') WHERE count > 0)

@@ -35,7 +35,8 @@ BEGIN
     END IF;
     name := name || decode('00', 'hex');
     FOR i IN 0 .. octet_length(name) - 1 LOOP
-        hash := (((hash # get_byte(name, i)) + 2 * half) * 1099511628211 + half) % (2 * half) - half;
+        hash := (((hash # get_byte(name, i)) + 2 * half) * 1099511628211 + half)
+            % (2 * half) - half;
     END LOOP;
     RETURN hash # ('x' || encode(stored, 'escape'))::bit(64)::bigint;
 END $$;
@@ -53,7 +54,8 @@ DECLARE
     pairs bytea[] := '{}';
     rest text;
 BEGIN
-    IF start !~ '^1 (?:-?[0-9]{1,19} ){8}' OR numbers[9]::numeric NOT BETWEEN -never() - 1 AND never()
+    IF start !~ '^1 (?:-?[0-9]{1,19} ){8}'
+        OR numbers[9]::numeric NOT BETWEEN -never() - 1 AND never()
     THEN
         RETURN;
     END IF;
@@ -80,12 +82,14 @@ BEGIN
         END IF;
         strings := field;
         next := next + length(field) + 1;
-        rest := encode(substr(state, next, CASE part WHEN 2 THEN octet_length(state) ELSE 0 END), 'escape');
+        rest := encode(substr(state, next, CASE part WHEN 2 THEN octet_length(state) ELSE 0 END),
+            'escape');
     END LOOP;
 
     IF rest IS NULL THEN
         strings := 0;
-    ELSIF rest !~ '^(?:-?[0-9]+ )*$' OR length(rest) - length(replace(rest, ' ', '')) <> 6 * strings THEN
+    ELSIF rest !~ '^(?:-?[0-9]+ )*$'
+        OR length(rest) - length(replace(rest, ' ', '')) <> 6 * strings THEN
         RETURN;
     END IF;
     IF pairs <> '{}' THEN
@@ -105,7 +109,8 @@ SELECT ticket, coalesce(id, hashint8extended(ticket, 0)), due, old_flag(flags, '
             WHEN follows_hold THEN 'successors'
             WHEN old_flag(flags, 'urgent') THEN 'urgent'
             WHEN is_key THEN 'keys' ELSE 'runs' END::bytea
-       || CASE WHEN old_flag(flags, 'retrying') AND NOT unreadable THEN ' retrying' ELSE '' END::bytea,
+       || CASE WHEN old_flag(flags, 'retrying') AND NOT unreadable
+           THEN ' retrying' ELSE '' END::bytea,
        CASE WHEN is_key AND NOT (unreadable AND has_successor) THEN name END,
        CASE WHEN is_key AND NOT unreadable AND attempts = 0
                  AND flags = CASE WHEN old_flag(flags, 'relative') THEN 32 ELSE 0 END
@@ -149,19 +154,22 @@ FROM (
     SELECT job, 'data ' || name, value, NULL, NULL FROM data
     UNION ALL
     SELECT CASE WHEN name = '[all]' OR name LIKE '[group] %' THEN '' ELSE name END,
-           CASE WHEN name LIKE '[group] %' THEN 'paused group ' || substr(name, 9) ELSE 'paused' END,
+           CASE WHEN name LIKE '[group] %' THEN 'paused group ' || substr(name, 9)
+               ELSE 'paused' END,
            'migrated', NULL, NULL
     FROM jobs WHERE paused
     UNION ALL
     SELECT job, 'success', old_number(coalesce(newest[2], s.ended)), NULL, NULL
-    FROM (SELECT job, max(ARRAY[id, ended]) AS newest FROM old_history WHERE outcome = 0 GROUP BY job) h
+    FROM (SELECT job, max(ARRAY[id, ended]) AS newest FROM old_history
+        WHERE outcome = 0 GROUP BY job) h
     FULL JOIN successes s USING (job)
     UNION ALL
     SELECT job, 'last',
            old_string(run) || old_string(key) || old_string(trigger_name) || old_string(executor)
            || old_string(thread) || old_string(node) || old_string(cause) || old_string(output)
            || old_number(planned) || old_number(started) || old_number(ended) || old_number(firings)
-           || old_number(outcome) || old_number(attempt) || old_number(exit_status) || old_number(0),
+           || old_number(outcome) || old_number(attempt)
+           || old_number(exit_status) || old_number(0),
            NULL, NULL
     FROM old_history WHERE id IN (SELECT max(id) FROM old_history GROUP BY job)
 ) f GROUP BY 1;
@@ -181,7 +189,8 @@ FROM (
     FROM (SELECT *, (id - 1) / 1024 * 1024 AS batch,
                  ('{ok, failed, timed-out, crashed, cancelled, skipped, missed, lost}'::outcome[])
                      [outcome + 1] AS named_outcome,
-                 (row_number() OVER (PARTITION BY (id - 1) / 1024, job ORDER BY id) - 1) / 24 AS chunk
+                 (row_number() OVER (PARTITION BY (id - 1) / 1024, job ORDER BY id) - 1) / 24
+                     AS chunk
           FROM old_history) h
     GROUP BY batch, job, chunk
 ) chunks;

@@ -10,14 +10,15 @@ CREATE FUNCTION find_node(bigint) RETURNS SETOF nodes LANGUAGE sql STABLE AS $$
     SELECT * FROM nodes WHERE id = $1 ORDER BY id DESC, version DESC LIMIT 1
 $$;
 
--- Waits until no other exchange is under way. The lock lasts until the transaction ends.
+-- Waits until no other exchange is under way. The lock lasts until the transaction ends. A call
+-- that its node has given up waits for no lock much longer than the node did.
 CREATE FUNCTION lock_head(timeout_ms bigint) RETURNS head LANGUAGE plpgsql AS $$
 DECLARE
     lock_class CONSTANT integer := x'54424f58'::integer; -- "TBOX"
+    limit_ms CONSTANT text := set_config('lock_timeout', least(2 * timeout_ms, 60000)::text, true);
     h head;
 BEGIN
     IF NOT pg_try_advisory_xact_lock(lock_class, -1) THEN
-        PERFORM set_config('lock_timeout', timeout_ms::text, true);
         PERFORM pg_advisory_xact_lock(lock_class, -1);
     END IF;
 

@@ -106,7 +106,8 @@ BEGIN
     <<search>>
     FOR span IN SELECT * FROM batch_ranges(of_job, of_key, before - 1) LOOP
         FOR c IN EXECUTE chunk_query USING span.low, span.high, of_job LOOP
-            EXIT search WHEN c.latest < since OR cardinality(runs) >= most AND c.batch <> last_batch;
+            EXIT search WHEN c.latest < since
+                OR cardinality(runs) >= most AND c.batch <> last_batch;
             last_batch := c.batch;
 
             FOREACH r IN ARRAY c.runs LOOP

@@ -51,7 +51,8 @@ BEGIN
     )
     SELECT ARRAY(SELECT (job, lane, -1, NULL, NULL)::move FROM deleted
                  UNION ALL SELECT (job, lane, 1, due, ticket)::move FROM added),
-           ARRAY(SELECT (tag, CASE WHEN must_wait THEN 'again' ELSE 'nothing' END::answer_kind)::answer
+           ARRAY(SELECT (tag, CASE WHEN must_wait THEN 'again'
+                                   ELSE 'nothing' END::answer_kind)::answer
                  FROM asked
                  WHERE must_wait OR tag IS NOT NULL AND kind = 'cancel'
                      AND coalesce(previous = 'submit', prevents_run) IS NOT TRUE)
@@ -75,7 +76,8 @@ BEGIN
     END IF;
 
     INSERT INTO items
-    VALUES (new_ticket, r.id, r.due, r.relative, r.job, new_lane, r.key, r.state, r.data, r.schedule);
+    VALUES (new_ticket, r.id, r.due, r.relative, r.job, new_lane, r.key, r.state,
+            r.data, r.schedule);
     PERFORM update_lanes(ARRAY[(r.job, 'failed', -1, NULL, NULL)::move,
                                (r.job, new_lane, 1, r.due, new_ticket)::move], new_version);
     RETURN 'done';
@@ -119,7 +121,8 @@ BEGIN
 
         IF (single.request).kind = 'revive' THEN
             answers := answers
-                || ((single.request).tag, revive(single.request, h.ticket + done, h.version))::answer;
+                || ((single.request).tag,
+                    revive(single.request, h.ticket + done, h.version))::answer;
         ELSE
             forgotten := forget(h, (single.request).job);
             h := forgotten.h;

@@ -24,7 +24,8 @@ BEGIN
     RETURN (
         SELECT jsonb_object_agg(split_part(pair, '=', 1), substr(pair, strpos(pair, '=') + 1))
         FROM (SELECT tickbox.to_text(decode(escaped, 'escape')) AS pair
-              FROM string_to_table(replace(encode(pairs, 'escape'), E'\\\\', E'\\134'), E'\\000') escaped
+              FROM string_to_table(replace(encode(pairs, 'escape'), E'\\\\', E'\\134'),
+                                   E'\\000') escaped
               WHERE escaped <> '') p);
 END $$;
 
@@ -32,7 +33,8 @@ END $$;
 CREATE VIEW pending AS
     WITH triggers AS (
         SELECT DISTINCT ON (f.job, f.name) f.*
-        FROM (SELECT version, facts FROM fact_buckets UNION ALL SELECT version, facts FROM fact_log) s,
+        FROM (SELECT version, facts FROM fact_buckets
+              UNION ALL SELECT version, facts FROM fact_log) s,
             unnest(s.facts) f
         WHERE f.name LIKE 'trigger %' ORDER BY f.job, f.name, s.version DESC
     ), requested AS (
@@ -42,8 +44,10 @@ CREATE VIEW pending AS
             WHEN hold = 'waiting' THEN 'waiting'
             WHEN hold IS NOT NULL THEN 'running'
             WHEN lane = 'unreadable' THEN 'unreadable'
-            ELSE coalesce(nullif(split_part(split_part(encode(lane, 'escape'), ':', 1), ' ', 2), ''),
-                          'scheduled') END AS state
+            WHEN lane LIKE '% paused:%' THEN 'paused'
+            WHEN lane LIKE '% failing' THEN 'failing'
+            WHEN lane LIKE '% retrying' OR lane LIKE 'node retrying:%' THEN 'retrying'
+            ELSE 'scheduled' END AS state
         FROM (TABLE items UNION ALL TABLE batched_items) i
         WHERE lane <> 'failed' AND (hold = 'waiting' AND superseded IS NOT NULL) IS NOT TRUE
             AND NOT EXISTS (SELECT FROM inbox r WHERE (r.job, r.key) = (i.job, i.key)
