@@ -14,6 +14,14 @@ struct tb_plugin_binding {
 
 bool tb_plugin_binding_equal(const struct tb_plugin_binding *a, const struct tb_plugin_binding *b);
 
+/* How far the search for cycles among followers has come in one job. */
+struct tb_cycle_search {
+    struct tb_definition *came_from;
+    unsigned char occasion; /* TB_OCCASIONS once all of its followers have been searched */
+    unsigned char tried;    /* how many of that occasion's followers have been reached */
+    bool on_path;
+};
+
 struct tb_defined_job {
     struct tb_job_spec *spec;  /* from the job's first commit in this model, and NULL until then */
     struct tb_job_spec *draft; /* while a change is under way; see drafts.h */
@@ -21,15 +29,11 @@ struct tb_defined_job {
     size_t trigger_room;        /* of the draft */
     struct tb_link attachments; /* of the [trigger] sections in force that name it */
     struct tb_definition *executor;
-    size_t followed; /* how many on_success and on_failure keys name it */
+    size_t followed; /* how many `on_` keys name it */
     struct tb_isolation isolation;
     bool isolated;
     bool has_own_trigger;
-
-    /* For the search for cycles. */
-    bool on_path;
-    unsigned char follow_ups_tried;
-    struct tb_definition *came_from;
+    struct tb_cycle_search search;
 };
 
 /* Says that a [trigger] section names a job. The trigger's definition owns it. */

@@ -162,6 +162,30 @@ static int skip(const struct call *call)
     return call->host->skip(call->run, "nothing for %s", call->host->planned_text(call->run));
 }
 
+static int postpone(const struct call *call)
+{
+    return call->host->postpone(call->run, call->probe->span, "closed on attempt %u",
+                                call->host->attempt(call->run));
+}
+
+static int ask_for_patience(const struct call *call)
+{
+    SAY(call, "refused=%d", call->host->retry_after(call->run, -1) == -EINVAL);
+    call->host->retry_after(call->run, call->probe->span);
+    return call->host->fail(call->run, "too many requests");
+}
+
+static int show_parent(const struct call *call)
+{
+    const tickbox_record *const parent = call->host->parent(call->run);
+
+    if (!parent)
+        return SAY(call, "no parent");
+    return SAY(call, "%s key=%s outcome=%d status=%d output=%s cause=%s id=%s", parent->job,
+               or_none(parent->key), (int)parent->outcome, parent->exit_status,
+               or_none(parent->output), or_none(parent->cause), parent->id);
+}
+
 static int use_streams(const struct call *call)
 {
     (void)call;
@@ -351,6 +375,9 @@ static const struct action {
     {"fail", fail_politely},
     {"fail-for-good", fail_for_good},
     {"skip", skip},
+    {"postpone", postpone},
+    {"retry-after", ask_for_patience},
+    {"parent", show_parent},
     {"streams", use_streams},
     {"nap", nap},
     {"poll", poll_for_cancel},

@@ -1,10 +1,10 @@
-/* on_success and on_failure: the jobs that they name must exist, and form no cycle. */
+/* The `on_` keys: the jobs that they name must exist, and form no cycle. */
 #ifndef TB_CONFIG_SECTIONS_FOLLOW_UPS_H
 #define TB_CONFIG_SECTIONS_FOLLOW_UPS_H
 
 #include "config/change.h"
 
-/* Copies the two keys into a draft, and checks that their jobs exist. */
+/* Copies the keys into a draft, and checks that their jobs exist. */
 void tb_change_read_follow_ups(struct tb_change *change, struct tb_job_spec *draft,
                                struct tb_view *view);
 

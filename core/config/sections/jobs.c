@@ -257,7 +257,7 @@ void tb_change_remove_job(struct tb_change *change, struct tb_definition *job)
 
     if (job->job.followed > 0)
         tb_report_failure(&change->report, -EBUSY, nowhere,
-                          "job \"%s\" is the on_success or on_failure of another", spec->name);
+                          "job \"%s\" is a follower of another job", spec->name);
     TB_LIST_EACH (link, &job->job.attachments) {
         const struct tb_definition *const trigger =
             TB_CONTAINER(link, struct tb_attachment, link)->trigger;

@@ -2,67 +2,21 @@
 #include "config/sections/triggers.h"
 
 #include "config/drafts.h"
+#include "config/sections/naming.h"
 #include "config/sections/settings.h"
 #include "config/sections/timing.h"
-#include "config/syntax/lines.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_CALENDARS = 64 };
 
-/* A walk over the definitions that a list of names stands for. */
-struct naming {
-    struct tb_change *change;
-    const struct tb_setting *setting;
-    enum tb_section_kind kind;
-    void (*visit)(const struct naming *naming, struct tb_definition *named);
-    void *argument;
-};
-
 struct calendars {
     struct tb_calendar *all[MAX_CALENDARS];
     size_t count;
 };
 
-/* Names may have commas and blanks of their own, so text is split only if it is no name itself. */
-static void visit_names(const struct naming *naming, char *text, bool may_have_commas)
-{
-    struct tb_change *const change = naming->change;
-    struct tb_definition *const named = tb_model_find(change->model, naming->kind, text);
-    const char *const separators = may_have_commas && strchr(text, ',') ? "," : TB_BLANKS;
-
-    if (named) {
-        naming->visit(naming, named);
-    } else if (strpbrk(text, separators)) {
-        for (char *item; (item = strsep(&text, separators));) {
-            item = tb_trim(item);
-            if (*item != '\0')
-                visit_names(naming, item, false);
-        }
-    } else {
-        tb_report_error(
-            &change->report, naming->setting->place, "%s: there is no %s \"%.200s\"%s",
-            naming->setting->name, tb_section_rules[naming->kind].word, text,
-            tb_hint_from_table(&change->report, &change->model->names[naming->kind], text).text);
-    }
-}
-
-static void visit_list(const struct naming *naming)
-{
-    char *const copy = strdup(naming->setting->value);
-
-    if (!copy)
-        tb_report_no_memory(&naming->change->report);
-    else if (copy[strspn(copy, "," TB_BLANKS)] == '\0')
-        tb_report_error(&naming->change->report, naming->setting->place, "%s: a name is missing",
-                        naming->setting->name);
-    else
-        visit_names(naming, copy, true);
-    free(copy);
-}
-
-static void add_calendar(const struct naming *naming, struct tb_definition *named)
+static void add_calendar(const struct tb_naming *naming, struct tb_definition *named)
 {
     struct calendars *const calendars = naming->argument;
 
@@ -83,7 +37,8 @@ static struct tb_schedule *make_schedule(struct tb_change *change, struct tb_vie
     if (!tb_change_find_zone(change, view, &spec.zone))
         spec.zone = NULL;
     if (except)
-        visit_list(&(struct naming){change, except, TB_SECTION_CALENDAR, add_calendar, &calendars});
+        tb_naming_walk(
+            &(struct tb_naming){change, except, TB_SECTION_CALENDAR, add_calendar, &calendars});
     spec.calendar_count = calendars.count;
     return tb_timing_schedule(view, &spec, &change->report);
 }
@@ -192,7 +147,7 @@ static void note_attachment(struct tb_change *change, struct tb_definition *trig
     trigger->attachments = attachment;
 }
 
-static void attach(const struct naming *naming, struct tb_definition *job)
+static void attach(const struct tb_naming *naming, struct tb_definition *job)
 {
     struct checked_trigger *const checked = naming->argument;
     struct tb_change *const change = naming->change;
@@ -226,8 +181,8 @@ static void check_trigger(struct tb_change *change, struct tb_definition *defini
     checked.trigger.data = tb_section_data(section, NULL, &change->report);
 
     if (view.settings[TB_KEY_JOB])
-        visit_list(
-            &(struct naming){change, view.settings[TB_KEY_JOB], TB_SECTION_JOB, attach, &checked});
+        tb_naming_walk(&(struct tb_naming){change, view.settings[TB_KEY_JOB], TB_SECTION_JOB,
+                                           attach, &checked});
     else
         tb_report_error(&change->report, section->place, "the trigger needs the key \"job\"");
     tb_draft_clear_trigger(&checked.trigger);

@@ -111,6 +111,10 @@ struct tickbox_host {
         TICKBOX_PRINTF(3, 4);
     int (*fail_for_good)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
     int (*skip)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+    int (*postpone)(tickbox_run *run, tickbox_duration delay, const char *format, ...)
+        TICKBOX_PRINTF(3, 4);
+    int (*retry_after)(tickbox_run *run, tickbox_duration delay);
+    const tickbox_record *(*parent)(const tickbox_run *run);
 
     /*
      * For jobs that leave a process in the background, since version 2: takes the reading end of a

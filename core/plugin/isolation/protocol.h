@@ -3,7 +3,7 @@
 #define TB_PLUGIN_ISOLATION_PROTOCOL_H
 
 /* Rises with any change here: an upgrade can replace the worker under a running scheduler. */
-enum { TB_PROTOCOL_VERSION = 2 };
+enum { TB_PROTOCOL_VERSION = 3 };
 
 /* What a worker finds open, besides /dev/null and the pipes of its standard output and error. */
 enum {
@@ -19,9 +19,9 @@ enum {
 enum tb_message_type {
     /* To the worker. It answers the first two with DONE. */
     TB_MESSAGE_START =
-        1,            /* version, now, memory limit, path, code's path and version, job, settings */
-    TB_MESSAGE_RUN,   /* now, planned, attempt, id, trigger, key, cause, planned text, data */
-    TB_MESSAGE_REPLY, /* now, result, error */
+        1,          /* version, now, memory limit, path, code's path and version, job, settings */
+    TB_MESSAGE_RUN, /* now, planned, attempt, id, trigger, key, cause, planned text, parent, data */
+    TB_MESSAGE_REPLY,      /* now, result, error */
     TB_MESSAGE_NEW_STREAM, /* stream; with the pipe that replaces it */
 
     /* From the worker. */
@@ -40,6 +40,7 @@ enum tb_message_type {
     TB_MESSAGE_SLEEP,        /* duration; only on a virtual clock */
     TB_MESSAGE_KILL_AFTER,   /* the result is in milliseconds */
     TB_MESSAGE_ADOPT_OUTPUT, /* stream; with the pipe */
+    TB_MESSAGE_RETRY_AFTER,  /* delay */
 };
 
 #endif

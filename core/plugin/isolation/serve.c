@@ -92,6 +92,11 @@ static int serve_adopt_output(struct tb_worker_call *call, struct tb_message *me
                  NULL);
 }
 
+static int serve_retry_after(struct tb_worker_call *call, struct tb_message *message)
+{
+    return reply(call, tickbox_run_retry_after(call->run, tb_message_number(message)), NULL);
+}
+
 static int serve_set_data(struct tb_worker_call *call, struct tb_message *message)
 {
     const char *const name = text_of(message);
@@ -158,6 +163,7 @@ static const struct service {
     [TB_MESSAGE_SLEEP] = {serve_sleep, true},
     [TB_MESSAGE_KILL_AFTER] = {serve_kill_after, true},
     [TB_MESSAGE_ADOPT_OUTPUT] = {serve_adopt_output, true},
+    [TB_MESSAGE_RETRY_AFTER] = {serve_retry_after, true},
 };
 
 int tb_worker_call_serve(struct tb_worker_call *call, struct tb_message *message)

@@ -70,6 +70,30 @@ void tb_wire_strings(struct tb_wire *wire, const char *const *strings)
         tb_wire_string(wire, strings[i]);
 }
 
+void tb_wire_record(struct tb_wire *wire, const tickbox_record *record)
+{
+    tb_wire_string(wire, record ? record->job : NULL);
+    if (!record)
+        return;
+
+    tb_wire_string(wire, record->id);
+    tb_wire_string(wire, record->key);
+    tb_wire_string(wire, record->trigger);
+    tb_wire_string(wire, record->executor);
+    tb_wire_string(wire, record->thread);
+    tb_wire_string(wire, record->node);
+    tb_wire_string(wire, record->cause);
+    tb_wire_string(wire, record->output);
+    tb_wire_number(wire, record->planned);
+    tb_wire_number(wire, record->started);
+    tb_wire_number(wire, record->ended);
+    tb_wire_number(wire, (int64_t)record->count);
+    tb_wire_number(wire, record->outcome);
+    tb_wire_number(wire, record->attempt);
+    tb_wire_number(wire, record->exit_status);
+    tb_wire_number(wire, (int64_t)record->output_size);
+}
+
 int tb_wire_end(struct tb_wire *wire)
 {
     struct tb_text *const outgoing = &wire->outgoing;
@@ -189,6 +213,30 @@ const char *tb_message_string(struct tb_message *message)
         return string;
     message->fault = -EPROTO;
     return NULL;
+}
+
+void tb_message_record(struct tb_message *message, tickbox_record *record)
+{
+    *record = (tickbox_record){.job = tb_message_string(message)};
+    if (!record->job)
+        return;
+
+    record->id = tb_message_string(message);
+    record->key = tb_message_string(message);
+    record->trigger = tb_message_string(message);
+    record->executor = tb_message_string(message);
+    record->thread = tb_message_string(message);
+    record->node = tb_message_string(message);
+    record->cause = tb_message_string(message);
+    record->output = tb_message_string(message);
+    record->planned = tb_message_number(message);
+    record->started = tb_message_number(message);
+    record->ended = tb_message_number(message);
+    record->count = (uint64_t)tb_message_number(message);
+    record->outcome = (tickbox_outcome)tb_message_number(message);
+    record->attempt = (unsigned)tb_message_number(message);
+    record->exit_status = (int)tb_message_number(message);
+    record->output_size = (uint64_t)tb_message_number(message);
 }
 
 const char **tb_message_strings(struct tb_message *message)

@@ -9,6 +9,8 @@
 #include "process/channel.h"
 #include "util/text.h"
 
+#include <tickbox/tickbox.h>
+
 enum { TB_MAX_MESSAGE = 8 << 20 };
 
 /* Set `fd` and leave the rest zero. */
@@ -26,12 +28,13 @@ struct tb_wire {
 /* Frees the buffers and leaves the descriptor open. */
 void tb_wire_free(struct tb_wire *wire);
 
-/* Starts a message, once the last has been sent. Strings and arrays may be NULL. */
+/* Starts a message, once the last has been sent. Strings, arrays and records may be NULL. */
 void tb_wire_begin(struct tb_wire *wire, enum tb_message_type type);
 void tb_wire_number(struct tb_wire *wire, int64_t number);
 void tb_wire_string(struct tb_wire *wire, const char *string);
 void tb_wire_substring(struct tb_wire *wire, const char *string, size_t length);
 void tb_wire_strings(struct tb_wire *wire, const char *const *strings);
+void tb_wire_record(struct tb_wire *wire, const tickbox_record *record);
 
 /* Ends the message, or drops it and fails with -ENOMEM or -E2BIG. */
 int tb_wire_end(struct tb_wire *wire);
@@ -60,6 +63,9 @@ int tb_wire_next(struct tb_wire *wire, struct tb_message *message);
 
 int64_t tb_message_number(struct tb_message *message);
 const char *tb_message_string(struct tb_message *message);
+
+/* Its strings point into the message. A record that was NULL has no job. */
+void tb_message_record(struct tb_message *message, tickbox_record *record);
 
 /* The caller frees the array, but not the strings. An empty one is NULL. */
 const char **tb_message_strings(struct tb_message *message);

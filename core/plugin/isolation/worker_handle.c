@@ -117,6 +117,7 @@ static int write_run(struct tb_wire *wire, const struct tb_worker_config *config
     tb_wire_string(wire, tickbox_run_key(run));
     tb_wire_string(wire, tickbox_run_cause(run));
     tb_wire_string(wire, tickbox_run_planned_text(run));
+    tb_wire_record(wire, tickbox_run_parent(run));
     tb_wire_strings(wire, tickbox_run_all_data(run));
     return tb_wire_end(wire);
 }

@@ -89,6 +89,28 @@ static int remote_skip(tickbox_run *run, const char *format, ...)
     return 1;
 }
 
+static int remote_retry_after(tickbox_run *run, tickbox_duration delay)
+{
+    (void)run;
+    tb_wire_number(tb_uplink_begin(TB_MESSAGE_RETRY_AFTER), delay);
+    return tb_uplink_ask(NULL);
+}
+
+TICKBOX_PRINTF(3, 4)
+static int remote_postpone(tickbox_run *run, tickbox_duration delay, const char *format, ...)
+{
+    const int result = remote_retry_after(run, delay);
+    va_list arguments;
+
+    if (result < 0)
+        return result;
+
+    va_start(arguments, format);
+    post_text(TB_MESSAGE_FAIL, TB_VERDICT_POSTPONED, format, arguments);
+    va_end(arguments);
+    return 1;
+}
+
 /* Sends a text of any length in pieces, each of whole lines if it can be. */
 static int post_output(tickbox_stream stream, const char *text, size_t left)
 {
@@ -188,6 +210,11 @@ static const char *remote_cause(const tickbox_run *run)
 static const char *remote_planned_text(tickbox_run *run)
 {
     return remote(run)->planned_text;
+}
+
+static const tickbox_record *remote_parent(const tickbox_run *run)
+{
+    return remote(run)->parent.job ? &remote(run)->parent : NULL;
 }
 
 static unsigned remote_attempt(const tickbox_run *run)
@@ -356,9 +383,13 @@ const tickbox_host tb_worker_host = {
     .report_exit = remote_report_exit,
     .submit = remote_submit,
     .cancel = remote_cancel,
+    .outcome_name = tickbox_outcome_name,
     .planned_text = remote_planned_text,
     .print_to = remote_print_to,
     .fail_for_good = remote_fail_for_good,
     .skip = remote_skip,
+    .postpone = remote_postpone,
+    .retry_after = remote_retry_after,
+    .parent = remote_parent,
     .adopt_output = remote_adopt_output,
 };

@@ -16,6 +16,7 @@ struct tb_remote_run {
     const char *planned_text;
     tickbox_instant planned;
     unsigned attempt;
+    tickbox_record parent; /* its job is NULL if the run follows none */
     struct tb_pairs *data; /* a copy, kept in step with the scheduler's */
 };
 

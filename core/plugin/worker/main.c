@@ -132,6 +132,7 @@ static int read_run(struct tb_message *message, struct tb_remote_run *run)
     run->key = tb_message_string(message);
     run->cause = tb_message_string(message);
     run->planned_text = tb_message_string(message);
+    tb_message_record(message, &run->parent);
 
     const char **const data = tb_message_strings(message);
     const int result = message->fault < 0 ? message->fault : tb_pairs_new(NULL, data, &run->data);

@@ -99,6 +99,10 @@ static void what_cannot_work_is_refused(void)
         {JOB("a") "on_failure = a\n", ":3: on_failure: the jobs form a cycle: a -> a"},
         {JOB("a") "on_success = b\n" JOB("b") "on_failure = c\n" JOB("c") "on_success = b\n",
          ":9: on_success: the jobs form a cycle: c -> b -> c"},
+        {JOB("a") "on_start = b, c\n" JOB("b") JOB("c") "on_output = b\non_recovery = b a\n",
+         ":9: on_recovery: the jobs form a cycle: c -> a -> c"},
+        {JOB("a") JOB("b") "on_overdue = a, a\n", ":5: on_overdue: \"a\" is named twice"},
+        {JOB("a") JOB("b") "on_success = a, c\n", ":5: on_success: there is no job \"c\""},
         {JOB("a") "every = 1s\nexcept = none\n", ":4: except: there is no calendar \"none\""},
         {"[calendar c]\nweekdays = someday\n", ":2: weekdays: "},
         {"[trigger t]\nevery = 1s\n", ":1: the trigger needs the key \"job\""},
@@ -226,6 +230,21 @@ static void only_running_starts_jobs_and_listeners(void)
     }
 }
 
+static void followers_in_the_defaults_do_not_follow_each_other(void)
+{
+    set_up();
+    REQUIRE(load("[defaults]\nplugin = probe\non_failure = page me, mail\non_start = ping\n"
+                 "on_recovery = mail\n[job a]\n[job page me]\n[job mail]\n[job ping]\n") == 0);
+
+    CHECK_TEXT(spec_of("a")->followers[TB_ON_FAILURE][0], "page me");
+    CHECK_TEXT(spec_of("a")->followers[TB_ON_FAILURE][1], "mail");
+    CHECK_TEXT(spec_of("a")->followers[TB_ON_START][0], "ping");
+    CHECK_TEXT(spec_of("ping")->followers[TB_ON_FAILURE][0], "page me");
+    for (enum tb_occasion occasion = 0; occasion < TB_OCCASIONS; occasion++)
+        CHECK(!spec_of("page me")->followers[occasion] && !spec_of("mail")->followers[occasion]);
+    tear_down();
+}
+
 static void a_chain_of_a_hundred_thousand_jobs_loads(void)
 {
     enum { JOBS = 100000 };
@@ -249,4 +268,6 @@ TESTS(TEST(absent_keys_have_their_documented_defaults), TEST(every_key_reaches_t
       TEST(a_default_delay_gives_no_job_a_schedule),
       TEST(a_trigger_may_have_several_jobs_and_a_job_several_triggers),
       TEST(jobs_that_name_one_executor_share_it), TEST(what_will_have_no_effect_draws_one_warning),
-      TEST(only_running_starts_jobs_and_listeners), TEST(a_chain_of_a_hundred_thousand_jobs_loads));
+      TEST(only_running_starts_jobs_and_listeners),
+      TEST(followers_in_the_defaults_do_not_follow_each_other),
+      TEST(a_chain_of_a_hundred_thousand_jobs_loads));

@@ -2,6 +2,7 @@
 #include "unit/plugin/stage.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 static tickbox_clock *virtual_clock;
 static tickbox_scheduler *scheduler;
@@ -84,6 +85,54 @@ static void a_skipped_run_has_no_sequel_and_knows_its_time_without_jitter(void)
     CHECK_TEXT(record->cause, "nothing for 2027-01-15T18:00:00+09:00");
     CHECK(record->planned > STAGE_START + TICKBOX_HOUR);
     CHECK_INT(stage_records_left(), 0);
+}
+
+static void a_retry_waits_as_long_as_the_job_asks(void)
+{
+    stage_add("job", PAIRS("plugin=probe", "action=retry-after", "time_span=10m", "retries=1"));
+
+    CHECK_INT(stage_run("job")->attempt, 1);
+    CHECK_TEXT(stage_output(), "refused=1\n");
+    advance(TICKBOX_HOUR);
+    CHECK_INT(stage_take_record()->started, STAGE_START + 10 * TICKBOX_MINUTE);
+    CHECK_INT(stage_records_left(), 0);
+}
+
+static void a_postponed_run_comes_back_without_using_an_attempt(void)
+{
+    stage_add("job", PAIRS("plugin=probe", "action=postpone", "time_span=10m"));
+
+    CHECK_CONTAINS(stage_run("job")->cause, "closed on attempt 1");
+    advance(15 * TICKBOX_MINUTE);
+
+    const tickbox_record *const record = stage_take_record();
+    CHECK_INT(record->started, STAGE_START + 10 * TICKBOX_MINUTE);
+    CHECK_CONTAINS(record->cause, "closed on attempt 1");
+}
+
+static void each_follower_knows_its_parent(void)
+{
+    char expected[256] = "";
+
+    stage_add("page, then mail", PAIRS("plugin=probe", "action=parent"));
+    stage_add("note", PAIRS("plugin=probe"));
+    stage_add("count", PAIRS("plugin=probe"));
+    stage_add("job", PAIRS("plugin=probe", "action=fail", "on_failure=page, then mail",
+                           "on_start=note count"));
+    stage_run("page, then mail");
+    CHECK_TEXT(stage_output(), "no parent\n");
+
+    stage_begin("job", "order 7", NULL);
+    for (int i = 0; i < 4; i++) {
+        const tickbox_record *const record = stage_take_record();
+
+        if (record->key)
+            (void)snprintf(expected, sizeof expected,
+                           "job key=order 7 outcome=%d status=9 output=the end "
+                           "cause=out of paper id=%s\n",
+                           TICKBOX_OUTCOME_FAILED, record->id);
+    }
+    CHECK_TEXT(stage_output(), expected);
 }
 
 static void data_is_changed_refused_and_kept(void)
@@ -231,6 +280,9 @@ static void play(void (*scenario)(void))
     ROW(a_failure_reaches_the_record_and_a_diagnostic_the_log) \
     ROW(a_failure_for_good_is_not_retried_and_has_its_follower) \
     ROW(a_skipped_run_has_no_sequel_and_knows_its_time_without_jitter) \
+    ROW(a_retry_waits_as_long_as_the_job_asks) \
+    ROW(a_postponed_run_comes_back_without_using_an_attempt) \
+    ROW(each_follower_knows_its_parent) \
     ROW(data_is_changed_refused_and_kept) \
     ROW(a_sleep_follows_the_clock_and_ends_at_a_time_out) \
     ROW(a_cancellation_wakes_a_poll_and_spares_the_next_run) \
