@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    ALL_EVENTS = TICKBOX_EVENT_RECORD | TICKBOX_EVENT_OUTPUT | TICKBOX_EVENT_START,
+    ALL_EVENTS =
+        TICKBOX_EVENT_RECORD | TICKBOX_EVENT_OUTPUT | TICKBOX_EVENT_START | TICKBOX_EVENT_CHANGE,
     FIRST_CAPACITY = 16,
     FAR_BEHIND_BYTES = 2 << 20,
     MAX_BYTES = 16 << 20,
@@ -135,7 +136,8 @@ static void listener_main(void *argument)
 static bool enqueue(struct listener *listener, struct tb_event *event)
 {
     struct queue *const queue = &listener->waiting;
-    const size_t limit = event->kind == TICKBOX_EVENT_RECORD ? MAX_BYTES : MAX_CHATTER_BYTES;
+    const size_t limit =
+        event->kind & (TICKBOX_EVENT_RECORD | TICKBOX_EVENT_CHANGE) ? MAX_BYTES : MAX_CHATTER_BYTES;
 
     /* A simulation must tell everything, and its listener cannot stall. */
     if (listener->bytes >= limit && !listener->listeners->scheduler->run_time_model)

@@ -2,7 +2,9 @@
  */
 #include "inspect/survey.h"
 
+#include "job/alerts.h"
 #include "job/backend.h"
+#include "job/lock.h"
 #include "job/pause.h"
 #include "util/error.h"
 
@@ -42,6 +44,8 @@ static struct tb_summary summarize(const struct tb_job *job, tickbox_instant now
             job->queued_count + job->blocked_count + (tb_heap_smallest(&job->sleeping) <= now),
         .one_shots = job->pending_keys,
         .retrying = job->retrying,
+        .failing = job->failing,
+        .failed = job->failed_count,
         .node = job->running > 0 ? job->jobs->node : NULL,
     };
 
@@ -49,6 +53,8 @@ static struct tb_summary summarize(const struct tb_job *job, tickbox_instant now
     TB_LIST_EACH (link, &job->trigger_items) {
         const struct tb_item *const item = tb_item_at(link);
 
+        if (tb_name_is_paused(job, TB_ITEM_TRIGGER, item->name))
+            continue;
         summary.next = TB_MIN(summary.next, tb_item_due(item));
         summary.waiting += item->state == TB_ITEM_SLEEPING && tb_item_due(item) <= now;
     }
@@ -86,7 +92,8 @@ static tickbox_instant waiting_since(const struct tb_trigger *trigger)
 {
     const struct tb_job *const job = trigger->job;
     const struct tb_item *const item = tb_item_find(job, TB_ITEM_TRIGGER, trigger->name);
-    const tickbox_instant due = item ? tb_item_due(item) : job->jobs->backend->trigger_due(trigger);
+    const tickbox_instant due =
+        item ? tb_item_due(item) : job->jobs->backend->trigger_progress(trigger).due;
 
     if (!job->spec->enabled || job->paused_by != 0 ||
         tb_name_is_paused(job, TB_ITEM_TRIGGER, trigger->name))
@@ -124,12 +131,46 @@ static void look_at_triggers(struct taking *taking, const struct tb_job *job,
     }
 }
 
-static bool is_overdue(const struct tb_job *job, tickbox_instant now)
-{
-    const tickbox_instant since =
-        job->last_success != TICKBOX_NEVER ? job->last_success : job->active_since;
+struct progress_search {
+    struct tb_arena *memory;
+    const char *found;
+};
 
-    return tb_job_is_active(job) && now > tb_add(since, job->spec->expect_success_every);
+static void note_progress(const tickbox_record *run, void *argument)
+{
+    struct progress_search *const search = argument;
+
+    if (!search->found)
+        search->found = tb_arena_string(search->memory, run->output);
+}
+
+static const char *progress_of(const struct tb_job *job, struct tb_arena *memory)
+{
+    struct progress_search search = {memory, NULL};
+
+    TB_LIST_EACH (link, &job->runs) {
+        if (tb_job_run_at(link)->progress)
+            return tb_arena_string(memory, tb_job_run_at(link)->progress);
+    }
+    memory->failed |= job->jobs->backend->each_remote_run(job, note_progress, &search) < 0;
+    return search.found;
+}
+
+static const char *lock_reason(const struct tb_job *job, struct tb_arena *memory)
+{
+    struct tb_text text = {0};
+
+    for (struct tb_link *link = job->blocked.next; job->lock_waits > 0 && link != &job->blocked;
+         link = link->next) {
+        if (tb_waiting_item_at(link)->lock_wait) {
+            tb_lock_wait_describe(tb_waiting_item_at(link)->lock_wait, &text);
+            break;
+        }
+    }
+
+    const char *const reason = text.failed ? NULL : tb_arena_string(memory, text.bytes);
+    tb_text_free(&text);
+    return reason;
 }
 
 static tickbox_instant running_since(const struct tb_job *job, tickbox_instant now)
@@ -179,12 +220,17 @@ static void look_at_job(struct taking *taking, const struct tb_job *job)
                 .one_shots = summary.one_shots,
                 .state = state_of(job, &summary, now),
                 .paused = job->paused_by != 0,
-                .overdue = is_overdue(job, now),
+                .overdue = now > tb_job_overdue_after(job),
+                .description = spec ? spec->description : NULL,
+                .progress = progress_of(job, &taking->memory),
+                .failing = summary.failing,
+                .failed = summary.failed,
             },
         .spec = spec,
         .waiting_since = TICKBOX_NEVER,
         .executor_reason = tb_arena_string(
             &taking->memory, first_queued ? tb_run_why_waiting(&first_queued->base.run) : NULL),
+        .lock_reason = lock_reason(job, &taking->memory),
         .paused_by = job->paused_by,
         .is_unserved =
             !spec && summary.has_due_one_shots && !summary.is_served && job->paused_by == 0,

@@ -17,6 +17,7 @@ struct tb_job_view {
     tickbox_instant waiting_since;
 
     const char *executor_reason; /* why its executor holds back its first run; or NULL */
+    const char *lock_reason;     /* the lock that a run waits for, and why; or NULL */
     unsigned paused_by;          /* a bit for each tickbox_selection */
     bool is_unserved;            /* one-shots are due, and no live node has the job */
 };

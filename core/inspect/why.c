@@ -156,6 +156,8 @@ static void tell_waiting(struct story *story)
 
     if (status->running == 0 && tb_jobs_store_problem(story->scheduler, NULL)) {
         tb_say(sentences, "for the store");
+    } else if (story->view->lock_reason) {
+        tb_say(sentences, "for %s", story->view->lock_reason);
     } else if (story->view->executor_reason) {
         tb_say(sentences, "in executor '%s': %s", status->executor, story->view->executor_reason);
     } else if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {
@@ -231,6 +233,8 @@ static void tell_present(struct story *story)
         tell_down(story);
     else if (status->running > 0)
         tell_running(story);
+    if (status->progress && !story->down)
+        tb_say(&story->sentences, "Its progress is: %s", status->progress);
     if (status->state == TICKBOX_STATE_STUCK)
         tell_stuck(story);
     if (!story->spec)
@@ -256,6 +260,38 @@ static void tell_present(struct story *story)
 
 /* ---- The whole ----------------------------------------------------------------------------- */
 
+static void name_failing(const tickbox_pending *pending, void *argument)
+{
+    struct story *const story = argument;
+
+    if (pending->settings && story->named++ < MAX_NAMED)
+        tb_mention(&story->sentences, "%s'%s'", story->named == 1 ? ": " : ", ", pending->name);
+}
+
+static void tell_failures(struct story *story)
+{
+    struct tb_sentences *const sentences = &story->sentences;
+    const tickbox_job_status *const status = story->status;
+
+    if (status->failing > 0) {
+        const tickbox_selector selector = {.job = story->job, .failed = true, .limit = MAX_NAMED};
+
+        tb_mention(sentences, "The last firing of %" PRIu64 " of its stored schedules failed",
+                   status->failing);
+        story->named = 0;
+
+        /* If they cannot be read, the sentence is only shorter. */
+        (void)tickbox_get_pending(story->scheduler, &selector, name_failing, story, NULL);
+        tb_say(sentences, "%s", status->failing > MAX_NAMED && story->named > 0 ? " and more" : "");
+    }
+    if (status->failed > 0 && story->spec) {
+        tb_mention(sentences, "%" PRIu64 " run%s failed for good; ", status->failed,
+                   status->failed == 1 ? " has" : "s have");
+        tb_mention_command(sentences, "retry --failed", story->job);
+        tb_say(sentences, " would run %s again", status->failed == 1 ? "it" : "them");
+    }
+}
+
 static void tell_all(const struct tb_survey *survey, const struct tb_job_view *view, void *argument)
 {
     struct story *const story = argument;
@@ -270,6 +306,7 @@ static void tell_all(const struct tb_survey *survey, const struct tb_job_view *v
     tell_schedule(story);
     tell_present(story);
     story->result = tb_why_past(story->scheduler, view, &story->sentences, story->error);
+    tell_failures(story);
     tb_why_next(view, story->down, &story->sentences);
 
     if (tb_say_store_problem(&story->sentences, story->scheduler,

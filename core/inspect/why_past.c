@@ -243,6 +243,28 @@ static void advise(struct tb_sentences *sentences, const struct tb_job_view *vie
         tb_say(sentences, "A lost run is not repeated; `recover = rerun` would change that");
 }
 
+static void free_past(struct past *past)
+{
+    for (size_t i = 0; i < past->count; i++)
+        free(past->events[i].cause);
+    tb_text_free(&past->newest);
+}
+
+int tb_why_past_of_key(tickbox_scheduler *scheduler, const char *job, const char *key,
+                       struct tb_sentences *sentences, tickbox_error *error)
+{
+    const tickbox_selector selector = {.job = job, .key = key, .limit = RECORDS};
+    struct past past = {.sentences = sentences};
+    const int result = tickbox_get_history(scheduler, &selector, take_record, &past, error);
+
+    if (result >= 0 && past.count > 0)
+        tell_past(&past);
+    else if (result >= 0 || result == -ENOENT)
+        tb_say(sentences, "There is no record of a finished run for it");
+    free_past(&past);
+    return result == -ENOENT ? 0 : TB_MIN(result, 0);
+}
+
 int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
                 struct tb_sentences *sentences, tickbox_error *error)
 {
@@ -269,8 +291,6 @@ int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
     if (view->spec)
         advise(sentences, view, outcomes);
 
-    for (size_t i = 0; i < past.count; i++)
-        free(past.events[i].cause);
-    tb_text_free(&past.newest);
+    free_past(&past);
     return TB_MIN(result, 0);
 }

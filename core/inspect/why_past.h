@@ -8,5 +8,7 @@
 /* Fails if the history cannot be read. */
 int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
                 struct tb_sentences *sentences, tickbox_error *error);
+int tb_why_past_of_key(tickbox_scheduler *scheduler, const char *job, const char *key,
+                       struct tb_sentences *sentences, tickbox_error *error);
 
 #endif

@@ -1,7 +1,9 @@
 /* Adding, replacing and removing jobs and triggers: first all that can fail, then all that shows.
  */
 #include "engine/executor.h"
+#include "job/alerts.h"
 #include "job/backend.h"
+#include "job/lock.h"
 #include "job/pause.h"
 #include "job/plan.h"
 #include "job/run_now.h"
@@ -79,6 +81,8 @@ static void abandon(struct preparation *preparation)
 
 static void remove_trigger(struct tb_trigger *trigger, enum tb_removal removal)
 {
+    tb_announce_change(trigger->job->jobs, TICKBOX_DID_REMOVE, trigger->job->name, trigger->name,
+                       NULL, NULL);
     trigger->job->jobs->backend->remove_trigger(trigger, removal);
     tb_trigger_free(trigger);
 }
@@ -94,6 +98,10 @@ static void commit_triggers(struct tb_job_spec *spec, struct preparation *prepar
             trigger = tb_trigger_at(tb_list_take(&preparation->triggers));
             tb_table_add(&job->triggers_by_name, &trigger->entry, trigger->name);
         }
+        if (!trigger->spec || trigger->spec->fingerprint != spec->triggers[i].fingerprint ||
+            tb_trigger_definition(trigger->spec) != tb_trigger_definition(&spec->triggers[i]))
+            tb_announce_change(job->jobs, trigger->spec ? TICKBOX_DID_CHANGE : TICKBOX_DID_ADD,
+                               job->name, trigger->name, NULL, NULL);
         tb_list_remove(&trigger->link);
         tb_list_append(&job->triggers, &trigger->link);
 
@@ -129,7 +137,11 @@ static void commit_job(struct tb_job_spec *spec, struct preparation *preparation
     struct tb_job *const job = preparation->job;
     struct tb_jobs *const jobs = job->jobs;
     const bool was_active = tb_job_is_active(job);
+    const bool has_other_locks = job->spec && !tb_names_are_equal(job->spec->locks, spec->locks);
 
+    if (preparation->version || job->spec->fingerprint != spec->fingerprint)
+        tb_announce_change(jobs, job->spec ? TICKBOX_DID_CHANGE : TICKBOX_DID_ADD, job->name, NULL,
+                           NULL, NULL);
     if (!job->spec) {
         tb_list_remove(&job->link);
         tb_list_append(&jobs->all, &job->link);
@@ -155,8 +167,11 @@ static void commit_job(struct tb_job_spec *spec, struct preparation *preparation
 
     if (!spec->enabled)
         tb_run_now_turn_away(job);
-    if (preparation->version || was_active != spec->enabled)
+    if (has_other_locks)
+        tb_locks_leave_all(job);
+    if (preparation->version || was_active != spec->enabled || has_other_locks)
         tb_job_plan_waiting(job);
+    tb_alerts_review(job);
 }
 
 static void remove_job(struct tb_jobs *jobs, const char *name, enum tb_removal removal)
@@ -171,6 +186,8 @@ static void remove_job(struct tb_jobs *jobs, const char *name, enum tb_removal r
     TB_LIST_EACH (link, &job->triggers)
         remove_trigger(tb_trigger_at(link), TB_REMOVAL_WITH_JOB);
     job->removed_triggers = (struct tb_removed_triggers){0};
+    tb_announce_change(jobs, TICKBOX_DID_REMOVE, job->name, NULL, NULL, NULL);
+    tb_alerts_review(job);
     tb_run_now_turn_away(job);
     jobs->backend->remove_job(job, removal);
     tb_job_plan_all(job);

@@ -12,7 +12,7 @@
 struct tb_request {
     tickbox_instant now; /* for submissions: when the caller last read the clock */
     size_t unanswered;
-    size_t effective; /* the cancellations that prevented a run */
+    size_t effective; /* the cancellations that prevented a run, and the retries that plan one */
     int failure;      /* or 0 */
 };
 
@@ -30,18 +30,19 @@ struct tb_summary {
     uint64_t waiting;
     uint64_t one_shots;
     uint64_t retrying;
+    uint64_t failing;
+    uint64_t failed;
     const char *node; /* one that is running it; valid until the lock is dropped */
     bool is_served;   /* another live node has the job */
     bool has_due_one_shots;
 };
 
-/* Selects the newest `limit` records. Each field narrows the choice unless it is zero. */
-struct tb_record_filter {
-    const char *job;
-    const char *key;
-    tickbox_instant since;
-    bool failures;
-    size_t limit;
+/* Where a trigger stands whose item is not in memory. */
+struct tb_trigger_progress {
+    tickbox_instant due;      /* or TICKBOX_NEVER */
+    tickbox_instant previous; /* or 0 */
+    bool is_running;
+    bool is_retrying;
 };
 
 struct tb_backend {
@@ -84,8 +85,27 @@ struct tb_backend {
     /* Keeps changes that are about to be made to the job's data. */
     int (*save_data)(struct tb_job *job, const char *const *changes, struct tb_request *request);
 
-    /* Asks other nodes to stop the job's runs, and returns how many there are. */
-    int (*interrupt)(struct tb_job *job, struct tb_request *request);
+    /* Asks other nodes to stop the job's runs that are selected, and returns how many there are. */
+    int (*interrupt)(struct tb_job *job, const tickbox_selector *selector,
+                     struct tb_request *request);
+
+    /* Takes an item that has failed for good and belongs to no job, to keep for `retry`. */
+    void (*keep_failed)(struct tb_job *job, struct tb_item *item);
+
+    /* Submits those that are selected again, through tb_failed_revive(). Drops the lock. */
+    int (*retry)(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error);
+
+    /* For a job that is absent. Fails with -EBUSY if another node has it. */
+    int (*forget)(struct tb_job *job, struct tb_request *request);
+
+    /* The settings of stored schedules may mean something else now. */
+    void (*reread_schedules)(struct tb_jobs *jobs);
+
+    /* ---- What nodes must agree on ---- */
+
+    /* These end, perhaps later, in tb_alerts_next() and in tb_locks_grant(). */
+    void (*decide_alerts)(struct tb_job *job);
+    void (*decide_locks)(struct tb_jobs *jobs);
 
     /* Has another node that ends this run pass its record to tb_run_now_answer(), or no longer. */
     int (*watch_run)(struct tb_job *job, const char *id, bool watches);
@@ -107,6 +127,7 @@ struct tb_backend {
     bool (*owns)(const struct tb_item *item);
 
     void (*run_changed)(struct tb_job_run *run, enum tb_run_state old);
+    void (*run_progressed)(struct tb_job_run *run);
 
     /* For a run that begins. If so, its thread waits until it is allowed or stopped. */
     bool (*needs_commit)(struct tb_job_run *run);
@@ -131,12 +152,20 @@ struct tb_backend {
 
     void (*summarize)(const struct tb_job *job, struct tb_summary *summary);
 
-    /* When a trigger whose item is not in memory is due, or TICKBOX_NEVER. */
-    tickbox_instant (*trigger_due)(const struct tb_trigger *trigger);
+    /* For a trigger whose item is not in memory. */
+    struct tb_trigger_progress (*trigger_progress)(const struct tb_trigger *trigger);
 
-    /* These two are called without the lock. Records are shown oldest first. */
-    int (*read_records)(struct tb_jobs *jobs, const struct tb_record_filter *filter,
+    /* Shows the runs that other nodes have in progress. The lock stays held. */
+    int (*each_remote_run)(const struct tb_job *job, tickbox_record_visitor *visit, void *argument);
+
+    /*
+     * The rest are called without the lock, and with a `limit`. Records are shown oldest first.
+     * Items are those of one job but for its triggers, and the result is how many were shown.
+     */
+    int (*read_records)(struct tb_jobs *jobs, const tickbox_selector *selector,
                         tickbox_record_visitor *visit, void *argument, tickbox_error *error);
+    int64_t (*read_items)(struct tb_jobs *jobs, const tickbox_selector *selector,
+                          tickbox_pending_visitor *visit, void *argument, tickbox_error *error);
     int (*read_nodes)(struct tb_jobs *jobs, tickbox_node_visitor *visit, void *argument);
 };
 

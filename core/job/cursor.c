@@ -252,6 +252,8 @@ void tb_cursor_consume(struct tb_item *item, tickbox_instant now, bool starts)
     else if (mode == TICKBOX_FROM_START || !starts)
         count_from(item, now);
     cursor->catching_up = item->due <= now;
+    if (!starts)
+        tb_cursor_conclude(item, now);
 }
 
 void tb_cursor_conclude(struct tb_item *item, tickbox_instant now)
@@ -267,6 +269,10 @@ void tb_cursor_conclude(struct tb_item *item, tickbox_instant now)
         cursor->definition = 0;
     else if (tb_schedule_mode(cursor->trigger->schedule) == TICKBOX_FIXED_DELAY)
         count_from(item, now);
+
+    if (cursor->trigger && item->due == TICKBOX_NEVER)
+        tb_announce_change(item->job->jobs, TICKBOX_DID_FINISH, item->job->name,
+                           tb_item_trigger_name(item), tb_item_key(item), NULL);
 }
 
 void tb_cursor_follow_clock(struct tb_item *item, tickbox_duration step)

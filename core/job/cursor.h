@@ -29,6 +29,7 @@ enum tb_delay {
 };
 
 struct tb_cursor {
+    struct tb_pairs *settings;             /* of a stored schedule, a reference; or NULL */
     struct tb_job_spec *owner;             /* a reference, which keeps `trigger` alive */
     const struct tb_trigger_spec *trigger; /* NULL if this scheduler lacks the definition */
 

@@ -54,25 +54,45 @@ static struct tb_origin *new_origin(enum tb_occasion occasion, const char *plann
     return origin;
 }
 
-void tb_followers_start(const struct tb_job_spec *spec, enum tb_occasion occasion,
-                        const struct tb_item *item, const struct tb_open_firing *firing,
-                        struct tb_job_run *run, const tickbox_record *record)
+static void start(struct tb_jobs *jobs, char *const *names, enum tb_occasion occasion,
+                  struct tb_pairs *data, struct tb_origin *origin)
 {
-    struct tb_jobs *const jobs = item->job->jobs;
-
-    if (!spec->followers[occasion])
-        return;
-
-    struct tb_origin *const origin =
-        new_origin(occasion, tb_firing_planned_text(item, firing).text, record);
-    struct tb_pairs *const data = run ? tb_job_run_data(run) : firing->data;
-
-    for (char *const *name = spec->followers[occasion]; *name; name++) {
-        struct tb_job *const follower = tb_job_lookup(jobs, *name);
+    for (; *names; names++) {
+        struct tb_job *const follower = tb_job_lookup(jobs, *names);
 
         if (follower && tb_job_is_active(follower))
             tb_single_run_add(follower, tb_jobs_now(jobs), occasions[occasion].urgency, data,
                               origin);
     }
     tb_origin_unref(origin);
+}
+
+void tb_followers_start(const struct tb_job_spec *spec, enum tb_occasion occasion,
+                        const struct tb_item *item, const struct tb_open_firing *firing,
+                        struct tb_job_run *run, const tickbox_record *record)
+{
+    if (spec->followers[occasion])
+        start(item->job->jobs, spec->followers[occasion], occasion,
+              run ? tb_job_run_data(run) : firing->data,
+              new_origin(occasion, tb_firing_planned_text(item, firing).text, record));
+}
+
+void tb_followers_alert(struct tb_job *job, enum tb_occasion occasion)
+{
+    const struct tb_event *const last = tb_job_last_record(job);
+
+    /* A job that is overdue may never have run. */
+    const tickbox_record none = {
+        .id = "",
+        .job = job->name,
+        .planned = TICKBOX_NEVER,
+        .started = TICKBOX_NEVER,
+        .ended = tb_jobs_now(job->jobs),
+        .outcome = TICKBOX_OUTCOME_MISSED,
+        .exit_status = -1,
+    };
+
+    if (job->spec && job->spec->followers[occasion])
+        start(job->jobs, job->spec->followers[occasion], occasion, NULL,
+              new_origin(occasion, NULL, last ? &last->record : &none));
 }

@@ -12,6 +12,9 @@ void tb_followers_start(const struct tb_job_spec *spec, enum tb_occasion occasio
                         const struct tb_item *item, const struct tb_open_firing *firing,
                         struct tb_job_run *run, const tickbox_record *record);
 
+/* The same for TB_ON_OVERDUE and TB_ON_RECOVERY, whose parent is the job's newest record. */
+void tb_followers_alert(struct tb_job *job, enum tb_occasion occasion);
+
 /* The firing's planned time without jitter, in the zone of its trigger or of the scheduler. */
 struct tb_instant_text tb_firing_planned_text(const struct tb_item *item,
                                               const struct tb_open_firing *firing);

@@ -90,6 +90,8 @@ void tb_item_free(struct tb_item *item)
         detach(item);
     TB_LIST_EACH (link, &item->firings)
         tb_item_close_firing(item, tb_firing_at(link));
+    if (item->cursor)
+        tb_pairs_unref(item->cursor->settings);
     tb_origin_unref(item->origin);
     tb_pairs_unref(item->data);
     free(item);

@@ -66,6 +66,8 @@ struct tb_item {
     bool relative;      /* `due` moves along when the clock is set */
     bool counts_as_key; /* in its job's `pending_keys` */
     bool counts_as_retry;
+    bool counts_as_failing;
+    bool has_failed;     /* for good, at `due`; it is only kept to be retried */
     tickbox_instant due; /* TICKBOX_NEVER if there is none */
     uint64_t id;
     struct tb_pairs *data;
@@ -76,6 +78,7 @@ struct tb_item {
     struct tb_link firings; /* the open ones */
     size_t running;
     struct tb_job_run *queued;
+    struct tb_lock_wait *lock_wait; /* for the locks that its next run needs; or NULL */
     struct tb_alarm alarm;
     size_t heap_place;
 
@@ -100,6 +103,11 @@ static inline struct tb_item *tb_waiting_item_at(struct tb_link *link)
 static inline struct tb_open_firing *tb_firing_at(struct tb_link *link)
 {
     return TB_CONTAINER(link, struct tb_open_firing, link);
+}
+
+static inline bool tb_item_is_backfill(const struct tb_item *item)
+{
+    return item->origin && item->origin->kind == TB_ORIGIN_BACKFILL;
 }
 
 /* ---- Lifetime; an item that is not attached needs no lock ---- */

@@ -2,6 +2,7 @@
 #include "job/job.h"
 
 #include "engine/executor.h"
+#include "job/alerts.h"
 #include "job/item.h"
 #include "util/error.h"
 #include "util/nearest.h"
@@ -39,6 +40,8 @@ struct tb_job *tb_job_obtain(struct tb_jobs *jobs, const char *name)
     tb_list_init(&job->queued);
     tb_list_init(&job->blocked);
     tb_list_init(&job->runs);
+    tb_list_init(&job->failed);
+    tb_alarm_init(&job->overdue_alarm, tb_alerts_ring, 0);
     tb_table_add(&jobs->by_name, &job->entry, job->name);
     tb_list_append(&jobs->all, &job->link);
     return job;
@@ -102,6 +105,9 @@ void tb_job_free(struct tb_job *job)
         tb_item_free(tb_item_at(link));
     TB_LIST_EACH (link, &job->one_shots)
         tb_item_free(tb_item_at(link));
+    for (struct tb_link *link; (link = tb_list_take(&job->failed));)
+        tb_item_free(tb_item_at(link));
+    tb_alarm_set(jobs->scheduler, &job->overdue_alarm, TICKBOX_NEVER);
     TB_LIST_EACH (link, &job->triggers)
         tb_trigger_free(tb_trigger_at(link));
     tb_table_clear(&job->triggers_by_name);

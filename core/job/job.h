@@ -14,6 +14,7 @@
 
 #include "engine/run.h"
 #include "event/listeners.h"
+#include "job/jobs.h"
 #include "job/spec.h"
 #include "util/heap.h"
 #include "util/table.h"
@@ -37,6 +38,11 @@ struct tb_jobs {
         changed_at; /* of the latest change of definitions, the same for all its parts */
 
     struct tb_zone *zone;
+    struct tb_schedule_reader schedule_reader;
+    struct tb_table read_schedules; /* see stored_schedule.c */
+    struct tb_table locks;          /* this and the next two are for lock.h */
+    struct tb_link changed_locks;
+    struct tb_alarm lock_alarm;
     char *node;
     uint64_t process_id; /* random; tells this start of the node from others */
     bool shares_jitter;  /* with other nodes */
@@ -62,6 +68,12 @@ struct tb_version {
 struct tb_removed_triggers {
     tickbox_instant last_firing; /* or 0 */
     tickbox_instant removed_at;  /* when a file last dropped one; or 0 */
+};
+
+/* What has been wrong with a job since it last succeeded, as far as its followers have to know. */
+struct tb_trouble {
+    tickbox_instant since; /* 0 if nothing is */
+    bool is_overdue;
 };
 
 enum { TB_RECENT_RECORDS = 4 };
@@ -93,6 +105,10 @@ struct tb_job {
     size_t blocked_count;
     size_t pending_keys;
     size_t retrying;
+    size_t failing;
+    size_t lock_waits;
+    struct tb_link failed; /* the backend's: items that failed for good, the oldest first */
+    size_t failed_count;
 
     struct tb_link runs; /* in progress, the oldest first */
     size_t running;
@@ -106,6 +122,9 @@ struct tb_job {
     tickbox_instant last_started;
     tickbox_instant last_ended;
     tickbox_instant last_success;
+    struct tb_trouble trouble;
+    tickbox_instant unnoted_failure; /* one for good that is not in `trouble` yet; or 0 */
+    struct tb_alarm overdue_alarm;
     struct tb_event *recent[TB_RECENT_RECORDS]; /* a ring of its newest records */
     size_t record_count;
 

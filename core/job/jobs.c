@@ -1,9 +1,12 @@
 /* The set of named jobs, and how it follows the life of its scheduler. */
 #include "job/jobs.h"
 
+#include "job/alerts.h"
+#include "job/lock.h"
 #include "job/memory.h"
 #include "job/plan.h"
 #include "job/startup.h"
+#include "job/stored_schedule.h"
 #include "util/error.h"
 #include "util/owned_table.h"
 
@@ -15,8 +18,10 @@
 
 static void plan_all(const struct tb_jobs *jobs)
 {
-    TB_LIST_EACH (link, &jobs->all)
+    TB_LIST_EACH (link, &jobs->all) {
+        tb_alerts_review(tb_job_at(link));
         tb_job_plan_all(tb_job_at(link));
+    }
 }
 
 static void started(tickbox_scheduler *scheduler)
@@ -26,6 +31,7 @@ static void started(tickbox_scheduler *scheduler)
     jobs->up_since = jobs->served_since = tb_jobs_now(jobs);
     TB_LIST_EACH (link, &jobs->all)
         tb_job_at(link)->active_since = jobs->up_since;
+    tb_announce_change(jobs, TICKBOX_DID_START, NULL, NULL, NULL, NULL);
     jobs->backend->start(jobs);
     tb_startup_fire(jobs);
     plan_all(jobs);
@@ -35,6 +41,8 @@ static void shutting_down(tickbox_scheduler *scheduler)
 {
     struct tb_jobs *const jobs = tb_jobs_of(scheduler);
 
+    if (scheduler->started)
+        tb_announce_change(jobs, TICKBOX_DID_STOP, NULL, NULL, NULL, NULL);
     plan_all(jobs);
     jobs->backend->shut_down(jobs);
 }
@@ -68,6 +76,7 @@ static void clock_set(tickbox_scheduler *scheduler, tickbox_duration step)
         follow_clock(&job->trigger_items, step);
         follow_clock(&job->one_shots, step);
     }
+    tb_locks_follow_clock(jobs, step);
     plan_all(jobs);
     jobs->backend->follow_clock(jobs, step);
 }
@@ -105,6 +114,7 @@ int tb_jobs_new(tickbox_scheduler *scheduler)
     jobs->process_id = seeds[1];
     tb_list_init(&jobs->all);
     tb_list_init(&jobs->waiters);
+    tb_locks_init(jobs);
     tb_listeners_init(&jobs->listeners, scheduler);
     scheduler->layers.jobs = jobs;
     scheduler->client = &client;
@@ -126,10 +136,14 @@ void tb_jobs_free(tickbox_scheduler *scheduler)
     jobs->backend->close(jobs);
     TB_LIST_EACH (link, &jobs->all)
         tb_job_free(tb_job_at(link));
+    tb_locks_free(jobs);
+    tb_stored_schedules_forget(jobs);
     scheduler->layers.jobs = NULL;
     scheduler->layers.listeners = NULL;
     tb_unlock(scheduler);
 
+    if (jobs->schedule_reader.destroy)
+        jobs->schedule_reader.destroy(jobs->schedule_reader.context);
     tb_owned_table_clear(&jobs->pauses);
     tb_table_clear(&jobs->by_name);
     tb_zone_unref(jobs->zone);

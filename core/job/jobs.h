@@ -33,6 +33,33 @@ int tb_jobs_remove(tickbox_scheduler *scheduler, const char *job, tickbox_error 
 int tb_jobs_remove_trigger(tickbox_scheduler *scheduler, const char *const *jobs, size_t job_count,
                            const char *trigger, tickbox_error *error);
 
+/* A [lock] section. */
+struct tb_lock_spec {
+    const char *name;
+    uint64_t holders;
+    uint64_t rate; /* starts in any `rate_period`; 0 for no limit */
+    tickbox_duration rate_period;
+};
+
+enum { TB_MOST_LOCK_RATE = 100000 };
+
+/* Replaces the settings of all locks. Any other has one holder and no rate. All or nothing. */
+int tb_jobs_set_locks(tickbox_scheduler *scheduler, const struct tb_lock_spec *locks, size_t count);
+
+/* What the settings of stored schedules are read with. */
+struct tb_schedule_reader {
+    /* Called under the scheduler's lock. Makes a spec that has only one trigger. */
+    int (*read)(void *context, const char *const *settings, struct tb_job_spec **spec,
+                tickbox_error *error);
+    tickbox_destructor *destroy;
+    void *context;
+    uint64_t fingerprint; /* of the calendars and the zone that it knows */
+};
+
+/* Takes the context. Stored schedules are planned again if the fingerprint is another one. */
+void tb_jobs_set_schedule_reader(tickbox_scheduler *scheduler,
+                                 const struct tb_schedule_reader *reader);
+
 /* The node's name in records and stores; the host's name until it is set. Set it before a store. */
 int tb_jobs_set_node(tickbox_scheduler *scheduler, const char *node);
 

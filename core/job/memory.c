@@ -1,8 +1,14 @@
 /* The backend without a store. */
 #include "job/memory.h"
 
+#include "job/alerts.h"
+#include "job/failed.h"
+#include "job/followers.h"
+#include "job/lock.h"
+#include "job/memory_reads.h"
 #include "job/pause.h"
 #include "job/plan.h"
+#include "job/stored_schedule.h"
 #include "util/error.h"
 #include "util/owned_table.h"
 
@@ -11,7 +17,7 @@
 #include <string.h>
 
 enum {
-    HISTORY_RECORDS = 10000,
+    MOST_FAILED = 1000,  /* of a job; past that the oldest goes */
     BURST_ITEMS = 50000, /* after so many have gone, their memory goes back to the system */
 };
 
@@ -20,9 +26,8 @@ enum {
 #define CAUSE_SHUTDOWN "the scheduler shut down"
 
 struct memory {
+    struct tb_memory_history history; /* comes first */
     tickbox_scheduler *scheduler;
-    struct tb_event **history; /* a ring, made on demand */
-    uint64_t record_count;
     size_t one_shots;
     size_t most_one_shots; /* since the last trim */
     struct tb_alarm trim_alarm;
@@ -66,6 +71,13 @@ static void free_item(struct tb_item *item)
         tb_alarm_set(memory->scheduler, &memory->trim_alarm,
                      tb_now(memory->scheduler) + TRIM_DELAY);
     }
+}
+
+static struct tb_item *take_failed(struct tb_job *job, struct tb_link *link)
+{
+    tb_list_remove(link);
+    job->failed_count--;
+    return tb_item_at(link);
 }
 
 /* ---- Definitions ---- */
@@ -131,6 +143,9 @@ static void remove_job(struct tb_job *job, enum tb_removal removal)
     (void)removal;
     TB_LIST_EACH (link, &job->one_shots)
         tb_item_cancel(tb_item_at(link), "its job was removed");
+    while (job->failed_count > 0)
+        tb_item_free(take_failed(job, job->failed.next));
+    job->trouble = (struct tb_trouble){0};
     tb_pairs_unref(job->data);
     job->data = NULL;
     tb_owned_table_clear(&job->pauses);
@@ -179,9 +194,7 @@ static void close_backend(struct tb_jobs *jobs)
     struct memory *const memory = memory_of(jobs);
 
     tb_alarm_set(jobs->scheduler, &memory->trim_alarm, TICKBOX_NEVER);
-    for (size_t i = 0; memory->history && i < HISTORY_RECORDS; i++)
-        tb_event_unref(memory->history[i]);
-    free(memory->history);
+    tb_memory_history_free(&memory->history);
     free(memory);
 }
 
@@ -221,6 +234,8 @@ static int submit(struct tb_job *job, struct tb_item *item, struct tb_request *r
     }
     tb_item_attach(item, job);
     memory->most_one_shots = TB_MAX(memory->most_one_shots, memory->one_shots + 1);
+    if (item->cursor)
+        tb_stored_schedule_take_on(item, item->due);
     memory->one_shots++;
 
     /*
@@ -262,11 +277,88 @@ static int save_data(struct tb_job *job, const char *const *changes, struct tb_r
     return 0;
 }
 
-static int interrupt(struct tb_job *job, struct tb_request *request)
+static int interrupt(struct tb_job *job, const tickbox_selector *selector,
+                     struct tb_request *request)
+{
+    (void)job;
+    (void)selector;
+    (void)request;
+    return 0;
+}
+
+static void keep_failed(struct tb_job *job, struct tb_item *item)
+{
+    tb_list_append(&job->failed, &item->link);
+    if (++job->failed_count > MOST_FAILED)
+        tb_item_free(take_failed(job, job->failed.next));
+}
+
+static int retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error)
+{
+    struct tb_job *const job = tb_job_lookup(jobs, selector->job);
+    int count = 0;
+
+    if (jobs->scheduler->shutting_down)
+        return tb_fail(error, -ESHUTDOWN, "the scheduler is shutting down");
+
+    /* The newest goes first, as of several with one key only one can be pending. */
+    for (struct tb_link *link = job->failed.previous, *older; link != &job->failed; link = older) {
+        const struct tb_item *const failed = tb_item_at(link);
+
+        older = link->previous;
+        if (!tb_failed_is_selected(failed, selector))
+            continue;
+
+        struct tb_item *const item = tb_failed_revive(failed, tb_jobs_now(jobs));
+        if (!item)
+            return tb_fail_memory(error);
+        if (item->kind == TB_ITEM_KEY && tb_item_find(job, TB_ITEM_KEY, item->name)) {
+            tb_item_free(item);
+            continue;
+        }
+        tb_item_free(take_failed(job, link));
+        count += submit(job, item, NULL) == 0;
+    }
+    return count;
+}
+
+static int forget(struct tb_job *job, struct tb_request *request)
 {
     (void)job;
     (void)request;
     return 0;
+}
+
+static void reread_schedules(struct tb_jobs *jobs)
+{
+    TB_LIST_EACH (job, &jobs->all) {
+        TB_LIST_EACH (link, &tb_job_at(job)->one_shots) {
+            struct tb_item *const item = tb_item_at(link);
+
+            if (item->cursor && tb_stored_schedule_take_on(item, tb_jobs_now(jobs)))
+                tb_item_plan(item);
+        }
+    }
+}
+
+static void decide_alerts(struct tb_job *job)
+{
+    struct tb_trouble next;
+
+    for (enum tb_occasion occasion; tb_alerts_next(job, &next, &occasion);) {
+        tb_alerts_set(job, next);
+        if (occasion != TB_OCCASIONS)
+            tb_followers_alert(job, occasion);
+    }
+}
+
+static void decide_locks(struct tb_jobs *jobs)
+{
+    struct tb_link granted;
+
+    tb_list_init(&granted);
+    tb_locks_grant(jobs, &granted, NULL);
+    tb_locks_confirm(&granted, true);
 }
 
 static int watch_run(struct tb_job *job, const char *id, bool watches)
@@ -327,6 +419,11 @@ static void run_changed(struct tb_job_run *run, enum tb_run_state old)
     (void)old;
 }
 
+static void run_progressed(struct tb_job_run *run)
+{
+    (void)run;
+}
+
 static bool needs_commit(struct tb_job_run *run)
 {
     (void)run;
@@ -335,16 +432,7 @@ static bool needs_commit(struct tb_job_run *run)
 
 static int save_record(struct tb_job *job, struct tb_event *record)
 {
-    struct memory *const memory = memory_of(job->jobs);
-
-    if (!memory->history)
-        memory->history = calloc(HISTORY_RECORDS, sizeof(struct tb_event *));
-
-    record->sequence = memory->record_count++;
-    if (memory->history) {
-        tb_event_replace(&memory->history[record->sequence % HISTORY_RECORDS], record);
-        __builtin_prefetch(memory->history[memory->record_count % HISTORY_RECORDS], 1);
-    }
+    tb_memory_history_add(&memory_of(job->jobs)->history, record);
     tb_record_publish(job->jobs, record);
     return 0;
 }
@@ -376,59 +464,11 @@ static void summarize(const struct tb_job *job, struct tb_summary *summary)
     (void)summary;
 }
 
-static tickbox_instant trigger_due(const struct tb_trigger *trigger)
+static int each_remote_run(const struct tb_job *job, tickbox_record_visitor *visit, void *argument)
 {
-    (void)trigger;
-    return TICKBOX_NEVER;
-}
-
-bool tb_record_matches(const tickbox_record *record, const struct tb_record_filter *filter)
-{
-    return (!filter->job || strcmp(record->job, filter->job) == 0) &&
-           (!filter->key || (record->key && strcmp(record->key, filter->key) == 0)) &&
-           (filter->since == 0 || record->ended >= filter->since) &&
-           (!filter->failures || tb_outcome_is_failure(record->outcome));
-}
-
-static void collect(struct tb_event *record, const struct tb_record_filter *filter,
-                    struct tb_event **found, size_t *count)
-{
-    if (record && *count < filter->limit && tb_record_matches(&record->record, filter))
-        found[(*count)++] = tb_event_ref(record);
-}
-
-static int read_records(struct tb_jobs *jobs, const struct tb_record_filter *filter,
-                        tickbox_record_visitor *visit, void *argument, tickbox_error *error)
-{
-    const size_t most = TB_MIN(filter->limit, (size_t)HISTORY_RECORDS + TB_RECENT_RECORDS);
-    struct tb_event **const found = calloc(most + 1, sizeof(struct tb_event *));
-    size_t count = 0;
-
-    if (!found)
-        return tb_fail_memory(error);
-
-    tb_lock(jobs->scheduler);
-    const struct memory *const memory = memory_of(jobs);
-    const struct tb_job *const job = filter->job ? tb_job_lookup(jobs, filter->job) : NULL;
-    const uint64_t oldest = memory->record_count - TB_MIN(memory->record_count, HISTORY_RECORDS);
-
-    for (uint64_t i = memory->record_count; memory->history && i-- > oldest && count < most;)
-        collect(memory->history[i % HISTORY_RECORDS], filter, found, &count);
-
-    /* A busy job must not push a rare one out of sight. */
-    for (size_t i = 1; job && i <= TB_RECENT_RECORDS; i++) {
-        struct tb_event *const record = job->recent[(job->record_count - i) % TB_RECENT_RECORDS];
-
-        if (record && record->sequence < oldest)
-            collect(record, filter, found, &count);
-    }
-    tb_unlock(jobs->scheduler);
-
-    while (count-- > 0) {
-        visit(&found[count]->record, argument);
-        tb_event_unref(found[count]);
-    }
-    free(found);
+    (void)job;
+    (void)visit;
+    (void)argument;
     return 0;
 }
 
@@ -459,6 +499,12 @@ static const struct tb_backend backend = {
     .set_pause = set_pause,
     .save_data = save_data,
     .interrupt = interrupt,
+    .keep_failed = keep_failed,
+    .retry = retry,
+    .forget = forget,
+    .reread_schedules = reread_schedules,
+    .decide_alerts = decide_alerts,
+    .decide_locks = decide_locks,
     .watch_run = watch_run,
     .await = await,
     .keeps_in_memory = keeps_in_memory,
@@ -466,14 +512,16 @@ static const struct tb_backend backend = {
     .may_run = always,
     .owns = always,
     .run_changed = run_changed,
+    .run_progressed = run_progressed,
     .needs_commit = needs_commit,
     .save_record = save_record,
     .settle = settle,
     .problem = problem,
     .is_down = is_down,
     .summarize = summarize,
-    .trigger_due = trigger_due,
-    .read_records = read_records,
+    .each_remote_run = each_remote_run,
+    .read_records = tb_memory_read_records,
+    .read_items = tb_memory_read_items,
     .read_nodes = read_nodes,
 };
 

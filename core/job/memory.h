@@ -7,7 +7,4 @@
 /* Makes it the backend of `jobs`. Needs no lock. */
 int tb_memory_open(struct tb_jobs *jobs);
 
-/* Whether a record is among those that the filter selects, whatever its limit. */
-bool tb_record_matches(const tickbox_record *record, const struct tb_record_filter *filter);
-
 #endif

@@ -1,6 +1,7 @@
 /* Submitting and cancelling one-shots. */
 #include "job/one_shot.h"
 
+#include "job/pause.h"
 #include "util/error.h"
 
 #include <string.h>
@@ -57,6 +58,15 @@ int tb_check_key(const char *key, tickbox_error *error)
     return 0;
 }
 
+bool tb_are_pairs(const char *const *strings)
+{
+    for (; strings && *strings; strings++) {
+        if (**strings == '=' || !strchr(*strings, '='))
+            return false;
+    }
+    return true;
+}
+
 static int check_one_shot(const tickbox_one_shot *one_shot, tickbox_error *error)
 {
     const int result = tb_check_key(one_shot->key, error);
@@ -69,11 +79,9 @@ static int check_one_shot(const tickbox_one_shot *one_shot, tickbox_error *error
         return tb_fail(error, -EINVAL, "key '%s' needs an instant, or a delay that is not negative",
                        one_shot->key);
 
-    for (const char *const *pair = one_shot->data; pair && *pair; pair++) {
-        if (**pair == '=' || !strchr(*pair, '='))
-            return tb_fail(error, -EINVAL, "the data of key '%s' must have the form NAME=VALUE",
-                           one_shot->key);
-    }
+    if (!tb_are_pairs(one_shot->data))
+        return tb_fail(error, -EINVAL, "the data of key '%s' must have the form NAME=VALUE",
+                       one_shot->key);
     return 0;
 }
 
@@ -180,6 +188,10 @@ static int cancel(struct tb_jobs *jobs, const char *name, const char *key, tickb
         return tb_fail_memory(error);
 
     int result = jobs->backend->cancel(job, key, &request);
+
+    /* A later schedule under the key must not be born paused. */
+    if (result == 0 && tb_name_is_paused(job, TB_ITEM_KEY, key))
+        result = tb_pause_request(jobs, job, &(tickbox_selector){.key = key}, false, &request);
 
     tb_job_free_if_unused(job);
     result = tb_request_finish(jobs, &request, result, error);

@@ -13,6 +13,7 @@ int tb_job_find_enabled(const struct tb_jobs *jobs, const char *name, struct tb_
                         tickbox_error *error);
 
 int tb_check_key(const char *key, tickbox_error *error);
+bool tb_are_pairs(const char *const *strings);
 
 /*
  * Waits for a request, dropping the lock. `result` is that of making it: 0, or a failure that has

@@ -28,6 +28,9 @@ struct tb_origin *tb_origin_new(const struct tb_origin *model)
             place = stpcpy(place, strings[i]) + 1;
     }
     atomic_init(&origin->references, 1);
+    origin->kind = model->kind;
+    origin->from = model->from;
+    origin->until = model->until;
     origin->parent = tb_event_ref(model->parent);
     return origin;
 }

@@ -4,9 +4,19 @@
 
 #include "event/event.h"
 
+/* Stores keep these numbers. */
+enum tb_origin_kind {
+    TB_ORIGIN_PLAIN = 0,
+    TB_ORIGIN_SCHEDULE = 1, /* `key` is that of a stored schedule */
+    TB_ORIGIN_BACKFILL = 2, /* it goes through the firings from `from` to before `until` */
+};
+
 /* Immutable and shared. Whatever does not apply is NULL. */
 struct tb_origin {
     atomic_size_t references;
+    enum tb_origin_kind kind;
+    tickbox_instant from;
+    tickbox_instant until;
     const char *cause;       /* a follower's sentence about its parent */
     const char *trigger;     /* the trigger that it runs for */
     const char *key;         /* the key that it runs for, though it is not that key's item */

@@ -1,7 +1,10 @@
 /* Judging an attempt, and deciding whether there is another. */
 #include "job/outcome.h"
 
+#include "job/alerts.h"
 #include "job/backend.h"
+#include "job/backfill.h"
+#include "job/failed.h"
 #include "job/followers.h"
 #include "job/plan.h"
 #include "job/run_data.h"
@@ -90,7 +93,17 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
     if (ending->record.output_size > 0 && outcome != TICKBOX_OUTCOME_SKIPPED)
         start_followers(ending, TB_ON_OUTPUT);
 
+    const tickbox_instant planned = firing->planned;
+    const bool is_last = firing->is_last;
+
+    if (failed_for_good && !is_last)
+        tb_failed_keep(item, firing, &ending->record);
+    if (failed_for_good || outcome == TICKBOX_OUTCOME_OK)
+        tb_alerts_note(item->job, failed_for_good);
+
     tb_item_close_firing(item, firing);
+    if (!is_last)
+        tb_backfill_advance(item, planned);
     if (item->cursor) {
         if (failed_for_good || outcome == TICKBOX_OUTCOME_OK)
             item->cursor->failing = failed_for_good;
@@ -134,7 +147,7 @@ static const char *loss_cause(const struct tb_job_spec *spec, const struct tb_op
 
 static void recover_firing(struct tb_item *item, struct tb_open_firing *firing)
 {
-    const struct tb_id_text id = tb_id_format(firing->id);
+    const tickbox_id id = tb_id_format(firing->id);
     const bool is_recorded = firing->state == TB_FIRING_LOST;
     struct ending ending = {item, firing, item->job->spec, NULL, tb_record_of(item, id.text)};
 

@@ -6,6 +6,7 @@
 
 #include "job/one_shot.h"
 #include "job/plan.h"
+#include "job/selector.h"
 #include "util/error.h"
 #include "util/owned_table.h"
 
@@ -71,6 +72,16 @@ void tb_pause_update(struct tb_job *job)
         note_resume(job);
 }
 
+static void announce(struct tb_jobs *jobs, const struct tb_job *job, const char *scope, bool paused)
+{
+    const char *const space = strchr(scope, ' ');
+    const char *const name = space ? space + 1 : NULL;
+
+    tb_announce_change(jobs, paused ? TICKBOX_DID_PAUSE : TICKBOX_DID_RESUME,
+                       job ? job->name : NULL, *scope == 't' ? name : NULL,
+                       *scope == 'k' ? name : NULL, *scope == 'g' ? name : NULL);
+}
+
 int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused)
 {
     struct tb_table *const pauses = job ? &job->pauses : &jobs->pauses;
@@ -84,6 +95,8 @@ int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, 
         tb_table_remove(pauses, entry);
         free(entry);
     }
+
+    announce(jobs, job, scope, paused);
 
     if (!job) {
         TB_LIST_EACH (link, &jobs->all)
@@ -109,49 +122,105 @@ static int count_jobs(const struct tb_jobs *jobs, const char *group)
     return count;
 }
 
-static int set_paused(struct tb_jobs *jobs, tickbox_selection selection, const char *name,
-                      bool paused, tickbox_error *error)
+int tb_pause_request(struct tb_jobs *jobs, struct tb_job *job, const tickbox_selector *selector,
+                     bool paused, struct tb_request *request)
+{
+    const struct scope scope = selector->group     ? scope_of("group", selector->group)
+                               : selector->trigger ? scope_of("trigger", selector->trigger)
+                               : selector->key     ? scope_of("key", selector->key)
+                                                   : (struct scope){""};
+
+    return jobs->backend->set_pause(jobs, job, scope.text, paused, request);
+}
+
+static int set_paused(struct tb_jobs *jobs, const tickbox_selector *selector, bool paused,
+                      bool needs_a_job, tickbox_error *error)
 {
     struct tb_request request = {0};
-    struct scope scope = {""};
     struct tb_job *job = NULL;
-    int count = 1;
+    const int count = selector->job ? 1 : count_jobs(jobs, selector->group);
+    int result = selector->job ? tb_job_find(jobs, selector->job, &job, error) : 0;
 
-    if (selection == TICKBOX_SELECT_JOB) {
-        const int found = tb_job_find(jobs, name, &job, error);
+    if (result < 0)
+        return result;
+    if (selector->trigger && !tb_job_trigger(job, selector->trigger) &&
+        !tb_name_is_paused(job, TB_ITEM_TRIGGER, selector->trigger))
+        return tb_fail(error, -ENOENT, "job '%s' has no trigger '%s'", job->name,
+                       selector->trigger);
+    if (selector->group && needs_a_job && count == 0 &&
+        !has(&jobs->pauses, "group", selector->group))
+        return tb_fail(error, -ENOENT, "no job is in group '%s'", selector->group);
 
-        if (found < 0)
-            return found;
-    } else if (selection == TICKBOX_SELECT_GROUP && name) {
-        count = count_jobs(jobs, name);
-        if (count == 0 && !has(&jobs->pauses, "group", name))
-            return tb_fail(error, -ENOENT, "no job is in group '%s'", name);
-        scope = scope_of("group", name);
-    } else if (selection == TICKBOX_SELECT_ALL) {
-        count = count_jobs(jobs, NULL);
-    } else {
-        return tb_fail(error, -EINVAL, "select a job, a group or everything");
-    }
-
-    const int result = tb_request_finish(
-        jobs, &request, jobs->backend->set_pause(jobs, job, scope.text, paused, &request), error);
+    result = tb_request_finish(jobs, &request,
+                               tb_pause_request(jobs, job, selector, paused, &request), error);
     return result < 0 ? result : count;
+}
+
+static int change(tickbox_scheduler *scheduler, const tickbox_selector *selector, bool paused,
+                  bool needs_a_job, tickbox_error *error)
+{
+    int result =
+        tb_selector_check(selector, TB_BY_GROUP | TB_BY_JOB | TB_BY_TRIGGER | TB_BY_KEY, error);
+
+    if (result < 0)
+        return result;
+    if ((selector->group && selector->job) || (selector->trigger && selector->key))
+        return tb_fail(error, -EINVAL, "a pause has one scope: a group, a job, a trigger or a key");
+
+    tb_lock(scheduler);
+    result = set_paused(tb_jobs_of(scheduler), selector, paused, needs_a_job, error);
+    tb_unlock(scheduler);
+    return result;
+}
+
+int tickbox_pause(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                  tickbox_error *error)
+{
+    return change(scheduler, selector, true, false, error);
+}
+
+int tickbox_resume(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                   tickbox_error *error)
+{
+    return change(scheduler, selector, false, true, error);
+}
+
+static int change_selection(tickbox_scheduler *scheduler, tickbox_selection selection,
+                            const char *name, bool paused, tickbox_error *error)
+{
+    const tickbox_selector selector = {.group = selection == TICKBOX_SELECT_GROUP ? name : NULL,
+                                       .job = selection == TICKBOX_SELECT_JOB ? name : NULL};
+
+    if (selection != TICKBOX_SELECT_ALL && !selector.group && !selector.job)
+        return tb_fail(error, -EINVAL, "select a job, a group or everything");
+    return change(scheduler, &selector, paused, true, error);
 }
 
 int tickbox_job_pause(tickbox_scheduler *scheduler, tickbox_selection selection, const char *name,
                       tickbox_error *error)
 {
-    tb_lock(scheduler);
-    const int result = set_paused(tb_jobs_of(scheduler), selection, name, true, error);
-    tb_unlock(scheduler);
-    return result;
+    return change_selection(scheduler, selection, name, true, error);
 }
 
 int tickbox_job_resume(tickbox_scheduler *scheduler, tickbox_selection selection, const char *name,
                        tickbox_error *error)
 {
-    tb_lock(scheduler);
-    const int result = set_paused(tb_jobs_of(scheduler), selection, name, false, error);
-    tb_unlock(scheduler);
-    return result;
+    return change_selection(scheduler, selection, name, false, error);
+}
+
+int tickbox_run_pause(tickbox_run *run, bool whole_job, tickbox_error *error)
+{
+    const tickbox_selector selector = {
+        .job = tickbox_run_job(run),
+        .trigger = whole_job ? NULL : tickbox_run_trigger(run),
+        .key = whole_job ? NULL : tickbox_run_key(run),
+    };
+
+    if (!selector.job)
+        return tb_fail(error, -ENOTSUP, "a timer cannot be paused");
+    if (!whole_job && !selector.trigger && !selector.key)
+        return tb_fail(error, -ENOENT, "the run has no trigger and no key");
+
+    const int result = tickbox_pause(tickbox_run_scheduler(run), &selector, error);
+    return TB_MIN(result, 0);
 }

@@ -7,10 +7,14 @@
 #ifndef TB_JOB_PAUSE_H
 #define TB_JOB_PAUSE_H
 
-#include "job/item.h"
+#include "job/backend.h"
 
 /* For the backend: makes a pause, or its end, take effect. `job` is NULL for the scheduler's. */
 int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused);
+
+/* Asks the backend for a pause, or for its end, of the scope that the selector has in `job`. */
+int tb_pause_request(struct tb_jobs *jobs, struct tb_job *job, const tickbox_selector *selector,
+                     bool paused, struct tb_request *request);
 
 /* Works out again which pauses hold the job, after its group may have changed. */
 void tb_pause_update(struct tb_job *job);

@@ -9,6 +9,7 @@
 #include "job/plan.h"
 
 #include "job/backend.h"
+#include "job/lock.h"
 #include "job/misfire.h"
 #include "job/pause.h"
 #include "job/run.h"
@@ -51,8 +52,10 @@ void tb_item_set_state(struct tb_item *item, enum tb_item_state state)
 }
 
 /* Keeps the job's counts in step with the item, so that its status needs no walk. */
-static void count(struct tb_item *item, bool is_pending_key, bool is_retrying)
+static void count(struct tb_item *item, bool is_pending_key, bool is_retrying, bool is_failing)
 {
+    item->job->failing += (size_t)is_failing - (size_t)item->counts_as_failing;
+    item->counts_as_failing = is_failing;
     item->job->pending_keys += (size_t)is_pending_key - (size_t)item->counts_as_key;
     item->job->retrying += (size_t)is_retrying - (size_t)item->counts_as_retry;
     item->counts_as_key = is_pending_key;
@@ -63,7 +66,8 @@ void tb_item_leave_plan(struct tb_item *item)
 {
     tb_job_run_withdraw(item);
     tb_item_set_state(item, TB_ITEM_RESTING);
-    count(item, false, false);
+    tb_locks_leave(item);
+    count(item, false, false, false);
 }
 
 bool tb_item_is_halted(const struct tb_item *item)
@@ -84,8 +88,18 @@ bool tb_item_is_suspect(const struct tb_item *item)
 /* Whether its next run has to wait for another of its own. A key never overlaps itself. */
 static bool waits_for_itself(const struct tb_item *item)
 {
-    return item->predecessor ||
-           (item->running > 0 && (item->kind != TB_ITEM_TRIGGER || item->cursor->catching_up));
+    if (item->predecessor)
+        return true;
+    if (item->running == 0)
+        return false;
+    if (!item->cursor || item->cursor->catching_up)
+        return true;
+
+    /* A stored schedule's firing is submitted beside its run only for the executor to skip it. */
+    const struct tb_job_spec *const spec = item->job->spec;
+    return item->kind == TB_ITEM_KEY &&
+           !(spec && spec->overlap == TB_OVERLAP_SKIP && spec->overlap_scope == TB_SCOPE_JOB &&
+             tb_job_is_exclusive(item->job));
 }
 
 bool tb_item_may_start(const struct tb_item *item)
@@ -121,8 +135,10 @@ static tickbox_instant rest(struct tb_item *item)
 
     const tickbox_instant due = tb_item_due(item);
 
-    count(item, item->kind == TB_ITEM_KEY && due != TICKBOX_NEVER,
-          tb_item_next_retry(item) != NULL);
+    count(item, item->kind == TB_ITEM_KEY && due != TICKBOX_NEVER, tb_item_next_retry(item) != NULL,
+          item->kind == TB_ITEM_KEY && item->cursor && item->cursor->failing);
+    if (item->lock_wait && (due > item->lock_wait->since || !tb_item_may_start(item)))
+        tb_locks_leave(item);
     return job->jobs->backend->keeps_in_memory(item) ? due : TICKBOX_NEVER;
 }
 
@@ -158,6 +174,9 @@ void tb_item_advance(struct tb_item *item, tb_elapsed now)
     } else if (is_put_off(item, now)) {
         jobs->backend->item_changed(item);
         tb_item_plan(item);
+    } else if (item->job->spec->locks && !tb_item_would_be_skipped(item) &&
+               !tb_locks_acquire(item)) {
+        tb_item_set_state(item, TB_ITEM_BLOCKED);
     } else if (tb_job_run_submit(item, now) < 0) {
         tb_log(jobs->scheduler, TICKBOX_LOG_ERROR, "job '%s' is delayed: out of memory",
                item->job->name);

@@ -5,9 +5,9 @@
 #include "job/run_now.h"
 #include "util/hash.h"
 
-struct tb_id_text tb_id_format(uint64_t id)
+tickbox_id tb_id_format(uint64_t id)
 {
-    struct tb_id_text result;
+    tickbox_id result;
 
     result.text[sizeof result.text - 1] = '\0';
     for (size_t i = sizeof result.text - 1; i-- > 0; id /= 16)
@@ -34,7 +34,7 @@ const char *tb_item_trigger_name(const struct tb_item *item)
 
 const char *tb_item_key(const struct tb_item *item)
 {
-    if (item->kind == TB_ITEM_KEY)
+    if (item->kind == TB_ITEM_KEY && !tb_item_is_backfill(item))
         return item->name;
     return item->origin ? item->origin->key : NULL;
 }
@@ -90,7 +90,7 @@ void tb_record_add(struct tb_job *job, const tickbox_record *record, bool is_fin
 void tb_record_unstarted(const struct tb_item *item, uint64_t id, tickbox_instant planned,
                          uint64_t count, tickbox_outcome outcome, const char *cause)
 {
-    const struct tb_id_text text = tb_id_format(id);
+    const tickbox_id text = tb_id_format(id);
     tickbox_record record = tb_record_of(item, text.text);
 
     record.planned = planned;
@@ -106,4 +106,27 @@ void tb_record_publish(struct tb_jobs *jobs, struct tb_event *record)
     if (record->is_final)
         tb_run_now_answer(jobs, record);
     tb_listeners_send(&jobs->listeners, record);
+}
+
+void tb_announce_change(struct tb_jobs *jobs, tickbox_change_type change, const char *job,
+                        const char *trigger, const char *key, const char *group)
+{
+    if (!(jobs->listeners.wanted & TICKBOX_EVENT_CHANGE))
+        return;
+
+    const tickbox_record record = {
+        .id = "",
+        .job = job,
+        .key = key,
+        .trigger = trigger,
+        .node = jobs->node,
+        .cause = group,
+        .planned = TICKBOX_NEVER,
+        .started = TICKBOX_NEVER,
+        .ended = tb_jobs_now(jobs),
+        .exit_status = -1,
+        .change = change,
+    };
+
+    (void)tb_listeners_announce(&jobs->listeners, TICKBOX_EVENT_CHANGE, &record);
 }

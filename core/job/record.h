@@ -4,12 +4,8 @@
 
 #include "job/item.h"
 
-struct tb_id_text {
-    char text[17];
-};
-
 /* Needs no lock. */
-struct tb_id_text tb_id_format(uint64_t id);
+tickbox_id tb_id_format(uint64_t id);
 
 /* An id for a one-shot that is due at `due`. */
 uint64_t tb_id_new(struct tb_job *job, tickbox_instant due);
@@ -27,6 +23,11 @@ void tb_record_add(struct tb_job *job, const tickbox_record *record, bool is_fin
 /* The same for firings that never started. */
 void tb_record_unstarted(const struct tb_item *item, uint64_t id, tickbox_instant planned,
                          uint64_t count, tickbox_outcome outcome, const char *cause);
+
+/* Tells the listeners of a change. Of `job`, `trigger` and `key`, those that do not apply are NULL.
+ */
+void tb_announce_change(struct tb_jobs *jobs, tickbox_change_type change, const char *job,
+                        const char *trigger, const char *key, const char *group);
 
 /* Makes it the job's newest record. */
 void tb_record_remember(struct tb_job *job, struct tb_event *record);

@@ -2,7 +2,9 @@
 #include "job/run.h"
 
 #include "job/backend.h"
+#include "job/backfill.h"
 #include "job/followers.h"
+#include "job/lock.h"
 #include "job/misfire.h"
 #include "job/outcome.h"
 #include "job/plan.h"
@@ -41,6 +43,7 @@ static void free_run(tickbox_scheduler *scheduler, struct tb_job_run *run)
     tb_job_run_free_data(run);
     tb_version_release(run->version);
     tb_job_spec_release(scheduler, run->spec);
+    free(run->progress);
     free(run->spare);
     free(run);
 }
@@ -178,6 +181,8 @@ static void start_running(struct tb_job_run *run, struct tb_execution *execution
     run->started = now;
     execution->deadline = tb_add(now, run->spec->timeout);
     tb_alarm_set(jobs->scheduler, &run->watchdog, execution->deadline);
+    if (run->locks)
+        tb_locks_note_start(run->locks, tb_instant_of(jobs->scheduler, now));
     set_state(run, TB_RUN_RUNNING);
 
     if (jobs->listeners.wanted & TICKBOX_EVENT_START || run->spec->followers[TB_ON_START]) {
@@ -203,6 +208,8 @@ static void set_going(struct tb_job_run *run, struct tb_execution *execution, tb
     leave_queue(run);
     run->firing->state = TB_FIRING_RUNNING;
     run->firing->attempts++;
+    run->locks = item->lock_wait;
+    item->lock_wait = NULL;
     run->id = tb_id_format(run->firing->id);
     run->snapshot = tb_pairs_ref(job->data);
     atomic_store_explicit(&run->kill_after, run->spec->kill_after, memory_order_relaxed);
@@ -245,7 +252,8 @@ static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
     struct tb_item *const item = run->item;
     const struct tb_job *const job = item->job;
     const tb_elapsed now = tb_now(scheduler);
-    const bool may_start = tb_item_may_start(item);
+    const bool may_start =
+        tb_item_may_start(item) && (!job->spec->locks || tb_locks_are_granted(item));
 
     /* A reload that keeps the version, and so the run, may still have changed the policies. */
     if (may_start && run->spec != job->spec) {
@@ -302,6 +310,10 @@ static void end(tickbox_scheduler *scheduler, struct tb_execution *execution)
     jobs->running_suspects -= was_suspect;
     job->last_ended = tb_instant_of(scheduler, execution->ended);
     set_state(run, TB_RUN_ENDED);
+    if (run->locks)
+        tb_locks_release(run->locks);
+    else if (job->spec && job->spec->locks)
+        tb_locks_admit_next(job);
 
     if (jobs->backend->owns(item))
         tb_job_run_conclude(run, execution);
@@ -342,7 +354,10 @@ static void skip(struct tb_item *item, tb_elapsed noticed, const char *cause)
             tb_cursor_conclude(item, now);
     } else if (!item->cursor) {
         tb_record_unstarted(item, id, item->due, 1, TICKBOX_OUTCOME_SKIPPED, cause);
+        const tickbox_instant planned = item->due;
+
         item->due = TICKBOX_NEVER;
+        tb_backfill_advance(item, planned);
     } else if (tb_apply_misfire(item, tb_instant_of(jobs->scheduler, noticed), now)) {
         tb_record_unstarted(item, id, item->due, 1, TICKBOX_OUTCOME_SKIPPED, cause);
         tb_cursor_consume(item, now, false);
@@ -379,15 +394,28 @@ static bool came_due_during_a_run(const struct tb_item *item)
     return job->last_started < noticed && noticed <= job->last_ended && job->spec->executor;
 }
 
+static bool has_own_scope(const struct tb_item *item)
+{
+    return item->kind == TB_ITEM_KEY && item->job->spec->overlap_scope == TB_SCOPE_KEY;
+}
+
+static bool may_be_skipped(const struct tb_item *item)
+{
+    return item->cursor && item->job->spec->overlap == TB_OVERLAP_SKIP && !has_own_scope(item) &&
+           !tb_item_next_retry(item);
+}
+
+bool tb_item_would_be_skipped(const struct tb_item *item)
+{
+    return may_be_skipped(item) && item->job->running + item->job->queued_count > 0;
+}
+
 int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
 {
     struct tb_job *const job = item->job;
     struct tb_job_spec *const spec = job->spec;
     const struct tb_open_firing *const retry = tb_item_next_retry(item);
-    const bool has_own_scope = item->kind == TB_ITEM_KEY && spec->overlap_scope == TB_SCOPE_KEY;
-    const bool may_skip =
-        item->cursor && !retry && !has_own_scope && spec->overlap == TB_OVERLAP_SKIP;
-    const bool was_overlapped = may_skip && came_due_during_a_run(item);
+    const bool was_overlapped = may_be_skipped(item) && came_due_during_a_run(item);
     const tb_elapsed noticed = TB_MIN(item->noticed, now);
 
     item->noticed = TICKBOX_NEVER;
@@ -416,11 +444,11 @@ int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
                 .scheduler = job->jobs->scheduler,
                 .executor = spec->executor,
                 .job = spec->name,
-                .scope = has_own_scope ? NULL : &job->version->scope,
+                .scope = has_own_scope(item) ? NULL : &job->version->scope,
                 .job_memory = &job->version->memory,
                 .planned = retry ? retry->planned : item->due,
                 .priority = item->alarm.priority,
-                .skippable = may_skip && job->running + job->queued_count > 0,
+                .skippable = tb_item_would_be_skipped(item),
             },
         .spec = tb_job_spec_ref(spec),
         .version = job->version,

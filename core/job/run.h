@@ -44,8 +44,11 @@ struct tb_job_run {
     _Atomic tickbox_duration kill_after;
     const char *stop_cause; /* a constant, for a run that was cancelled or lost */
     bool is_suspect;
+    struct tb_lock_wait *locks; /* that it holds; or NULL */
+    char *progress;
+    tb_elapsed progress_told; /* the backend's */
     bool needs_commit;
-    struct tb_id_text id;
+    tickbox_id id;
 
     /* These belong to the thread that executes it. */
     struct tb_pairs *snapshot; /* of the job's data */
@@ -82,6 +85,9 @@ static inline const struct tb_job_run *tb_const_job_run_of(const tickbox_run *ru
 
 /* Submits a run of an item that is at rest. Fails only with -ENOMEM; else the item may be gone. */
 int tb_job_run_submit(struct tb_item *item, tb_elapsed now);
+
+/* Whether its next firing is to be skipped, as its job is busy and has `overlap = skip`. */
+bool tb_item_would_be_skipped(const struct tb_item *item);
 
 /* Takes back the item's queued run, if it has one. It does not plan the item. */
 void tb_job_run_withdraw(struct tb_item *item);

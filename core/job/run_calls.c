@@ -1,4 +1,5 @@
 /* What a named job's run may ask about itself, and say about its end. Most of it needs no lock. */
+#include "job/backend.h"
 #include "job/followers.h"
 #include "job/run.h"
 
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CAUSE_SIZE = 4096 };
+enum { MAX_CAUSE_SIZE = 4096, MAX_PROGRESS_SIZE = 256 };
 
 /* NULL for a timer's run, and for one that is withdrawn. */
 static const struct tb_item *item_of(const tickbox_run *run)
@@ -169,4 +170,29 @@ const char *tickbox_run_planned_text(tickbox_run *run)
         self->planned_text = tb_firing_planned_text(self->item, self->firing);
     tb_unlock(self->base.scheduler);
     return self->planned_text.text;
+}
+
+int tickbox_run_progress(tickbox_run *run, const char *format, ...)
+{
+    struct tb_job_run *const self = tb_job_run_of(run);
+    char text[MAX_PROGRESS_SIZE];
+    va_list arguments;
+
+    if (!self)
+        return -ENOTSUP;
+
+    va_start(arguments, format);
+    const int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    char *const progress = length < 0 ? NULL : strdup(text);
+    if (!progress)
+        return -ENOMEM;
+
+    tb_lock(self->base.scheduler);
+    free(self->progress);
+    self->progress = progress;
+    self->item->job->jobs->backend->run_progressed(self);
+    tb_unlock(self->base.scheduler);
+    return 0;
 }

@@ -2,6 +2,8 @@
  * lock. */
 #include "job/run_data.h"
 
+#include "util/error.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -144,10 +146,39 @@ int tb_job_run_commit_data(const struct tb_job_run *run, struct tb_request *requ
     return result;
 }
 
-void tb_job_run_free_data(struct tb_job_run *run)
+static void forget_changes(struct tb_job_run *run)
 {
     for (size_t i = 0; i < run->change_count; i++)
         free(run->changes[i]);
+    run->change_count = 0;
+}
+
+int tickbox_run_checkpoint(tickbox_run *run, tickbox_error *error)
+{
+    struct tb_job_run *const self = tb_job_run_of(run);
+    struct tb_request request = {0};
+
+    if (!self)
+        return tb_fail(error, -ENOTSUP, "a timer has no data");
+
+    tb_lock(self->base.scheduler);
+    struct tb_jobs *const jobs = self->item->job->jobs;
+    int result = jobs->backend->owns(self->item) ? tb_job_run_commit_data(self, &request) : -ESTALE;
+
+    if (result == 0)
+        result = jobs->backend->await(jobs, &request, error);
+    else
+        tb_error_set_system(error, result, "the data cannot be kept");
+    tb_unlock(self->base.scheduler);
+
+    if (result == 0)
+        forget_changes(self);
+    return result;
+}
+
+void tb_job_run_free_data(struct tb_job_run *run)
+{
+    forget_changes(run);
     free(run->changes);
     tb_pairs_unref(run->view);
     tb_pairs_unref(run->snapshot);

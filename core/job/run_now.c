@@ -3,6 +3,7 @@
 
 #include "engine/thread.h"
 #include "job/one_shot.h"
+#include "job/selector.h"
 #include "util/error.h"
 
 #include <string.h>
@@ -13,7 +14,7 @@
 struct waiter {
     struct tb_link link; /* until it is answered */
     const char *job;
-    struct tb_id_text id;
+    tickbox_id id;
     struct tb_event *record;
     pthread_cond_t answered;
 };
@@ -54,7 +55,8 @@ void tb_run_now_answer(struct tb_jobs *jobs, struct tb_event *record)
     }
 }
 
-static int submit(struct tb_job *job, struct waiter *waiter, bool waits, struct tb_request *request)
+static int submit(struct tb_job *job, struct tb_pairs *data, struct waiter *waiter, bool waits,
+                  struct tb_request *request)
 {
     struct tb_jobs *const jobs = job->jobs;
     struct tb_item *const item = tb_item_new(TB_ITEM_RUN, "", false);
@@ -64,6 +66,7 @@ static int submit(struct tb_job *job, struct waiter *waiter, bool waits, struct 
 
     item->due = request->now;
     item->relative = true;
+    item->data = tb_pairs_ref(data);
     item->urgency = TB_URGENCY_URGENT;
     item->id = tb_id_new(job, item->due);
     waiter->id = tb_id_format(item->id);
@@ -77,7 +80,8 @@ static int submit(struct tb_job *job, struct waiter *waiter, bool waits, struct 
     return jobs->backend->submit(job, item, request);
 }
 
-static int run_now(struct tb_jobs *jobs, struct waiter *waiter, bool waits, tickbox_error *error)
+static int run_now(struct tb_jobs *jobs, struct tb_pairs *data, struct waiter *waiter, bool waits,
+                   tickbox_error *error)
 {
     struct tb_request request = {.now = tb_jobs_now(jobs)};
     struct tb_job *job;
@@ -90,7 +94,7 @@ static int run_now(struct tb_jobs *jobs, struct waiter *waiter, bool waits, tick
     if (waits && tb_engine_is_inside(jobs->scheduler))
         return tb_fail(error, -EDEADLK, "a run or a listener must not wait for another run");
 
-    result = tb_request_finish(jobs, &request, submit(job, waiter, waits, &request), error);
+    result = tb_request_finish(jobs, &request, submit(job, data, waiter, waits, &request), error);
     while (result == 0 && tb_link_is_listed(&waiter->link))
         tb_wait(jobs->scheduler, &waiter->answered, TICKBOX_NEVER);
     tb_list_remove(&waiter->link);
@@ -102,16 +106,29 @@ static int run_now(struct tb_jobs *jobs, struct waiter *waiter, bool waits, tick
     return result;
 }
 
-int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
-                        tickbox_record_visitor *visit, void *argument, tickbox_error *error)
+int tickbox_job_run_with(tickbox_scheduler *scheduler, const char *job, const char *const *data,
+                         tickbox_id *id, tickbox_record_visitor *visit, void *argument,
+                         tickbox_error *error)
 {
     struct waiter waiter = {.job = job, .answered = PTHREAD_COND_INITIALIZER};
+    struct tb_pairs *pairs;
+
+    if (!tb_are_pairs(data))
+        return tb_fail(error, -EINVAL, "a run's data must have the form NAME=VALUE");
+
+    int result = tb_pairs_new(NULL, data, &pairs);
+    if (result < 0)
+        return result == -E2BIG ? tb_fail(error, result, "the run has more than 1 MiB of data")
+                                : tb_fail_memory(error);
 
     tb_list_init(&waiter.link);
     tb_lock(scheduler);
-    int result = run_now(tb_jobs_of(scheduler), &waiter, visit != NULL, error);
+    result = run_now(tb_jobs_of(scheduler), pairs, &waiter, visit != NULL, error);
     tb_unlock(scheduler);
+    tb_pairs_unref(pairs);
 
+    if (id)
+        *id = waiter.id;
     if (result == 0 && visit && waiter.record)
         visit(&waiter.record->record, argument);
     else if (result == 0 && visit)
@@ -121,7 +138,13 @@ int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
     return result;
 }
 
-static int interrupt(struct tb_jobs *jobs, const char *name, tickbox_error *error)
+int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
+                        tickbox_record_visitor *visit, void *argument, tickbox_error *error)
+{
+    return tickbox_job_run_with(scheduler, job, NULL, NULL, visit, argument, error);
+}
+
+static int interrupt(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error)
 {
     struct tb_request request = {0};
     struct tb_job *job;
@@ -129,24 +152,41 @@ static int interrupt(struct tb_jobs *jobs, const char *name, tickbox_error *erro
     jobs->backend->settle(jobs, PATIENCE);
 
     /* A job that is absent here may still be running, here or on another node. */
-    const int found = tb_job_find(jobs, name, &job, error);
+    const int found = tb_job_find(jobs, selector->job, &job, error);
     if (!job)
         return found;
 
-    const int here = (int)job->running;
-    TB_LIST_EACH (link, &job->runs)
-        tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED, NULL);
+    int here = 0;
+    TB_LIST_EACH (link, &job->runs) {
+        const tickbox_record record = tb_job_run_record(tb_job_run_at(link));
 
-    const int elsewhere = jobs->backend->interrupt(job, &request);
+        if (tb_selector_matches(selector, &record)) {
+            tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED, NULL);
+            here++;
+        }
+    }
+
+    const int elsewhere = jobs->backend->interrupt(job, selector, &request);
     const int result = tb_request_finish(jobs, &request, TB_MIN(elsewhere, 0), error);
 
     return result < 0 ? result : here + elsewhere > 0 ? here + elsewhere : found;
 }
 
+int tickbox_interrupt(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                      tickbox_error *error)
+{
+    int result =
+        tb_selector_check(selector, TB_BY_JOB | TB_BY_TRIGGER | TB_BY_KEY | TB_BY_RUN, error);
+
+    if (result == 0) {
+        tb_lock(scheduler);
+        result = interrupt(tb_jobs_of(scheduler), selector, error);
+        tb_unlock(scheduler);
+    }
+    return result;
+}
+
 int tickbox_job_interrupt(tickbox_scheduler *scheduler, const char *job, tickbox_error *error)
 {
-    tb_lock(scheduler);
-    const int result = interrupt(tb_jobs_of(scheduler), job, error);
-    tb_unlock(scheduler);
-    return result;
+    return tickbox_interrupt(scheduler, &(tickbox_selector){.job = job}, error);
 }

@@ -56,6 +56,13 @@ struct tb_job_spec *tb_job_spec_ref(struct tb_job_spec *spec)
     return spec;
 }
 
+static void free_names(char **names)
+{
+    for (char **name = names; name && *name; name++)
+        free(*name);
+    free(names);
+}
+
 static void free_spec(struct tb_deferred_call *call)
 {
     struct owned_spec *const owned = TB_CONTAINER(call, struct owned_spec, freeing);
@@ -71,11 +78,9 @@ static void free_spec(struct tb_deferred_call *call)
     tb_task_unref(spec->task);
     tb_executor_unref(spec->executor);
     free(spec->executor_name);
-    for (enum tb_occasion occasion = 0; occasion < TB_OCCASIONS; occasion++) {
-        for (char **name = spec->followers[occasion]; name && *name; name++)
-            free(*name);
-        free(spec->followers[occasion]);
-    }
+    for (enum tb_occasion occasion = 0; occasion < TB_OCCASIONS; occasion++)
+        free_names(spec->followers[occasion]);
+    free_names(spec->locks);
     free(spec->description);
     free(spec->group);
     free(spec->name);
@@ -92,6 +97,15 @@ void tb_job_spec_release(tickbox_scheduler *scheduler, struct tb_job_spec *spec)
 {
     if (spec && atomic_fetch_sub(&spec->references, 1) == 1)
         tb_defer(scheduler, &TB_CONTAINER(spec, struct owned_spec, spec)->freeing, free_spec);
+}
+
+bool tb_names_are_equal(char *const *a, char *const *b)
+{
+    for (; a && b && *a && *b; a++, b++) {
+        if (strcmp(*a, *b) != 0)
+            return false;
+    }
+    return !(a && *a) && !(b && *b);
 }
 
 bool tb_job_spec_leads(const struct tb_job_spec *spec, enum tb_occasion occasion,

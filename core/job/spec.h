@@ -47,7 +47,8 @@ struct tb_trigger_spec {
     tickbox_duration grace;
     enum tb_misfire misfire;
     int priority;
-    bool from_file; /* so that a file which lacks it removes it from a store */
+    uint64_t fingerprint; /* differs between two triggers if any of their settings does */
+    bool from_file;       /* so that a file which lacks it removes it from a store */
 };
 
 /* It owns what it points to: strings and `triggers` are from malloc, the rest are references. */
@@ -63,6 +64,8 @@ struct tb_job_spec {
     struct tb_pairs *data;
     struct tb_trigger_spec *triggers;
     size_t trigger_count;
+    char **locks;             /* names, none twice, and then NULL; or NULL */
+    uint64_t fingerprint;     /* as a trigger's, and of its plugin's options too */
     tickbox_duration timeout; /* TICKBOX_FOREVER for none */
     tickbox_duration kill_after;
     tickbox_duration retry_delay;
@@ -84,6 +87,9 @@ void tb_job_spec_unref(struct tb_job_spec *spec);
 
 /* Drops a reference under the scheduler's lock. If it is the last, freeing is deferred. */
 void tb_job_spec_release(tickbox_scheduler *scheduler, struct tb_job_spec *spec);
+
+/* Compares two lists of names, either of which may be NULL. */
+bool tb_names_are_equal(char *const *a, char *const *b);
 
 /* Whether `follower` is among those that run on that occasion. */
 bool tb_job_spec_leads(const struct tb_job_spec *spec, enum tb_occasion occasion,

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PROCESS_SUFFIX_LENGTH = sizeof(struct tb_id_text) };
+enum { PROCESS_SUFFIX_LENGTH = sizeof(tickbox_id) };
 
 bool tb_startup_names_node(const char *name, const char *node)
 {

@@ -1,14 +1,17 @@
 /* Sealing a batch from its parts, and what follows when it is over. */
 #include "store/batch.h"
 
+#include "job/lock.h"
 #include "store/claim.h"
 #include "store/demand.h"
 #include "store/fields.h"
 #include "store/lanes.h"
+#include "store/locks.h"
 #include "store/requests.h"
 #include "store/trigger_steps.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* How far the stored time of day may fall behind. */
 #define CLOCK_FACT_AGE TICKBOX_HOUR
@@ -20,6 +23,7 @@ void tb_batch_init(struct tb_batch *batch)
     tb_list_init(&batch->sent_facts);
     tb_list_init(&batch->sent_jobs);
     tb_list_init(&batch->sent_triggers);
+    tb_list_init(&batch->proposed_locks);
 }
 
 struct tb_text *tb_batch_scratch(struct tb_store *store)
@@ -71,6 +75,26 @@ static int seal_clock(struct tb_store *store)
     return 0;
 }
 
+/* Stored schedules are planned by calendars and a zone, so a change of those plans them all again.
+ */
+static int seal_calendars(struct tb_store *store)
+{
+    if (!store->has_new_calendars || !tb_store_is_working(store))
+        return 0;
+
+    const struct tb_fact *const fact = tb_fact_find(&store->whole, "calendars", NULL);
+    const char *const old = fact ? fact->value : NULL;
+    const tickbox_id new = tb_id_format(store->jobs->schedule_reader.fingerprint);
+
+    if (!old || strcmp(old, new.text) != 0) {
+        if (tb_fact_set(&store->whole, "calendars", NULL, new.text) < 0)
+            return -ENOMEM;
+        store->replan |= old != NULL;
+    }
+    store->has_new_calendars = false;
+    return 0;
+}
+
 static int seal_records(struct tb_store *store)
 {
     struct tb_batch *const batch = &store->batch;
@@ -100,6 +124,8 @@ int tb_batch_seal(struct tb_store *store)
         tb_requests_seal,
         tb_demand_seal,
         tb_stored_jobs_seal,
+        tb_store_locks_seal,
+        seal_calendars,
         seal_clock,
         tb_facts_seal,
         seal_records,
@@ -161,6 +187,8 @@ static void finish(struct tb_store *store)
 
         stored->group = 0;
         stored->claims_ownership = false;
+        if (!stored->job)
+            continue;
         tb_lanes_unseal(stored);
         tb_stored_job_touch(stored);
         tb_demand_note(stored);
@@ -184,6 +212,8 @@ void tb_batch_commit(struct tb_store *store)
     for (size_t i = 0; i < batch->events.count; i++)
         tb_record_publish(store->jobs, ((struct tb_event **)batch->events.elements)[i]);
     drop_events(&batch->events);
+    tb_locks_confirm(&batch->proposed_locks,
+                     !tb_news_has_refused(&store->news, store->whole.group));
     tb_requests_answer(store);
     tb_facts_unseal(store);
     finish(store);
@@ -193,6 +223,7 @@ size_t tb_batch_discard(struct tb_store *store)
 {
     const size_t records = drop_events(&store->batch.events) + drop_events(&store->records);
 
+    tb_locks_confirm(&store->batch.proposed_locks, false);
     tb_requests_discard(store);
     tb_facts_discard_writes(store);
     finish(store);
@@ -202,6 +233,7 @@ size_t tb_batch_discard(struct tb_store *store)
 bool tb_batch_has_work(const struct tb_store *store)
 {
     return store->batch.is_sealed || store->records.count > 0 || store->clock_step != 0 ||
+           (tb_store_is_working(store) && !tb_list_is_empty(&store->jobs->changed_locks)) ||
            !tb_list_is_empty(&store->dirty_claims) || !tb_list_is_empty(&store->dirty_facts) ||
            !tb_list_is_empty(&store->changes) || !tb_list_is_empty(&store->unsettled_triggers) ||
            !tb_list_is_empty(&store->unsettled_lanes);

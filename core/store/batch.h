@@ -36,6 +36,7 @@ struct tb_batch {
     struct tb_link sent_facts;
     struct tb_link sent_jobs;
     struct tb_link sent_triggers;
+    struct tb_link proposed_locks;
 
     struct tb_text scratch;
 };

@@ -4,6 +4,7 @@
 #include "job/outcome.h"
 #include "job/plan.h"
 #include "job/startup.h"
+#include "job/stored_schedule.h"
 #include "store/lanes.h"
 #include "store/peers.h"
 #include "store/state.h"
@@ -15,7 +16,8 @@
 static struct tb_item *new_item(const tickbox_item *stored)
 {
     struct tb_item *const item =
-        tb_item_new(stored->key ? TB_ITEM_KEY : TB_ITEM_RUN, stored->key ? stored->key : "", false);
+        tb_item_new(stored->key ? TB_ITEM_KEY : TB_ITEM_RUN, stored->key ? stored->key : "",
+                    stored->key && stored->schedule);
 
     if (!item)
         return NULL;
@@ -23,12 +25,15 @@ static struct tb_item *new_item(const tickbox_item *stored)
     item->due = stored->due;
     item->relative = stored->relative;
     item->id = stored->id;
+    item->has_failed = strcmp(stored->lane, TICKBOX_LANE_FAILED) == 0;
     return item;
 }
 
 static int read_item(const tickbox_item *stored, struct tb_item *item, bool *presumed)
 {
-    const int result = stored->data ? tb_pairs_new(NULL, stored->data, &item->data) : 0;
+    const int result = item->cursor   ? tb_stored_schedule_set(item, stored->schedule)
+                       : stored->data ? tb_pairs_new(NULL, stored->data, &item->data)
+                                      : 0;
 
     return result < 0 ? result : tb_state_read(stored->state, item, presumed);
 }
@@ -62,7 +67,8 @@ struct tb_claim *tb_claim_of_item(const tickbox_claim *reported)
     return claim;
 }
 
-/* Nothing of it is believed, and it waits for somebody to cancel it or to submit its key again. */
+/* It gets no run. Unless it is to go, it waits for somebody to cancel it or to submit its key
+ * again. */
 static void set_aside(struct tb_claim *claim)
 {
     struct tb_item *const item = claim->item;
@@ -71,7 +77,7 @@ static void set_aside(struct tb_claim *claim)
         tb_item_close_firing(item, tb_firing_at(link));
     item->due = TICKBOX_NEVER;
 
-    if (claim->stored->is_being_emptied) {
+    if (claim->stored->is_being_emptied || item->has_failed) {
         free(claim->unreadable_state);
         claim->unreadable_state = NULL;
         return;
@@ -112,7 +118,8 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
     struct tb_item *const item = claim->item;
 
     tb_claim_begin(claim, job, claim->hold == TICKBOX_HOLD_PERMITTED && !claim->adopted);
-    if (claim->unreadable_state) {
+    /* What has failed for good is claimed only to be deleted. */
+    if (claim->unreadable_state || item->has_failed) {
         set_aside(claim);
         tb_item_plan(item);
         return;
@@ -121,9 +128,16 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
     /* The store moves an item's time when the clock is set, but cannot move its state. */
     const tickbox_instant due = tb_item_due(item);
 
-    if (!claim->adopted && due != TICKBOX_NEVER && claim->stored_due != due)
+    if (!item->cursor && !claim->adopted && due != TICKBOX_NEVER && claim->stored_due != due)
         tb_item_follow_clock(item, claim->stored_due - due);
-    if (tidy(claim))
+
+    /* A schedule that was never planned cannot have begun a run. */
+    claim->presumed &= !item->cursor || item->cursor->state == TB_CURSOR_ACTIVE;
+
+    const bool is_replanned = item->cursor && tb_stored_schedule_take_on(item, claim->stored_due);
+
+    claim->presumed &= tb_item_due(item) <= claim->stored_due || !item->cursor;
+    if (tidy(claim) || is_replanned)
         tb_claim_set_state(claim, TB_CLAIM_STALE);
     tb_item_plan(item);
 }
@@ -152,12 +166,16 @@ int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
         .job = stored->name,
         .lane = lane,
         .key = item->kind == TB_ITEM_KEY ? tb_arena_string(strings, item->name) : NULL,
-        .data = item->data ? tb_arena_strings(strings, tb_pairs_all(item->data)) : NULL,
+        .data = item->data && !item->cursor ? tb_arena_strings(strings, tb_pairs_all(item->data))
+                                            : NULL,
+        .schedule =
+            item->cursor ? tb_arena_strings(strings, tb_pairs_all(item->cursor->settings)) : NULL,
         .state = state->length > 0 ? tb_arena_string(strings, state->bytes) : "",
         .id = item->id,
         .ticket = claim ? claim->ticket : 0,
         .due = due,
-        .relative = item->relative || tb_item_next_retry(item),
+        .relative =
+            !item->cursor && !item->has_failed && (item->relative || tb_item_next_retry(item)),
     };
     return !lane || state->failed || strings->failed ? -ENOMEM : 0;
 }

@@ -1,8 +1,10 @@
 /* Keeping the copy of facts, and telling those that depend on each. */
 #include "store/facts.h"
 
+#include "store/alerts.h"
 #include "store/demand.h"
 #include "store/job_facts.h"
+#include "store/locks.h"
 #include "store/peers.h"
 #include "store/triggers.h"
 
@@ -27,6 +29,8 @@ static const struct {
     {"since", tb_job_facts_since_changed, false},     /* when a success was first expected */
     {"data", tb_job_facts_data_changed, false},       /* NAME: a value of its data */
     {"paused", tb_job_facts_pause_changed, true},     /* SCOPE: see job/pause.h */
+    {"trouble", tb_store_alerts_changed, false},      /* see alerts.h */
+    {"share", tb_store_locks_share_changed, true},    /* see locks.h */
     {"recall", tb_peers_recall_changed, false},       /* the rest are in peers.h */
     {"has", tb_peers_fact_changed, false},
     {"run", tb_peers_fact_changed, false},

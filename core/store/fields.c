@@ -165,7 +165,8 @@ struct tb_event *tb_read_record(struct tb_reader *reader, const char *job)
     record.attempt = (unsigned)tb_read_number(reader);
     record.exit_status = (int)tb_read_number(reader);
     record.output_size = (uint64_t)tb_read_number(reader);
-    if (!record.id || !job)
+    record.id = record.id ? record.id : "";
+    if (!job)
         fail(reader, -EINVAL);
 
     struct tb_event *const event =

@@ -1,6 +1,7 @@
 /* Between a job's state in memory and the facts that keep it. */
 #include "store/job_facts.h"
 
+#include "job/alerts.h"
 #include "job/pause.h"
 #include "store/fields.h"
 #include "store/requests.h"
@@ -201,6 +202,7 @@ int tb_job_facts_success_changed(struct tb_fact *fact)
 {
     if (!fact->stored->has_new_success && !tb_link_is_listed(&fact->dirty_link))
         fact->stored->job->last_success = instant_in(fact);
+    tb_alerts_review(fact->stored->job);
     return 0;
 }
 
@@ -227,8 +229,19 @@ static int seal_since(struct tb_stored_job *stored)
 
     if (since > tb_add(tb_jobs_now(job->jobs), TB_LONGEST_STEP_BACK))
         return set_instant(stored, "since", job->active_since);
-    job->active_since = since;
+    if (job->active_since != since) {
+        job->active_since = since;
+        tb_alerts_review(job);
+    }
     return 0;
+}
+
+void tb_job_facts_restore(struct tb_stored_job *stored)
+{
+    const struct tb_fact *const fact = tb_fact_find(stored, "since", NULL);
+
+    if (fact && !tb_fact_is_changing(fact))
+        stored->job->active_since = TB_MIN(stored->job->active_since, instant_in(fact));
 }
 
 int tb_job_facts_seal(struct tb_stored_job *stored)
@@ -252,7 +265,7 @@ int tb_job_facts_seal(struct tb_stored_job *stored)
 
 void tb_job_facts_delete(struct tb_stored_job *stored)
 {
-    static const char *const words[] = {"data", "paused", "last", "success", "since"};
+    static const char *const words[] = {"data", "paused", "last", "success", "since", "trouble"};
     struct tb_job *const job = stored->job;
 
     for (struct tb_entry *entry = tb_table_next(&stored->facts, NULL); entry;

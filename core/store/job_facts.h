@@ -13,6 +13,9 @@ int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char 
 /* Writes those that have changed since the last batch. */
 int tb_job_facts_seal(struct tb_stored_job *stored);
 
+/* Tells a job that has just been defined since when a success has been expected of it. */
+void tb_job_facts_restore(struct tb_stored_job *stored);
+
 /* Deletes them all. */
 void tb_job_facts_delete(struct tb_stored_job *stored);
 

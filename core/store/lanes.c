@@ -11,7 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CANCELLED_AT_ONCE = 2048 };
+enum {
+    MOST_CANCELLED_AT_ONCE = 2048,
+    MOST_FAILED = 100000, /* of a job; past that the oldest go */
+};
 
 /* Stores keep these names. */
 static const char *const classes[] = {
@@ -45,6 +48,9 @@ const char *tb_lane_name_for(struct tb_stored_job *stored, const struct tb_item 
                                      : argument                ? TB_LANE_NODE
                                                                : by_urgency[item->urgency];
     enum tb_lane_condition condition = TB_LANE_PLAIN;
+
+    if (item->has_failed)
+        return TICKBOX_LANE_FAILED;
 
     /* A key that is submitted goes to the plain lane, and here only once it has been claimed. */
     if (item->job && tb_name_is_paused(stored->job, item->kind, item->name)) {
@@ -195,6 +201,8 @@ static bool is_to_be_emptied(const struct tb_lane *lane)
 
     if (lane->stored->is_being_emptied)
         return lane->class != TB_LANE_SUCCESSORS;
+    if (lane->class == TB_LANE_FAILED)
+        return lane->count > MOST_FAILED;
     return lane->class == TB_LANE_NODE && !tb_startup_is_ours(store->jobs, lane->argument) &&
            !tb_node_is_named(store, lane->argument);
 }
@@ -290,6 +298,8 @@ void tb_lanes_summarize(const struct tb_stored_job *stored, struct tb_summary *s
 
         if (lane->class == TB_LANE_KEYS || lane->class == TB_LANE_SUCCESSORS)
             summary->one_shots += lane->count;
+        summary->failing += lane->condition == TB_LANE_FAILING ? lane->count : 0;
+        summary->failed += lane->class == TB_LANE_FAILED ? lane->count : 0;
         if (lane->class > TB_LANE_SUCCESSORS || is_paused)
             continue;
 

@@ -4,6 +4,7 @@
 #include "store/claim_item.h"
 #include "store/job_facts.h"
 #include "store/lanes.h"
+#include "store/locks.h"
 
 #include <errno.h>
 
@@ -67,12 +68,22 @@ static int note_node(tickbox_news *callbacks, uint64_t id, const tickbox_node_st
     return copy && !news->node_names.failed ? 0 : -ENOMEM;
 }
 
-/* What a group did or did not do shows in the facts. */
 static int note_refusal(tickbox_news *callbacks, size_t group)
 {
-    (void)callbacks;
-    (void)group;
-    return 0;
+    size_t *const added = tb_array_add(&news_of(callbacks)->refused, sizeof *added);
+
+    if (added)
+        *added = group;
+    return added ? 0 : -ENOMEM;
+}
+
+bool tb_news_has_refused(const struct tb_news *news, size_t group)
+{
+    for (size_t i = 0; i < news->refused.count; i++) {
+        if (((const size_t *)news->refused.elements)[i] == group)
+            return true;
+    }
+    return false;
 }
 
 static int note_claim(tickbox_news *callbacks, const tickbox_claim *claim)
@@ -107,6 +118,7 @@ void tb_news_clear(struct tb_news *news)
     tb_array_free(&news->nodes);
     tb_array_free(&news->claims);
     tb_array_free(&news->superseded);
+    tb_array_free(&news->refused);
     tb_arena_free(&news->strings);
     tb_arena_free(&news->node_names);
     *news = (struct tb_news){
@@ -218,5 +230,6 @@ void tb_news_accept_claims(struct tb_store *store)
             tb_stored_job_touch(tb_stored_job_at(link));
         }
         tb_store_review(store);
+        tb_store_locks_review(store);
     }
 }

@@ -25,12 +25,15 @@ struct tb_news {
     struct tb_array nodes;
     struct tb_array claims; /* of pointers to claims that belong to no job yet */
     struct tb_array superseded;
+    struct tb_array refused;
     struct tb_arena strings;
     struct tb_arena node_names;
 };
 
 /* Empties it, and makes it ready for a call. Needs no lock. */
 void tb_news_clear(struct tb_news *news);
+
+bool tb_news_has_refused(const struct tb_news *news, size_t group);
 
 /* Brings the copy up to date. After -ENOMEM, the next call goes on where this one stopped. */
 int tb_news_apply(struct tb_store *store);

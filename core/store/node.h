@@ -109,6 +109,7 @@ struct tb_store {
     struct tb_array records;  /* references to events */
     tickbox_duration clock_step;
     bool replan;
+    bool has_new_calendars;
 
     /* Claims. */
     size_t claims;

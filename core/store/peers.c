@@ -2,6 +2,7 @@
 #include "store/peers.h"
 
 #include "job/run_now.h"
+#include "job/selector.h"
 #include "job/startup.h"
 #include "store/claim.h"
 #include "store/fields.h"
@@ -12,11 +13,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEXADECIMAL = 16, ID_LENGTH = sizeof(struct tb_id_text) - 1 };
+enum { HEXADECIMAL = 16, ID_LENGTH = sizeof(tickbox_id) - 1 };
+
+/* How often other nodes hear of a run's progress, at most. */
+#define PROGRESS_INTERVAL TICKBOX_SECOND
 
 /* "NODE" or "NODE ID". */
 struct argument {
-    char text[2 * sizeof(struct tb_id_text)];
+    char text[2 * sizeof(tickbox_id)];
 };
 
 static struct argument argument_for(uint64_t node, const char *id)
@@ -31,17 +35,17 @@ static struct argument argument_for(uint64_t node, const char *id)
     return argument;
 }
 
-static struct tb_fact *node_fact_at(struct tb_link *link)
+struct tb_fact *tb_node_fact_at(struct tb_link *link)
 {
     return TB_CONTAINER(link, struct tb_fact, node_link);
 }
 
-static uint64_t node_of(const struct tb_fact *fact)
+uint64_t tb_node_fact_node(const struct tb_fact *fact)
 {
     return strtoull(tb_fact_argument(fact), NULL, HEXADECIMAL);
 }
 
-static const char *run_id_of(const struct tb_fact *fact)
+const char *tb_node_fact_subject(const struct tb_fact *fact)
 {
     const char *const end = strchrnul(tb_fact_argument(fact), ' ');
 
@@ -57,8 +61,8 @@ static bool is_of_a_peer(const struct tb_fact *fact)
 {
     const struct tb_store *const store = fact->stored->store;
 
-    return fact->value && node_of(fact) != store->lease.node &&
-           tb_node_is_live(store, node_of(fact));
+    return fact->value && tb_node_fact_node(fact) != store->lease.node &&
+           tb_node_is_live(store, tb_node_fact_node(fact));
 }
 
 static const struct tb_live_node *find_node(const struct tb_store *store, uint64_t id)
@@ -75,6 +79,13 @@ static const struct tb_live_node *find_node(const struct tb_store *store, uint64
 bool tb_node_is_live(const struct tb_store *store, uint64_t id)
 {
     return id == store->lease.node || find_node(store, id);
+}
+
+const char *tb_node_name(const struct tb_store *store, uint64_t id)
+{
+    const struct tb_live_node *const node = find_node(store, id);
+
+    return node ? node->status.node : NULL;
 }
 
 bool tb_node_is_named(const struct tb_store *store, const char *name)
@@ -94,7 +105,7 @@ int tb_peers_fact_changed(struct tb_fact *fact)
 
     if (fact->value && !tb_link_is_listed(&fact->node_link))
         tb_list_append(&stored->node_facts, &fact->node_link);
-    if (fact->value && !tb_node_is_live(stored->store, node_of(fact))) {
+    if (fact->value && !tb_node_is_live(stored->store, tb_node_fact_node(fact))) {
         stored->has_facts_of_gone_nodes = true;
         tb_stored_job_touch(stored);
     }
@@ -122,6 +133,7 @@ int tb_peers_publish_runs(struct tb_item *item)
         tickbox_record record = tb_job_run_record(run);
 
         record.started = TB_MIN(record.started, tb_jobs_now(stored->store->jobs));
+        record.output = run->progress;
         tb_write_record(text, &record);
         if (tb_fact_set_text(stored, "run",
                              argument_for(stored->store->lease.node, run->id.text).text, text) < 0)
@@ -146,19 +158,73 @@ void tb_peers_retract_run(const struct tb_job_run *run)
         delete_own(run->item->job->kept, "run", run->id.text);
 }
 
-int tb_peers_interrupt(struct tb_job *job, struct tb_request *request)
+void tb_peers_run_progressed(struct tb_job_run *run)
 {
-    struct tb_stored_job *const stored = job->kept;
-    int count = 0;
+    struct tb_store *const store = tb_store_of(run->item->job->jobs);
+    const tb_elapsed now = tb_now(store->scheduler);
+
+    if (store->peers == 0 || !run->is_published || !tb_claim_owns(run->item) ||
+        (run->progress_told != 0 && now - run->progress_told < PROGRESS_INTERVAL))
+        return;
+
+    /* Without memory, other nodes go on showing the progress before. */
+    run->progress_told = now;
+    run->is_published = false;
+    (void)tb_peers_publish_runs(run->item);
+    run->is_published = true;
+    tb_store_wake(store);
+}
+
+/* Gives a reference to the record in another node's fact "run", or NULL for any other fact. */
+static int read_run(const struct tb_fact *fact, struct tb_event **run)
+{
+    struct tb_reader reader = {.next =
+                                   has_word(fact, "run") && is_of_a_peer(fact) ? fact->value : ""};
+
+    *run = tb_read_record(&reader, fact->stored->name);
+    return tb_reader_finish(&reader) == -ENOMEM ? -ENOMEM : 0;
+}
+
+int tb_peers_each_run(const struct tb_job *job, tickbox_record_visitor *visit, void *argument)
+{
+    const struct tb_stored_job *const stored = job->kept;
+    struct tb_event *run;
+
+    if (!stored)
+        return 0;
 
     TB_LIST_EACH (link, &stored->node_facts) {
-        const struct tb_fact *const fact = node_fact_at(link);
-
-        if (!has_word(fact, "run") || !is_of_a_peer(fact))
-            continue;
-        if (tb_fact_set(stored, "stop", tb_fact_argument(fact), "") < 0)
+        if (read_run(tb_node_fact_at(link), &run) < 0)
             return -ENOMEM;
-        count++;
+        if (run)
+            visit(&run->record, argument);
+        tb_event_unref(run);
+    }
+    return 0;
+}
+
+int tb_peers_interrupt(struct tb_job *job, const tickbox_selector *selector,
+                       struct tb_request *request)
+{
+    struct tb_stored_job *const stored = job->kept;
+    struct tb_event *run;
+    int count = 0;
+
+    if (!stored)
+        return 0;
+
+    TB_LIST_EACH (link, &stored->node_facts) {
+        const struct tb_fact *const fact = tb_node_fact_at(link);
+
+        if (read_run(fact, &run) < 0)
+            return -ENOMEM;
+
+        const bool is_selected = run && tb_selector_matches(selector, &run->record);
+
+        tb_event_unref(run);
+        if (is_selected && tb_fact_set(stored, "stop", tb_fact_argument(fact), "") < 0)
+            return -ENOMEM;
+        count += is_selected;
     }
 
     const int result = count > 0 ? tb_requests_add_barrier(stored, request) : 0;
@@ -169,9 +235,9 @@ int tb_peers_stop_changed(struct tb_fact *fact)
 {
     struct tb_stored_job *const stored = fact->stored;
 
-    if (fact->value && node_of(fact) == stored->store->lease.node) {
+    if (fact->value && tb_node_fact_node(fact) == stored->store->lease.node) {
         TB_LIST_EACH (link, &stored->job->runs) {
-            if (strcmp(tb_job_run_at(link)->id.text, run_id_of(fact)) == 0)
+            if (strcmp(tb_job_run_at(link)->id.text, tb_node_fact_subject(fact)) == 0)
                 tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED, NULL);
         }
         (void)tb_fact_write(fact, NULL);
@@ -202,10 +268,10 @@ void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record)
         return;
 
     TB_LIST_EACH (link, &stored->node_facts) {
-        struct tb_fact *const fact = node_fact_at(link);
+        struct tb_fact *const fact = tb_node_fact_at(link);
 
         if (!has_word(fact, "await") || !is_of_a_peer(fact) ||
-            strcmp(run_id_of(fact), record->id) != 0)
+            strcmp(tb_node_fact_subject(fact), record->id) != 0)
             continue;
 
         struct tb_text text = {0};
@@ -221,7 +287,7 @@ int tb_peers_await_changed(struct tb_fact *fact)
 {
     struct tb_stored_job *const stored = fact->stored;
 
-    if (fact->value && *fact->value && node_of(fact) == stored->store->lease.node) {
+    if (fact->value && *fact->value && tb_node_fact_node(fact) == stored->store->lease.node) {
         struct tb_reader reader = {.next = fact->value};
         struct tb_event *const record = tb_read_record(&reader, stored->name);
 
@@ -262,8 +328,8 @@ void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *s
     const struct tb_store *const store = stored->store;
 
     TB_LIST_EACH (link, &stored->node_facts) {
-        const struct tb_fact *const fact = node_fact_at(link);
-        const struct tb_live_node *const node = find_node(store, node_of(fact));
+        const struct tb_fact *const fact = tb_node_fact_at(link);
+        const struct tb_live_node *const node = find_node(store, tb_node_fact_node(fact));
 
         /* While no scheduler is running, the runs that a crash cut short are not yet lost. */
         if (!is_of_a_peer(fact) && !(fact->value && store->read_only && store->peers == 0))
@@ -308,9 +374,9 @@ int tb_peers_seal(struct tb_stored_job *stored)
 
     for (struct tb_link *link = stored->node_facts.next;
          stored->has_facts_of_gone_nodes && link != &stored->node_facts; link = link->next) {
-        struct tb_fact *const fact = node_fact_at(link);
+        struct tb_fact *const fact = tb_node_fact_at(link);
 
-        if (fact->value && !tb_node_is_live(store, node_of(fact)))
+        if (fact->value && !tb_node_is_live(store, tb_node_fact_node(fact)))
             (void)tb_fact_write(fact, NULL);
     }
     stored->has_facts_of_gone_nodes = false;

@@ -14,6 +14,12 @@
 #include "store/facts.h"
 
 bool tb_node_is_live(const struct tb_store *store, uint64_t id);
+const char *tb_node_name(const struct tb_store *store, uint64_t id); /* NULL unless it is live */
+
+/* For a fact that goes with a node: from its `node_link`; that node; and the rest of its name. */
+struct tb_fact *tb_node_fact_at(struct tb_link *link);
+uint64_t tb_node_fact_node(const struct tb_fact *fact);
+const char *tb_node_fact_subject(const struct tb_fact *fact);
 
 /* Whether a live node has the name that a run of @reboot or @start is for. */
 bool tb_node_is_named(const struct tb_store *store, const char *name);
@@ -28,7 +34,10 @@ void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record)
 int tb_peers_recall(struct tb_stored_job *stored);
 
 /* The backend's functions of these names. */
-int tb_peers_interrupt(struct tb_job *job, struct tb_request *request);
+int tb_peers_interrupt(struct tb_job *job, const tickbox_selector *selector,
+                       struct tb_request *request);
+int tb_peers_each_run(const struct tb_job *job, tickbox_record_visitor *visit, void *argument);
+void tb_peers_run_progressed(struct tb_job_run *run);
 int tb_peers_watch_run(struct tb_job *job, const char *id, bool watches);
 
 /* Adds what other nodes have of the job. */

@@ -44,14 +44,14 @@ static void empty_page(struct page *page, tickbox_record_visitor *visit, void *a
     }
 }
 
-static int read_page(struct tb_store *store, const struct tb_record_filter *filter,
-                     struct bookmark from, struct page *page, tickbox_error *error)
+static int read_page(struct tb_store *store, const tickbox_selector *selector, struct bookmark from,
+                     struct page *page, tickbox_error *error)
 {
     const tickbox_record_query query = {
-        .job = filter->job,
-        .key = filter->key,
-        .since = filter->since != 0 ? filter->since : INT64_MIN,
-        .failures = filter->failures,
+        .job = selector->job,
+        .key = selector->key,
+        .since = selector->since != 0 ? selector->since : INT64_MIN,
+        .failures = selector->failed,
         .before = from.before,
         .limit = from.count,
     };
@@ -69,13 +69,13 @@ static int read_page(struct tb_store *store, const struct tb_record_filter *filt
 }
 
 /* Goes back through the newest records, and leaves the oldest page of them in `page`. */
-static int find_pages(struct tb_store *store, const struct tb_record_filter *filter,
+static int find_pages(struct tb_store *store, const tickbox_selector *selector,
                       struct tb_array *bookmarks, struct page *page, tickbox_error *error)
 {
-    struct bookmark next = {INT64_MAX, TB_MIN(filter->limit, (size_t)PAGE_SIZE)};
+    struct bookmark next = {INT64_MAX, TB_MIN(selector->limit, (size_t)PAGE_SIZE)};
 
-    for (size_t left = filter->limit; left > 0;) {
-        const int result = read_page(store, filter, next, page, error);
+    for (size_t left = selector->limit; left > 0;) {
+        const int result = read_page(store, selector, next, page, error);
 
         left -= page->count;
         if (result < 0 || page->count < next.count || left == 0)
@@ -93,18 +93,18 @@ static int find_pages(struct tb_store *store, const struct tb_record_filter *fil
     return 0;
 }
 
-int tb_store_read_records(struct tb_jobs *jobs, const struct tb_record_filter *filter,
+int tb_store_read_records(struct tb_jobs *jobs, const tickbox_selector *selector,
                           tickbox_record_visitor *visit, void *argument, tickbox_error *error)
 {
     struct tb_store *const store = tb_store_of(jobs);
     struct tb_array bookmarks = {0};
     struct page page = {.count = 0};
-    int result = find_pages(store, filter, &bookmarks, &page, error);
+    int result = find_pages(store, selector, &bookmarks, &page, error);
 
     empty_page(&page, visit, argument);
     while (result == 0 && bookmarks.count > 0) {
         result =
-            read_page(store, filter, ((struct bookmark *)bookmarks.elements)[--bookmarks.count],
+            read_page(store, selector, ((struct bookmark *)bookmarks.elements)[--bookmarks.count],
                       &page, error);
         empty_page(&page, visit, argument);
     }

@@ -2,6 +2,7 @@
 #include "store/requests.h"
 
 #include "engine/thread.h"
+#include "job/failed.h"
 #include "store/claim_item.h"
 #include "store/lanes.h"
 #include "store/peers.h"
@@ -16,6 +17,8 @@ struct change {
     struct tb_request *request; /* or NULL */
     struct tb_item *item;       /* belongs to no job; NULL in a barrier */
     tickbox_request_kind kind;
+    tickbox_instant failed_due; /* this and the next are of the item that it revives */
+    uint64_t failed_ticket;
     bool waits_for_peer;
 };
 
@@ -77,6 +80,33 @@ int tb_requests_cancel(struct tb_job *job, const char *key, struct tb_request *r
     return item ? add(stored, TICKBOX_REQUEST_CANCEL, item, request) : -ENOMEM;
 }
 
+void tb_requests_keep_failed(struct tb_job *job, struct tb_item *item)
+{
+    if (add(job->kept, TICKBOX_REQUEST_SUBMIT, item, NULL) == -ENOMEM)
+        tb_log(job->jobs->scheduler, TICKBOX_LOG_ERROR,
+               "out of memory: a run of job '%s' is not kept for a retry", job->name);
+}
+
+int tb_requests_revive(struct tb_stored_job *stored, const struct tb_claim *failed,
+                       struct tb_request *request)
+{
+    struct tb_item *const item = tb_failed_revive(failed->item, tb_jobs_now(stored->store->jobs));
+    const int result = item ? add(stored, TICKBOX_REQUEST_REVIVE, item, request) : -ENOMEM;
+
+    if (result == 0) {
+        change_at(stored->store->changes.previous)->failed_due = failed->stored_due;
+        change_at(stored->store->changes.previous)->failed_ticket = failed->ticket;
+    }
+    return result;
+}
+
+int tb_requests_forget(struct tb_stored_job *stored, struct tb_request *request)
+{
+    struct tb_item *const item = tb_item_new(TB_ITEM_RUN, "", false);
+
+    return item ? add(stored, TICKBOX_REQUEST_FORGET, item, request) : -ENOMEM;
+}
+
 int tb_requests_add_barrier(struct tb_stored_job *stored, struct tb_request *request)
 {
     return add(stored, TICKBOX_REQUEST_SUBMIT, NULL, request);
@@ -121,7 +151,11 @@ int tb_requests_revoke_permits(struct tb_store *store)
 
 static int seal_change(struct tb_store *store, const struct change *change, size_t tag)
 {
-    tickbox_request request = {.kind = change->kind, .tag = tag, .answer = TICKBOX_ANSWER_DONE};
+    tickbox_request request = {.kind = change->kind,
+                               .failed_due = change->failed_due,
+                               .failed_ticket = change->failed_ticket,
+                               .tag = tag,
+                               .answer = TICKBOX_ANSWER_DONE};
 
     if (tb_claim_describe(change->stored, change->item, NULL, &request.item) < 0)
         return -ENOMEM;
@@ -159,17 +193,20 @@ void tb_requests_answer(struct tb_store *store)
         const tickbox_answer answer = change->item ? request++->answer : TICKBOX_ANSWER_NOTHING;
 
         if (answer != TICKBOX_ANSWER_AGAIN) {
-            if (change->request && change->kind == TICKBOX_REQUEST_CANCEL)
+            if (change->request && change->kind != TICKBOX_REQUEST_SUBMIT)
                 change->request->effective += answer == TICKBOX_ANSWER_DONE;
             finish(change, 0);
             continue;
         }
 
         /* Without memory to recall it, the permit still lapses by itself. */
-        if (!change->waits_for_peer)
+        if (change->kind == TICKBOX_REQUEST_FORGET) {
+            tb_store_wake(store);
+        } else if (!change->waits_for_peer) {
             (void)tb_peers_recall(change->stored);
-        store->postponed_changes += !change->waits_for_peer;
-        change->waits_for_peer = true;
+            store->postponed_changes++;
+            change->waits_for_peer = true;
+        }
         tb_list_remove(link);
         tb_list_append(&again, link);
     }

@@ -8,6 +8,14 @@
 int tb_requests_submit(struct tb_job *job, struct tb_item *item, struct tb_request *request);
 int tb_requests_cancel(struct tb_job *job, const char *key, struct tb_request *request);
 int tb_requests_await(struct tb_jobs *jobs, struct tb_request *request, tickbox_error *error);
+void tb_requests_keep_failed(struct tb_job *job, struct tb_item *item);
+
+/* Retries an item that was read from the lane of failures. */
+int tb_requests_revive(struct tb_stored_job *stored, const struct tb_claim *failed,
+                       struct tb_request *request);
+
+/* Deletes the job's pending items and its records. */
+int tb_requests_forget(struct tb_stored_job *stored, struct tb_request *request);
 
 /* Makes the request, which may be NULL, wait for the facts that have been written so far. */
 int tb_requests_add_barrier(struct tb_stored_job *stored, struct tb_request *request);

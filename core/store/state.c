@@ -4,7 +4,7 @@
  *     2 due relative urgency
  *     has-cursor [state delay definition phase nominal previous anchor not-before changed-at fired
  *                 catching-up failing]
- *     has-origin [cause trigger key planned node parent's-job [parent's record]]
+ *     has-origin [kind from until cause trigger key planned node parent's-job [parent's record]]
  *     number-of-firings {id planned jitter due attempts failures crashes state is-last
  *                        has-own-data [pairs]}...
  */
@@ -49,6 +49,7 @@ static void write_origin(struct tb_text *text, const struct tb_origin *origin)
     const char *const strings[] = {origin->cause,   origin->trigger, origin->key,
                                    origin->planned, origin->node,    parent ? parent->job : NULL};
 
+    write_numbers(text, (const int64_t[]){origin->kind, origin->from, origin->until}, 3);
     for (size_t i = 0; i < TB_COUNT(strings); i++)
         tb_write_string(text, strings[i]);
     if (parent)
@@ -118,6 +119,9 @@ static void read_origin(struct tb_reader *reader, struct tb_item *item)
 {
     struct tb_origin model = {0};
 
+    model.kind = (enum tb_origin_kind)tb_read_below(reader, TB_ORIGIN_BACKFILL + 1);
+    model.from = tb_read_number(reader);
+    model.until = tb_read_number(reader);
     model.cause = tb_read_string(reader);
     model.trigger = tb_read_string(reader);
     model.key = tb_read_string(reader);

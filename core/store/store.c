@@ -2,8 +2,11 @@
 #include "store/store.h"
 
 #include "job/plan.h"
+#include "job/stored_schedule.h"
+#include "store/alerts.h"
 #include "store/claim.h"
 #include "store/demand.h"
+#include "store/item_reads.h"
 #include "store/job_facts.h"
 #include "store/lanes.h"
 #include "store/peers.h"
@@ -25,6 +28,7 @@ static void review_and_wake(struct tb_jobs *jobs)
     struct tb_store *const store = tb_store_of(jobs);
 
     TB_LIST_EACH (link, &store->stored_jobs) {
+        tb_job_facts_restore(tb_stored_job_at(link));
         tb_stored_job_touch(tb_stored_job_at(link));
         tb_demand_note(tb_stored_job_at(link));
     }
@@ -131,6 +135,7 @@ static void define_job(struct tb_job *job)
     struct tb_stored_job *const stored = job->kept;
 
     stored->is_being_emptied = false;
+    tb_job_facts_restore(stored);
     review_job(stored);
 }
 
@@ -160,6 +165,56 @@ static void remove_job(struct tb_job *job, enum tb_removal removal)
         tb_job_facts_delete(stored);
     }
     review_job(stored);
+}
+
+static int forget(struct tb_job *job, struct tb_request *request)
+{
+    struct tb_stored_job *const stored = tb_stored_job_attach(tb_store_of(job->jobs), job);
+    struct tb_summary summary = {0};
+
+    if (!stored)
+        return -ENOMEM;
+
+    summarize(job, &summary);
+    if (summary.is_served || summary.running > 0 || stored->claims > 0)
+        return -EBUSY;
+
+    const int result = tb_requests_forget(stored, request);
+    if (result < 0)
+        return result;
+
+    tb_job_facts_delete(stored);
+    for (struct tb_entry *entry = tb_table_next(&stored->facts, NULL); entry;
+         entry = tb_table_next(&stored->facts, entry))
+        (void)tb_fact_write(TB_CONTAINER(entry, struct tb_fact, entry), NULL);
+    return 0;
+}
+
+static void reread_schedules(struct tb_jobs *jobs)
+{
+    struct tb_store *const store = tb_store_of(jobs);
+
+    store->has_new_calendars = true;
+    if (!store->scheduler->started)
+        return;
+
+    tb_store_wake(store);
+    TB_LIST_EACH (job, &jobs->all) {
+        TB_LIST_EACH (link, &tb_job_at(job)->one_shots) {
+            struct tb_item *const item = tb_item_at(link);
+
+            if (item->cursor && tb_claim_owns(item) &&
+                tb_stored_schedule_take_on(item, tb_jobs_now(jobs))) {
+                tb_claim_item_changed(item);
+                tb_item_plan(item);
+            }
+        }
+    }
+}
+
+static void decide_locks(struct tb_jobs *jobs)
+{
+    tb_store_wake(tb_store_of(jobs));
 }
 
 /* ---- Records ---- */
@@ -220,6 +275,12 @@ static const struct tb_backend backend = {
     .set_pause = tb_job_facts_set_pause,
     .save_data = tb_job_facts_save_data,
     .interrupt = tb_peers_interrupt,
+    .keep_failed = tb_requests_keep_failed,
+    .retry = tb_store_retry,
+    .forget = forget,
+    .reread_schedules = reread_schedules,
+    .decide_alerts = tb_store_alerts_decide,
+    .decide_locks = decide_locks,
     .watch_run = tb_peers_watch_run,
     .await = tb_requests_await,
     .keeps_in_memory = tb_claim_keeps_in_memory,
@@ -227,6 +288,7 @@ static const struct tb_backend backend = {
     .may_run = tb_claim_may_run,
     .owns = tb_claim_owns,
     .run_changed = tb_demand_run_changed,
+    .run_progressed = tb_peers_run_progressed,
     .needs_commit = tb_claim_needs_commit,
     .await_commit = tb_store_await_commit,
     .save_record = save_record,
@@ -234,7 +296,9 @@ static const struct tb_backend backend = {
     .problem = problem,
     .is_down = is_down,
     .summarize = summarize,
-    .trigger_due = tb_stored_trigger_due,
+    .trigger_progress = tb_stored_trigger_progress,
+    .each_remote_run = tb_peers_each_run,
+    .read_items = tb_store_read_items,
     .read_records = tb_store_read_records,
     .read_nodes = tb_store_read_nodes,
 };
@@ -258,6 +322,7 @@ static struct tb_store *new_store(struct tb_jobs *jobs, const struct tb_instance
         .reading = PTHREAD_MUTEX_INITIALIZER,
         .read_only = read_only,
         .closed = read_only,
+        .has_new_calendars = true,
         .wake_fd = -1,
         .calling_since = TICKBOX_NEVER,
         .progress = PTHREAD_COND_INITIALIZER,

@@ -214,11 +214,17 @@ static bool is_pending(const struct tb_stored_trigger *trigger)
             tb_definition_is_served_elsewhere(trigger));
 }
 
-tickbox_instant tb_stored_trigger_due(const struct tb_trigger *own)
+struct tb_trigger_progress tb_stored_trigger_progress(const struct tb_trigger *own)
 {
     const struct tb_stored_trigger *const trigger = own->kept;
+    const struct tb_trigger_header *const header = &trigger->header;
 
-    return is_pending(trigger) ? trigger->header.due : TICKBOX_NEVER;
+    return (struct tb_trigger_progress){
+        .due = is_pending(trigger) ? header->due : TICKBOX_NEVER,
+        .previous = header->cursor.previous,
+        .is_running = header->holder != 0 && header->has_open_firings && !header->is_retrying,
+        .is_retrying = header->is_retrying,
+    };
 }
 
 void tb_stored_triggers_summarize(const struct tb_stored_job *stored, struct tb_summary *summary)

@@ -54,7 +54,7 @@ int tb_stored_trigger_prepare(struct tb_trigger *own);
 void tb_stored_trigger_forget(struct tb_trigger *own);
 void tb_stored_trigger_define(struct tb_trigger *own);
 void tb_stored_trigger_remove(struct tb_trigger *own, enum tb_removal removal);
-tickbox_instant tb_stored_trigger_due(const struct tb_trigger *own);
+struct tb_trigger_progress tb_stored_trigger_progress(const struct tb_trigger *own);
 
 /* The job has been loaded, or removed by a call: that speaks for the triggers that it lacks, too.
  */

@@ -375,6 +375,18 @@ const char *const *tickbox_run_all_data(tickbox_run *run);        /* pairs, neve
  */
 int tickbox_run_set_data(tickbox_run *run, const char *name, const char *value);
 
+/*
+ * Gives the job the changes to its data so far, whatever the run's outcome will be. With a store it
+ * returns once they are durable, or fails with -EIO.
+ */
+int tickbox_run_checkpoint(tickbox_run *run, tickbox_error *error);
+
+/* Says how far the run has got, such as "400 of 900 rows", for its job's status. */
+int tickbox_run_progress(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+/* Pauses the run's job, or only the trigger or key that it runs for; -ENOENT if it has neither. */
+int tickbox_run_pause(tickbox_run *run, bool whole_job, tickbox_error *error);
+
 /* ---- Configuration ------------------------------------------------------------------------- */
 
 /*
@@ -461,6 +473,19 @@ typedef enum tickbox_outcome {
 /* "ok", "timed-out" and so on. The string is never freed. */
 const char *tickbox_outcome_name(tickbox_outcome outcome);
 
+/* What a TICKBOX_EVENT_CHANGE says of the job, trigger or key that its record names. */
+typedef enum tickbox_change_type {
+    TICKBOX_DID_NOTHING, /* in every other record */
+    TICKBOX_DID_ADD,
+    TICKBOX_DID_CHANGE,
+    TICKBOX_DID_REMOVE,
+    TICKBOX_DID_PAUSE, /* with no job, of the group in `cause`, or else of everything */
+    TICKBOX_DID_RESUME,
+    TICKBOX_DID_FINISH, /* a trigger or stored schedule has had its last firing */
+    TICKBOX_DID_START,  /* this and the next are of the scheduler, and name no job */
+    TICKBOX_DID_STOP,
+} tickbox_change_type;
+
 /* What became of a firing. A string that does not apply is NULL, an instant TICKBOX_NEVER. */
 typedef struct tickbox_record {
     const char *id;
@@ -481,12 +506,14 @@ typedef struct tickbox_record {
     int exit_status;       /* of a command; otherwise -1 */
     tickbox_stream stream; /* of the line in an output event */
     uint64_t output_size;  /* the bytes that the run printed in all */
+    tickbox_change_type change;
 } tickbox_record;
 
 typedef enum tickbox_event {
     TICKBOX_EVENT_RECORD = 1 << 0, /* a record is final and, if there is a store, stored */
     TICKBOX_EVENT_OUTPUT = 1 << 1, /* a run printed the line in `output`, at `ended`; no outcome */
     TICKBOX_EVENT_START = 1 << 2,  /* a run started; it has no outcome yet */
+    TICKBOX_EVENT_CHANGE = 1 << 3, /* this scheduler did what `change` says, at `ended` */
 } tickbox_event;
 
 /*
@@ -527,7 +554,7 @@ typedef void tickbox_record_visitor(const tickbox_record *record, void *argument
 int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
                         tickbox_record_visitor *visit, void *argument, tickbox_error *error);
 
-/* Cancels the job's runs in progress on this node, and returns how many there were. */
+/* Cancels the job's runs in progress, on every node, and returns how many there were. */
 int tickbox_job_interrupt(tickbox_scheduler *scheduler, const char *job, tickbox_error *error);
 
 typedef enum tickbox_selection {
@@ -536,7 +563,10 @@ typedef enum tickbox_selection {
     TICKBOX_SELECT_ALL,   /* also the jobs that are added later; `name` is ignored */
 } tickbox_selection;
 
-/* Hold and release all work but run-now. They return the number of jobs selected. */
+/*
+ * Hold and release all work but run-now. Pauses stack: a resume undoes only the pause of the same
+ * selection. They return the number of jobs selected.
+ */
 int tickbox_job_pause(tickbox_scheduler *scheduler, tickbox_selection selection, const char *name,
                       tickbox_error *error);
 int tickbox_job_resume(tickbox_scheduler *scheduler, tickbox_selection selection, const char *name,
@@ -552,18 +582,84 @@ typedef struct tickbox_one_shot {
 
 /*
  * Plans one run for each of `count` one-shots. A key that is pending, or waits for a retry, is
- * moved and gets the new data; one that is running gets one successor. After a failure, some may
- * have been planned.
+ * moved and gets the new data; one that is running gets no retry, and one successor. After a
+ * failure, some may have been planned.
  */
 int tickbox_job_submit(tickbox_scheduler *scheduler, const char *job,
                        const tickbox_one_shot *one_shots, size_t count, tickbox_error *error);
 
 /*
- * Removes a key's pending run or retry, also one that a store keeps for a job that has gone.
- * Returns 1 if there was one, and otherwise 0.
+ * Removes a key's pending run, retry or schedule, also one that a store keeps for a job that has
+ * gone. Returns 1 if there was one, and otherwise 0.
  */
 int tickbox_job_cancel(tickbox_scheduler *scheduler, const char *job, const char *key,
                        tickbox_error *error);
+
+/*
+ * Adds or replaces the stored schedule of a key. `settings` are the keys of a [trigger] section but
+ * `job`. It is kept, paused and cancelled as a keyed one-shot is, and takes the place of one.
+ */
+int tickbox_job_schedule(tickbox_scheduler *scheduler, const char *job, const char *key,
+                         const char *const *settings, tickbox_error *error);
+
+typedef struct tickbox_id {
+    char text[17];
+} tickbox_id;
+
+/* tickbox_job_run_now() with data, laid over the job's. It stores the run's id unless `id` is NULL.
+ */
+int tickbox_job_run_with(tickbox_scheduler *scheduler, const char *job, const char *const *data,
+                         tickbox_id *id, tickbox_record_visitor *visit, void *argument,
+                         tickbox_error *error);
+
+/*
+ * Runs the job once for each firing of its triggers from `from` to before `to`, which must be past:
+ * in order, one at a time, each with its planned time. Returns their number, up to INT_MAX. The
+ * work is pending under the key "backfill", which a later backfill replaces and a cancel ends.
+ */
+int tickbox_job_backfill(tickbox_scheduler *scheduler, const char *job, tickbox_instant from,
+                         tickbox_instant to, tickbox_error *error);
+
+/* Deletes all that a store has of a job. Fails with -EBUSY while a running scheduler has the job.
+ */
+int tickbox_job_forget(tickbox_scheduler *scheduler, const char *job, tickbox_error *error);
+
+/*
+ * Selects jobs, or parts of one. All zero is everything, and each field narrows that. A function
+ * fails with -EINVAL for a field that it has no use for.
+ */
+typedef struct tickbox_selector {
+    const char *group;
+    const char *job;
+    const char *trigger; /* this and the next two need a job */
+    const char *key;
+    const char *run;       /* an id */
+    tickbox_instant since; /* records that ended then or later */
+    bool failed;           /* what failed, timed out, crashed or was lost */
+    size_t limit;          /* the most to show */
+    void *reserved[2];
+} tickbox_selector;
+
+/*
+ * As tickbox_job_pause() and tickbox_job_resume(): for everything, a group even if it has no job
+ * yet, a job, or one trigger or key.
+ */
+int tickbox_pause(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                  tickbox_error *error);
+int tickbox_resume(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                   tickbox_error *error);
+
+/* As tickbox_job_interrupt(): for a job, or one trigger, key or run. */
+int tickbox_interrupt(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                      tickbox_error *error);
+
+/*
+ * Runs again, with its id, key, data and planned time, what failed for good: of a job, or one
+ * trigger, key or run. It passes over a key that has been submitted again and is still pending.
+ * Returns how many runs it planned.
+ */
+int tickbox_retry(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                  tickbox_error *error);
 
 /* ---- Looking at named jobs ----------------------------------------------------------------- */
 
@@ -605,6 +701,10 @@ typedef struct tickbox_job_status {
     tickbox_state state;
     bool paused;
     bool overdue; /* it has not succeeded within `expect_success_every` */
+    const char *description;
+    const char *progress; /* of its oldest run that has told any */
+    uint64_t failing;     /* stored schedules whose last firing failed for good */
+    uint64_t failed;      /* runs that failed for good, and are kept for tickbox_retry() */
 } tickbox_job_status;
 
 typedef void tickbox_status_visitor(const tickbox_job_status *status, void *argument);
@@ -652,6 +752,40 @@ typedef struct tickbox_log_cursor {
 int tickbox_job_read_log(tickbox_scheduler *scheduler, const char *job, tickbox_log_cursor *cursor,
                          size_t limit, tickbox_log_visitor *visit, void *argument,
                          tickbox_error *error);
+/* The same for a job, perhaps narrowed to a key, or for all; by `since`, `failed` and `limit`. */
+int tickbox_get_history(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                        tickbox_record_visitor *visit, void *argument, tickbox_error *error);
+
+/*
+ * Shows the runs in progress on every node: of everything, a job, or one trigger, key or run. They
+ * have no outcome, and their `output` is the progress that they have told.
+ */
+int tickbox_get_runs(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                     tickbox_record_visitor *visit, void *argument, tickbox_error *error);
+
+/* A trigger or other piece of work. A string that does not apply is NULL, an instant TICKBOX_NEVER.
+ */
+typedef struct tickbox_pending {
+    const char *job;
+    const char *kind;        /* "trigger", "schedule", "one-shot", "retry", "backfill" or "run" */
+    const char *name;        /* of the trigger or key, or else the run's id */
+    const char *state;       /* a name of a tickbox_state, or "failing", "failed" or "unreadable" */
+    const char *id;          /* of a one-shot's run, or of the one that is retried */
+    const char *const *data; /* pairs: its own, never NULL */
+    const char *const *settings; /* pairs: of a stored schedule */
+    tickbox_instant next;
+    tickbox_instant previous; /* its last firing; or when it failed for good */
+} tickbox_pending;
+
+typedef void tickbox_pending_visitor(const tickbox_pending *pending, void *argument);
+
+/*
+ * Shows triggers, stored schedules, one-shots and retries: of everything, a job, or one trigger or
+ * key, up to `limit`. With `failed` it shows what failed for good, and the schedules that are
+ * failing.
+ */
+int tickbox_get_pending(tickbox_scheduler *scheduler, const tickbox_selector *selector,
+                        tickbox_pending_visitor *visit, void *argument, tickbox_error *error);
 
 typedef void tickbox_sentence_visitor(const char *sentence, void *argument);
 
@@ -659,9 +793,13 @@ typedef void tickbox_sentence_visitor(const char *sentence, void *argument);
 int tickbox_job_explain(tickbox_scheduler *scheduler, const char *job,
                         tickbox_sentence_visitor *visit, void *argument, tickbox_error *error);
 
+/* The same for one key of a job: what became of it, and what it has pending. */
+int tickbox_job_explain_key(tickbox_scheduler *scheduler, const char *job, const char *key,
+                            tickbox_sentence_visitor *visit, void *argument, tickbox_error *error);
+
 /*
- * Returns the number of problems: overdue jobs, stuck runs and a failing store. Each is described
- * to `visit`, unless that is NULL.
+ * Returns the number of problems, such as overdue jobs, stuck runs and a failing store. Each is
+ * described to `visit`, unless that is NULL.
  */
 int tickbox_scheduler_get_health(tickbox_scheduler *scheduler, tickbox_sentence_visitor *visit,
                                  void *argument);

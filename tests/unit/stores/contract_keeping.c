@@ -215,10 +215,10 @@ static void a_record_comes_back_as_it_was_given(void)
 {
     const tickbox_record given[] = {
         {"id", "a", "k\xff", "t", "e", "th", "n", "c'\"\\", "o\n\xfe", 1, 2, 3, UINT32_MAX + 5ULL,
-         TICKBOX_OUTCOME_CANCELLED, 4, 255, 0, UINT64_C(1) << 40},
+         TICKBOX_OUTCOME_CANCELLED, 4, 255, 0, UINT64_C(1) << 40, TICKBOX_DID_NOTHING},
         {NULL, "a", NULL, NULL, NULL, NULL, NULL, NULL, NULL, TICKBOX_NEVER, TICKBOX_NEVER, 3, 1,
-         TICKBOX_OUTCOME_MISSED, 0, -1, 0, 0},
-        {"", "a", "", "t", "e", "", "n", "", "", -5, 3, 3, 0, OK, 1, 0, 0, 0},
+         TICKBOX_OUTCOME_MISSED, 0, -1, 0, 0, TICKBOX_DID_NOTHING},
+        {"", "a", "", "t", "e", "", "n", "", "", -5, 3, 3, 0, OK, 1, 0, 0, 0, TICKBOX_DID_NOTHING},
     };
     struct node *node = node_open_empty();
 

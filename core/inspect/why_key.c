@@ -1,0 +1,110 @@
+/* tickbox_job_explain_key(): what became of one key, and what it has pending. */
+#include "inspect/why_past.h"
+#include "util/error.h"
+
+#include <string.h>
+
+struct story {
+    struct tb_sentences sentences;
+    const char *job;
+    size_t found;
+};
+
+static void mention_command(struct story *story, const char *verb)
+{
+    tb_mention_command(&story->sentences, verb, story->job);
+    tb_mention(&story->sentences, " with its `--key`");
+}
+
+static void tell_run(const tickbox_record *run, void *argument)
+{
+    struct story *const story = argument;
+
+    story->found++;
+    tb_mention(&story->sentences, "Attempt %u is running on node '%s'", run->attempt, run->node);
+    if (run->started != TICKBOX_NEVER)
+        tb_mention(&story->sentences, ", since %s",
+                   tb_moment(&story->sentences, run->started).text);
+    tb_say(&story->sentences, "%s%s", run->output ? "; its progress is: " : "",
+           run->output ? run->output : "");
+}
+
+static void tell_pending(const tickbox_pending *pending, void *argument)
+{
+    struct story *const story = argument;
+    struct tb_sentences *const sentences = &story->sentences;
+
+    if (pending->next == TICKBOX_NEVER && !pending->settings &&
+        strcmp(pending->state, "running") == 0)
+        return;
+
+    story->found++;
+    tb_mention(sentences, "It has a %s", pending->settings ? "stored schedule" : pending->kind);
+    for (const char *const *setting = pending->settings; setting && *setting; setting++) {
+        if (strncmp(*setting, "data.", strlen("data.")) != 0)
+            tb_mention(sentences, ", %s", *setting);
+    }
+    if (pending->next != TICKBOX_NEVER)
+        tb_mention(sentences, ", which is due at %s", tb_moment(sentences, pending->next).text);
+
+    if (strcmp(pending->state, "scheduled") == 0 || strcmp(pending->state, "running") == 0) {
+        tb_say(sentences, ".");
+        return;
+    }
+    tb_mention(sentences, " and is %s; ", pending->state);
+    tb_mention_command(sentences, "why", story->job);
+    tb_say(sentences, " tells of the whole job");
+}
+
+static void tell_failed(const tickbox_pending *pending, void *argument)
+{
+    struct story *const story = argument;
+
+    if (strcmp(pending->state, "failed") != 0 || story->found++ > 0)
+        return;
+
+    tb_mention(&story->sentences, "Its run %s has failed for good; ", pending->id);
+    mention_command(story, "retry");
+    tb_say(&story->sentences, " would run it again");
+}
+
+static int tell(tickbox_scheduler *scheduler, struct story *story, const char *key,
+                tickbox_error *error)
+{
+    tickbox_selector selector = {.job = story->job, .key = key};
+    int result = tickbox_get_runs(scheduler, &selector, tell_run, story, error);
+
+    if (result == 0)
+        result = tickbox_get_pending(scheduler, &selector, tell_pending, story, error);
+    if (result == 0 && story->found == 0)
+        tb_say(&story->sentences, "Key '%s' of job '%s' has nothing pending", key, story->job);
+    if (result == 0)
+        result = tb_why_past_of_key(scheduler, story->job, key, &story->sentences, error);
+
+    story->found = 0;
+    selector.failed = true;
+    return result == 0 ? tickbox_get_pending(scheduler, &selector, tell_failed, story, error)
+                       : result;
+}
+
+int tickbox_job_explain_key(tickbox_scheduler *scheduler, const char *job, const char *key,
+                            tickbox_sentence_visitor *visit, void *argument, tickbox_error *error)
+{
+    if (!job || !key || !visit)
+        return tb_fail(error, -EINVAL, "to explain a key, name it and its job, and give a visitor");
+
+    struct tb_zone *const zone = tb_survey_zone(scheduler);
+    struct story story = {
+        .sentences = {.visit = visit,
+                      .argument = argument,
+                      .zone = zone,
+                      .now = tickbox_scheduler_now(scheduler)},
+        .job = job,
+    };
+    int result = tell(scheduler, &story, key, error);
+
+    if (tb_sentences_finish(&story.sentences) < 0 && result == 0)
+        result = tb_fail_memory(error);
+    tb_zone_unref(zone);
+    return result;
+}

@@ -1,0 +1,146 @@
+/* Backfills. */
+#include "job/backfill.h"
+
+#include "job/one_shot.h"
+#include "time/instant.h"
+#include "util/error.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define KEY "backfill"
+
+/* Firings are in order of time, and then of their triggers' names. */
+struct firing {
+    tickbox_instant instant;
+    const struct tb_trigger_spec *trigger;
+};
+
+/* An interval that has no `start` counts from the beginning of the range. */
+static bool find_anchor(const struct tb_schedule *schedule, tickbox_instant from,
+                        tickbox_instant *anchor)
+{
+    const tickbox_instant first = tb_schedule_first(schedule, from, anchor);
+
+    /* `after` alone is a delay from a start, and has no place in the past. */
+    return first != TICKBOX_NEVER && (tb_schedule_timing(schedule) != TB_TIMING_ELAPSED ||
+                                      tb_schedule_next(schedule, *anchor, first) != TICKBOX_NEVER ||
+                                      tb_schedule_is_free_interval(schedule));
+}
+
+/* The firing after that of `trigger` at `instant`. Its trigger is NULL if there is none. */
+static struct firing next_firing(const struct tb_job *job, const struct tb_origin *range,
+                                 tickbox_instant instant, const char *trigger)
+{
+    struct firing next = {range->until, NULL};
+    tickbox_instant anchor;
+
+    TB_LIST_EACH (link, &job->triggers) {
+        const struct tb_trigger_spec *const spec = tb_trigger_at(link)->spec;
+
+        if (!find_anchor(spec->schedule, range->from, &anchor))
+            continue;
+
+        const tickbox_instant after = strcmp(spec->name, trigger) > 0 ? instant - 1 : instant;
+        const tickbox_instant own = tb_schedule_next(spec->schedule, anchor, after);
+
+        if (own < next.instant ||
+            (own == next.instant && next.trigger && strcmp(spec->name, next.trigger->name) < 0))
+            next = (struct firing){own, spec};
+    }
+    return next;
+}
+
+static int aim_at(struct tb_item *item, struct tb_job *job, const struct tb_origin *range,
+                  struct firing firing)
+{
+    const struct tb_instant_text planned = tb_instant_format(
+        firing.instant, tb_schedule_zone(firing.trigger->schedule), TB_INSTANT_SECONDS);
+    struct tb_origin *const origin = tb_origin_new(&(struct tb_origin){
+        .kind = TB_ORIGIN_BACKFILL,
+        .from = range->from,
+        .until = range->until,
+        .trigger = firing.trigger->name,
+        .planned = planned.text,
+    });
+
+    if (!origin)
+        return -ENOMEM;
+
+    tb_origin_unref(item->origin);
+    tb_pairs_unref(item->data);
+    item->origin = origin;
+    item->data = tb_pairs_ref(firing.trigger->data);
+    item->due = firing.instant;
+    item->id = tb_id_new(job, firing.instant);
+    return 0;
+}
+
+void tb_backfill_advance(struct tb_item *item, tickbox_instant planned)
+{
+    if (!tb_item_is_backfill(item) || !item->origin->trigger)
+        return;
+
+    const struct firing next = next_firing(item->job, item->origin, planned, item->origin->trigger);
+
+    if (next.trigger && aim_at(item, item->job, item->origin, next) < 0)
+        tb_log(item->job->jobs->scheduler, TICKBOX_LOG_ERROR,
+               "out of memory: the backfill of job '%s' ends early", item->job->name);
+}
+
+static uint64_t count_firings(const struct tb_job *job, const struct tb_origin *range)
+{
+    tickbox_instant anchor;
+    uint64_t count = 0;
+
+    TB_LIST_EACH (link, &job->triggers) {
+        const struct tb_schedule *const schedule = tb_trigger_at(link)->spec->schedule;
+        tickbox_instant position = range->from - 1;
+
+        if (find_anchor(schedule, range->from, &anchor))
+            count += tb_schedule_skip(schedule, anchor, &position, range->until - 1, INT_MAX);
+    }
+    return count;
+}
+
+static int backfill(struct tb_jobs *jobs, const char *name, const struct tb_origin *range,
+                    tickbox_error *error)
+{
+    struct tb_request request = {.now = tb_jobs_now(jobs)};
+    struct tb_job *job;
+    int result = tb_job_find_enabled(jobs, name, &job, error);
+
+    if (result < 0)
+        return result;
+    if (range->from <= 0 || range->from >= range->until || range->until > request.now)
+        return tb_fail(
+            error, -EINVAL,
+            "a backfill needs a range in the past, after 1970, that begins before it ends");
+
+    const struct firing first = next_firing(job, range, range->from, "");
+    const uint64_t count = count_firings(job, range);
+
+    if (!first.trigger)
+        return 0;
+
+    struct tb_item *const item = tb_item_new(TB_ITEM_KEY, KEY, false);
+
+    result = item ? aim_at(item, job, range, first) : -ENOMEM;
+    if (result == 0)
+        result = jobs->backend->submit(job, item, &request);
+    else
+        tb_item_free(item);
+
+    result = tb_request_finish(jobs, &request, result, error);
+    return result < 0 ? result : (int)TB_MIN(count, INT_MAX);
+}
+
+int tickbox_job_backfill(tickbox_scheduler *scheduler, const char *job, tickbox_instant from,
+                         tickbox_instant to, tickbox_error *error)
+{
+    tb_lock(scheduler);
+    const int result =
+        backfill(tb_jobs_of(scheduler), job, &(struct tb_origin){.from = from, .until = to}, error);
+    tb_unlock(scheduler);
+    return result;
+}

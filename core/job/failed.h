@@ -1,0 +1,15 @@
+/* What has failed for good, kept as items that never come due, so that it can be retried. */
+#ifndef TB_JOB_FAILED_H
+#define TB_JOB_FAILED_H
+
+#include "job/backend.h"
+
+/* Gives the backend such an item for a firing that is about to be closed. */
+void tb_failed_keep(const struct tb_item *item, const struct tb_open_firing *firing,
+                    const tickbox_record *record);
+
+/* These two need no lock. The second makes the item that retries it; NULL without memory. */
+bool tb_failed_is_selected(const struct tb_item *failed, const tickbox_selector *selector);
+struct tb_item *tb_failed_revive(const struct tb_item *failed, tickbox_instant now);
+
+#endif

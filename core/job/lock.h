@@ -1,0 +1,113 @@
+/*
+ * Named locks, which keep jobs apart and limit how often they start.
+ *
+ * An item whose job has locks waits in the queue of each, holding nothing and no thread. It gets
+ * all of them at once, when it is first in every queue and each has room. The queues share one
+ * order, so the oldest waiter is first in all of its own: there is no deadlock, and nobody starves.
+ */
+#ifndef TB_JOB_LOCK_H
+#define TB_JOB_LOCK_H
+
+#include "job/item.h"
+
+/* What one node has of a lock. */
+struct tb_lock_share {
+    uint64_t held;
+    uint64_t reserved;             /* of those, by runs that have not started */
+    tickbox_instant waiting_since; /* of its first waiter; or TICKBOX_NEVER */
+    const tickbox_instant *starts; /* within the rate's period, the oldest first */
+    size_t start_count;
+    const char *holder; /* the job that has held it longest; or NULL */
+    const char *node;
+    bool wins_ties; /* against this node */
+};
+
+struct tb_named_lock {
+    struct tb_entry entry;
+    struct tb_link changed_link;
+    struct tb_jobs *jobs;
+    struct tb_lock_spec spec;
+    struct tb_link waiters;
+    struct tb_link holders;
+    uint64_t held;
+    uint64_t reserved;
+    struct tb_array starts; /* instants; those before `first_start` have left the period */
+    size_t first_start;
+    struct tb_alarm rate_alarm;
+
+    /* The backend keeps these up to date. */
+    struct tb_array other_shares;
+    struct tb_arena other_memory;
+    char name[];
+};
+
+enum tb_lock_wait_state {
+    TB_LOCKS_WAITING,
+    TB_LOCKS_PROPOSED, /* it has them, unless the backend finds that another node was quicker */
+    TB_LOCKS_GRANTED,
+    TB_LOCKS_STARTED,
+};
+
+struct tb_lock_wait {
+    struct tb_link link; /* while it is proposed */
+    struct tb_item *item;
+    enum tb_lock_wait_state state;
+    tickbox_instant since;
+    size_t count;
+    struct tb_lock_place {
+        struct tb_link link; /* among the lock's waiters or holders */
+        struct tb_named_lock *lock;
+        struct tb_lock_wait *wait;
+    } places[];
+};
+
+void tb_locks_init(struct tb_jobs *jobs);
+void tb_locks_free(struct tb_jobs *jobs);
+void tb_locks_follow_clock(struct tb_jobs *jobs, tickbox_duration step);
+
+/* ---- For items and runs ---- */
+
+/* Whether the item has its job's locks. If not, it waits for them, and is planned when it has. */
+bool tb_locks_acquire(struct tb_item *item);
+
+static inline bool tb_locks_are_granted(const struct tb_item *item)
+{
+    return item->lock_wait && item->lock_wait->state == TB_LOCKS_GRANTED;
+}
+
+/* Ends the wait of an item, or of all the job's, and lets go of what it was granted. */
+void tb_locks_leave(struct tb_item *item);
+void tb_locks_leave_all(struct tb_job *job);
+
+void tb_locks_note_start(struct tb_lock_wait *wait, tickbox_instant now);
+
+/* Frees the wait. */
+void tb_locks_release(struct tb_lock_wait *wait);
+
+/* Lets the next item of a job that runs one at a time begin to wait, if it is its turn. */
+void tb_locks_admit_next(struct tb_job *job);
+
+/* ---- For the backend ---- */
+
+/* Makes it if there is none. NULL without memory. */
+struct tb_named_lock *tb_lock_obtain(struct tb_jobs *jobs, const char *name);
+
+/* Has the backend's `decide_locks` called soon. */
+void tb_lock_mark_changed(struct tb_named_lock *lock);
+
+/*
+ * Proposes every wait that has room, and adds it to `proposed`. `changed` may be NULL; otherwise it
+ * gets the locks whose share may have changed, by their `changed_link`.
+ */
+void tb_locks_grant(struct tb_jobs *jobs, struct tb_link *proposed, struct tb_link *changed);
+
+/* Grants the proposed waits, or puts them back at the head of their queues. */
+void tb_locks_confirm(struct tb_link *proposed, bool is_accepted);
+
+/* This node's share. It points into the lock. */
+struct tb_lock_share tb_lock_own_share(struct tb_named_lock *lock, tickbox_instant now);
+
+/* Adds what keeps a waiting item from its locks, such as "lock 'db', which job 'a' holds". */
+void tb_lock_wait_describe(const struct tb_lock_wait *wait, struct tb_text *text);
+
+#endif

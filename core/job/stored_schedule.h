@@ -1,0 +1,19 @@
+/* Stored schedules: keyed items whose cursor follows settings that they carry themselves. */
+#ifndef TB_JOB_STORED_SCHEDULE_H
+#define TB_JOB_STORED_SCHEDULE_H
+
+#include "job/item.h"
+
+/* Gives a new item with a cursor its settings, and the data among them. Needs no lock. */
+int tb_stored_schedule_set(struct tb_item *item, const char *const *settings);
+
+/*
+ * Has an attached item follow its settings as they read now; one that was never planned, from
+ * `since` on. Returns whether that changed when it is due. It does not plan the item.
+ */
+bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant since);
+
+/* Drops what is remembered of settings that have been read. */
+void tb_stored_schedules_forget(struct tb_jobs *jobs);
+
+#endif

@@ -1,0 +1,247 @@
+/* Reading items in pages, as claims that belong to no job. */
+#include "store/item_reads.h"
+
+#include "job/failed.h"
+#include "job/one_shot.h"
+#include "job/pending.h"
+#include "store/claim_item.h"
+#include "store/lanes.h"
+#include "store/requests.h"
+#include "util/error.h"
+
+enum { PAGE_SIZE = 500 };
+
+/* A walk over the items that a query selects. */
+struct walk {
+    struct tb_store *store;
+    tickbox_item_query query;
+    struct tb_array claims; /* pointers; those of the pages that are kept */
+    size_t last_page_count;
+};
+
+static struct tb_claim *claim_at(const struct walk *walk, size_t index)
+{
+    return ((struct tb_claim **)walk->claims.elements)[index];
+}
+
+static void drop_claims(struct walk *walk)
+{
+    for (size_t i = 0; i < walk->claims.count; i++)
+        tb_claim_discard(claim_at(walk, i));
+    tb_array_free(&walk->claims);
+}
+
+static int add_claim(const tickbox_claim *reported, void *argument)
+{
+    struct walk *const walk = argument;
+    struct tb_claim *const claim = tb_claim_of_item(reported);
+    struct tb_claim **const place =
+        claim ? tb_array_add(&walk->claims, sizeof(struct tb_claim *)) : NULL;
+
+    if (!place) {
+        tb_claim_discard(claim);
+        return -ENOMEM;
+    }
+    *place = claim;
+    walk->last_page_count++;
+    return 0;
+}
+
+/* Without the lock. Adds a page to the claims, and returns 1 if there may be more. */
+static int read_page(struct walk *walk, tickbox_error *error)
+{
+    struct tb_store *const store = walk->store;
+    tickbox_error problem = {"it gives no reason"};
+
+    walk->last_page_count = 0;
+    (void)pthread_mutex_lock(&store->reading);
+    const int result = store->functions->read_items(store->instance.host, store->instance.state,
+                                                    &walk->query, add_claim, walk, &problem);
+    (void)pthread_mutex_unlock(&store->reading);
+
+    if (result != 0)
+        return tb_fail(error, -EIO, "the store is failing: %s", problem.message);
+    if (walk->last_page_count < walk->query.limit || walk->query.key)
+        return 0;
+
+    walk->query.after_due = claim_at(walk, walk->claims.count - 1)->stored_due;
+    walk->query.after_ticket = claim_at(walk, walk->claims.count - 1)->ticket;
+    return 1;
+}
+
+static struct walk walk_of(struct tb_store *store, const char *job, const char *key,
+                           const char *lane)
+{
+    return (struct walk){
+        .store = store,
+        .query = {.job = job, .key = key, .lane = lane, .after_due = INT64_MIN, .limit = PAGE_SIZE},
+    };
+}
+
+/* ---- Showing ---- */
+
+struct showing {
+    const tickbox_selector *selector;
+    tickbox_pending_visitor *visit;
+    void *argument;
+    size_t count;
+};
+
+static tickbox_pending describe(const struct tb_claim *claim, struct tb_pending_context *context)
+{
+    context->is_running = claim->hold == TICKBOX_HOLD_RUNNING;
+
+    /* The store moves a one-shot's time when the clock is set, and not its state. */
+    if (!claim->item->cursor && claim->hold == TICKBOX_HOLD_NONE &&
+        tb_list_is_empty(&claim->item->firings))
+        claim->item->due = claim->stored_due;
+
+    tickbox_pending pending = tb_pending_of(claim->item, context);
+
+    if (claim->unreadable_state)
+        pending.state = "unreadable";
+    return pending;
+}
+
+static int show_page(const struct walk *walk, struct showing *showing)
+{
+    const struct tb_jobs *const jobs = walk->store->jobs;
+    struct tb_arena memory = {0};
+    tickbox_pending *const found = tb_arena_allocate(&memory, walk->claims.count * sizeof *found);
+    struct tb_pending_context context = {.now = tb_jobs_now(jobs), .memory = &memory};
+    size_t count = 0;
+
+    tb_lock(jobs->scheduler);
+    context.job = tb_job_lookup(jobs, showing->selector->job);
+    for (size_t i = 0; found && context.job && i < walk->claims.count; i++) {
+        const struct tb_claim *const claim = claim_at(walk, i);
+        const bool is_over = claim->superseded && claim->hold != TICKBOX_HOLD_RUNNING;
+
+        if (!is_over && showing->count + count < showing->selector->limit &&
+            tb_pending_is_selected(claim->item, showing->selector))
+            found[count++] = describe(claim, &context);
+    }
+    tb_unlock(jobs->scheduler);
+
+    const int result = memory.failed ? -ENOMEM : 0;
+
+    for (size_t i = 0; result == 0 && i < count; i++)
+        showing->visit(&found[i], showing->argument);
+    showing->count += count;
+    tb_arena_free(&memory);
+    return result;
+}
+
+static int show_all(struct walk walk, struct showing *showing, tickbox_error *error)
+{
+    int more = 1;
+
+    while (more > 0 && showing->count < showing->selector->limit) {
+        more = read_page(&walk, error);
+        if (more >= 0 && show_page(&walk, showing) < 0)
+            more = tb_fail_memory(error);
+        drop_claims(&walk);
+    }
+    return TB_MIN(more, 0);
+}
+
+static bool may_have_selected(const struct tb_lane *lane, const tickbox_selector *selector)
+{
+    if (lane->class == TB_LANE_FAILED)
+        return selector->failed;
+    return !selector->key && !selector->trigger &&
+           (!selector->failed || lane->condition == TB_LANE_FAILING);
+}
+
+/* The names of the lanes to read, that of the failures last, and then NULL. */
+static const char **list_lanes(struct tb_jobs *jobs, const tickbox_selector *selector,
+                               struct tb_arena *memory, bool *has_items)
+{
+    tb_lock(jobs->scheduler);
+    const struct tb_job *const job = tb_job_lookup(jobs, selector->job);
+    const struct tb_stored_job *const stored = job ? job->kept : NULL;
+    const char **const names =
+        tb_arena_allocate(memory, ((stored ? stored->lanes_by_name.count : 0) + 1) * sizeof *names);
+    size_t count = 0;
+
+    *has_items = stored && (stored->has_had_items || !tb_list_is_empty(&stored->node_facts));
+    for (int last = 0; last <= 1 && names && stored; last++) {
+        TB_LIST_EACH (link, &stored->lanes) {
+            const struct tb_lane *const lane = tb_lane_at(link);
+
+            if ((lane->class == TB_LANE_FAILED) == last && may_have_selected(lane, selector))
+                names[count++] = tb_arena_string(memory, lane->name);
+        }
+    }
+    if (names)
+        names[count] = NULL;
+    tb_unlock(jobs->scheduler);
+    return memory->failed ? NULL : names;
+}
+
+int64_t tb_store_read_items(struct tb_jobs *jobs, const tickbox_selector *selector,
+                            tickbox_pending_visitor *visit, void *argument, tickbox_error *error)
+{
+    struct tb_store *const store = tb_store_of(jobs);
+    struct showing showing = {selector, visit, argument, 0};
+    struct tb_arena memory = {0};
+    bool has_items;
+    const char **lanes = list_lanes(jobs, selector, &memory, &has_items);
+    int result = lanes ? 0 : tb_fail_memory(error);
+
+    /* With a key this reads the key's items, and otherwise those that nodes hold. */
+    if (result == 0 && (selector->key || (has_items && !selector->trigger && !selector->failed)))
+        result = show_all(walk_of(store, selector->job, selector->key, NULL), &showing, error);
+    for (; result == 0 && *lanes; lanes++)
+        result = show_all(walk_of(store, selector->job, NULL, *lanes), &showing, error);
+    tb_arena_free(&memory);
+    return result < 0 ? result : (int64_t)showing.count;
+}
+
+/* ---- Retrying ---- */
+
+/* Without the lock. */
+static int read_failed(struct walk *walk, const tickbox_selector *selector, tickbox_error *error)
+{
+    int more = 1;
+
+    while (more > 0) {
+        size_t kept = walk->claims.count;
+
+        more = read_page(walk, error);
+        for (size_t i = kept; i < walk->claims.count; i++) {
+            struct tb_claim *const claim = claim_at(walk, i);
+
+            if (!claim->unreadable_state && tb_failed_is_selected(claim->item, selector))
+                ((struct tb_claim **)walk->claims.elements)[kept++] = claim;
+            else
+                tb_claim_discard(claim);
+        }
+        walk->claims.count = kept;
+    }
+    return more;
+}
+
+int tb_store_retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error)
+{
+    struct tb_store *const store = tb_store_of(jobs);
+    struct walk walk = walk_of(store, selector->job, NULL, TICKBOX_LANE_FAILED);
+    struct tb_request request = {0};
+
+    jobs->backend->settle(jobs, TICKBOX_FOREVER);
+    tb_unlock(jobs->scheduler);
+    int result = read_failed(&walk, selector, error);
+    tb_lock(jobs->scheduler);
+
+    /* The newest goes first, as of several with one key only one can be pending. */
+    for (size_t left = walk.claims.count; result == 0 && left > 0;) {
+        struct tb_stored_job *const stored = tb_stored_job_obtain(store, selector->job);
+
+        result = stored ? 0 : -ENOMEM;
+        for (size_t i = 0; result == 0 && i < PAGE_SIZE && left > 0; i++)
+            result = tb_requests_revive(stored, claim_at(&walk, --left), &request);
+        result = tb_request_finish(jobs, &request, result, error);
+    }
+    drop_claims(&walk);
+    return result < 0 ? result : (int)request.effective;
+}
