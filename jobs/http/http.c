@@ -62,15 +62,23 @@ static bool sends_run(const struct http *http)
 /* Chat services show the member "text" of a webhook's body, and pass over the others. */
 static void describe_run(const tickbox_host *host, tickbox_run *run, struct tb_text *body)
 {
+    const tickbox_record *const parent = host->parent(run);
+
     tb_json_begin(body);
-    if (host->cause(run))
+    if (parent) {
+        const bool has_ended = parent->ended != TICKBOX_NEVER;
+
         tb_json_string(body, "text", host->cause(run));
-    tb_json_string(body, "id", host->id(run));
-    tb_json_string(body, "job", host->job(run));
-    tb_json_string(body, "key", host->key(run));
-    tb_json_string(body, "planned", host->planned_text(run));
-    tb_json_integer(body, "attempt", host->attempt(run));
-    tb_json_string(body, "trigger", host->trigger(run));
+        tb_json_record_members(body, parent, has_ended ? host->outcome_name(parent->outcome) : NULL,
+                               NULL);
+    } else {
+        tb_json_string(body, "id", host->id(run));
+        tb_json_string(body, "job", host->job(run));
+        tb_json_string(body, "key", host->key(run));
+        tb_json_string(body, "planned", host->planned_text(run));
+        tb_json_integer(body, "attempt", host->attempt(run));
+        tb_json_string(body, "trigger", host->trigger(run));
+    }
     tb_json_pairs(body, "data", host->all_data(run));
     tb_json_end(body);
 }
@@ -87,6 +95,8 @@ static int judge(const tickbox_host *host, const struct http *http, tickbox_run 
                                    status < FIRST_CLIENT_ERROR ? "; redirects are not followed"
                                                                : "");
 
+    if (response->retry_after > 0)
+        (void)host->retry_after(run, response->retry_after);
     return host->fail(run, "%s answered with status %ld", http->origin, status);
 }
 

@@ -88,13 +88,16 @@ int url_check(const char *pattern, char origin[ORIGIN_SIZE], tickbox_error *erro
     return result;
 }
 
+/* A follower's request is about the run that it follows. */
 static const char *find_value(const char *name, const tickbox_host *host, tickbox_run *run)
 {
+    const tickbox_record *const parent = host->parent(run);
+
     if (names_data(name))
         return host->data(run, name + strlen(DATA_PREFIX));
     if (strcmp(name, "key") == 0)
-        return host->key(run);
-    return host->job(run);
+        return parent ? parent->key : host->key(run);
+    return parent ? parent->job : host->job(run);
 }
 
 static void add_encoded(struct tb_text *url, const char *value)

@@ -49,30 +49,59 @@ static void add_fact(struct tb_text *body, const char *name, const char *value)
         tb_text_format(body, "%-12s %s\n", name, value);
 }
 
+static void add_instant(struct tb_text *body, const char *name, tickbox_instant instant)
+{
+    if (instant != TICKBOX_NEVER)
+        add_fact(body, name, tb_instant_format(instant, NULL, TB_INSTANT_SECONDS).text);
+}
+
+static void describe_parent(const tickbox_host *host, const tickbox_record *parent,
+                            struct tb_text *body)
+{
+    add_fact(body, "job", parent->job);
+    add_fact(body, "key", parent->key);
+    add_fact(body, "run", parent->id);
+    add_fact(body, "node", parent->node);
+    add_instant(body, "started", parent->started);
+    add_instant(body, "ended", parent->ended);
+    if (parent->ended != TICKBOX_NEVER)
+        add_fact(body, "outcome", host->outcome_name(parent->outcome));
+    if (parent->exit_status >= 0)
+        tb_text_format(body, "%-12s %d\n", "exit status", parent->exit_status);
+}
+
 static void describe_run(const tickbox_host *host, tickbox_run *run, struct tb_text *body)
 {
-    if (host->cause(run))
+    const tickbox_record *const parent = host->parent(run);
+
+    if (parent) {
         tb_text_format(body, "%s\n\n", host->cause(run));
-    add_fact(body, "job", host->job(run));
-    add_fact(body, "key", host->key(run));
-    add_fact(body, "run", host->id(run));
-    add_fact(body, "planned", host->planned_text(run));
+        describe_parent(host, parent, body);
+    } else {
+        add_fact(body, "job", host->job(run));
+        add_fact(body, "key", host->key(run));
+        add_fact(body, "run", host->id(run));
+        add_fact(body, "planned", host->planned_text(run));
+    }
 
     for (const char *const *pair = host->all_data(run); *pair; pair++)
         add_fact(body, "data", *pair);
+    if (parent && parent->output)
+        tb_text_format(body, "\n%s\n", parent->output);
 }
 
 void message_write(const tickbox_host *host, tickbox_run *run, const char *to, const char *from,
                    struct tb_text *message)
 {
+    const tickbox_record *const parent = host->parent(run);
     char machine[HOST_NAME_MAX + 1] = "tickbox";
     struct tb_text subject = {0};
     struct tb_text body = {0};
 
     /* If this fails, the subject merely lacks the machine's name. */
     (void)gethostname(machine, sizeof machine - 1);
-    tb_text_format(&subject, "[%s] %s", machine,
-                   host->cause(run) ? host->cause(run) : host->job(run));
+    tb_text_format(&subject, "[%s] %s", parent && parent->node ? parent->node : machine,
+                   parent ? host->cause(run) : host->job(run));
     describe_run(host, run, &body);
 
     add_sender(message, from);

@@ -89,6 +89,22 @@ EOF
     expect_header 4 'Content-Type: text/plain; charset=utf-8'
 }
 
+a_follower_sends_its_parent() {
+    start_with <<'EOF'
+[job backup]
+command = echo disk full; exit 3
+on_failure = hook
+[job hook]
+plugin = http
+url = http://${SERVER}/{job}/{key}
+EOF
+    ask 0 submit backup --key shop --after 0 --data size=big
+    wait_for_record '.job == "hook" and .outcome == "ok"'
+    expect_header 1 'POST /backup/shop HTTP/1.1'
+    expect_json request-1.body '.[0] | .job == "backup" and .key == "shop" and .outcome == "failed" and
+        .exit_status == 3 and .output == "disk full" and .data.size == "big" and (.text | contains("backup"))'
+}
+
 only_what_may_pass_is_retried() {
     local path
     start_server
@@ -104,6 +120,22 @@ only_what_may_pass_is_retried() {
     expect_json daemon.out 'map(select(.attempt == 2).job) | sort == ["408", "429", "500", "503", "drop"]'
     expect_contains daemon.out 'status 301; redirects are not followed'
     expect_requests 13
+}
+
+a_retry_waits_as_long_as_the_server_asks() {
+    start_with <<'EOF'
+[job call]
+plugin = http
+url = http://${SERVER}/busy/1
+retries = 1
+retry_delay = 1ms
+after = 0
+EOF
+    wait_for_record '.attempt == 2'
+    local first second
+    first=$(date -d "$(jq -r 'select(.attempt == 1).ended' daemon.out)" +%s%N)
+    second=$(date -d "$(jq -r 'select(.attempt == 2).started' daemon.out)" +%s%N)
+    ((second - first >= 990000000)) || fail "the retry came after $((second - first)) ns"
 }
 
 a_request_can_be_cancelled() {
@@ -196,7 +228,9 @@ run_scenarios \
     a_run_is_posted_as_json_with_its_values_encoded_in_the_url \
     a_value_that_is_missing_or_would_name_another_resource_sends_nothing \
     the_method_body_and_type_can_be_set \
+    a_follower_sends_its_parent \
     only_what_may_pass_is_retried \
+    a_retry_waits_as_long_as_the_server_asks \
     a_request_can_be_cancelled \
     runs_share_a_connection_and_may_overlap \
     no_secret_is_printed \

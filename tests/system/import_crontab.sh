@@ -196,6 +196,28 @@ a_backslash_continues_an_entry_as_in_busybox() {
     expect_contains err 'cron.txt:4: the entry ends in a backslash'
 }
 
+mailto_becomes_a_follower() {
+    cat >cron.txt <<'EOF'
+@daily root unmailed
+MAILTO=ops@example.org, dev@example.org
+@daily root chatty
+@daily root -n quiet
+MAILFROM=cron-$USER@example.org
+@daily root signed
+MAILTO=""
+@daily root silent
+EOF
+    import --system cron.txt
+    expect_equal "$(grep -E '^(\[|on_|to|from|command)' tickbox.ini | tr '\n' '|')" \
+        "$(printf '%s|' '[job unmailed]' 'command = unmailed' \
+            '[job cron-mail]' 'to = ops@example.org, dev@example.org' \
+            '[job chatty]' 'command = chatty' 'on_output = cron-mail' \
+            '[job quiet]' 'command = quiet' 'on_failure = cron-mail' \
+            '[job cron-mail-2]' 'to = ops@example.org, dev@example.org' 'from = cron-root@example.org' \
+            '[job signed]' 'command = signed' 'on_output = cron-mail-2' \
+            '[job silent]' 'command = silent')"
+}
+
 a_folder_names_jobs_after_files_and_has_shared_keys_once() {
     local user
     user=$(id -un) || skip "this user has no name"
@@ -348,6 +370,7 @@ run_scenarios \
     a_percent_sign_that_would_break_the_command_stays \
     only_path_is_expanded_and_the_ini_file_expands_nothing \
     a_backslash_continues_an_entry_as_in_busybox \
+    mailto_becomes_a_follower \
     a_folder_names_jobs_after_files_and_has_shared_keys_once \
     where_a_file_lies_says_whose_entries_it_has \
     root_takes_no_file_that_others_could_have_written \

@@ -44,7 +44,10 @@ EOF
     expect_matches headers '^Subject: \[.*\] .*backup.*failed'
     expect_matches headers '^Date: [A-Z][a-z]{2}, [0-9]+ [A-Z][a-z]{2} [0-9]{4} [0-9:]{8} \+0000$'
     expect_contains headers 'Content-Type: text/plain; charset=UTF-8'
-    expect_contains body 'exit status 3: disk full'
+    expect_matches body '^key +shop$'
+    expect_matches body '^exit status +3$'
+    expect_matches body '^data +size=big$'
+    expect_equal "$(tail -n 3 body)" $'first\n.\ndisk full'
 }
 
 what_a_job_prints_stays_text() {
@@ -59,10 +62,13 @@ EOF
     expect_equal "$(<arguments)" '-i -t'
     expect_equal "$(grep -o '^[^ ]*' headers | xargs)" \
         'From: To: Subject: Date: Auto-Submitted: MIME-Version: Content-Type: Content-Transfer-Encoding:'
-    LC_ALL=C expect_status 1 grep -E '[^ -~]|.{77}' headers
+    LC_ALL=C expect_status 1 grep -E '[^ -~]|.{77}' message
 
     sed -n 's/.*=?UTF-8?Q?\(.*\)?=$/\1/p' headers | tr -d '\n' | tr _ ' ' | decode >subject
     expect_matches subject 'größe-größe-größe-größe.*failed.*né.*Bcc: eve@example.org =\?x\?='
+    sed -z 's/=\n//g' body | decode >decoded
+    expect_contains decoded "$(printf '%01200d=' 0)"
+    grep -qx '�' decoded
 }
 
 a_mail_that_follows_nothing_tells_of_itself() {
@@ -72,6 +78,19 @@ a_mail_that_follows_nothing_tells_of_itself() {
     expect_matches headers '^Subject: \[.*\] tell$'
     expect_matches body '^key +standup$'
     expect_matches body '^data +room=4$'
+}
+
+a_crontab_mails_output_and_keeps_quiet_without() {
+    fake_sendmail 'cat >>message'
+    printf '%s\n' 'MAILTO=ops' '@yearly true' '@yearly echo news' |
+        tickbox import-crontab - | sed 's/^plugin = mail$/&\nsendmail = sendmail/' | configure
+    serve --json
+    ask 0 run-now true --wait
+    ask 0 run-now echo --wait
+    wait_for_record '.job == "cron-mail" and .outcome == "ok"'
+    stop_daemon daemon
+    expect_equal "$(grep -c '^To: ops$' message)" 1
+    expect_equal "$(tail -n 1 message)" news
 }
 
 a_sendmail_that_fails_is_named_and_tried_again() {
@@ -113,6 +132,7 @@ run_scenarios \
     a_failure_is_mailed_with_its_facts_and_output \
     what_a_job_prints_stays_text \
     a_mail_that_follows_nothing_tells_of_itself \
+    a_crontab_mails_output_and_keeps_quiet_without \
     a_sendmail_that_fails_is_named_and_tried_again \
     a_sendmail_that_hangs_can_be_stopped \
     check_refuses_an_address_that_would_break_a_header

@@ -41,10 +41,63 @@ static const char *variable(const struct parser *parser, const char *name)
 
 /* ---- Jobs ---------------------------------------------------------------------------------- */
 
+static bool is_same(const char *value, const struct tb_text *text)
+{
+    return strcmp(value ? value : "", tb_text_string(text)) == 0;
+}
+
+/* The comments so far belong to the entry that needs the job, and so they are kept from it. */
+static void add_mailer(struct parser *parser, const char *to, const char *from)
+{
+    const char *const values[TB_CRONTAB_KEYS] = {
+        [TB_CRONTAB_PLUGIN] = "mail", [TB_CRONTAB_TO] = to, [TB_CRONTAB_FROM] = from};
+    const struct tb_text comments = parser->jobs->comments;
+    struct tb_text name = {0};
+
+    parser->jobs->comments = (struct tb_text){0};
+    parser->mailer = tb_crontab_jobs_add(parser->jobs, parser->place, values, NULL);
+    parser->jobs->comments = comments;
+
+    tb_text_format(&name, "%s-mail", parser->crontab->name);
+    if (parser->mailer)
+        tb_crontab_jobs_name(parser->jobs, parser->mailer, &name);
+    tb_text_free(&name);
+}
+
+/* The name of the job that mails for an entry of `user`, or NULL. Cronie expands the addresses. */
+static const char *find_mailer(struct parser *parser, const char *user)
+{
+    const struct tb_crontab_job *const last = parser->mailer;
+    const struct tb_crontab_variables *const variables = &parser->variables;
+    struct tb_text to = {0};
+    struct tb_text from = {0};
+
+    if (*variable(parser, "MAILTO") == '\0')
+        return NULL;
+
+    if (!tb_crontab_variables_expand(variables, variable(parser, "MAILTO"), user, &to) ||
+        !tb_crontab_variables_expand(variables, variable(parser, "MAILFROM"), user, &from) ||
+        to.length == 0) {
+        tb_report_error(parser->report, parser->place,
+                        "MAILTO or MAILFROM names a variable that the crontab does not set");
+        parser->mailer = NULL;
+    } else if (!last || !is_same(last->values[TB_CRONTAB_TO], &to) ||
+               !is_same(last->values[TB_CRONTAB_FROM], &from)) {
+        add_mailer(parser, to.bytes, from.bytes);
+    }
+    if (to.failed || from.failed)
+        tb_report_no_memory(parser->report);
+
+    tb_text_free(&to);
+    tb_text_free(&from);
+    return parser->mailer ? parser->mailer->name : NULL;
+}
+
 static void add_job(struct parser *parser, const struct entry *entry)
 {
     const struct tb_crontab *const crontab = parser->crontab;
     const char *const user = crontab->is_system ? entry->user.bytes : crontab->owner;
+    const char *const mailer = find_mailer(parser, user);
     const char *const shell = variable(parser, "SHELL");
     const char *const home = variable(parser, "HOME");
     const char *const delay = variable(parser, "RANDOM_DELAY");
@@ -60,6 +113,8 @@ static void add_job(struct parser *parser, const struct entry *entry)
         [TB_CRONTAB_SHELL] = entry->is_piped || strcmp(shell, "/bin/sh") == 0 ? NULL : shell,
         [TB_CRONTAB_USER] = user,
         [TB_CRONTAB_DIRECTORY] = *home || user ? home : crontab->home,
+        [TB_CRONTAB_ON_OUTPUT] = entry->mails_failures_only ? NULL : mailer,
+        [TB_CRONTAB_ON_FAILURE] = entry->mails_failures_only ? mailer : NULL,
         [TB_CRONTAB_EXECUTOR] = "thread-pool",
         [TB_CRONTAB_MISFIRE] = "skip",
         [TB_CRONTAB_RECOVER] = "skip",

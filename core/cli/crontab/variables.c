@@ -24,7 +24,6 @@ static const struct {
     {"RANDOM_DELAY", "delays the entries below, as in cronie; Debian's cron ignores it"},
     {"TZ", "is only for the commands, as in cron; CRON_TZ sets the zone of times"},
     {"LOGNAME", "is left out, since cron does not let a crontab change it"},
-    {"MAILTO", "is not carried over: output is logged, not mailed; see on_failure"},
     {"CONTENT_TYPE", "is not carried over to mail, which is plain text in UTF-8"},
     {"CONTENT_TRANSFER_ENCODING", "is not carried over to mail, which chooses its own"},
     {"MLS_LEVEL", "is not carried over: commands keep tickbox's SELinux context"},
