@@ -1,8 +1,11 @@
 /* The host table. Most of its entries are the library's own functions. */
 #include "plugin/host.h"
 
+#include "inspect/survey.h"
 #include "job/jobs.h"
 #include "util/basics.h"
+
+#include <stdio.h>
 
 static tickbox_scheduler *scheduler_of(const tickbox_host *host)
 {
@@ -52,6 +55,39 @@ static int host_read_log(const tickbox_host *host, const char *job, tickbox_log_
                          tickbox_error *error)
 {
     return tickbox_job_read_log(scheduler_of(host), job, cursor, limit, visit, argument, error);
+}
+
+static int host_get_history(const tickbox_host *host, const tickbox_selector *selector,
+                            tickbox_record_visitor *visit, void *argument, tickbox_error *error)
+{
+    return tickbox_get_history(scheduler_of(host), selector, visit, argument, error);
+}
+
+static int host_get_pending(const tickbox_host *host, const tickbox_selector *selector,
+                            tickbox_pending_visitor *visit, void *argument, tickbox_error *error)
+{
+    return tickbox_get_pending(scheduler_of(host), selector, visit, argument, error);
+}
+
+static int host_get_runs(const tickbox_host *host, const tickbox_selector *selector,
+                         tickbox_record_visitor *visit, void *argument, tickbox_error *error)
+{
+    return tickbox_get_runs(scheduler_of(host), selector, visit, argument, error);
+}
+
+static int host_explain(const tickbox_host *host, const char *job, tickbox_sentence_visitor *visit,
+                        void *argument, tickbox_error *error)
+{
+    return tickbox_job_explain(scheduler_of(host), job, visit, argument, error);
+}
+
+static int host_get_timezone(const tickbox_host *host, char *name, size_t size)
+{
+    struct tb_zone *const zone = tb_survey_zone(scheduler_of(host));
+    const int length = snprintf(name, size, "%s", tb_zone_name(zone));
+
+    tb_zone_unref(zone);
+    return length;
 }
 
 static int64_t host_count(const tickbox_host *host, tickbox_counter counter)
@@ -107,5 +143,10 @@ void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler)
         .run_memory = tb_run_memory,
         .job_memory = tb_run_job_memory,
         .read_log = host_read_log,
+        .get_history = host_get_history,
+        .get_pending = host_get_pending,
+        .get_runs = host_get_runs,
+        .explain = host_explain,
+        .get_timezone = host_get_timezone,
     };
 }

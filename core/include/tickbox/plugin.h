@@ -133,6 +133,22 @@ struct tickbox_host {
     /* For listeners, as `get_status` is, since version 2: tickbox_job_read_log(). */
     int (*read_log)(const tickbox_host *host, const char *job, tickbox_log_cursor *cursor,
                     size_t limit, tickbox_log_visitor *visit, void *argument, tickbox_error *error);
+
+    /*
+     * For listeners, as `get_status` is, since version 2: tickbox_get_history(),
+     * tickbox_get_pending(), tickbox_get_runs() and tickbox_job_explain().
+     */
+    int (*get_history)(const tickbox_host *host, const tickbox_selector *selector,
+                       tickbox_record_visitor *visit, void *argument, tickbox_error *error);
+    int (*get_pending)(const tickbox_host *host, const tickbox_selector *selector,
+                       tickbox_pending_visitor *visit, void *argument, tickbox_error *error);
+    int (*get_runs)(const tickbox_host *host, const tickbox_selector *selector,
+                    tickbox_record_visitor *visit, void *argument, tickbox_error *error);
+    int (*explain)(const tickbox_host *host, const char *job, tickbox_sentence_visitor *visit,
+                   void *argument, tickbox_error *error);
+
+    /* For the same: writes the name of the scheduler's time zone, and returns as snprintf(). */
+    int (*get_timezone)(const tickbox_host *host, char *name, size_t size);
 };
 
 /* ---- Options ------------------------------------------------------------------------------- */
