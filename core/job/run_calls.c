@@ -162,7 +162,7 @@ const char *tickbox_run_planned_text(tickbox_run *run)
 {
     struct tb_job_run *const self = tb_job_run_of(run);
 
-    if (!self)
+    if (!self || !self->firing)
         return NULL;
 
     tb_lock(self->base.scheduler);

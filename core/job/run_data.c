@@ -24,6 +24,10 @@ static int change(struct tb_pairs **pairs, const char *const *changes)
 
 static int make_view(struct tb_job_run *run)
 {
+    /* A hook or an executor may ask before the run has begun, and must not fix its view then. */
+    if (!run->firing)
+        return -ENOTSUP;
+
     struct tb_pairs *const layers[] = {run->spec->data, run->snapshot, run->firing->data};
 
     for (size_t i = 0; i < TB_COUNT(layers) && !run->has_view; i++) {
