@@ -175,7 +175,7 @@ static bool knows_first_attempt(const struct inquiry *inquiry)
 static int search(struct inquiry *inquiry, tickbox_record_visitor *visit,
                   bool (*is_done)(const struct inquiry *inquiry), tickbox_error *error)
 {
-    struct tb_record_filter filter = {.job = inquiry->job, .limit = FIRST_SEARCH};
+    tickbox_selector filter = {.job = inquiry->job, .limit = FIRST_SEARCH};
 
     for (;; filter.limit *= SEARCH_GROWTH) {
         forget_records(inquiry);
