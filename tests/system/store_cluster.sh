@@ -3,14 +3,11 @@
 
 # shellcheck source=store_crashes.sh
 source "$TEST_SOURCE_DIR/tests/system/store_crashes.sh"
+# shellcheck source=store_upgrade.sh
+source "$TEST_SOURCE_DIR/tests/system/store_upgrade.sh"
 use_postgres
 
 NODES=(one two three)
-
-# wait_for_nodes NODE COUNT
-wait_for_nodes() {
-    wait_until node_says "$1" "map(select(.event == \"node\")) | length == $2" status
-}
 
 # Starts a long run on node `one`, and then node `two`.
 start_long_run() {
@@ -113,11 +110,6 @@ a_node_that_is_never_idle_gives_way_to_a_new_schedule() {
     wait_for_history two busy 'any(.node == "two" and .outcome == "ok")'
 }
 
-# has_renewed_after NODE INSTANT
-has_renewed_after() {
-    [[ $(postgres_sql --command "SELECT seen > '$2' FROM tickbox.nodes WHERE name = '$1'") == t ]]
-}
-
 kill_a_node() {
     kill_daemon "$1"
     start_node "$1"
@@ -182,7 +174,14 @@ work_that_one_node_submits_is_shared() {
     expect_matches out '^one \(this one\) +[0-9]{4}-'
 }
 
+three_nodes_carry_on_from_a_database_of_the_first_release() {
+    configure_for_upgrade "${NODES[@]}"
+    postgres_sql --file - <"$UPGRADE_DIR/postgres-v1.sql" >/dev/null
+    carry_on 2126-12-05T10:06:29.792398+00:00 "${NODES[@]}"
+}
+
 run_scenarios \
+    three_nodes_carry_on_from_a_database_of_the_first_release \
     work_that_one_node_submits_is_shared \
     a_thawed_node_cancels_the_run_that_has_moved \
     a_node_that_is_draining_keeps_its_lease \

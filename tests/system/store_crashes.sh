@@ -65,11 +65,6 @@ start_feeding() {
     done
 }
 
-# has_grown FILE LINES
-has_grown() {
-    (($(wc -l <"$1") > $2))
-}
-
 # Waits until work is being acknowledged and done, and then for a random moment.
 await_a_busy_moment() {
     wait_until has_grown keyed.acknowledged "$(wc -l <keyed.acknowledged)"

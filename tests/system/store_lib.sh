@@ -8,14 +8,19 @@ source "$TEST_SOURCE_DIR/tests/system/postgres.sh"
 
 store_keys=('plugin = sqlite' 'path = state.db')
 
-# Makes the script's scenarios use a PostgreSQL server that lasts as long as the script.
+# A command that lasts until the file `over` exists.
+# shellcheck disable=SC2034 # for the scripts that source this one
+UNTIL_OVER='until test -e over; do sleep 0.02; done'
+
+# use_postgres [LEASE]: makes the scenarios use a server that lasts as long as the script.
+# shellcheck disable=SC2120 # most need no argument
 use_postgres() {
     postgres_require
     server_folder=$(mktemp -d "${TMPDIR:-/tmp}/tickbox-test.XXXXXX") || exit 99
     trap 'postgres_stop immediate; rm -rf "$server_folder"' EXIT
     trap 'exit 1' TERM INT HUP
     postgres_start "$server_folder" || exit 99
-    store_keys=('plugin = postgres' "url = $POSTGRES_URL" 'lease = 1s')
+    store_keys=('plugin = postgres' "url = $POSTGRES_URL" "lease = ${1:-1s}")
 }
 
 # new_store NODE...: begins with an empty store, and with the jobs on standard input.
@@ -29,6 +34,12 @@ new_store() {
     [[ -n $POSTGRES_DIR ]] || return 0
     [[ -f $POSTGRES_DIR/data/postmaster.pid ]] || postgres_start "$POSTGRES_DIR"
     postgres_sql --command 'DROP SCHEMA IF EXISTS tickbox CASCADE' 2>/dev/null
+}
+
+# give_own_jobs NODE: the jobs on standard input, in place of those of jobs.ini.
+give_own_jobs() {
+    cat >"$1-jobs.ini"
+    sed -i "s/= jobs.ini/= $1-jobs.ini/" "$1.ini"
 }
 
 start_node() {
@@ -49,6 +60,21 @@ node_says() {
 # wait_for_history NODE JOB FILTER
 wait_for_history() {
     wait_until node_says "$1" "$3" history "$2"
+}
+
+# has_grown FILE LINES
+has_grown() {
+    (($(wc -l <"$1") > $2))
+}
+
+# wait_for_nodes NODE COUNT
+wait_for_nodes() {
+    wait_until node_says "$1" "map(select(.event == \"node\")) | length == $2" status
+}
+
+# has_renewed_after NODE INSTANT
+has_renewed_after() {
+    [[ $(postgres_sql --command "SELECT seen > '$2' FROM tickbox.nodes WHERE name = '$1'") == t ]]
 }
 
 # health_is NODE STATUS

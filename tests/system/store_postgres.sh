@@ -3,6 +3,8 @@
 
 # shellcheck source=store_restarts.sh
 source "$TEST_SOURCE_DIR/tests/system/store_restarts.sh"
+# shellcheck source=store_recovery.sh
+source "$TEST_SOURCE_DIR/tests/system/store_recovery.sh"
 use_postgres
 
 store_sql() {
@@ -25,4 +27,5 @@ an_outage_refuses_work_fails_health_and_heals() {
     on one cancel tick --key before
 }
 
-run_scenarios "${RESTART_SCENARIOS[@]}" an_outage_refuses_work_fails_health_and_heals
+run_scenarios "${RESTART_SCENARIOS[@]}" "${RECOVERY_SCENARIOS[@]}" \
+    an_outage_refuses_work_fails_health_and_heals

@@ -3,8 +3,12 @@
 
 # shellcheck source=store_restarts.sh
 source "$TEST_SOURCE_DIR/tests/system/store_restarts.sh"
+# shellcheck source=store_recovery.sh
+source "$TEST_SOURCE_DIR/tests/system/store_recovery.sh"
 # shellcheck source=store_crashes.sh
 source "$TEST_SOURCE_DIR/tests/system/store_crashes.sh"
+# shellcheck source=store_upgrade.sh
+source "$TEST_SOURCE_DIR/tests/system/store_upgrade.sh"
 
 store_sql() {
     command -v sqlite3 >/dev/null || skip 'the sqlite3 command is not installed'
@@ -34,6 +38,12 @@ a_second_daemon_on_the_same_file_is_refused() {
     expect_contains err 'another scheduler is using this database'
 }
 
+a_daemon_carries_on_from_a_database_of_the_first_release() {
+    configure_for_upgrade one
+    store_sql ".read '$UPGRADE_DIR/sqlite-v1.sql'" >/dev/null
+    carry_on 2126-12-05T10:06:26.293964+00:00 one
+}
+
 kills_under_load_lose_nothing() {
     local kill
     RANDOM=$SEED
@@ -49,7 +59,9 @@ kills_under_load_lose_nothing() {
     judge_crashes one
 }
 
-run_scenarios "${RESTART_SCENARIOS[@]}" \
+run_scenarios "${RESTART_SCENARIOS[@]}" "${RECOVERY_SCENARIOS[@]}" \
+    a_run_that_five_crashes_cut_short_has_failed_for_good \
     a_failing_store_refuses_work_fails_health_and_heals \
     a_second_daemon_on_the_same_file_is_refused \
+    a_daemon_carries_on_from_a_database_of_the_first_release \
     kills_under_load_lose_nothing
