@@ -1,0 +1,134 @@
+/* Plans and records in words. */
+#include "explorer/describe.h"
+
+#include <inttypes.h>
+
+double in_seconds(tickbox_duration duration)
+{
+    return (double)duration / (double)TICKBOX_SECOND;
+}
+
+void describe_setting(struct tb_text *text, const struct plan *plan)
+{
+    tb_text_format(text, "nodes=%d threads=%d\n", plan->nodes, plan->threads);
+    for (int job = 0; job < JOBS; job++) {
+        tb_text_format(text, "[job %s] ", job_name(job));
+        write_job(text, &plan->traits[job], " ");
+        for (int trigger = 0; trigger < TRIGGERS; trigger++) {
+            const struct trigger_definition *const definition = &plan->jobs[job].triggers[trigger];
+
+            if (definition->rule == RULE_NONE)
+                continue;
+            tb_text_format(text, "[%s] ", trigger_name(job, trigger, definition).text);
+            write_trigger(text, job, trigger, definition, " ");
+        }
+        tb_text_add(text, "\n");
+    }
+}
+
+static void describe_point(struct tb_text *text, struct fault_point point)
+{
+    if (point.exchanges != NONE)
+        tb_text_format(text, ", %s the commit of exchange %d from now",
+                       point.commits ? "after" : "before", point.exchanges + 1);
+}
+
+static void describe_edit(struct tb_text *text, const struct operation *operation)
+{
+    tb_text_format(text, "%s's %s trigger: ", job_name(operation->job),
+                   operation->trigger == 0 ? "main" : "side");
+    if (operation->kind == OPERATION_RENAME_TRIGGER)
+        tb_text_add(text, "rename it");
+    else if (operation->kind == OPERATION_SET_PRIORITY)
+        tb_text_format(text, "priority=%d", operation->definition.priority);
+    else if (operation->definition.rule == RULE_NONE)
+        tb_text_add(text, "remove it");
+    else
+        write_trigger(text, operation->job, operation->trigger, &operation->definition, " ");
+}
+
+void describe_operation(struct tb_text *text, const struct operation *operation)
+{
+    static const char *const presences[PRESENCES] = {"add or enable", "disable", "remove"};
+    const char *const job = job_name(operation->job);
+    const char *const key = key_name(operation->key);
+    const double amount = in_seconds(operation->amount);
+
+    switch (operation->kind) {
+    case OPERATION_SUBMIT:
+        tb_text_format(text, "submit %s/%s %s %g s%s", job, key,
+                       operation->absolute ? "at the instant in" : "after", amount,
+                       operation->deadly ? ", which crashes each node that runs it" : "");
+        break;
+    case OPERATION_CANCEL:
+        tb_text_format(text, "cancel %s/%s", job, key);
+        break;
+    case OPERATION_RUN_NOW:
+        tb_text_format(text, "run-now %s", job);
+        break;
+    case OPERATION_INTERRUPT:
+        tb_text_format(text, "interrupt %s", job);
+        break;
+    case OPERATION_PAUSE:
+    case OPERATION_RESUME:
+        tb_text_format(text, "%s %s", operation->kind == OPERATION_PAUSE ? "pause" : "resume",
+                       operation->all ? "--all" : job);
+        break;
+    case OPERATION_BEHAVE:
+        tb_text_format(text, "runs of %s now take %g s, and their first %u attempts fail", job,
+                       in_seconds(operation->behaviour.takes), operation->behaviour.failures);
+        break;
+    case OPERATION_SET_PRESENCE:
+        tb_text_format(text, "%s the job %s", presences[operation->presence], job);
+        break;
+    case OPERATION_COPY_JOBS:
+        tb_text_format(text, "take over the definitions of n%d", operation->other_node);
+        break;
+    case OPERATION_STEP_CLOCK:
+        tb_text_format(text, "set all clocks by %+.3f s", amount);
+        break;
+    case OPERATION_START:
+        tb_text_add(text, "start");
+        break;
+    case OPERATION_STOP:
+        tb_text_add(text, operation->at_once ? "stop at once" : "stop when its runs have ended");
+        break;
+    case OPERATION_CRASH:
+        tb_text_add(text, "crash");
+        describe_point(text, operation->point);
+        break;
+    case OPERATION_CUT:
+        tb_text_format(text, "lose the store for %g s", amount);
+        describe_point(text, operation->point);
+        break;
+    case OPERATION_DEAFEN:
+        tb_text_format(text, "get no notifications for %g s", amount);
+        break;
+    case OPERATION_SUSPEND:
+        tb_text_format(text, "suspend for %g s", amount);
+        break;
+    default:
+        describe_edit(text, operation);
+        break;
+    }
+}
+
+static void describe_instant(struct tb_text *text, const char *label, tickbox_instant instant)
+{
+    if (instant != TICKBOX_NEVER)
+        tb_text_format(text, " %s=%.6f", label, in_seconds(instant - START));
+}
+
+void describe_record(struct tb_text *text, const tickbox_record *record)
+{
+    tb_text_format(text, "%s/%s %s #%u", record->job,
+                   record->key ? record->key : (record->trigger ? record->trigger : "-"),
+                   tickbox_outcome_name(record->outcome), record->attempt);
+    if (record->count != 1)
+        tb_text_format(text, " x%" PRIu64, record->count);
+    describe_instant(text, "planned", record->planned);
+    describe_instant(text, "started", record->started);
+    describe_instant(text, "ended", record->ended);
+    if (record->cause)
+        tb_text_format(text, " (%s)", record->cause);
+}

@@ -1,0 +1,81 @@
+/* One node of the world: its definitions, which last, and its scheduler, which comes and goes. */
+#ifndef EXPLORER_NODE_H
+#define EXPLORER_NODE_H
+
+#include "explorer/evidence.h"
+
+enum node_state { NODE_DOWN, NODE_UP, NODE_STOPPING };
+
+/* A fault that waits for its exchange. */
+struct fault {
+    enum { FAULT_NONE, FAULT_CRASH, FAULT_CUT } kind;
+    struct fault_point point;
+    tickbox_duration lasts;
+};
+
+struct node {
+    struct world *world;
+    int index;
+
+    /* Only the main thread changes these. */
+    struct job_definition jobs[JOBS];
+    enum node_state state;
+    tickbox_clock *clock;
+    tickbox_scheduler *scheduler;
+    tickbox_duration time_offset; /* from its clock's elapsed time to the world's time */
+    tickbox_duration deaf_until;
+    tickbox_duration suspended_until; /* 0 unless it is suspended */
+    bool in_call;                     /* another thread is using the scheduler */
+
+    /* The world's lock guards these. */
+    struct fault fault;
+    tickbox_duration cut_until;
+    bool crashed;  /* Its scheduler is yet to be freed, and what that does counts for nothing. */
+    bool restarts; /* by itself, once it is down */
+    bool store_failed; /* in its last exchange */
+    bool has_news;     /* another node has written since its last exchange */
+    struct moment heard;
+};
+
+void node_init(struct node *node, struct world *world);
+
+/* The node for which a plugin's instance is being made. */
+struct node *node_being_loaded(void);
+
+void node_start(struct node *node);
+void node_stop(struct node *node, tickbox_shutdown how);
+void node_crash(struct node *node); /* and frees its scheduler, if it has one */
+void node_suspend(struct node *node, tickbox_duration duration);
+
+/* Gives a node that is up the definitions in `jobs`, where it has had those in `before`. */
+void node_load_file(struct node *node);
+void node_load_code(struct node *node, const struct job_definition *before);
+
+/* Sets its clock to what the world's shows. */
+void node_set_clock(struct node *node);
+
+void node_advance(struct node *node, tickbox_duration duration);
+
+/* Lets it hear the news, or go if it has crashed or stopped. Returns whether it did any of that. */
+bool node_settle(struct node *node);
+
+/* Wakes it or starts it again, if the time for that has come. */
+void node_recover(struct node *node);
+
+/* Whether it is up and awake, and so takes requests. */
+bool node_is_reachable(struct node *node);
+
+/* Whether, besides, it is in touch with the store. */
+bool node_is_well(struct node *node);
+
+/* Puts the history, the status and the health, as this node shows them, into the evidence. */
+void node_report(struct node *node);
+
+/* The caller of these holds the world's lock. */
+tickbox_duration node_time(const struct node *node);
+struct moment node_tell(struct node *node, const char *format, ...) TICKBOX_PRINTF(2, 3);
+bool node_is_cut_off(const struct node *node);
+void node_mark_crashed(struct node *node);
+void node_suffer_fault(struct node *node);
+
+#endif

@@ -1,0 +1,201 @@
+/* What each kind of operation does, and when it applies. */
+#include "explorer/operations.h"
+
+#include "explorer/describe.h"
+#include "explorer/request.h"
+#include "explorer/verdict.h"
+
+#include <string.h>
+
+/* ---- Definitions --------------------------------------------------------------------------- */
+
+/* Gives a node a definition, which one that is down finds when it starts. */
+static void redefine(struct node *node, int job, struct job_definition definition)
+{
+    const struct job_definition before = node->jobs[job];
+
+    /* A job from code has no switch that could be turned later. */
+    if (job == CODE_JOB && definition.presence == PRESENCE_DISABLED)
+        definition.presence = PRESENCE_ABSENT;
+    if (memcmp(&before, &definition, sizeof before) == 0)
+        return;
+
+    world_lock(node->world);
+    node->jobs[job] = definition;
+    world_unlock(node->world);
+    if (node->state == NODE_DOWN || !node_is_reachable(node))
+        return;
+
+    conditions_interrupt(node->world, job);
+    if (job != CODE_JOB)
+        node_load_file(node);
+    else if (definition.presence == PRESENCE_ABSENT && before.presence != PRESENCE_ABSENT)
+        request_make(node, &(struct operation){OPERATION_SET_PRESENCE, node->index, .job = job});
+    else
+        node_load_code(node, &before);
+    node_advance(node, 0);
+}
+
+static void edit(struct node *node, const struct operation *operation)
+{
+    struct job_definition job = node->jobs[operation->job];
+    struct trigger_definition *const trigger = &job.triggers[operation->trigger];
+    const struct trigger_definition before = *trigger;
+
+    if (operation->kind == OPERATION_SET_PRESENCE) {
+        job.presence = operation->presence;
+    } else if (operation->kind == OPERATION_RENAME_TRIGGER) {
+        trigger->renames++;
+    } else if (operation->kind == OPERATION_SET_PRIORITY) {
+        trigger->priority = operation->definition.priority;
+    } else {
+        *trigger = operation->definition;
+        trigger->renames = before.renames;
+    }
+    redefine(node, operation->job, job);
+}
+
+static void copy_jobs(struct node *node, const struct operation *operation)
+{
+    for (int job = 0; job < JOBS; job++)
+        redefine(node, job, node->world->nodes[operation->other_node].jobs[job]);
+}
+
+static void behave(struct node *node, const struct operation *operation)
+{
+    world_lock(node->world);
+    node->world->behaviours[operation->job] = operation->behaviour;
+    world_unlock(node->world);
+}
+
+/* ---- Nodes and faults ---------------------------------------------------------------------- */
+
+static void step_clock(struct node *first, const struct operation *operation)
+{
+    struct world *const world = first->world;
+
+    conditions_interrupt(world, NONE);
+    world->zero += operation->amount;
+    EACH_NODE (node) {
+        if (node->state == NODE_DOWN)
+            continue;
+        node_set_clock(node);
+        node_advance(node, 0);
+    }
+}
+
+static void start(struct node *node, const struct operation *operation)
+{
+    (void)operation;
+    node_start(node);
+}
+
+static void stop(struct node *node, const struct operation *operation)
+{
+    node_stop(node, operation->at_once ? TICKBOX_SHUTDOWN_NOW : TICKBOX_SHUTDOWN_GRACEFUL);
+}
+
+static void plan_fault(struct node *node, const struct operation *operation)
+{
+    world_lock(node->world);
+    node->fault = (struct fault){
+        .kind = operation->kind == OPERATION_CRASH ? FAULT_CRASH : FAULT_CUT,
+        .point = operation->point,
+        .lasts = operation->amount,
+    };
+    if (operation->point.exchanges == NONE)
+        node_suffer_fault(node);
+    world_unlock(node->world);
+}
+
+static void deafen(struct node *node, const struct operation *operation)
+{
+    node->deaf_until = node->world->time + operation->amount;
+}
+
+static void suspend(struct node *node, const struct operation *operation)
+{
+    node_suspend(node, operation->amount);
+}
+
+/* ---- The table ----------------------------------------------------------------------------- */
+
+static bool always(struct node *node)
+{
+    (void)node;
+    return true;
+}
+
+static bool is_down(struct node *node)
+{
+    return node->state == NODE_DOWN;
+}
+
+static bool is_awake(struct node *node)
+{
+    return node->state != NODE_DOWN && node->suspended_until == 0;
+}
+
+static bool can_be_edited(struct node *node)
+{
+    return is_down(node) || node_is_reachable(node);
+}
+
+/* Setting the clock of a suspended node would wake it. */
+static bool none_is_suspended(struct node *any)
+{
+    struct world *const world = any->world;
+
+    EACH_NODE (node) {
+        if (!is_down(node) && !is_awake(node))
+            return false;
+    }
+    return true;
+}
+
+static const struct {
+    bool (*applies)(struct node *node);
+    void (*perform)(struct node *node, const struct operation *operation);
+} kinds[OPERATION_KINDS] = {
+    [OPERATION_SUBMIT] = {node_is_reachable, request_make},
+    [OPERATION_CANCEL] = {node_is_reachable, request_make},
+    [OPERATION_RUN_NOW] = {node_is_reachable, request_make},
+    [OPERATION_INTERRUPT] = {node_is_reachable, request_make},
+    [OPERATION_PAUSE] = {node_is_reachable, request_make},
+    [OPERATION_RESUME] = {node_is_reachable, request_make},
+    [OPERATION_BEHAVE] = {always, behave},
+    [OPERATION_SET_TRIGGER] = {can_be_edited, edit},
+    [OPERATION_SET_PRIORITY] = {can_be_edited, edit},
+    [OPERATION_RENAME_TRIGGER] = {can_be_edited, edit},
+    [OPERATION_SET_PRESENCE] = {can_be_edited, edit},
+    [OPERATION_COPY_JOBS] = {can_be_edited, copy_jobs},
+    [OPERATION_STEP_CLOCK] = {none_is_suspended, step_clock},
+    [OPERATION_START] = {is_down, start},
+    [OPERATION_STOP] = {is_awake, stop},
+    [OPERATION_CRASH] = {is_awake, plan_fault},
+    [OPERATION_CUT] = {is_awake, plan_fault},
+    [OPERATION_DEAFEN] = {is_awake, deafen},
+    [OPERATION_SUSPEND] = {is_awake, suspend},
+};
+
+void operation_perform(struct world *world, const struct operation *operation)
+{
+    struct node *const node = &world->nodes[operation->node];
+    struct tb_text words = {0};
+
+    if (!kinds[operation->kind].applies(node))
+        return;
+
+    describe_operation(&words, operation);
+    world_lock(world);
+    evidence_tell(world->evidence, world->time, node->index, "> %s", tb_text_string(&words));
+    world_unlock(world);
+    tb_text_free(&words);
+
+    if (operation->kind >= OPERATION_STEP_CLOCK)
+        request_note(node, operation);
+    kinds[operation->kind].perform(node, operation);
+    node_advance(node, 0);
+    world_settle(world);
+    conditions_observe(world);
+}

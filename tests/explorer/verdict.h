@@ -1,0 +1,35 @@
+/*
+ * Each history is played in a process of its own, so that a failed assertion or a hang is a finding
+ * like any other. This is how that process tells its story and its verdict to its parent.
+ */
+#ifndef EXPLORER_VERDICT_H
+#define EXPLORER_VERDICT_H
+
+#include "explorer/plan.h"
+
+struct verdict {
+    char rule[64];      /* the one that was broken; empty if none was */
+    char details[1024]; /* how */
+    uint64_t runs;
+    bool compared_in_part; /* its backends were, as they chose differently among waiting runs */
+    size_t story_length;
+    char story[4 << 20];
+};
+
+/* Calls `play` in a new process. The result lives until the next call. */
+const struct verdict *verdict_of(void (*play)(const struct plan *plan), const struct plan *plan);
+
+/* The rest is for that process, on one thread at a time. */
+void story_add(const char *format, ...) TICKBOX_PRINTF(1, 2);
+void verdict_count_runs(int runs);
+void verdict_count_partial_comparison(void);
+
+/* Ends the process. */
+_Noreturn void violation(const char *rule, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+/* For what the explorer itself needs in order to go on. */
+#define REQUIRE(condition)                                                                         \
+    ((condition) ? (void)0                                                                         \
+                 : violation("the explorer works", "%s:%d: %s", __FILE__, __LINE__, #condition))
+
+#endif
