@@ -97,7 +97,7 @@ static void listen_for_work(tickbox_scheduler *scheduler)
     else
         tb_deadlines_watch(scheduler);
 
-    if (scheduler->awake == 0 && scheduler->clock)
+    if (scheduler->awake <= 1 && scheduler->clock)
         (void)pthread_cond_broadcast(&scheduler->at_rest);
 }
 

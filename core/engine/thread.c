@@ -117,8 +117,14 @@ void tb_threads_join(tickbox_scheduler *scheduler)
 
 void tb_thread_rests(tickbox_scheduler *scheduler)
 {
-    if (--scheduler->awake == 0 && scheduler->clock)
+    if (--scheduler->awake <= 1 && scheduler->clock)
         (void)pthread_cond_broadcast(&scheduler->at_rest);
+}
+
+void tb_thread_let_others_rest(tickbox_scheduler *scheduler)
+{
+    while (scheduler->awake > 1)
+        tb_wait(scheduler, &scheduler->at_rest, TICKBOX_NEVER);
 }
 
 int64_t tb_wait_limit(tickbox_duration timeout)

@@ -26,6 +26,9 @@ void tb_threads_join(tickbox_scheduler *scheduler);
 /* For a thread that waits in a way of its own. Whoever wakes it calls the second. */
 void tb_thread_rests(tickbox_scheduler *scheduler);
 
+/* On a virtual clock: waits, without the lock, until this thread is the only one that is awake. */
+void tb_thread_let_others_rest(tickbox_scheduler *scheduler);
+
 static inline void tb_thread_wakes(tickbox_scheduler *scheduler)
 {
     scheduler->awake++;

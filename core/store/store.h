@@ -15,7 +15,10 @@ int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instan
 /* ---- For tests that drive several nodes on virtual clocks. The scheduler must have a store. ----
  */
 
-/* Makes leases and the delays between exchanges follow the virtual clock, and not real time. */
+/*
+ * Makes leases and the delays between exchanges follow the virtual clock, and not real time. Each
+ * exchange waits for the scheduler's other threads to rest, so no run may wait for the store.
+ */
 void tb_store_use_virtual_time(tickbox_scheduler *scheduler);
 
 /* Asks for an exchange. */

@@ -316,8 +316,13 @@ static void rest(struct tb_store *store, tickbox_duration delay)
 
     store->is_retry_due = false;
     while (!is_done(store) && !has_news(store, &fd) && !should_exchange(store)) {
-        const bool is_virtual = store->lease.follows_virtual_clock && scheduler->started &&
-                                !scheduler->shutting_down && delay > 0;
+        const bool is_virtual =
+            store->lease.follows_virtual_clock && scheduler->started && delay > 0;
+
+        /* Whoever waits for the end of a shutdown does not move the clock. */
+        if (is_virtual && scheduler->shutting_down && store->failures > 0 &&
+            store->jobs->running == 0)
+            break;
 
         if (store->wanted_soon && store->failures == 0)
             limit = TB_MIN(limit, real_now() + GATHERING_TIME);
@@ -328,6 +333,10 @@ static void rest(struct tb_store *store, tickbox_duration delay)
         sleep_once(store, fd, is_virtual ? TICKBOX_NEVER : limit);
     }
     tb_alarm_set(scheduler, &store->rest_alarm, TICKBOX_NEVER);
+
+    /* What the next exchange carries then depends on no race between threads. */
+    if (store->lease.follows_virtual_clock)
+        tb_thread_let_others_rest(scheduler);
 }
 
 static void close_store(struct tb_store *store)
