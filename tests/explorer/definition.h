@@ -27,6 +27,8 @@ struct job_traits {
     bool followed;
 };
 
+#define FOLLOWER_TRAITS ((struct job_traits){.overlap = OVERLAP_FREELY, .reruns = true})
+
 enum rule { RULE_NONE, RULE_EVERY, RULE_CRON, RULE_FIXED_DELAY, RULE_AFTER, RULE_AT, RULES };
 enum misfire { MISFIRE_RUN_ONCE, MISFIRE_SKIP, MISFIRE_RUN_ALL, MISFIRES };
 

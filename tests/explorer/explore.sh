@@ -16,6 +16,10 @@ if grep -qE 'lib[at]san|__[at]san_init' "$EXPLORE"; then
 fi
 HISTORIES=${HISTORIES:-60}
 
+the_known_histories_keep_the_rules() {
+    "$EXPLORE" --whole known 1 1000
+}
+
 one_node_gives_the_same_records_on_every_backend() {
     "$EXPLORE" same "$SEED" "$HISTORIES"
 }
@@ -37,6 +41,7 @@ a_seed_gives_the_same_history_again() {
 }
 
 run_scenarios \
+    the_known_histories_keep_the_rules \
     one_node_gives_the_same_records_on_every_backend \
     one_node_on_sqlite_keeps_the_rules_through_faults \
     a_cluster_keeps_the_rules_through_faults \

@@ -5,6 +5,7 @@
  */
 #include "explorer/checks.h"
 #include "explorer/describe.h"
+#include "explorer/known.h"
 #include "explorer/verdict.h"
 #include "explorer/world.h"
 #include "util/basics.h"
@@ -15,7 +16,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const kind_names[PLAN_KINDS] = {"same", "alone", "cluster"};
+/* The plans of the last kind are not drawn, and are numbered from 1. */
+enum { KNOWN = PLAN_KINDS };
+static const char *const kind_names[] = {"same", "alone", "cluster", "known"};
 
 static struct {
     bool story;      /* print that of each history, and not only of one that fails */
@@ -116,7 +119,7 @@ static void print_story(const struct plan *plan, const struct verdict *verdict)
     tb_text_free(&setting);
 }
 
-static void report(const struct plan *plan, const struct verdict *verdict)
+static void report(const char *name, const struct plan *plan, const struct verdict *verdict)
 {
     static struct finding finding;
 
@@ -127,14 +130,14 @@ static void report(const struct plan *plan, const struct verdict *verdict)
             shrink(&finding);
         print_story(&finding.plan, &finding.verdict);
     }
-    printf("%s %" PRIu64 " breaks the rule that %s: %s\n", kind_names[plan->kind], plan->seed,
+    printf("%s, number %" PRIu64 ", breaks the rule that %s: %s\n", name, plan->seed,
            finding.verdict.rule, finding.verdict.details);
 }
 
 static _Noreturn void usage(void)
 {
     errx(2, "usage: explore [--story] [--detailed] [--whole] [--keep-going] "
-            "same|alone|cluster FIRST_SEED COUNT");
+            "same|alone|cluster|known FIRST_SEED COUNT");
 }
 
 static uint64_t parse_number(const char *word)
@@ -147,9 +150,9 @@ static uint64_t parse_number(const char *word)
     return number;
 }
 
-static enum plan_kind parse_kind(const char *word)
+static size_t parse_kind(const char *word)
 {
-    for (enum plan_kind kind = 0; kind < PLAN_KINDS; kind++) {
+    for (size_t kind = 0; kind < TB_COUNT(kind_names); kind++) {
         if (strcmp(word, kind_names[kind]) == 0)
             return kind;
     }
@@ -189,20 +192,25 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc - 3; i++)
         parse_option(argv[i]);
 
-    const enum plan_kind kind = parse_kind(argv[argc - 3]);
+    const size_t kind = parse_kind(argv[argc - 3]);
     const uint64_t first = parse_number(argv[argc - 2]);
     const uint64_t count = parse_number(argv[argc - 1]);
 
     while (played < count && (failed == 0 || options.keep_going)) {
+        const char *name = kind_names[kind];
         struct plan plan;
 
-        plan_make(&plan, kind, first + played++);
+        if (kind != KNOWN)
+            plan_make(&plan, (enum plan_kind)kind, first + played);
+        else if (!(name = known_plan(&plan, first + played)))
+            break;
+        played++;
 
         const struct verdict *const verdict = verdict_of(play, &plan);
         runs += verdict->runs;
         partial += verdict->compared_in_part;
         if (*verdict->rule) {
-            report(&plan, verdict);
+            report(name, &plan, verdict);
             failed++;
         } else if (options.story) {
             print_story(&plan, verdict);
@@ -212,5 +220,5 @@ int main(int argc, char **argv)
            kind_names[kind], played, runs, failed);
     if (partial > 0)
         printf("%" PRIu64 " were compared up to a choice among waiting runs only\n", partial);
-    return failed > 0;
+    return failed > 0 || played == 0;
 }

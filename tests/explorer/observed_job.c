@@ -128,7 +128,7 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
     return 0;
 }
 
-static const tickbox_job_functions functions = {run_job};
+static const tickbox_job_functions functions = {.run = run_job};
 
 const tickbox_plugin observed_job = {
     .abi_version = TICKBOX_ABI_VERSION,

@@ -126,7 +126,7 @@ static struct operation draw_operation(struct dice *dice, const struct plan *pla
 
 static void draw_jobs(struct dice *dice, struct plan *plan)
 {
-    plan->traits[FOLLOWER] = (struct job_traits){.overlap = OVERLAP_FREELY, .reruns = true};
+    plan->traits[FOLLOWER] = FOLLOWER_TRAITS;
     for (int job = 0; job < JOBS; job++) {
         plan->traits[job] = draw_traits(dice);
         if (!one_in(dice, 3))

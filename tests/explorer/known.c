@@ -1,0 +1,102 @@
+/* The table of known histories. Unless one says otherwise, it is about the first job and node. */
+#include "explorer/known.h"
+
+#include "util/basics.h"
+
+#define TWO_DAYS (48 * TICKBOX_HOUR + SECONDS(1) / 7)
+
+/* clang-format off */
+
+/* An operation, and the seconds until the next. */
+#define DO(what, seconds, ...) \
+    {.kind = OPERATION_##what, .then_wait = SECONDS(seconds) + SECONDS(1) / 101, __VA_ARGS__}
+#define START_NODE(number, seconds) DO(START, seconds, .node = (number))
+#define STOP_NODE(number, seconds)  DO(STOP, seconds, .node = (number))
+#define CRASH_NODE(number, seconds) DO(CRASH, seconds, .node = (number), .point = {.exchanges = NONE})
+#define RUNS_TAKE(seconds, failures) DO(BEHAVE, 0, .behaviour = {SECONDS(seconds), failures})
+#define TRIGGER(kind, period, ...) {.triggers = {{.rule = RULE_##kind, .seconds = (period), __VA_ARGS__}}}
+#define EVERY(period) TRIGGER(EVERY, period, .misfire = MISFIRE_RUN_ONCE)
+
+static const struct {
+    const char *name;
+    struct plan plan;
+} known[] = {
+    {.name = "catching up skips nothing under overlap = skip", .plan =
+     {.kind = PLAN_SAME,
+      .traits = {{.overlap = OVERLAP_SKIP}},
+      .jobs = {TRIGGER(CRON, 15, .misfire = MISFIRE_RUN_ALL)},
+      .operations = {START_NODE(0, 5), DO(SUSPEND, 45, .amount = SECONDS(40))}}},
+
+    {.name = "a run whose trigger is removed has its retry cancelled", .plan =
+     {.kind = PLAN_SAME,
+      .traits = {{.retries = 1}},
+      .jobs = {EVERY(10)},
+      .operations = {RUNS_TAKE(6, 1), START_NODE(0, 1),
+                     DO(SET_TRIGGER, 10, .definition = {.rule = RULE_NONE})}}},
+
+    {.name = "a job that is removed and added again has no successor left", .plan =
+     {.kind = PLAN_SAME,
+      .operations = {DO(BEHAVE, 0, .job = CODE_JOB, .behaviour = {.takes = SECONDS(13)}),
+                     START_NODE(0, 0),
+                     DO(SUBMIT, 1, .job = CODE_JOB),
+                     DO(SUBMIT, 1, .job = CODE_JOB),
+                     DO(SET_PRESENCE, 1, .job = CODE_JOB, .presence = PRESENCE_ABSENT),
+                     DO(SET_PRESENCE, 1, .job = CODE_JOB, .presence = PRESENCE_ENABLED)}}},
+
+    {.name = "a retry holds back no trigger after the clock went back in an outage", .plan =
+     {.kind = PLAN_ALONE,
+      .traits = {{.retries = 1}},
+      .jobs = {EVERY(10)},
+      .operations = {RUNS_TAKE(0, 1), START_NODE(0, 1), STOP_NODE(0, 0),
+                     DO(STEP_CLOCK, 0, .amount = -TWO_DAYS), START_NODE(0, 0)}}},
+
+    {.name = "a trigger that followed a wrong clock goes on when that is put right in an outage", .plan =
+     {.kind = PLAN_ALONE,
+      .jobs = {EVERY(10)},
+      .operations = {START_NODE(0, 1), DO(STEP_CLOCK, 0, .amount = TWO_DAYS), STOP_NODE(0, 0),
+                     DO(STEP_CLOCK, 0, .amount = -TWO_DAYS), START_NODE(0, 0)}}},
+
+    {.name = "a renamed trigger does not count from a firing that is days ahead", .plan =
+     {.kind = PLAN_ALONE,
+      .jobs = {EVERY(10)},
+      .operations = {START_NODE(0, 1), STOP_NODE(0, 0), DO(STEP_CLOCK, 0, .amount = -TWO_DAYS),
+                     DO(RENAME_TRIGGER, 0, .trigger = 0), START_NODE(0, 0)}}},
+
+    {.name = "a run that waits for its own job leaves its worker to another job", .plan =
+     {.kind = PLAN_CLUSTER,
+      .threads = 2,
+      .traits = {{.overlap = OVERLAP_BY_KEY}},
+      .jobs = {[1] = EVERY(10)},
+      .operations = {RUNS_TAKE(35, 0),
+                     DO(SET_PRESENCE, 0, .node = 1, .job = 1, .presence = PRESENCE_ABSENT),
+                     START_NODE(0, 1), DO(RUN_NOW, 0, .job = 0), DO(RUN_NOW, 0, .job = 0),
+                     START_NODE(1, 40)}}},
+
+    {.name = "a firing that waited for a dead node's run does not blame the workers", .plan =
+     {.kind = PLAN_CLUSTER,
+      .jobs = {TRIGGER(AFTER, 15, .misfire = MISFIRE_SKIP)},
+      .operations = {RUNS_TAKE(35, 0), START_NODE(0, 0), DO(SUBMIT, 1, .key = 0), START_NODE(1, 1),
+                     CRASH_NODE(0, 0)}}},
+
+    {.name = "a firing from before a node's start does not blame a suspended machine", .plan =
+     {.kind = PLAN_CLUSTER,
+      .jobs = {EVERY(10)},
+      .operations = {START_NODE(0, 5), CRASH_NODE(0, 20), START_NODE(0, 0)}}},
+};
+
+/* clang-format on */
+
+const char *known_plan(struct plan *plan, uint64_t number)
+{
+    if (number < 1 || number > TB_COUNT(known))
+        return NULL;
+
+    *plan = known[number - 1].plan;
+    plan->seed = number;
+    plan->nodes = plan->kind == PLAN_CLUSTER ? MAX_NODES : 1;
+    plan->threads = plan->threads > 0 ? plan->threads : 8;
+    plan->traits[FOLLOWER] = FOLLOWER_TRAITS;
+    while (plan->operations[plan->operation_count].then_wait > 0)
+        plan->operation_count++;
+    return known[number - 1].name;
+}
