@@ -55,6 +55,12 @@ static void start(struct tb_item *item, tickbox_instant since)
     }
 }
 
+/* An instant that a cursor has passed, or 0 if the clock has since gone back too far for that. */
+static tickbox_instant if_believed(tickbox_instant instant, const struct tb_job *job)
+{
+    return instant <= tb_add(tb_jobs_now(job->jobs), TB_LONGEST_STEP_BACK) ? instant : 0;
+}
+
 /* As start(), for a schedule that takes the place of one whose last firing was `last`, or 0. */
 static void start_after(struct tb_item *item, tickbox_instant since, tickbox_instant last)
 {
@@ -64,7 +70,7 @@ static void start_after(struct tb_item *item, tickbox_instant since, tickbox_ins
     cursor->fired = 0;
     cursor->catching_up = false;
     start(item, since);
-    if (last == 0)
+    if (if_believed(last, item->job) == 0)
         return;
 
     /* An interval counts from the last firing. Its anchor so far is where its `after` ends. */
@@ -165,6 +171,9 @@ void tb_cursor_follow(struct tb_item *item, struct tb_job_spec *owner,
     tb_cursor_bind(item, owner, trigger);
 
     if (!is_believed) {
+        /* A retry that kept its time would hold back the new plan. */
+        TB_LIST_EACH (link, &item->firings)
+            tb_firing_at(link)->due = TB_MIN(tb_firing_at(link)->due, now);
         cursor->previous = 0;
         start_after(item, now, 0);
     } else if (state != TB_CURSOR_ACTIVE && state != TB_CURSOR_DORMANT) {
@@ -217,8 +226,10 @@ void tb_cursor_bequeath(const struct tb_cursor *cursor, struct tb_job *job)
 
     if (cursor->state != TB_CURSOR_DROPPED)
         return;
-    removed->last_firing = TB_MAX(removed->last_firing, cursor->previous);
-    removed->removed_at = TB_MAX(removed->removed_at, cursor->changed_at);
+    removed->last_firing =
+        TB_MAX(if_believed(removed->last_firing, job), if_believed(cursor->previous, job));
+    removed->removed_at =
+        TB_MAX(if_believed(removed->removed_at, job), if_believed(cursor->changed_at, job));
 }
 
 static void count_from(struct tb_item *item, tickbox_instant now)
@@ -280,7 +291,12 @@ void tb_cursor_follow_clock(struct tb_item *item, tickbox_duration step)
     struct tb_cursor *const cursor = item->cursor;
     const tickbox_instant now = tb_jobs_now(item->job->jobs);
 
-    if (cursor->state != TB_CURSOR_ACTIVE || !cursor->trigger)
+    if (cursor->state != TB_CURSOR_ACTIVE)
+        return;
+
+    /* Should the clock go back again while no scheduler runs, this is how the next one can tell. */
+    cursor->changed_at = TB_MAX(cursor->changed_at, now);
+    if (!cursor->trigger)
         return;
     cursor->not_before = 0;
 

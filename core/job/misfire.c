@@ -60,6 +60,8 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         return "an earlier run had not finished";
     if (now - noticed >= noticed - due)
         return "no worker was free";
+    if (due < jobs->up_since)
+        return "none of the nodes that were running could start it";
     return "the machine was suspended or the scheduler held up";
 }
 

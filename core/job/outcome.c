@@ -101,6 +101,11 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
     if (failed_for_good || outcome == TICKBOX_OUTCOME_OK)
         tb_alerts_note(item->job, failed_for_good);
 
+    /* Whoever cancels a key is told so, but nothing else says why a trigger's run has no retry. */
+    if (delay != TICKBOX_FOREVER && item->kind == TB_ITEM_TRIGGER)
+        tb_record_unstarted(item, firing->id, firing->planned, 1, TICKBOX_OUTCOME_CANCELLED,
+                            "its trigger was removed");
+
     tb_item_close_firing(item, firing);
     if (!is_last)
         tb_backfill_advance(item, planned);

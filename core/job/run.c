@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* On top of `kill_after`, for a process that was killed just then to be reaped. */
 #define STUCK_MARGIN TICKBOX_SECOND
@@ -389,8 +390,13 @@ static const struct tb_run_class job_run_class = {begin, body, end, NULL, declin
 static bool came_due_during_a_run(const struct tb_item *item)
 {
     const struct tb_job *const job = item->job;
+    const struct tb_event *const last = tb_job_last_record(job);
     const tickbox_instant noticed = tb_instant_of(job->jobs->scheduler, item->noticed);
 
+    /* A firing that catches up waits for the one before it, and is not skipped for that. */
+    if (item->cursor->catching_up && last && last->record.started != TICKBOX_NEVER &&
+        last->record.trigger && strcmp(last->record.trigger, item->name) == 0)
+        return false;
     return job->last_started < noticed && noticed <= job->last_ended && job->spec->executor;
 }
 

@@ -133,7 +133,9 @@ static void update_load(struct tb_stored_job *stored)
     if (!load)
         return;
 
-    const size_t runs = TB_MIN(job->running + job->queued_count, threads_for(job));
+    /* Of an exclusive job's runs, only those of keys can go on side by side. */
+    const size_t most = tb_job_is_exclusive(job) ? stored->key_claims + 1 : SIZE_MAX;
+    const size_t runs = TB_MIN(TB_MIN(job->running + job->queued_count, most), threads_for(job));
 
     load->runs += runs - stored->runs;
     stored->runs = runs;
@@ -204,6 +206,8 @@ static int claim_ownership(struct tb_stored_job *stored, enum tb_item_kind kind,
     *group = tb_batch_group(stored);
     if (had_asked)
         return 0;
+    if (stored->owner != 0)
+        stored->owner_gone_at = stored->store->batch.sealed_at;
 
     struct tb_fact *const fact = tb_fact_obtain(stored, "owner", NULL);
     struct tb_text *const text = tb_batch_scratch(stored->store);

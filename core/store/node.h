@@ -56,7 +56,8 @@ struct tb_stored_job {
     struct tb_link due_triggers;
     size_t retiring; /* triggers that are removed, and may still fire on some node */
 
-    uint64_t owner; /* the node that may run it, if it is exclusive; or 0 */
+    uint64_t owner;                /* the node that may run it, if it is exclusive; or 0 */
+    tickbox_instant owner_gone_at; /* when this node last found that to be one that has gone */
     size_t claims;
     size_t key_claims;         /* of those, for keys */
     size_t one_shot_claims;    /* of those, for all but triggers */

@@ -134,6 +134,13 @@ static void define_job(struct tb_job *job)
 {
     struct tb_stored_job *const stored = job->kept;
 
+    /* A key that has been running since the job was removed may have kept a successor from then. */
+    TB_LIST_EACH (link, &job->one_shots) {
+        const struct tb_item *const item = tb_item_at(link);
+
+        if (stored->is_being_emptied && item->kind == TB_ITEM_KEY)
+            (void)tb_requests_cancel(job, item->name, NULL);
+    }
     stored->is_being_emptied = false;
     tb_job_facts_restore(stored);
     review_job(stored);

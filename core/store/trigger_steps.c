@@ -183,6 +183,8 @@ static int take_on(struct tb_stored_trigger *trigger, const struct tb_ruling *ru
     if (item->cursor->delay == TB_DELAY_NONE && hold >= TB_TRIGGER_ADOPTED &&
         item->due <= tb_jobs_now(item->job->jobs))
         item->cursor->delay = TB_DELAY_NODE_GONE;
+    if (item->cursor->delay == TB_DELAY_NONE && item->due < trigger->stored->owner_gone_at)
+        item->cursor->delay = TB_DELAY_NODE_GONE;
     if (item->cursor->delay == TB_DELAY_NONE && item->due < trigger->unserved_until)
         item->cursor->delay = TB_DELAY_UNDEFINED;
 
