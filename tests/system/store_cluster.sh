@@ -72,7 +72,7 @@ a_new_schedule_waits_for_the_run_on_another_node() {
     at_exit touch over
     start_node one
     wait_for_text seen begin
-    sed -i 's/1h/2h/' jobs.ini
+    sed -i 's/every = 1h/after = 0/' jobs.ini
     start_node two
     on one reload
 
@@ -105,7 +105,7 @@ a_node_that_is_never_idle_gives_way_to_a_new_schedule() {
         'command = echo begin >>seen; sleep 0.3' | new_store one two
     start_node one
     wait_for_text seen begin
-    sed -i 's/20ms/1h/' jobs.ini
+    sed -i 's/20ms/500ms/' jobs.ini
     start_node two
     wait_for_history two busy 'any(.node == "two" and .outcome == "ok")'
 }
@@ -144,15 +144,11 @@ failures_under_load_lose_nothing_and_overlap_nothing() {
     done
 
     await_a_busy_moment
-    wait_until has_only_live_nodes
+    wait_for_nodes one 3
     drain "${NODES[@]}"
     judge_crashes one
     expect_json history.json 'map(select(.job == "keyed" and .outcome == "ok") | .node) |
         unique == ["one", "three", "two"]'
-}
-
-has_only_live_nodes() {
-    [[ $(postgres_sql --command "SELECT count(*) FROM tickbox.nodes WHERE state <> 'gone'") == 3 ]]
 }
 
 work_that_one_node_submits_is_shared() {

@@ -74,7 +74,8 @@ wait_for_nodes() {
 
 # has_renewed_after NODE INSTANT
 has_renewed_after() {
-    [[ $(postgres_sql --command "SELECT seen > '$2' FROM tickbox.nodes WHERE name = '$1'") == t ]]
+    [[ $(postgres_sql --command "SELECT max(seen) > '$2' FROM tickbox.nodes
+        WHERE name = '$1'") == t ]]
 }
 
 # health_is NODE STATUS

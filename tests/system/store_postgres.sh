@@ -7,8 +7,8 @@ source "$TEST_SOURCE_DIR/tests/system/store_restarts.sh"
 source "$TEST_SOURCE_DIR/tests/system/store_recovery.sh"
 use_postgres
 
-store_sql() {
-    postgres_sql --command "SET search_path = tickbox; $1"
+damage_key() {
+    postgres_sql --command "UPDATE tickbox.items SET state = 'garbage' WHERE key = '$1'"
 }
 
 an_outage_refuses_work_fails_health_and_heals() {

@@ -178,7 +178,7 @@ a_run_cut_short_is_recovered_though_its_trigger_has_changed() {
     wait_for_text removed.seen begin
     kill_daemon one
 
-    printf '%s\n' '[job changed]' 'plugin = counter' 'every = 1h' '[job removed]' 'plugin = counter' \
+    printf '%s\n' '[job changed]' 'plugin = counter' 'after = 1ms' '[job removed]' 'plugin = counter' \
         >jobs.ini
     start_node one
     wait_for_history one changed 'map([.outcome, .attempt]) == [["lost", 1], ["ok", 2], ["ok", 1]]'
@@ -207,7 +207,7 @@ a_damaged_row_is_set_aside_and_blocks_nothing() {
     on one submit order --key whole --after 0
     stop_daemon one
 
-    store_sql "UPDATE items SET state = 'garbage', flags = 2 WHERE name = 'damaged'"
+    damage_key damaged
     start_node one
     on one resume order
     wait_for_history one order 'any(.key == "whole" and .outcome == "ok")'

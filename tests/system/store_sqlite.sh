@@ -15,6 +15,10 @@ store_sql() {
     sqlite3 state.db "$1"
 }
 
+damage_key() {
+    store_sql "UPDATE pending SET body = CAST('garbage' AS BLOB) WHERE key = '$1'"
+}
+
 a_failing_store_refuses_work_fails_health_and_heals() {
     printf '[job tick]\nplugin = counter\nevery = 20ms\n' | new_store one
     start_node one
