@@ -112,8 +112,8 @@ static enum fate meet_fate(struct node *node)
     return fate;
 }
 
-/* The exchange in progress. Only one node acts at a time. */
-static struct {
+/* The call of the store that this thread is making. */
+static _Thread_local struct {
     struct world *world;
     tickbox_news callbacks; /* the host's */
     tickbox_instant now;
