@@ -1,6 +1,7 @@
 /* What a cursor does about the firings that it is late for. */
 #include "job/misfire.h"
 
+#include "job/backend.h"
 #include "job/pause.h"
 #include "job/record.h"
 #include "util/hash.h"
@@ -52,7 +53,7 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         return "the job was paused";
     if (due < jobs->clock_set_at)
         return "the clock was set forward";
-    if (due < jobs->backend_healed_at)
+    if (due < jobs->backend_healed_at || jobs->backend->problem(jobs, NULL))
         return "the store was failing";
     if (item->cursor->delay != TB_DELAY_NONE)
         return delays[item->cursor->delay];

@@ -67,6 +67,14 @@ static void start_followers(const struct ending *ending, enum tb_occasion occasi
                            &ending->record);
 }
 
+/* Whoever cancels a key is told so, but nothing else says why a trigger's run has no retry. */
+static void record_forgone_retry(struct tb_item *item, const struct tb_open_firing *firing)
+{
+    if (item->kind == TB_ITEM_TRIGGER)
+        tb_record_unstarted(item, firing->id, firing->planned, 1, TICKBOX_OUTCOME_CANCELLED,
+                            "its trigger was removed");
+}
+
 /* Gives the firing its next attempt after `delay`, or closes it. */
 static void go_on(const struct ending *ending, tickbox_duration delay)
 {
@@ -101,10 +109,8 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
     if (failed_for_good || outcome == TICKBOX_OUTCOME_OK)
         tb_alerts_note(item->job, failed_for_good);
 
-    /* Whoever cancels a key is told so, but nothing else says why a trigger's run has no retry. */
-    if (delay != TICKBOX_FOREVER && item->kind == TB_ITEM_TRIGGER)
-        tb_record_unstarted(item, firing->id, firing->planned, 1, TICKBOX_OUTCOME_CANCELLED,
-                            "its trigger was removed");
+    if (delay != TICKBOX_FOREVER)
+        record_forgone_retry(item, firing);
 
     tb_item_close_firing(item, firing);
     if (!is_last)
@@ -168,10 +174,12 @@ static void recover_firing(struct tb_item *item, struct tb_open_firing *firing)
 
     if (!is_recorded)
         tb_record_add(item->job, &ending.record, delay == TICKBOX_FOREVER || firing->is_last);
-    if (ending.spec)
+    if (ending.spec) {
         go_on(&ending, delay);
-    else if (firing->is_last)
+    } else if (firing->is_last) {
+        record_forgone_retry(item, firing);
         tb_item_close_firing(item, firing);
+    }
 }
 
 bool tb_item_recover(struct tb_item *item)

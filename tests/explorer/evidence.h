@@ -35,7 +35,7 @@ struct run {
     int key;     /* or NONE */
     int request; /* the submit whose data it got, or NONE */
     unsigned attempt;
-    int priority;
+    struct trigger_definition definition; /* of its trigger, on its node */
     tickbox_instant planned;
     tickbox_instant started;
     long successes; /* of its job so far, according to the job's data */

@@ -108,6 +108,7 @@ static enum fate meet_fate(struct node *node)
         node_suffer_fault(node);
     }
     node->store_failed = fate != FATE_PASSES;
+    node->failed_exchanges += node->store_failed;
     world_unlock(node->world);
     return fate;
 }
@@ -224,6 +225,7 @@ static int exchange(const tickbox_host *host, void *instance, tickbox_exchange *
 
     world_lock(node->world);
     note_exchange(store, exchange, result);
+    node->failed_exchanges += result == -ESTALE;
     exchange->revisit = TICKBOX_FOREVER;
     if (exchange->store_time != TICKBOX_NEVER)
         exchange->store_time = START + node_time(node);

@@ -62,6 +62,22 @@ static const struct {
       .operations = {START_NODE(0, 1), STOP_NODE(0, 0), DO(STEP_CLOCK, 0, .amount = -TWO_DAYS),
                      DO(RENAME_TRIGGER, 0, .trigger = 0), START_NODE(0, 0)}}},
 
+    {.name = "a lost run of a removed trigger has its rerun cancelled", .plan =
+     {.kind = PLAN_ALONE,
+      .traits = {[CODE_JOB] = {.reruns = true}},
+      .jobs = {[CODE_JOB] = EVERY(30)},
+      .operations = {DO(BEHAVE, 0, .job = CODE_JOB, .behaviour = {.takes = SECONDS(13)}),
+                     START_NODE(0, 1),
+                     DO(SET_TRIGGER, 1, .job = CODE_JOB, .definition = {.rule = RULE_NONE}),
+                     CRASH_NODE(0, 0)}}},
+
+    {.name = "firings that are dropped while the store fails do not blame the workers", .plan =
+     {.kind = PLAN_ALONE,
+      .jobs = {EVERY(10)},
+      .operations = {RUNS_TAKE(0, 0), START_NODE(0, 1),
+                     DO(CUT, 35, .amount = SECONDS(60), .point = {.exchanges = 1}),
+                     DO(SET_TRIGGER, 0, .definition = {.rule = RULE_NONE})}}},
+
     {.name = "a run that waits for its own job leaves its worker to another job", .plan =
      {.kind = PLAN_CLUSTER,
       .threads = 2,

@@ -296,6 +296,7 @@ void node_recover(struct node *node)
         node->suspended_until = 0;
         REQUIRE(tickbox_clock_jump(node->clock, world->time - node_time(node)) == 0);
     }
+    node_advance(node, 0);
 }
 
 /* ---- Time ---------------------------------------------------------------------------------- */

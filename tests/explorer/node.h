@@ -33,7 +33,8 @@ struct node {
     bool crashed;  /* Its scheduler is yet to be freed, and what that does counts for nothing. */
     bool restarts; /* by itself, once it is down */
     bool store_failed; /* in its last exchange */
-    bool has_news;     /* another node has written since its last exchange */
+    unsigned failed_exchanges;
+    bool has_news; /* another node has written since its last exchange */
     struct moment heard;
 };
 

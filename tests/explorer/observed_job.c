@@ -52,7 +52,8 @@ static struct run *begin(struct node *node, tickbox_run *run)
         if (evidence->run_count == MAX_RUNS)
             violation("it comes to rest", "there are too many runs");
         seen.heard = node->heard;
-        seen.priority = seen.trigger == NONE ? 0 : node->jobs[job].triggers[seen.trigger].priority;
+        if (seen.trigger != NONE)
+            seen.definition = node->jobs[job].triggers[seen.trigger];
         seen.enabled = job == FOLLOWER || node->jobs[job].presence == PRESENCE_ENABLED;
         seen.began = node_tell(node, "  begin %s/%s #%u planned=%.6f%s%s", job_name(job),
                                origin_of(run), seen.attempt, in_seconds(seen.planned - START),

@@ -14,6 +14,7 @@
 struct call {
     struct node *node;
     struct request *request;
+    unsigned failed_exchanges; /* of the node, before the call */
 };
 
 static int submit(tickbox_scheduler *scheduler, const struct operation *operation, ptrdiff_t number,
@@ -67,10 +68,12 @@ static void *make_call(void *argument)
     const bool is_removal = request->operation.kind == OPERATION_SET_PRESENCE;
 
     world_lock(node->world);
+    const bool store_failed =
+        node->store_failed || node->failed_exchanges != call->failed_exchanges;
     const bool may_refuse = node->jobs[request->operation.job].presence != PRESENCE_ENABLED;
 
     /* A removal does not wait for the store. */
-    if (node->crashed || (result == -EIO && node->store_failed) || is_removal)
+    if (node->crashed || (result == -EIO && store_failed) || is_removal)
         request->answer = ANSWER_UNCERTAIN;
     else if (result >= 0)
         request->answer = ANSWER_DONE;
@@ -122,7 +125,7 @@ struct request *request_note(struct node *node, const struct operation *operatio
 void request_make(struct node *node, const struct operation *operation)
 {
     struct world *const world = node->world;
-    struct call call = {node, request_note(node, operation)};
+    struct call call = {node, request_note(node, operation), node->failed_exchanges};
     pthread_t thread;
 
     node->in_call = true;
@@ -137,6 +140,7 @@ void request_make(struct node *node, const struct operation *operation)
     }
     node->in_call = false;
 
+    node_advance(node, 0);
     world_settle(world);
     call.request->calm = call.request->calm && world_is_calm(world);
 }

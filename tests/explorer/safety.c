@@ -59,6 +59,9 @@ static bool is_same_firing(const struct evidence *evidence, const struct run *a,
         return true;
     if (a->request != NONE)
         return a->request == b->request;
+    /* Code cannot rename a trigger, so two nodes that name theirs differently have two. */
+    if (a->job == CODE_JOB && a->definition.renames != b->definition.renames)
+        return false;
     return a->trigger != NONE && a->job == b->job && a->trigger == b->trigger &&
            a->planned == b->planned &&
            steps_since(evidence, (struct moment){0}, -1) == steps_since(evidence, b->began, -1);

@@ -43,9 +43,9 @@ static tickbox_duration first_free_choice(const struct evidence *in_memory,
     if (!a || !b || a->began.time != b->began.time)
         return TICKBOX_FOREVER;
 
-    const bool is_settled = a->planned == b->planned && a->priority != b->priority &&
-                            a->attempt == 1 && b->attempt == 1 && a->planned == a->started &&
-                            b->planned == b->started;
+    const bool is_settled = a->planned == b->planned &&
+                            a->definition.priority != b->definition.priority && a->attempt == 1 &&
+                            b->attempt == 1 && a->planned == a->started && b->planned == b->started;
     return is_settled ? TICKBOX_FOREVER : a->began.time;
 }
 
@@ -88,13 +88,23 @@ static const struct record *first_surplus(const struct evidence *evidence,
     return NULL;
 }
 
+/* The same choice shows in when a firing that is too late to run comes to the head of the queue. */
+static bool is_one_miss_at_two_times(const struct record *a, const struct record *b)
+{
+    return a && b && a->outcome == TICKBOX_OUTCOME_MISSED && b->outcome == a->outcome &&
+           a->job == b->job && a->trigger == b->trigger && a->planned == b->planned &&
+           a->announced != b->announced;
+}
+
 void check_sameness(const struct evidence *in_memory, const struct evidence *in_store)
 {
     const tickbox_duration until = first_free_choice(in_memory, in_store);
     const struct record *const lacking = first_surplus(in_memory, in_store, until);
     const struct record *const extra = first_surplus(in_store, in_memory, until);
 
-    if (lacking || extra)
+    if (is_one_miss_at_two_times(lacking, extra))
+        verdict_count_partial_comparison();
+    else if (lacking || extra)
         violation("all backends give the same records", "\n  in memory: %s\n  in store:  %s",
                   lacking ? lacking->words : "nothing else", extra ? extra->words : "nothing else");
     if (in_store->record_count != in_store->announced_count)
