@@ -129,6 +129,11 @@ static void revise(struct tb_item *item, tickbox_instant since)
         tb_record_unstarted(item, old_id, old_due, 1, TICKBOX_OUTCOME_CANCELLED, TB_CAUSE_EDITED);
 }
 
+bool tb_cursor_is_believed(const struct tb_cursor *cursor, tickbox_instant now)
+{
+    return TB_MAX(cursor->changed_at, cursor->previous) <= tb_add(now, TB_LONGEST_STEP_BACK);
+}
+
 void tb_cursor_bind(struct tb_item *item, struct tb_job_spec *owner,
                     const struct tb_trigger_spec *trigger)
 {
@@ -154,7 +159,7 @@ void tb_cursor_follow(struct tb_item *item, struct tb_job_spec *owner,
     const uint64_t definition = tb_trigger_definition(trigger);
     const uint64_t phase_hash = tb_schedule_phase_hash(trigger->schedule);
     const bool keeps_phase = cursor->phase_hash == phase_hash;
-    const bool is_believed = cursor->changed_at <= tb_add(now, TB_LONGEST_STEP_BACK);
+    const bool is_believed = tb_cursor_is_believed(cursor, now);
     const enum tb_cursor_state state = cursor->state;
 
     /* The wheel orders alarms by priority, which therefore must not change while one is set. */

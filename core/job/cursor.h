@@ -47,8 +47,10 @@ struct tb_cursor {
     bool failing;               /* its last firing failed for good */
 };
 
-/* A cursor that was changed further in the future than this is not believed. */
+/* A cursor that was changed, or last fired, further in the future than this is not believed. */
 #define TB_LONGEST_STEP_BACK (24 * TICKBOX_HOUR)
+
+bool tb_cursor_is_believed(const struct tb_cursor *cursor, tickbox_instant now);
 
 #define TB_CAUSE_EDITED "its trigger was changed or removed"
 

@@ -82,6 +82,24 @@ static tickbox_instant own_since(const struct tb_stored_trigger *trigger)
     return TB_MAX(trigger->since, trigger->stored->store->jobs->up_since);
 }
 
+/*
+ * Whether the other nodes deleted a trigger of this node's file while it had no lease. One that
+ * only they have may be the same under another name, so it stays away while there is such a one.
+ */
+static bool was_overruled_while_away(const struct tb_stored_trigger *trigger)
+{
+    if (trigger->is_newly_loaded || !trigger->own->spec->from_file)
+        return false;
+
+    TB_LIST_EACH (link, &trigger->stored->triggers) {
+        const struct tb_stored_trigger *const other = tb_stored_trigger_at(link);
+
+        if (!other->own && tb_definition_is_served_elsewhere(other))
+            return true;
+    }
+    return false;
+}
+
 struct tb_ruling tb_definition_judge(struct tb_stored_trigger *trigger)
 {
     const struct tb_store *const store = trigger->stored->store;
@@ -115,7 +133,8 @@ struct tb_ruling tb_definition_judge(struct tb_stored_trigger *trigger)
         ruling.state = fact.state;
         ruling.is_unanimous = fact.others == store->peers;
     } else if (agrees(trigger, opinion, &fact) || trigger->is_newly_loaded || fact.others == 0) {
-        ruling.needs_proposal = is_stored || opinion == TB_CURSOR_ACTIVE;
+        ruling.needs_proposal =
+            is_stored || (opinion == TB_CURSOR_ACTIVE && !was_overruled_while_away(trigger));
         ruling.is_being_removed = is_removal(opinion);
         if (opinion == TB_CURSOR_ACTIVE)
             ruling.state = TB_CURSOR_NEW;

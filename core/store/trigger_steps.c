@@ -39,7 +39,7 @@ static bool is_up_to_date(const struct tb_stored_trigger *trigger)
 
     return header->cursor.state == TB_CURSOR_ACTIVE &&
            header->cursor.definition == trigger->own_definition &&
-           header->cursor.changed_at <= tb_add(now, TB_LONGEST_STEP_BACK) &&
+           tb_cursor_is_believed(&header->cursor, now) &&
            header->from_file == trigger->own->spec->from_file && !has_undecided_loss &&
            trigger->clock_step == 0;
 }

@@ -104,6 +104,7 @@ struct ending {
     bool runnable[JOBS + 1]; /* some node had the job enabled, and none disabled */
     uint64_t pending_keys[JOBS + 1];
     int health_problems;
+    bool may_have_orphans; /* triggers from code that no node has, and none has removed */
 };
 
 struct evidence {

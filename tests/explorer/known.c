@@ -78,6 +78,19 @@ static const struct {
                      DO(CUT, 35, .amount = SECONDS(60), .point = {.exchanges = 1}),
                      DO(SET_TRIGGER, 0, .definition = {.rule = RULE_NONE})}}},
 
+    {.name = "a firing that a crash cut short hides no step back in the outage", .plan =
+     {.kind = PLAN_ALONE,
+      .traits = {{.reruns = true}},
+      .jobs = {EVERY(15)},
+      .operations = {START_NODE(0, 5), DO(CRASH, 15, .point = {.exchanges = 0, .commits = true}),
+                     DO(STEP_CLOCK, 0, .amount = -TWO_DAYS), START_NODE(0, 0)}}},
+
+    {.name = "a node that comes back does not revive a trigger that was renamed meanwhile", .plan =
+     {.kind = PLAN_CLUSTER,
+      .jobs = {TRIGGER(CRON, 10, .misfire = MISFIRE_RUN_ONCE)},
+      .operations = {START_NODE(0, 1), START_NODE(1, 1), DO(CUT, 5, .amount = SECONDS(50)),
+                     DO(RENAME_TRIGGER, 60, .node = 1)}}},
+
     {.name = "a run that waits for its own job leaves its worker to another job", .plan =
      {.kind = PLAN_CLUSTER,
       .threads = 2,

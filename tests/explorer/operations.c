@@ -13,6 +13,8 @@
 static void redefine(struct node *node, int job, struct job_definition definition)
 {
     const struct job_definition before = node->jobs[job];
+    const bool is_sure_to_be_stored =
+        node->world->plan->nodes == 1 && node_is_well(node) && node->fault.kind == FAULT_NONE;
 
     /* A job from code has no switch that could be turned later. */
     if (job == CODE_JOB && definition.presence == PRESENCE_DISABLED)
@@ -22,6 +24,7 @@ static void redefine(struct node *node, int job, struct job_definition definitio
 
     world_lock(node->world);
     node->jobs[job] = definition;
+    node->world->evidence->ending.may_have_orphans |= job == CODE_JOB && !is_sure_to_be_stored;
     world_unlock(node->world);
     if (node->state == NODE_DOWN || !node_is_reachable(node))
         return;

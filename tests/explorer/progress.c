@@ -140,7 +140,8 @@ static void check_concluded(const struct evidence *evidence, const struct record
     if (count_records(evidence, &first->id, final) > 0 ||
         count_records(evidence, &first->id, FAILURES) > traits->retries ||
         losses >= (traits->reruns ? MOST_CRASHES : 1) ||
-        (first->key != NONE && may_be_superseded(evidence, first)))
+        (first->key != NONE && may_be_superseded(evidence, first)) ||
+        (first->job == CODE_JOB && first->trigger != NONE && evidence->ending.may_have_orphans))
         return;
 
     /* A step back that no node saw puts a retry off. */
