@@ -71,11 +71,13 @@ static bool watch_up_to_link(int watch, const char *path, char next[static PATH_
 
 void tb_zone_watch_add(int watch, const char *name)
 {
-    char paths[2][PATH_MAX];
-    bool goes_on = tb_zone_file(name, paths[0]);
+    char path[PATH_MAX];
+    char next[PATH_MAX];
 
-    for (int links = 0; goes_on && links <= MOST_LINKS; links++)
-        goes_on = watch_up_to_link(watch, paths[links % 2], paths[1 - links % 2]);
+    if (!tb_zone_file(name, path))
+        return;
+    for (int links = 0; links <= MOST_LINKS && watch_up_to_link(watch, path, next); links++)
+        memcpy(path, next, strlen(next) + 1);
 }
 
 void tb_zone_watch_clear(int watch)
