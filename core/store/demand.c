@@ -15,8 +15,7 @@
 enum {
     MOST_AHEAD = 4096,
 
-    /* A node with no peers has nobody to leave work to, and lets its executors choose among more.
-     */
+    /* With no peers to leave work to, a node lets its executors choose among more. */
     LONE_AHEAD_OF_A_JOB = 2,
     LONE_AHEAD_WITHOUT_PERMIT = 64,
 };
@@ -252,8 +251,13 @@ static struct room room_of_load(const struct tb_store *store, const struct tb_ex
 {
     const struct tb_stored_job *const first =
         TB_CONTAINER(load->wanting.next, struct tb_stored_job, wanting_link);
-    const size_t soon = threads_of(first->job->spec->executor) + ahead(&load->rate, now);
-    const size_t in_all = soon + (store->peers == 0 ? LONE_AHEAD_WITHOUT_PERMIT : 0);
+    const size_t threads = threads_of(first->job->spec->executor);
+    const size_t lately = ahead(&load->rate, now);
+    const size_t soon = threads + lately;
+
+    /* A claim without a permit costs an exchange before its start, which quick runs would feel. */
+    const bool offers_choice = store->peers == 0 && lately <= threads;
+    const size_t in_all = soon + (offers_choice ? LONE_AHEAD_WITHOUT_PERMIT : 0);
 
     return (struct room){minus(in_all, load->runs), minus(soon, load->runs)};
 }
