@@ -139,7 +139,7 @@ static void commit_job(struct tb_job_spec *spec, struct preparation *preparation
     const bool was_active = tb_job_is_active(job);
     const bool has_other_locks = job->spec && !tb_names_are_equal(job->spec->locks, spec->locks);
 
-    if (preparation->version || job->spec->fingerprint != spec->fingerprint)
+    if (!job->spec || preparation->version || job->spec->fingerprint != spec->fingerprint)
         tb_announce_change(jobs, job->spec ? TICKBOX_DID_CHANGE : TICKBOX_DID_ADD, job->name, NULL,
                            NULL, NULL);
     if (!job->spec) {

@@ -159,6 +159,12 @@ static bool is_put_off(struct tb_item *item, tb_elapsed now)
             tb_jitter_catch_up(item, tb_instant_of(scheduler, TB_MIN(item->noticed, now))));
 }
 
+/* Returns whether the item has all the locks that it needs. A firing to be skipped needs none. */
+static bool take_locks(struct tb_item *item)
+{
+    return !item->job->spec->locks || tb_item_would_be_skipped(item) || tb_locks_acquire(item);
+}
+
 void tb_item_advance(struct tb_item *item, tb_elapsed now)
 {
     const struct tb_jobs *const jobs = item->job->jobs;
@@ -169,13 +175,15 @@ void tb_item_advance(struct tb_item *item, tb_elapsed now)
 
     if (tb_elapsed_of(jobs->scheduler, due) > now) {
         sleep_until(item, due);
-    } else if (!tb_item_may_start(item)) {
-        tb_item_set_state(item, TB_ITEM_BLOCKED);
-    } else if (is_put_off(item, now)) {
+        return;
+    }
+
+    const bool may_start = tb_item_may_start(item);
+
+    if (may_start && is_put_off(item, now)) {
         jobs->backend->item_changed(item);
         tb_item_plan(item);
-    } else if (item->job->spec->locks && !tb_item_would_be_skipped(item) &&
-               !tb_locks_acquire(item)) {
+    } else if (!may_start || !take_locks(item)) {
         tb_item_set_state(item, TB_ITEM_BLOCKED);
     } else if (tb_job_run_submit(item, now) < 0) {
         tb_log(jobs->scheduler, TICKBOX_LOG_ERROR, "job '%s' is delayed: out of memory",

@@ -83,12 +83,15 @@ void tb_store_await_commit(struct tb_job_run *run)
     tb_list_append(&store->starters, &starter.link);
     while (run->state == TB_RUN_AWAITING_COMMIT) {
         tb_lease_enforce(store);
-        if (tickbox_run_cancelled(&run->base.run))
+
+        const bool is_committed = store->committed >= run->commit;
+        const bool gives_up =
+            store->failures >= FAILURES_AT_SHUTDOWN && store->scheduler->shutting_down;
+
+        if (tickbox_run_cancelled(&run->base.run) || (gives_up && !is_committed))
             tb_job_run_stop(run, TB_STOP_SHUTDOWN, NULL);
-        else if (store->committed >= run->commit)
+        else if (is_committed)
             tb_job_run_allow(run);
-        else if (store->failures >= FAILURES_AT_SHUTDOWN && store->scheduler->shutting_down)
-            tb_job_run_stop(run, TB_STOP_SHUTDOWN, NULL);
         else
             tb_sleep(store->scheduler, &starter.sleeper, STOP_CHECK_INTERVAL);
     }

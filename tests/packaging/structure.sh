@@ -15,7 +15,7 @@ compile_alone() {
 
 each_header_compiles_alone_as_c11_and_as_cxx17() {
     local header
-    for header in tickbox.h plugin.h; do
+    for header in tickbox.h plugin.h store.h; do
         # shellcheck disable=SC2086 # a compiler may come with options
         compile_alone "$header" $CC -x c -std=c11 -Wstrict-prototypes
         # shellcheck disable=SC2086
