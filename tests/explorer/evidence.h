@@ -127,7 +127,7 @@ struct evidence {
 
 /* These walk the arrays of `evidence`. */
 #define EACH_IN(type, each, array, count)                                                          \
-    for (const type *each = (array); (each) < (array) + (count); (each)++)
+    for (const type *(each) = (array); (each) < (array) + (count); (each)++)
 #define EACH_ANNOUNCED(each)                                                                       \
     EACH_IN (struct record, each, evidence->announced, evidence->announced_count)
 #define EACH_RUN(each)    EACH_IN (struct run, each, evidence->runs, evidence->run_count)

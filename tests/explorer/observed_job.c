@@ -69,8 +69,8 @@ static struct run *begin(struct node *node, tickbox_run *run)
 /* Runs that end at one instant would race, so each takes a few milliseconds of its own. */
 static tickbox_duration extra_time(const struct run *run)
 {
-    const uint64_t origin = (uint64_t)((run->job * 4 + run->key + 1) * 4 + run->trigger + 1);
-    const uint64_t hash = tb_hash_number(origin, (uint64_t)run->planned + run->attempt);
+    const int origin = (run->job * 4 + run->key + 1) * 4 + run->trigger + 1;
+    const uint64_t hash = tb_hash_number((uint64_t)origin, (uint64_t)run->planned + run->attempt);
 
     return TICKBOX_MILLISECOND + (tickbox_duration)(hash % 20000) * TICKBOX_MICROSECOND;
 }

@@ -118,6 +118,10 @@ static struct operation draw_operation(struct dice *dice, const struct plan *pla
     /* No two operations come at one instant, and none at that of a cron schedule. */
     operation.then_wait += (1 + below(dice, 999)) * TICKBOX_MICROSECOND + 1;
 
+    /* A longer suspend would cost a node of a cluster its lease, and with that its runs. */
+    if (kind == OPERATION_SUSPEND && plan->kind == PLAN_SAME)
+        operation.amount %= SECONDS(10);
+
     /* A store keeps the work of a job that has left its file, so there the backends differ. */
     if (operation.presence == PRESENCE_ABSENT && plan->kind == PLAN_SAME)
         operation.job = CODE_JOB;

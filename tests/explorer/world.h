@@ -25,7 +25,7 @@ struct world {
 };
 
 #define EACH_NODE(each)                                                                            \
-    for (struct node *each = world->nodes; (each) < world->nodes + world->plan->nodes; (each)++)
+    for (struct node * (each) = world->nodes; (each) < world->nodes + world->plan->nodes; (each)++)
 
 void world_lock(struct world *world);
 void world_unlock(struct world *world);
