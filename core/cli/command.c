@@ -75,6 +75,12 @@ struct tb_style tb_output_style(const struct tb_invocation *invocation, const st
     };
 }
 
+void tb_adapt_to_command(tickbox_scheduler *scheduler)
+{
+    tickbox_scheduler_set_log(scheduler, log_to_standard_error, NULL);
+    tb_plugins_load_in_place(scheduler);
+}
+
 enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **scheduler)
 {
     const int result = tickbox_scheduler_new(clock, scheduler);
@@ -82,8 +88,7 @@ enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **schedul
     if (result < 0)
         return tb_complain(TB_EXIT_FAILURE, "cannot make a scheduler: %s", strerror(-result));
 
-    tickbox_scheduler_set_log(*scheduler, log_to_standard_error, NULL);
-    tb_plugins_load_in_place(*scheduler);
+    tb_adapt_to_command(*scheduler);
     return TB_EXIT_OK;
 }
 

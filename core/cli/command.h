@@ -58,6 +58,7 @@ struct tb_command {
     /* Only in a command that asks the daemon: the half that runs there. See control/query.h. */
     enum tb_exit (*answer)(struct tb_query *query);
     enum tb_access access;
+    bool is_routine;   /* it changes something, but too often for the log to say who did */
     bool writes_store; /* while the daemon is down, tb_ask_daemon() runs `answer` on the store */
 };
 
@@ -73,7 +74,10 @@ enum tb_exit tb_print(struct tb_text *text);
 /* How to write to standard output: as --json says, and in colour where that is wanted. */
 struct tb_style tb_output_style(const struct tb_invocation *invocation, const struct tb_zone *zone);
 
-/* Makes a scheduler, on `clock` or the system's, that logs to standard error. */
+/* Has a new scheduler log to standard error, and load plugins without copying them. */
+void tb_adapt_to_command(tickbox_scheduler *scheduler);
+
+/* Makes such a scheduler, on `clock` or the system's. */
 enum tb_exit tb_open_scheduler(tickbox_clock *clock, tickbox_scheduler **scheduler);
 
 /* The exit status for what loading a configuration returned. */

@@ -26,6 +26,7 @@
     ROW(resume) \
     ROW(interrupt) \
     ROW(reload) \
+    ROW(restart) \
     ROW(submit) \
     ROW(cancel) \
     ROW(plugins) \

@@ -18,8 +18,9 @@ struct tb_config {
     char *path;               /* of the main file, absolute; or NULL */
     tb_config_reader *reader; /* of that file, or NULL for INI */
     enum tb_purpose purpose;
-    struct tb_plugin_binding store; /* the one that is open */
-    int zone_watch;                 /* see tb_config_watch_zones(); or -1 */
+    struct tb_plugin_binding store;  /* the one that is open */
+    tb_store_prelude *store_prelude; /* or NULL */
+    int zone_watch;                  /* see tb_config_watch_zones(); or -1 */
     bool changing;
     bool fault_may_pass; /* see struct tb_settings */
 };

@@ -11,7 +11,13 @@ enum tb_purpose {
     TB_PURPOSE_CHECK,    /* calls no plugin's init and gives the scheduler no job */
     TB_PURPOSE_SIMULATE, /* executors and jobs without tasks; no store, no listener */
     TB_PURPOSE_INSPECT,  /* jobs without tasks or executors, and the store read-only */
+    TB_PURPOSE_EDIT,     /* the same with a store to write to; the scheduler is never started */
 };
+
+static inline bool tb_purpose_is_store_only(enum tb_purpose purpose)
+{
+    return purpose == TB_PURPOSE_INSPECT || purpose == TB_PURPOSE_EDIT;
+}
 
 int tb_config_load(tickbox_scheduler *scheduler, const char *path, enum tb_purpose purpose,
                    tickbox_error *error);
@@ -22,6 +28,10 @@ typedef bool tb_config_reader(struct tb_source *source, tb_section_visitor *visi
 
 /* Has later loads and reloads use `reader`; or, for NULL, read INI. */
 void tb_config_set_reader(tickbox_scheduler *scheduler, tb_config_reader *reader);
+
+/* Has later loads call `prelude` just before they open the store, and fail if it does. */
+typedef int tb_store_prelude(const struct tb_pairs *options, tickbox_error *error);
+void tb_config_set_store_prelude(tickbox_scheduler *scheduler, tb_store_prelude *prelude);
 
 /* The [scheduler] section. Its pointers live until the configuration next changes. */
 struct tb_settings {

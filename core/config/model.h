@@ -29,7 +29,8 @@ struct tb_defined_job {
     size_t trigger_room;        /* of the draft */
     struct tb_link attachments; /* of the [trigger] sections in force that name it */
     struct tb_definition *executor;
-    size_t followed; /* how many `on_` keys name it */
+    size_t followed;                       /* how many `on_` keys name it */
+    const struct tb_setting *allow_submit; /* its own or the default; or NULL */
     struct tb_isolation isolation;
     bool isolated;
     bool has_own_trigger;

@@ -47,10 +47,11 @@ struct tb_jobs {
     uint64_t process_id; /* random; tells this start of the node from others */
     bool shares_jitter;  /* with other nodes */
     bool has_run_this_boot;
-    bool down;             /* in a simulated outage */
+    bool down;             /* in a simulated outage, or held for a handover */
     tickbox_error problem; /* see tb_jobs_set_problem(); empty if there is none */
 
     /* When the latest obstacle of each kind ended, to explain missed firings with. */
+    tickbox_instant taken_over_at; /* see tb_jobs_take_over(); or 0 */
     tickbox_instant up_since;
     tickbox_instant served_since; /* by this scheduler or by its peers, without a gap */
     tickbox_instant clock_set_at;

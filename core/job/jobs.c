@@ -29,6 +29,8 @@ static void started(tickbox_scheduler *scheduler)
     struct tb_jobs *const jobs = tb_jobs_of(scheduler);
 
     jobs->up_since = jobs->served_since = tb_jobs_now(jobs);
+    if (jobs->taken_over_at > 0)
+        jobs->up_since = jobs->served_since = TB_MIN(jobs->taken_over_at, jobs->up_since);
     TB_LIST_EACH (link, &jobs->all)
         tb_job_at(link)->active_since = jobs->up_since;
     tb_announce_change(jobs, TICKBOX_DID_START, NULL, NULL, NULL, NULL);

@@ -96,10 +96,10 @@ another_user_is_refused_whatever_the_mode() {
     expect_status 1 "${nobody[@]}" ./tickbox status -c tickbox.ini
     expect_contains err "only the daemon's user"
 
-    # Now it is up to each side: the client distrusts the daemon, and the daemon does not greet.
+    # Now it is up to the daemon, which does not greet.
     chmod 666 control.sock
     expect_status 1 "${nobody[@]}" ./tickbox status -c tickbox.ini
-    expect_contains err "another user's"
+    expect_contains err 'permission denied'
     expect_status 1 timeout "$WAIT_SECONDS" "${nobody[@]}" ./peer deaf control.sock
 }
 

@@ -24,7 +24,7 @@ an_unchanged_job_keeps_its_phase_data_and_one_shots() {
 
     { printf '[job new]\ncommand = true\n' && counting_job; } | configure
     ask 0 reload
-    expect_equal "$(<out)" 'reloaded 2 jobs'
+    expect_equal "$(<out)" $'added job new\nremoved job old\nreloaded 2 jobs'
     ask 0 status count --json
     expect_equal "$(<out)" "$(<before)"
     expect_json out '.[0] | .one_shots == 1 and .data.count == "1"'
@@ -91,7 +91,97 @@ sighup_reloads_and_logs_why_it_could_not() {
     wait_for_text daemon.out arrived
 }
 
+changes_are_named_without_their_values() {
+    printf '[job a]\ncommand = true\ntimeout = 1h\n' | configure
+    serve
+    printf '[defaults]\nretries = 1\n[job a]\ncommand = true\nenv.TOKEN = hunter2\n' | configure
+    ask 0 reload
+    expect_equal "$(<out)" $'added defaults\nchanged job a: env.TOKEN, timeout\nreloaded 1 job'
+    sed -i s/hunter2/hunter3/ tickbox.ini
+    ask 0 reload --json
+    expect_json out '.[0] == {event: "change", change: "changed", section: "job", name: "a",
+                              keys: ["env.TOKEN"]}'
+    wait_for_text daemon.err 'changed job a: env.TOKEN, timeout'
+    expect_lacks daemon.err hunter
+}
+
+an_edit_that_is_not_loaded_is_noticed() {
+    mkdir jobs.d
+    counting_job | configure_with 'include = jobs.d/*.ini'
+    serve
+    echo '; only a comment' >>tickbox.ini
+    ask 0 status
+    expect_lacks out edited
+
+    printf '[job new]\ncommand = true\n' >jobs.d/new.ini
+    ask 0 status
+    expect_contains out 'edited but not loaded'
+    ask 0 status --json
+    expect_contains err 'edited but not loaded'
+    ask 1 why new
+    expect_contains out 'edited but not loaded'
+    ask 0 reload
+    ask 0 why new
+    expect_lacks out edited
+}
+
+# hours_from_now N: the fields of a daily cron line, far enough from now for nothing to fire.
+hours_from_now() {
+    date -u -d "$1 hours" '+0 %-H * * *'
+}
+
+a_dry_run_plays_both_files_with_the_recorded_run_times() {
+    configure_with 'timezone = UTC' 'executor = single-thread' <<INI
+[job backup]
+command = sleep 0.3
+cron = $(hours_from_now 3)
+priority = 1
+[job report]
+plugin = print
+cron = $(hours_from_now 6)
+misfire = skip
+grace = 100ms
+expect_success_every = 2d
+[job calm]
+plugin = print
+cron = $(hours_from_now 9)
+INI
+    serve
+    ask 0 run-now backup --wait
+    ask 0 reload --dry-run
+    expect_equal "$(<out)" 'the file is as it was loaded'
+
+    # Only the backup's recorded 0.3 s make the report miss its grace.
+    sed -i "0,/^cron.*/s//$(grep ^cron tickbox.ini | sed -n 2p)/" tickbox.ini
+    ask 0 reload --dry-run
+    expect_contains out 'changed job backup: cron'
+    expect_matches out '^  backup: 7 runs; moves from .* to '
+    expect_matches out '^  report: 0 runs \(was 7\); 7 missed \(was 0\); goes overdue at '
+    expect_lacks out calm
+    ask 0 reload --dry-run --json
+    expect_json out 'map(select(.event == "forecast")) |
+        .[0].takes >= 0.3 and .[1].old.overdue == null and .[1].new.missed == 7'
+    ask 0 status
+    expect_contains out 'edited but not loaded'
+}
+
+a_dry_run_fails_where_a_reload_would_and_leaves_health_alone() {
+    counting_job | configure
+    serve
+    { counting_job && echo 'evry = 1s'; } | configure
+    ask 2 reload --dry-run
+    expect_matches err 'tickbox.ini:[0-9]+: .*evry'
+    counting_job | configure_with 'node = other'
+    ask 2 reload --dry-run
+    expect_contains err 'a change of node needs a restart'
+    ask 0 health
+}
+
 run_scenarios \
+    changes_are_named_without_their_values \
+    an_edit_that_is_not_loaded_is_noticed \
+    a_dry_run_plays_both_files_with_the_recorded_run_times \
+    a_dry_run_fails_where_a_reload_would_and_leaves_health_alone \
     an_unchanged_job_keeps_its_phase_data_and_one_shots \
     a_new_version_waits_for_the_old_even_on_another_executor \
     a_bad_file_changes_nothing_and_the_client_hears_every_error \

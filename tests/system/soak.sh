@@ -73,12 +73,13 @@ is_childless() {
     (($(count_children) == 0))
 }
 
-# Sets memory, descriptors and threads. Idle workers come and go, so they are dismissed first.
+# Sets memory, descriptors and threads. Idle workers and keepers come and go, and the spawner of
+# keepers stays for as long as any job may need one. So those jobs are replaced first.
 measure() {
     local pid open children
     pid=$(pid_of daemon)
     children=$(count_children)
-    sed -i '/^isolate/d' tickbox.ini
+    sed -i '/^isolate/d; s/^command = .*/plugin = print/' tickbox.ini
     ask 0 reload
     wait_until is_childless
 

@@ -140,7 +140,7 @@ static void add_job_object(const tickbox_job_status *status, void *argument)
     tb_json_integer(text, "one_shots", (int64_t)status->one_shots);
     tb_json_instant(text, "running_since", status->running_since, zone);
     tb_json_instant(text, "last_success", status->last_success, zone);
-    tb_json_pairs(text, "data", status->data);
+    tb_json_pairs(text, "data", query->is_guest ? NULL : status->data);
     if (status->last) {
         tb_json_open(text, "last", '{');
         tb_json_record_members(text, status->last, tickbox_outcome_name(status->last->outcome),
@@ -211,6 +211,14 @@ static enum tb_exit answer(struct tb_query *query)
             query->scheduler, json ? add_node_object : add_node_row, &report, &error);
         end_table(&report);
         add_remarks(&report);
+    }
+
+    /* Scripts count the lines of JSON, so there it is a remark on standard error. */
+    if (result >= 0 && query->service && tb_service_is_outdated(query->service)) {
+        if (json)
+            (void)tb_query_say(query, TB_EXIT_OK, TB_OUTDATED_REMARK);
+        else
+            tb_text_add(&query->reply.output, "\n" TB_OUTDATED_REMARK "\n");
     }
 
     /* Scripts ask for the status to learn whether the daemon is up. */

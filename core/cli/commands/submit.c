@@ -148,5 +148,6 @@ const struct tb_command tb_command_submit = {
     .run = run,
     .answer = answer,
     .access = TB_ACCESS_SUBMIT,
+    .is_routine = true,
     .writes_store = true,
 };

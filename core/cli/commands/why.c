@@ -1,5 +1,6 @@
 /* `tickbox why`: what a job is doing, what became of its last firings, and what happens next. */
 #include "cli/control/client.h"
+#include "cli/daemon/service.h"
 
 static enum tb_exit answer(struct tb_query *query)
 {
@@ -7,6 +8,9 @@ static enum tb_exit answer(struct tb_query *query)
     const int result = tickbox_job_explain(query->scheduler, tb_query_job(query),
                                            tb_query_add_sentence, query, &error);
 
+    /* Also for a job that is unknown, which may be just the one that has been added. */
+    if (query->service && tb_service_is_outdated(query->service))
+        tb_query_add_sentence(TB_OUTDATED_REMARK, query);
     return tb_query_result(query, result, &error);
 }
 

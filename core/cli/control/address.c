@@ -57,8 +57,19 @@ int tb_folder_check(const char *folder, bool make, tickbox_error *error)
         return tb_fail(error, -ENOTDIR, "%s is not a folder", folder);
     if (status.st_uid != geteuid())
         return tb_fail(error, -EPERM, "the folder %s belongs to another user", folder);
-    if (status.st_mode & (S_IRWXG | S_IRWXO))
+    if (status.st_mode & (S_IRGRP | S_IWGRP | S_IROTH | S_IWOTH))
         return tb_fail(error, -EPERM, "the folder %s is open to other users", folder);
+    return 0;
+}
+
+int tb_stat_nearest(const char *path, struct stat *status)
+{
+    struct tb_path copy = copy_path(path);
+
+    for (char *name = copy.text; stat(name, status) < 0; name = dirname(name)) {
+        if (strcmp(name, ".") == 0 || strcmp(name, "/") == 0)
+            return tb_errno();
+    }
     return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <tickbox/tickbox.h>
 
 /*
@@ -18,8 +19,12 @@ struct tb_path {
 
 struct tb_path tb_folder_path(enum tb_folder folder);
 
-/* Succeeds for a real folder that is this user's and closed to all others; may make it first. */
+/* Succeeds for a real folder that is this user's and that others can at most pass through; may make
+ * it first. */
 int tb_folder_check(const char *folder, bool make, tickbox_error *error);
+
+/* As stat(), but of the nearest folder above if the file is missing or out of reach. */
+int tb_stat_nearest(const char *path, struct stat *status);
 
 /* The default socket of a configuration, however its path is spelled. */
 struct tb_path tb_default_socket(enum tb_folder folder, const char *config);

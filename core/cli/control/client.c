@@ -3,10 +3,13 @@
 
 #include "cli/control/beacon.h"
 #include "cli/control/frame.h"
+#include "cli/control/store_owner.h"
+#include "cli/deadline.h"
 #include "render/timeline.h"
 #include "util/basics.h"
 #include "util/error.h"
 
+#include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +17,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#define HOW_TO_ALLOW "others need an allow_ key in the file, and access to the socket's folder"
+
+/* How long there may be no socket to wait at, in a restart that moves it. */
+#define SUCCESSOR_TIME (5 * TICKBOX_SECOND)
+
 enum {
+    RETRY_MILLISECONDS = 20,
     GREETING_SECONDS = 30, /* a daemon greets once it is ready */
     INPUT_BYTES = 128 << 10,
     NO_DAEMON = -ESRCH,
@@ -40,18 +49,44 @@ static const char *explain_breakdown(int code)
 
 /* ---- Finding the daemon -------------------------------------------------------------------- */
 
+/*
+ * Anybody can listen where a daemon is expected, and collect what is submitted. So another user's
+ * daemon is believed only if that user is root or has to do with the file.
+ */
+static bool is_believed(const struct ucred *daemon, const char *config)
+{
+    struct stat file;
+
+    return tb_may_control(geteuid(), daemon->uid) || daemon->uid == 0 ||
+           (tb_stat_nearest(config, &file) == 0 &&
+            (file.st_uid == daemon->uid || file.st_gid == daemon->gid));
+}
+
+/* Whether not just anybody can have put a socket there. */
+static bool is_in_guarded_folder(const char *path)
+{
+    struct tb_path copy;
+    struct stat folder;
+
+    (void)snprintf(copy.text, sizeof copy.text, "%s", path);
+    return stat(dirname(copy.text), &folder) == 0 && !(folder.st_mode & S_IWOTH);
+}
+
 /* Also says who listens there. */
-static int connect_at(const char *path, struct ucred *peer, tickbox_error *error)
+static int connect_at(const char *path, const char *config, struct ucred *peer,
+                      tickbox_error *error)
 {
     const int socket = tb_socket_connect(path, GREETING_SECONDS);
 
     if (socket == -ENOENT || socket == -ECONNREFUSED)
         return NO_DAEMON;
     if (socket == -EACCES)
-        return tb_fail(error, socket, "only the daemon's user and root may use %s", path);
+        return tb_fail(error, socket, "only the daemon's user and root may use %s; " HOW_TO_ALLOW,
+                       path);
     if (socket < 0) {
         tb_error_set_system(error, socket, "cannot reach the daemon at %s", path);
-    } else if (tb_socket_peer(socket, peer) < 0 || !tb_may_control(geteuid(), peer->uid)) {
+    } else if (tb_socket_peer(socket, peer) < 0 ||
+               !(is_believed(peer, config) || is_in_guarded_folder(path))) {
         (void)close(socket);
         return tb_fail(error, -EPERM, "the daemon at %s is another user's", path);
     }
@@ -59,13 +94,16 @@ static int connect_at(const char *path, struct ucred *peer, tickbox_error *error
 }
 
 /* A beacon's holder is believed only about a socket that it listens on itself. */
-static int follow_beacon(int beacon, const struct ucred *holder, tickbox_error *error)
+static int follow_beacon(int beacon, const struct ucred *holder, const char *config,
+                         tickbox_error *error)
 {
     struct tb_path path;
     struct ucred peer = {0};
 
-    if (!tb_may_control(geteuid(), holder->uid))
-        return tb_fail(error, -EPERM, "the daemon is %s; ask as that user or as root",
+    if (!is_believed(holder, config))
+        return tb_fail(error, -EPERM,
+                       "the daemon is %s; ask as that user or as root, or have the file belong to "
+                       "that user or their group",
                        tb_describe_holder(holder).text);
 
     const int result = tb_beacon_read(beacon, &path);
@@ -73,12 +111,15 @@ static int follow_beacon(int beacon, const struct ucred *holder, tickbox_error *
     if (result < 0)
         return tb_fail(error, result, "%s", explain_breakdown(result));
 
-    const int socket = connect_at(path.text, &peer, error);
+    const int socket = connect_at(path.text, config, &peer, error);
 
     if (socket >= 0 && peer.uid == holder->uid)
         return socket;
     if (socket >= 0)
         (void)close(socket);
+    if (socket == -EACCES)
+        return tb_fail(error, socket, "the daemon is %s, and you may not use %s; " HOW_TO_ALLOW,
+                       tb_describe_holder(holder).text, path.text);
     return tb_fail(error, -ENOENT,
                    "the daemon is %s, but its socket %s was deleted or cannot be seen from here",
                    tb_describe_holder(holder).text, path.text);
@@ -97,7 +138,7 @@ static int connect_by_beacon(const char *config, bool trusted_only, tickbox_erro
         if (beacon < 0)
             continue;
         if (!trusted_only || tb_may_control(holder.uid, geteuid()))
-            socket = follow_beacon(beacon, &holder, error);
+            socket = follow_beacon(beacon, &holder, config, error);
         (void)close(beacon);
     }
     return socket;
@@ -111,11 +152,17 @@ static int connect_to_daemon(const char *config, tickbox_error *error)
     int socket = NO_DAEMON;
 
     if (tb_config_read_socket(config, &named, NULL) >= 0 && named)
-        socket = connect_at(named, &peer, error);
+        socket = connect_at(named, config, &peer, error);
 
     for (enum tb_folder folder = 0; folder < TB_FOLDER_COUNT && socket == NO_DAEMON; folder++) {
         if (tb_folder_check(tb_folder_path(folder).text, false, NULL) == 0)
-            socket = connect_at(tb_default_socket(folder, config).text, &peer, error);
+            socket = connect_at(tb_default_socket(folder, config).text, config, &peer, error);
+    }
+
+    /* Only root can have given the system's folder to another user. */
+    if (socket == NO_DAEMON) {
+        socket = connect_at(tb_default_socket(TB_FOLDER_SYSTEM, config).text, config, &peer, NULL);
+        socket = socket < 0 ? NO_DAEMON : socket;
     }
     if (socket == NO_DAEMON)
         socket = connect_by_beacon(config, named != NULL, error);
@@ -211,6 +258,8 @@ static int converse(int socket, const struct tb_invocation *invocation, struct t
     while ((result = tb_frame_receive(socket, &frame)) >= 0 && result != TB_FRAME_EXIT) {
         if (result == TB_FRAME_GREETING)
             result = respond_to_greeting(socket, tb_text_string(&frame), invocation);
+        else if (result == TB_FRAME_NOTICE)
+            (void)fputs(tb_text_string(&frame), stderr);
         else if (parts[result])
             tb_text_add_bytes(parts[result], tb_text_string(&frame), frame.length);
         if (result < 0)
@@ -255,7 +304,7 @@ static enum tb_exit report_no_daemon(const struct tb_invocation *invocation)
 }
 
 static enum tb_exit answer_locally(const struct tb_invocation *invocation,
-                                   tickbox_scheduler *scheduler)
+                                   tickbox_scheduler *scheduler, enum tb_purpose purpose)
 {
     const struct tb_settings settings = tb_config_settings(scheduler);
     struct tb_query query = {
@@ -268,7 +317,8 @@ static enum tb_exit answer_locally(const struct tb_invocation *invocation,
     if (!settings.has_store)
         return report_no_daemon(invocation);
 
-    (void)tb_complain(TB_EXIT_OK, "the daemon is down, so this comes from the store");
+    (void)tb_complain(TB_EXIT_OK, "the daemon is down, so this %s the store",
+                      purpose == TB_PURPOSE_EDIT ? "goes to" : "comes from");
     return show_reply(invocation, &query.reply, invocation->command->answer(&query));
 }
 
@@ -276,14 +326,20 @@ static enum tb_exit answer_locally(const struct tb_invocation *invocation,
 static enum tb_exit do_without_daemon(const struct tb_invocation *invocation,
                                       enum tb_purpose purpose)
 {
+    if (access(invocation->config, R_OK) < 0 && errno == EACCES)
+        return tb_complain(TB_EXIT_FAILURE, "no daemon is running on %s, which you cannot read",
+                           invocation->config);
+
     tickbox_scheduler *scheduler = NULL;
     enum tb_exit status = tb_open_scheduler(NULL, &scheduler);
 
+    if (status == TB_EXIT_OK && purpose == TB_PURPOSE_EDIT)
+        tb_config_set_store_prelude(scheduler, tb_become_store_owner);
     if (status == TB_EXIT_OK)
         status = tb_load_config(invocation, scheduler, purpose);
     if (status == TB_EXIT_OK)
-        status = purpose == TB_PURPOSE_INSPECT ? answer_locally(invocation, scheduler)
-                                               : report_no_daemon(invocation);
+        status = tb_purpose_is_store_only(purpose) ? answer_locally(invocation, scheduler, purpose)
+                                                   : report_no_daemon(invocation);
     else if (access(invocation->config, R_OK) == 0)
         (void)report_no_daemon(invocation);
 
@@ -322,7 +378,43 @@ static enum tb_exit ask(const struct tb_invocation *invocation, enum tb_purpose 
 
 enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation)
 {
-    return ask(invocation, TB_PURPOSE_CHECK);
+    return ask(invocation, invocation->command->writes_store ? TB_PURPOSE_EDIT : TB_PURPOSE_CHECK);
+}
+
+/* A daemon says nothing until it is ready. */
+static bool hears_daemon(const char *config)
+{
+    const int socket = connect_to_daemon(config, NULL);
+    struct tb_text frame = {0};
+    const bool hears = socket >= 0 && tb_frame_receive(socket, &frame) >= 0;
+
+    if (socket >= 0)
+        (void)close(socket);
+    tb_text_free(&frame);
+    return hears;
+}
+
+enum tb_exit tb_ask_daemon_and_await_successor(const struct tb_invocation *invocation)
+{
+    struct tb_reply reply = {0};
+    tickbox_error error;
+    const int result = tb_fetch_from_daemon(invocation, &reply, &error);
+    const int64_t deadline = tb_deadline_in(SUCCESSOR_TIME);
+    bool is_up = result != TB_EXIT_OK;
+
+    while (!is_up && tb_deadline_left(deadline) > 0) {
+        is_up = hears_daemon(invocation->config);
+        if (!is_up)
+            (void)poll(NULL, 0, RETRY_MILLISECONDS);
+    }
+    if (result >= 0 && is_up)
+        return show_reply(invocation, &reply, (enum tb_exit)result);
+
+    tb_reply_free(&reply);
+    if (result == NO_DAEMON)
+        return do_without_daemon(invocation, TB_PURPOSE_CHECK);
+    return tb_complain(TB_EXIT_FAILURE, "%s",
+                       is_up ? error.message : "the daemon has not come back; its log says why");
 }
 
 enum tb_exit tb_ask_daemon_or_store(const struct tb_invocation *invocation)

@@ -4,10 +4,13 @@
 
 #include "cli/control/query.h"
 
-/* Has the daemon run the command's `answer`, and prints the reply. */
+/* Has the daemon run the command's `answer`, and prints the reply. See `writes_store`. */
 enum tb_exit tb_ask_daemon(const struct tb_invocation *invocation);
 
-/* The same, but if the daemon is down and there is a store, answers from that. */
+/* The same, but a success is printed only once the daemon's successor is ready. */
+enum tb_exit tb_ask_daemon_and_await_successor(const struct tb_invocation *invocation);
+
+/* As tb_ask_daemon(), but if the daemon is down and there is a store, answers from that. */
 enum tb_exit tb_ask_daemon_or_store(const struct tb_invocation *invocation);
 
 /*

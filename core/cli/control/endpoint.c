@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 /* The sticky bit tells cleaners of /tmp to leave an old file alone. */
@@ -181,9 +182,25 @@ static int clear_path(const char *path, tickbox_error *error)
     return unlink(path) < 0 ? refuse(error, tb_errno(), "remove the stale socket", path) : 0;
 }
 
-static int listen_at(struct tb_endpoint *endpoint, const char *path, tickbox_error *error)
+/* A path that is too long for an address is never recognised, and gets a new socket. */
+static bool is_listening_at(int socket, const char *path)
 {
-    const int result = clear_path(path, error);
+    struct sockaddr_un address = {0};
+    socklen_t size = sizeof address - 1;
+
+    return getsockname(socket, (struct sockaddr *)&address, &size) == 0 &&
+           strcmp(address.sun_path, path) == 0 && access(path, F_OK) == 0;
+}
+
+static int listen_at(struct tb_endpoint *endpoint, const char *path, int inherited,
+                     tickbox_error *error)
+{
+    const bool inherits = inherited >= 0 && is_listening_at(inherited, path);
+
+    if (inherited >= 0 && !inherits)
+        (void)close(inherited);
+
+    const int result = inherits ? 0 : clear_path(path, error);
 
     if (result < 0)
         return result;
@@ -193,7 +210,7 @@ static int listen_at(struct tb_endpoint *endpoint, const char *path, tickbox_err
     if (!copy)
         return tb_fail_memory(error);
 
-    endpoint->socket = tb_socket_listen(path);
+    endpoint->socket = inherits ? inherited : tb_socket_listen(path);
     if (endpoint->socket < 0) {
         free(copy);
         return refuse(error, endpoint->socket, "listen on", path);
@@ -203,7 +220,7 @@ static int listen_at(struct tb_endpoint *endpoint, const char *path, tickbox_err
 }
 
 int tb_endpoint_open(struct tb_endpoint *endpoint, const char *config, const char *socket,
-                     bool precedence, tickbox_error *error)
+                     bool precedence, int inherited, tickbox_error *error)
 {
     struct tb_path default_socket;
 
@@ -218,7 +235,36 @@ int tb_endpoint_open(struct tb_endpoint *endpoint, const char *config, const cha
         result = take_lock(&endpoint->socket_lock, socket, socket, error);
     if (result == 0)
         result = claim_beacons(endpoint, config, socket || precedence, error);
-    return result < 0 ? result : listen_at(endpoint, socket ? socket : default_socket.text, error);
+    if (result == 0)
+        return listen_at(endpoint, socket ? socket : default_socket.text, inherited, error);
+    if (inherited >= 0)
+        (void)close(inherited);
+    return result;
+}
+
+/* A default folder stays open to pass through, since other daemons may have their sockets there. */
+int tb_endpoint_share(const struct tb_endpoint *endpoint, bool is_shared, tickbox_error *error)
+{
+    const mode_t mode = is_shared ? DEFFILEMODE : S_IRUSR | S_IWUSR;
+    struct stat status;
+
+    for (enum tb_folder folder = 0; is_shared && folder < TB_FOLDER_COUNT; folder++) {
+        const struct tb_path path = tb_folder_path(folder);
+        const size_t length = strlen(path.text);
+        const bool holds_socket =
+            strncmp(endpoint->path, path.text, length) == 0 && endpoint->path[length] == '/';
+
+        if (holds_socket && tb_folder_check(path.text, false, NULL) == 0 &&
+            chmod(path.text, S_IRWXU | S_IXGRP | S_IXOTH) < 0)
+            return refuse(error, tb_errno(), "let other users into", path.text);
+    }
+
+    if (lstat(endpoint->path, &status) < 0 || !S_ISSOCK(status.st_mode) ||
+        (status.st_mode & ACCESSPERMS) == mode)
+        return 0;
+    if (fchmodat(AT_FDCWD, endpoint->path, mode, AT_SYMLINK_NOFOLLOW) < 0)
+        return refuse(error, tb_errno(), "change the mode of", endpoint->path);
+    return 0;
 }
 
 void tb_endpoint_close(struct tb_endpoint *endpoint)

@@ -32,9 +32,14 @@ struct tb_endpoint {
  *
  * Any user can start a daemon on a file that they can read. That does not keep out a daemon that
  * names its socket, or one that has `precedence`.
+ *
+ * It takes `inherited`, a listening socket or -1, and goes on using it if that is at the same path.
  */
 int tb_endpoint_open(struct tb_endpoint *endpoint, const char *config, const char *socket,
-                     bool precedence, tickbox_error *error);
+                     bool precedence, int inherited, tickbox_error *error);
+
+/* Lets every user connect, for the daemon to check who it is; or again only the owner and root. */
+int tb_endpoint_share(const struct tb_endpoint *endpoint, bool is_shared, tickbox_error *error);
 
 /* After a reload: also claims the file that `config` leads to now, if that is free. */
 void tb_endpoint_follow(struct tb_endpoint *endpoint, const char *config);

@@ -77,7 +77,7 @@ int tb_frame_receive(int socket, struct tb_text *text)
 
     if (result < 0)
         return result;
-    if (header.kind < TB_FRAME_GREETING || header.kind > TB_FRAME_EXIT ||
+    if (header.kind < TB_FRAME_GREETING || header.kind > TB_FRAME_NOTICE ||
         header.length > TB_FRAME_MAX_BYTES)
         return -EPROTO;
 

@@ -21,6 +21,7 @@ enum tb_frame_kind {
     TB_FRAME_DIAGNOSTIC,
     TB_FRAME_PICTURE, /* for the file of --svg, which the client writes with its own rights */
     TB_FRAME_EXIT,    /* one byte */
+    TB_FRAME_NOTICE,  /* a diagnostic to print at once */
 };
 
 /* These fail with -ETIMEDOUT if the peer stalls, and with -EPIPE if it has gone. */

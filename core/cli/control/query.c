@@ -2,13 +2,16 @@
 #include "cli/control/query.h"
 
 #include "cli/control/frame.h"
+#include "cli/deadline.h"
 #include "render/diagnostic.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "util/error.h"
 
 #include <inttypes.h>
-#include <sys/socket.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
 
 enum { FLUSH_BYTES = 64 << 10 };
 
@@ -50,9 +53,47 @@ void tb_query_flush(struct tb_query *query)
         send_text(query, TB_FRAME_OUTPUT, &query->reply.output);
 }
 
+void tb_query_notify(struct tb_query *query, const char *format, ...)
+{
+    struct tb_text message = {0};
+    struct tb_text line = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    tb_text_vformat(&message, format, arguments);
+    va_end(arguments);
+
+    tb_render_diagnostic(&line, TICKBOX_LOG_INFO, tb_text_string(&message));
+    send_text(query, TB_FRAME_NOTICE, &line);
+    tb_text_free(&line);
+    tb_text_free(&message);
+}
+
+bool tb_query_pause(const struct tb_query *query, tickbox_duration duration)
+{
+    struct pollfd client = {.fd = query->socket, .events = POLLRDHUP};
+    const struct timespec limit = tb_as_timespec(duration);
+
+    return ppoll(&client, 1, &limit, NULL) <= 0;
+}
+
+static int read_own_input(struct tb_text *input, tickbox_error *error)
+{
+    char chunk[FLUSH_BYTES];
+    const ssize_t length = read(STDIN_FILENO, chunk, sizeof chunk);
+
+    if (length < 0)
+        return tb_fail(error, -EBADF, "cannot read standard input");
+    tb_text_add_bytes(input, chunk, (size_t)length);
+    return input->failed ? tb_fail_memory(error) : length > 0;
+}
+
 int tb_query_read(struct tb_query *query, struct tb_text *input, tickbox_error *error)
 {
     const size_t before = input->length;
+
+    if (query->socket < 0)
+        return read_own_input(input, error);
 
     /* The program that feeds the client may take its time. */
     int result = tb_socket_set_patience(query->socket, SO_RCVTIMEO, 0);
@@ -63,6 +104,8 @@ int tb_query_read(struct tb_query *query, struct tb_text *input, tickbox_error *
         return tb_fail_memory(error);
     if (result != TB_FRAME_INPUT)
         return tb_fail(error, -EPIPE, "the input was cut off");
+    if (query->is_allowed && !query->is_allowed(query))
+        return tb_fail(error, -EPERM, "the configuration no longer allows you this");
     return input->length > before;
 }
 
@@ -98,12 +141,14 @@ void tb_query_confirm(struct tb_query *query, const char *event, int64_t count, 
 {
     struct tb_text *const output = &query->reply.output;
 
+    (void)snprintf(query->deed, sizeof query->deed, "%s %" PRId64 " %s%s", event, count, thing,
+                   count == 1 ? "" : "s");
     if (query->style.json) {
         begin_event(query, event);
         tb_json_integer(output, "count", count);
         tb_json_end(output);
     } else {
-        tb_text_format(output, "%s %" PRId64 " %s%s\n", event, count, thing, count == 1 ? "" : "s");
+        tb_text_format(output, "%s\n", query->deed);
     }
 }
 

@@ -7,6 +7,8 @@
 
 #include "cli/command.h"
 
+#include <sys/socket.h>
+
 struct tb_reply {
     struct tb_text output;
     struct tb_text diagnostics;
@@ -21,6 +23,12 @@ struct tb_query {
     struct tb_reply reply;
     int socket;  /* to the client; -1 if the daemon is down */
     bool broken; /* the client has gone, or has stalled for too long */
+
+    struct ucred peer;
+    bool is_guest; /* it is neither root nor the daemon's user: show it nothing of the file's values
+                    */
+    bool (*is_allowed)(const struct tb_query *query); /* a reload may end that; NULL for always */
+    char deed[64]; /* what tb_query_confirm() has said, for the log */
 };
 
 /* Adds a diagnostic to the reply and returns `status`. */
@@ -32,6 +40,12 @@ enum tb_exit tb_query_result(struct tb_query *query, int result, const tickbox_e
 
 /* Call it after each of many lines, so that the daemon never holds much of a long reply. */
 void tb_query_flush(struct tb_query *query);
+
+/* Has the client print a diagnostic now, and not with the reply. */
+void tb_query_notify(struct tb_query *query, const char *format, ...) TICKBOX_PRINTF(2, 3);
+
+/* Sleeps. Returns false, and at once, if the client has gone or the daemon has hung up. */
+bool tb_query_pause(const struct tb_query *query, tickbox_duration duration);
 
 /* Adds more of the client's standard input to `input`. Returns 1, or 0 at its end. */
 int tb_query_read(struct tb_query *query, struct tb_text *input, tickbox_error *error);

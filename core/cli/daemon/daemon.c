@@ -5,14 +5,17 @@
 #include "cli/daemon/daemon.h"
 
 #include "cli/control/endpoint.h"
+#include "cli/daemon/boot_marker.h"
 #include "cli/daemon/children.h"
 #include "cli/daemon/init.h"
 #include "cli/daemon/notify.h"
 #include "cli/daemon/server.h"
 #include "cli/daemon/signals.h"
+#include "cli/daemon/successor.h"
 #include "cli/deadline.h"
 #include "config/zones.h"
 #include "engine/assembly.h"
+#include "job/handover.h"
 #include "process/shortage.h"
 #include "time/duration.h"
 #include "time/zone_watch.h"
@@ -38,12 +41,13 @@ struct daemon {
     struct tb_server server;
     struct tb_notifier notifier;
     struct tb_bystanders bystanders;
+    struct tb_handover handover; /* from the daemon before this one */
+    int64_t end;                 /* the deadline of --for */
     int signal_fd;
     int zone_watch;          /* negative if there is none */
     unsigned loads_followed; /* by the endpoint */
-    bool stopping;
-    bool hurried; /* by a second signal */
-    bool stuck;   /* a thread has not ended, so nothing may be freed */
+    bool hurried;            /* by a second signal */
+    bool stuck;              /* a thread has not ended, so nothing may be freed */
 };
 
 static enum tb_exit give_up(struct daemon *daemon, int code, const char *action)
@@ -90,9 +94,10 @@ static bool attend(struct daemon *daemon, tickbox_duration timeout)
     enum { SIGNALS, CLIENTS, ENDED, ZONES, BEACONS };
     struct pollfd watched[BEACONS + TB_BEACONS] = {
         [SIGNALS] = {.fd = daemon->signal_fd, .events = POLLIN},
-        [CLIENTS] = {.fd = daemon->endpoint.socket, .events = POLLIN},
+        [CLIENTS] = {.fd = daemon->service.restarts ? -1 : daemon->endpoint.socket,
+                     .events = POLLIN},
         [ENDED] = {.fd = daemon->server.ended_fd, .events = POLLIN},
-        [ZONES] = {.fd = daemon->stopping ? -1 : daemon->zone_watch, .events = POLLIN},
+        [ZONES] = {.fd = daemon->service.is_stopping ? -1 : daemon->zone_watch, .events = POLLIN},
     };
     const struct timespec limit = tb_as_timespec(timeout);
 
@@ -118,7 +123,7 @@ static bool attend(struct daemon *daemon, tickbox_duration timeout)
 
     const enum tb_signal signal = watched[SIGNALS].revents ? tb_signals_next() : TB_SIGNAL_NONE;
 
-    if (signal == TB_SIGNAL_RELOAD && !daemon->stopping)
+    if (signal == TB_SIGNAL_RELOAD && !daemon->service.is_stopping)
         tb_server_work(&daemon->server, TB_WORK_RELOAD);
     return signal == TB_SIGNAL_STOP;
 }
@@ -180,6 +185,13 @@ static bool force(struct daemon *daemon)
     return false;
 }
 
+/* A signal to stop, or the end of --for, wins over a restart. */
+static bool is_restarting(const struct daemon *daemon)
+{
+    return daemon->service.restarts && !tb_signals_asked_to_stop() &&
+           tb_deadline_left(daemon->end) > 0;
+}
+
 /* Each step is harsher than the last, and is taken only if that one was not enough. */
 static void stop(struct daemon *daemon)
 {
@@ -189,8 +201,9 @@ static void stop(struct daemon *daemon)
         tb_add(tb_add(timeout, grace), CLIENT_TIME + PLUGIN_TIME + 2 * READER_TIME);
     tickbox_error state;
 
-    daemon->stopping = true;
-    tb_error_set(&state, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRId64, longest / TICKBOX_MICROSECOND);
+    daemon->service.is_stopping = true;
+    tb_error_set(&state, "%s=1\nEXTEND_TIMEOUT_USEC=%" PRId64,
+                 is_restarting(daemon) ? "RELOADING" : "STOPPING", longest / TICKBOX_MICROSECOND);
     notify(daemon, state.message);
 
     daemon->stuck = !drain(daemon, timeout) && !cancel(daemon, grace) && !force(daemon);
@@ -205,13 +218,28 @@ static void report_orphan(const tickbox_job_status *status, void *journal)
                        status->job, status->one_shots, status->one_shots == 1 ? "" : "s");
 }
 
+/* Without a store, this is all that the scheduler knows of the daemons before it. */
+static void recall_predecessors(struct daemon *daemon)
+{
+    const struct tb_service *const service = &daemon->service;
+    tickbox_error error;
+
+    tb_jobs_take_over(service->scheduler, daemon->handover.held_at);
+    if (tb_boot_marker_apply(service->scheduler, service->invocation->config, daemon->endpoint.path,
+                             &error) < 0)
+        tb_journal_say(service->journal, TICKBOX_LOG_WARNING,
+                       "@reboot will fire at every start: %s", error.message);
+}
+
 static enum tb_exit start_and_serve(struct daemon *daemon, tickbox_duration lifetime)
 {
-    const int64_t end = tb_deadline_in(lifetime);
     const size_t jobs = daemon->service.job_count;
-    const bool has_store = tb_config_settings(daemon->service.scheduler).has_store;
+    const bool has_store = daemon->service.has_store;
     int result = tb_signals_attend();
 
+    daemon->end = tb_deadline_in(lifetime);
+    if (result == 0 && !has_store)
+        recall_predecessors(daemon);
     if (result == 0)
         result = tickbox_scheduler_start(daemon->service.scheduler);
     if (result < 0)
@@ -226,7 +254,8 @@ static enum tb_exit start_and_serve(struct daemon *daemon, tickbox_duration life
         (void)tickbox_job_get_status(daemon->service.scheduler, NULL, report_orphan,
                                      daemon->service.journal, NULL);
 
-    while (tb_deadline_left(end) > 0 && !attend(daemon, tb_deadline_left(end)))
+    while (!daemon->service.restarts && tb_deadline_left(daemon->end) > 0 &&
+           !attend(daemon, tb_deadline_left(daemon->end)))
         continue;
 
     stop(daemon);
@@ -281,7 +310,8 @@ static enum tb_exit claim(struct daemon *daemon)
 
     /* No user may keep the system's own service from starting. */
     const bool precedence = geteuid() == 0 && daemon->notifier.size > 0;
-    const int result = tb_endpoint_open(&daemon->endpoint, config, socket, precedence, &error);
+    const int result = tb_endpoint_open(&daemon->endpoint, config, socket, precedence,
+                                        daemon->handover.socket, &error);
 
     free(socket);
     return result < 0 ? tb_complain(TB_EXIT_FAILURE, "%s", error.message) : TB_EXIT_OK;
@@ -314,6 +344,7 @@ static int prepare(struct daemon *daemon)
 
     tb_raise_descriptor_limit();
     daemon->notifier = tb_notifier_from_environment();
+    daemon->handover = tb_handover_from_environment();
     daemon->bystanders = tb_find_bystanders();
     daemon->signal_fd = tb_signals_catch();
     if (daemon->signal_fd < 0)
@@ -349,6 +380,23 @@ static bool dismantle(struct daemon *daemon)
     return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
+/* Returns only if that fails, or if a signal to stop has come meanwhile. */
+static enum tb_exit become_successor(struct daemon *daemon)
+{
+    const struct tb_handover handover = {daemon->endpoint.socket, daemon->service.held_at};
+
+    tb_signals_postpone();
+    if (!is_restarting(daemon))
+        return TB_EXIT_OK;
+
+    int result = tb_notifier_to_environment(&daemon->notifier);
+
+    if (result == 0)
+        result = tb_successor_execute(daemon->service.invocation, tb_deadline_left(daemon->end),
+                                      handover);
+    return tb_complain(TB_EXIT_FAILURE, "cannot restart: %s", strerror(-result));
+}
+
 static enum tb_exit leave(struct daemon *daemon, enum tb_exit status)
 {
     struct tb_journal *const journal = daemon->service.journal;
@@ -356,13 +404,17 @@ static enum tb_exit leave(struct daemon *daemon, enum tb_exit status)
     if (!daemon->stuck && !dismantle(daemon))
         status = abandon(daemon, "a plugin's clean-up");
 
+    const bool restarts = status == TB_EXIT_OK && is_restarting(daemon);
+
     if (daemon->stuck)
         tb_kill_descendants(&daemon->bystanders);
-    else
+    else if (!restarts)
         tb_endpoint_close(&daemon->endpoint);
 
     const bool drained = tb_journal_drain(journal, daemon->hurried ? LAST_MOMENT : READER_TIME);
 
+    if (restarts)
+        status = become_successor(daemon);
     if (status == TB_EXIT_OK && tb_journal_has_failed(journal))
         status = TB_EXIT_FAILURE;
 
@@ -373,6 +425,8 @@ static enum tb_exit leave(struct daemon *daemon, enum tb_exit status)
 
     tb_journal_free(journal);
     tb_versions_free(&daemon->service.versions);
+    tb_grants_free(&daemon->service.grants);
+    tb_snapshot_unref(daemon->service.snapshot);
     return status;
 }
 
@@ -380,7 +434,11 @@ enum tb_exit tb_daemon_run(const struct tb_invocation *invocation, tickbox_durat
 {
     struct daemon daemon = {
         .service = {.invocation = invocation,
+                    .endpoint = &daemon.endpoint,
                     .load_lock = PTHREAD_MUTEX_INITIALIZER,
+                    .snapshot_lock = PTHREAD_MUTEX_INITIALIZER,
+                    .admission_lock = PTHREAD_MUTEX_INITIALIZER,
+                    .grants.lock = PTHREAD_MUTEX_INITIALIZER,
                     .versions.lock = PTHREAD_MUTEX_INITIALIZER},
     };
     const int result = prepare(&daemon);

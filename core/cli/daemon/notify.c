@@ -23,6 +23,19 @@ struct tb_notifier tb_notifier_from_environment(void)
     return notifier;
 }
 
+int tb_notifier_to_environment(const struct tb_notifier *notifier)
+{
+    char path[sizeof notifier->address.sun_path + 1] = "";
+
+    if (notifier->size == 0)
+        return 0;
+
+    memcpy(path, notifier->address.sun_path, sizeof notifier->address.sun_path);
+    if (path[0] == '\0')
+        path[0] = '@';
+    return setenv("NOTIFY_SOCKET", path, 1) < 0 ? tb_errno() : 0;
+}
+
 int tb_notify(const struct tb_notifier *notifier, const char *state)
 {
     if (notifier->size == 0)

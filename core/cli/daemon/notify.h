@@ -13,6 +13,9 @@ struct tb_notifier {
 /* Takes NOTIFY_SOCKET out of the environment, which jobs inherit. Call it before any thread. */
 struct tb_notifier tb_notifier_from_environment(void);
 
+/* Puts it back, for the program that this process is about to become. */
+int tb_notifier_to_environment(const struct tb_notifier *notifier);
+
 /* Never waits. Without a manager it succeeds. */
 int tb_notify(const struct tb_notifier *notifier, const char *state);
 

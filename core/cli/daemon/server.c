@@ -5,6 +5,7 @@
 #include "cli/control/address.h"
 #include "cli/control/frame.h"
 #include "cli/control/query.h"
+#include "cli/daemon/audit.h"
 #include "cli/deadline.h"
 #include "util/error.h"
 
@@ -32,9 +33,23 @@ struct tb_client {
     const struct tb_server *server;
     pthread_t thread;
     int socket; /* -1 for work in the background */
+    struct ucred peer;
+    bool is_acting; /* it counts among the service's `acting_clients` */
     unsigned work;
     _Atomic enum stage stage;
 };
+
+static bool is_guest(const struct ucred *peer)
+{
+    return !tb_may_control(peer->uid, geteuid());
+}
+
+static void stop_acting(struct tb_client *call)
+{
+    if (call->is_acting)
+        call->server->service->acting_clients--;
+    call->is_acting = false;
+}
 
 static bool leave_silence(struct tb_client *call, enum stage next)
 {
@@ -72,38 +87,74 @@ static enum tb_exit answer_if_room(struct tb_query *query)
     if (query->service->lingering++ < TB_MAX_LINGERING)
         status = invocation->command->answer(query);
     else
-        status = tb_query_say(query, TB_EXIT_FAILURE,
-                              "%d commands with --wait, --stdin or --follow are in progress already",
-                              TB_MAX_LINGERING);
+        status =
+            tb_query_say(query, TB_EXIT_FAILURE,
+                         "%d commands with --wait, --stdin or --follow are in progress already",
+                         TB_MAX_LINGERING);
     query->service->lingering--;
     return status;
 }
 
-static enum tb_exit carry_out(struct tb_query *query, const struct tb_arguments *arguments)
+static bool is_allowed(const struct tb_query *query)
+{
+    return !query->is_guest ||
+           tb_grants_allow(&query->service->grants, query->socket,
+                           query->invocation->command->access, tb_query_job(query));
+}
+
+static enum tb_exit refuse(struct tb_query *query)
+{
+    static const char *const allowed[] = {
+        [TB_ACCESS_OWNER] = "",
+        [TB_ACCESS_CONTROL] = ", and those in allow_control",
+        [TB_ACCESS_SUBMIT] = ", and those in allow_control or the job's allow_submit",
+        [TB_ACCESS_READ] = ", and those in allow_read or allow_control",
+    };
+    const struct tb_command *const command = query->invocation->command;
+
+    tb_audit(query, "was refused");
+    return tb_query_say(query, TB_EXIT_FAILURE,
+                        "permission denied: '%s' is for root and the daemon's user%s",
+                        command->name, allowed[command->access]);
+}
+
+static enum tb_exit carry_out(struct tb_client *call, struct tb_query *query,
+                              const struct tb_arguments *arguments)
 {
     const struct tb_command *const command = arguments->invocation.command;
 
     if (arguments->help || arguments->version || !command || !command->answer)
         return tb_query_say(query, TB_EXIT_USAGE, "that is not a command for the daemon");
 
+    query->invocation = &arguments->invocation;
+    if (!is_allowed(query))
+        return refuse(query);
+    if (command->access == TB_ACCESS_READ)
+        stop_acting(call);
+
     struct tb_zone *const zone = tb_journal_zone(query->service->journal);
 
-    query->invocation = &arguments->invocation;
     query->style.json = arguments->invocation.json;
     query->style.zone = zone;
 
     const enum tb_exit status = answer_if_room(query);
 
+    if (command->access != TB_ACCESS_READ && !command->is_routine && status == TB_EXIT_OK)
+        tb_audit(query, *query->deed ? query->deed : "ran");
     tb_zone_unref(zone);
     return status;
 }
 
-static void answer(struct tb_service *service, int socket, const struct tb_text *line, bool colour)
+static void answer(struct tb_client *call, const struct tb_text *line, bool colour)
 {
+    struct tb_service *const service = call->server->service;
     struct tb_query query = {.scheduler = service->scheduler,
                              .service = service,
                              .style.colour = colour,
-                             .socket = socket};
+                             .socket = call->socket,
+                             .peer = call->peer,
+                             .is_guest = is_guest(&call->peer),
+                             .is_allowed = is_allowed};
     struct tb_arguments arguments = {0};
     char *words[MAX_WORDS + 1];
     tickbox_error error;
@@ -113,7 +164,7 @@ static void answer(struct tb_service *service, int socket, const struct tb_text 
         result = tb_arguments_read(service->invocation->commands, words, &arguments, &error);
 
     tb_query_finish(&query, result < 0 ? tb_query_result(&query, result, &error)
-                                       : carry_out(&query, &arguments));
+                                       : carry_out(call, &query, &arguments));
     tb_arguments_free(&arguments);
 }
 
@@ -128,7 +179,7 @@ static void serve_client(struct tb_client *call)
     const bool colour = kind == TB_FRAME_COLOUR_QUERY;
 
     if ((kind == TB_FRAME_QUERY || colour) && leave_silence(call, WORKING))
-        answer(call->server->service, call->socket, &line, colour);
+        answer(call, &line, colour);
     tb_text_free(&line);
 }
 
@@ -144,6 +195,7 @@ static void *run_call(void *argument)
     if (call->work & TB_WORK_REFRESH_ZONES)
         tb_service_refresh_zones(call->server->service);
 
+    stop_acting(call);
     call->stage = ENDED;
     (void)eventfd_write(call->server->ended_fd, 1);
     return NULL;
@@ -160,7 +212,7 @@ int tb_server_open(struct tb_server *server, struct tb_service *service)
     return server->ended_fd < 0 ? tb_errno() : 0;
 }
 
-static int start_call(struct tb_server *server, int socket)
+static int start_call(struct tb_server *server, int socket, struct ucred peer)
 {
     struct tb_client *const call = malloc(sizeof *call);
 
@@ -168,12 +220,16 @@ static int start_call(struct tb_server *server, int socket)
         return -ENOMEM;
     *call = (struct tb_client){.server = server,
                                .socket = socket,
+                               .peer = peer,
+                               .is_acting = true,
                                .work = socket < 0 ? server->wanted : 0,
                                .stage = socket < 0 ? WORKING : SILENT};
+    server->service->acting_clients++;
 
     const int result = -pthread_create(&call->thread, NULL, run_call, call);
 
     if (result < 0) {
+        stop_acting(call);
         free(call);
         return result;
     }
@@ -213,30 +269,46 @@ static bool make_room(struct tb_server *server)
     return false;
 }
 
+/* No other user can take the room that the owner, or a third user, needs. */
+static bool has_room_for_guest(const struct tb_server *server, uid_t user)
+{
+    size_t guests = 0;
+    size_t of_user = 0;
+
+    for (size_t i = 0; i < server->call_count; i++) {
+        guests += is_guest(&server->calls[i]->peer);
+        of_user += server->calls[i]->peer.uid == user;
+    }
+    return guests < TB_MAX_GUESTS && of_user < TB_MAX_PER_GUEST;
+}
+
 /* Returns why the client is refused, or NULL. */
 static const char *admit(struct tb_server *server, int socket)
 {
     struct ucred peer;
 
-    if (tb_socket_peer(socket, &peer) < 0 || !tb_may_control(peer.uid, geteuid()))
-        return "only the daemon's user and root may control it";
-    if (!make_room(server))
+    if (tb_socket_peer(socket, &peer) < 0 ||
+        (is_guest(&peer) && !tb_grants_admit(&server->service->grants, socket)))
+        return "permission denied: only the daemon's user, root and those in allow_read, "
+               "allow_control or allow_submit may use the daemon";
+    if ((is_guest(&peer) && !has_room_for_guest(server, peer.uid)) || !make_room(server))
         return "the daemon is busy with too many other clients";
     if (tb_socket_set_patience(socket, SO_RCVTIMEO, STALL_SECONDS) < 0 ||
         tb_socket_set_patience(socket, SO_SNDTIMEO, STALL_SECONDS) < 0 ||
-        start_call(server, socket) < 0)
+        start_call(server, socket, peer) < 0)
         return "the daemon lacks the memory or a thread for another client";
     return NULL;
 }
 
 void tb_server_accept(struct tb_server *server, int listening)
 {
-    const int socket = tb_socket_accept(listening);
+    struct tb_service *const service = server->service;
 
-    if (socket < 0)
-        return;
-
-    const char *const refusal = admit(server, socket);
+    /* Once a restart is certain, clients stay in line for the successor. */
+    pthread_mutex_lock(&service->admission_lock);
+    const int socket = service->restarts ? -1 : tb_socket_accept(listening);
+    const char *const refusal = socket < 0 ? NULL : admit(server, socket);
+    pthread_mutex_unlock(&service->admission_lock);
 
     /* A new socket has room for one line, so this does not wait. */
     if (refusal) {
@@ -250,10 +322,10 @@ void tb_server_accept(struct tb_server *server, int listening)
 void tb_server_work(struct tb_server *server, unsigned work)
 {
     server->wanted |= work;
-    if (server->reloading || server->wanted == 0)
+    if (server->reloading || server->wanted == 0 || server->service->restarts)
         return;
 
-    server->reloading = start_call(server, -1) == 0;
+    server->reloading = start_call(server, -1, (struct ucred){0}) == 0;
     server->wanted = 0;
     if (!server->reloading)
         tb_journal_say(server->service->journal, TICKBOX_LOG_ERROR,

@@ -10,6 +10,8 @@
 enum {
     TB_MAX_CLIENTS = 256,
     TB_MAX_LINGERING = 224, /* of those; the rest is kept for looking at a hang and ending it */
+    TB_MAX_GUESTS = 192,    /* of those, for users other than root and the daemon's own */
+    TB_MAX_PER_GUEST = 64,
 };
 
 enum tb_background_work { TB_WORK_RELOAD = 1 << 0, TB_WORK_REFRESH_ZONES = 1 << 1 };

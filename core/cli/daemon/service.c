@@ -1,6 +1,7 @@
 /* Loading and reloading the daemon's configuration. */
 #include "cli/daemon/service.h"
 
+#include "cli/daemon/changes.h"
 #include "config/zones.h"
 #include "util/basics.h"
 
@@ -40,25 +41,87 @@ static void tell_upgrade(const struct tb_plugin *old, const struct tb_plugin *pl
         tb_render_upgrade(&query->reply.output, query->style.json, old, plugin);
 }
 
+static void tell_difference(const struct tb_difference *difference, void *argument)
+{
+    const struct audience *const audience = argument;
+    struct tb_query *const query = audience->query;
+    struct tb_text line = {0};
+
+    tb_render_difference(&line, false, difference);
+    if (!line.failed)
+        tb_journal_say(audience->journal, TICKBOX_LOG_INFO, "%.*s", (int)line.length - 1,
+                       line.bytes);
+    tb_text_free(&line);
+    if (query)
+        tb_render_difference(&query->reply.output, query->style.json, difference);
+}
+
+static void renew_snapshot(struct tb_service *service, struct audience *audience)
+{
+    struct tb_snapshot *const new = tb_snapshot_take(service->scheduler);
+
+    pthread_mutex_lock(&service->snapshot_lock);
+    struct tb_snapshot *const old = service->snapshot;
+    service->snapshot = new;
+    pthread_mutex_unlock(&service->snapshot_lock);
+
+    if (!new || (old && tb_snapshot_compare(old, new, tell_difference, audience) < 0))
+        tb_journal_say(service->journal, TICKBOX_LOG_WARNING,
+                       "cannot tell what has changed: out of memory");
+    tb_snapshot_unref(old);
+}
+
+struct tb_snapshot *tb_service_snapshot(struct tb_service *service)
+{
+    pthread_mutex_lock(&service->snapshot_lock);
+    struct tb_snapshot *const snapshot = tb_snapshot_ref(service->snapshot);
+    pthread_mutex_unlock(&service->snapshot_lock);
+    return snapshot;
+}
+
+bool tb_service_is_outdated(struct tb_service *service)
+{
+    struct tb_snapshot *const loaded = tb_service_snapshot(service);
+    const bool is_outdated = loaded && tb_snapshot_is_outdated(loaded);
+
+    tb_snapshot_unref(loaded);
+    return is_outdated;
+}
+
+static void let_in_guests(struct tb_service *service)
+{
+    tickbox_error error;
+
+    if (tb_grants_update(&service->grants, service->scheduler) < 0)
+        tb_journal_say(service->journal, TICKBOX_LOG_ERROR,
+                       "cannot let in all other users: out of memory");
+    if (tb_endpoint_share(service->endpoint, !tb_grants_are_empty(&service->grants), &error) < 0)
+        tb_journal_say(service->journal, TICKBOX_LOG_ERROR, "%s", error.message);
+}
+
 static void take_stock(struct tb_service *service, struct tb_query *query)
 {
+    struct audience audience = {service->journal, query};
     struct survey survey = {0};
 
     tb_config_each_job(service->scheduler, survey_job, &survey);
     service->shutdown_timeout = tb_config_settings(service->scheduler).shutdown_timeout;
     service->longest_kill_after = survey.longest_kill_after;
     service->job_count = survey.job_count;
+    service->has_store = tb_config_settings(service->scheduler).has_store;
+    let_in_guests(service);
     service->loads++;
+    renew_snapshot(service, &audience);
     tb_journal_adapt(service->journal);
-    tb_versions_update(&service->versions, service->scheduler, tell_upgrade,
-                       &(struct audience){service->journal, query});
+    tb_versions_update(&service->versions, service->scheduler, tell_upgrade, &audience);
 }
 
 /* A tickbox_error has room for only some problems, so they are taken from the log. */
 static enum tb_exit load(struct tb_service *service, bool again, struct tb_query *query)
 {
     const char *const path = service->invocation->config;
-    struct tb_transcript transcript = {.text = query ? &query->reply.diagnostics : NULL};
+    struct tb_transcript transcript = {.text = query && !query->is_guest ? &query->reply.diagnostics
+                                                                         : NULL};
     tickbox_error error;
 
     pthread_mutex_lock(&service->load_lock);

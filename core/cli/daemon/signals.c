@@ -68,6 +68,14 @@ int tb_signals_attend(void)
     return handle_stops(0) ? 0 : tb_errno();
 }
 
+void tb_signals_postpone(void)
+{
+    sigset_t all;
+
+    (void)sigfillset(&all);
+    (void)pthread_sigmask(SIG_SETMASK, &all, NULL);
+}
+
 bool tb_signals_asked_to_stop(void)
 {
     return asked_to_stop;

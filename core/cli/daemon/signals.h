@@ -13,6 +13,9 @@ enum tb_signal { TB_SIGNAL_NONE, TB_SIGNAL_STOP, TB_SIGNAL_RELOAD };
 int tb_signals_catch(void);
 int tb_signals_attend(void);
 
+/* Keeps signals waiting until the program that this process becomes calls tb_signals_catch(). */
+void tb_signals_postpone(void);
+
 /* Whether a SIGTERM or SIGINT has ever arrived, taken or not. */
 bool tb_signals_asked_to_stop(void);
 

@@ -203,27 +203,39 @@ static uint64_t count_firings(const struct tb_trigger_spec *trigger, tickbox_dur
     return 1 + tb_schedule_skip(trigger->schedule, anchor, &position, span.until - 1, limit - 1);
 }
 
-static enum tb_exit check_size(const struct tb_plan *plan)
+const struct tb_simulated_job *tb_plan_exceeds(const struct tb_plan *plan, uint64_t limit)
 {
-    const uint64_t too_many = TB_MAX_SIMULATED_FIRINGS + 1;
     uint64_t firings = 0;
 
     for (size_t i = 0; i < plan->job_count; i++) {
         const struct tb_job_spec *const spec = plan->jobs[i].spec;
 
-        if (tb_add(plan->span.until, plan->jobs[i].takes) == TICKBOX_NEVER)
-            return tb_complain(TB_EXIT_USAGE,
-                               "a run of job '%s' would end after the year " LAST_YEAR, spec->name);
         for (size_t j = 0; spec->enabled && j < spec->trigger_count; j++) {
             firings += count_firings(&spec->triggers[j], plan->jobs[i].takes, plan->span,
-                                     too_many - firings);
-            if (firings >= too_many)
-                return tb_complain(TB_EXIT_USAGE,
-                                   "that is too much to simulate: with job '%s' there would be "
-                                   "more than %d million firings; choose a shorter --for",
-                                   spec->name, TB_MAX_SIMULATED_FIRINGS / 1000000);
+                                     limit + 1 - firings);
+            if (firings > limit)
+                return &plan->jobs[i];
         }
     }
+    return NULL;
+}
+
+static enum tb_exit check_size(const struct tb_plan *plan)
+{
+    for (size_t i = 0; i < plan->job_count; i++) {
+        if (tb_add(plan->span.until, plan->jobs[i].takes) == TICKBOX_NEVER)
+            return tb_complain(TB_EXIT_USAGE,
+                               "a run of job '%s' would end after the year " LAST_YEAR,
+                               plan->jobs[i].spec->name);
+    }
+
+    const struct tb_simulated_job *const last = tb_plan_exceeds(plan, TB_MAX_SIMULATED_FIRINGS);
+
+    if (last)
+        return tb_complain(TB_EXIT_USAGE,
+                           "that is too much to simulate: with job '%s' there would be more than "
+                           "%d million firings; choose a shorter --for",
+                           last->spec->name, TB_MAX_SIMULATED_FIRINGS / 1000000);
     return TB_EXIT_OK;
 }
 
@@ -257,19 +269,26 @@ static enum tb_exit read_flags(struct tb_plan *plan, const struct tb_invocation 
     return TB_EXIT_OK;
 }
 
-enum tb_exit tb_plan_read(struct tb_plan *plan, const struct tb_invocation *invocation,
-                          tickbox_scheduler *scheduler)
+int tb_plan_init(struct tb_plan *plan, tickbox_scheduler *scheduler)
 {
     size_t job_count = 0;
 
     tb_config_each_job(scheduler, count_job, &job_count);
     plan->zone = tb_config_settings(scheduler).zone;
     plan->jobs = calloc(job_count + 1, sizeof *plan->jobs);
-    plan->outages = calloc(invocation->flag_count + 1, sizeof *plan->outages);
-    if (!plan->jobs || !plan->outages)
-        return tb_complain(TB_EXIT_FAILURE, "out of memory");
+    if (!plan->jobs)
+        return -ENOMEM;
     tb_config_each_job(scheduler, add_job, plan);
     assume_run_times(plan, scheduler);
+    return 0;
+}
+
+enum tb_exit tb_plan_read(struct tb_plan *plan, const struct tb_invocation *invocation,
+                          tickbox_scheduler *scheduler)
+{
+    plan->outages = calloc(invocation->flag_count + 1, sizeof *plan->outages);
+    if (!plan->outages || tb_plan_init(plan, scheduler) < 0)
+        return tb_complain(TB_EXIT_FAILURE, "out of memory");
 
     const enum tb_exit status = read_flags(plan, invocation);
 

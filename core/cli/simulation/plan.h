@@ -38,7 +38,13 @@ struct tb_plan {
     struct tb_table by_name;
 };
 
-/* Reads --from, --for, --down and --takes for a loaded scheduler. Free the plan in any case. */
+/* Lists the jobs of a loaded scheduler. Fails with -ENOMEM. Free the plan in any case. */
+int tb_plan_init(struct tb_plan *plan, tickbox_scheduler *scheduler);
+
+/* The job with which the span comes to more firings than `limit`, or NULL. */
+const struct tb_simulated_job *tb_plan_exceeds(const struct tb_plan *plan, uint64_t limit);
+
+/* Does tb_plan_init(), and reads --from, --for, --down and --takes. */
 enum tb_exit tb_plan_read(struct tb_plan *plan, const struct tb_invocation *invocation,
                           tickbox_scheduler *scheduler);
 void tb_plan_free(struct tb_plan *plan);

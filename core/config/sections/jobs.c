@@ -2,6 +2,7 @@
 #include "config/sections/jobs.h"
 
 #include "config/drafts.h"
+#include "config/sections/access.h"
 #include "config/sections/commands.h"
 #include "config/sections/defaults.h"
 #include "config/sections/executors.h"
@@ -160,6 +161,8 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     read_retries(change, draft, &view);
     tb_change_read_follow_ups(change, draft, &view);
     tb_change_check_own_trigger(change, job, &view);
+    job->job.allow_submit = view.settings[TB_KEY_ALLOW_SUBMIT];
+    tb_change_check_allowed(change, job->job.allow_submit);
 
     tb_draft_set_text(change, &draft->group, tb_view_text(&view, TB_KEY_GROUP));
     tb_draft_set_text(change, &draft->description, tb_view_text(&view, TB_KEY_DESCRIPTION));

@@ -162,8 +162,8 @@ void tb_change_check_options(struct tb_change *change, struct tb_definition *def
     const tickbox_plugin *const plugin = definition->use.plugin->descriptor;
     struct tb_pair_list list = {0};
 
-    /* Whoever only reads the store need not have the variables that other plugins' options name. */
-    if (change->purpose == TB_PURPOSE_INSPECT && section->kind != TB_SECTION_STORE)
+    /* Whoever only uses the store need not have the variables that other plugins' options name. */
+    if (tb_purpose_is_store_only(change->purpose) && section->kind != TB_SECTION_STORE)
         return;
 
     if (defaults)

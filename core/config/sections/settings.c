@@ -1,6 +1,7 @@
 /* Merging the [scheduler] sections. Only a new model can have new ones. */
 #include "config/sections/settings.h"
 
+#include "config/sections/access.h"
 #include "job/jobs.h"
 #include "time/zone_watch.h"
 
@@ -116,8 +117,11 @@ void tb_change_check_settings(struct tb_change *change)
     const struct tb_config *const config = change->config;
     struct tb_zone *zone;
 
-    if (change->previous)
+    if (change->previous) {
         merge_sections(change);
+        tb_change_check_allowed(change, change->model->scheduler.settings[TB_KEY_ALLOW_READ]);
+        tb_change_check_allowed(change, change->model->scheduler.settings[TB_KEY_ALLOW_CONTROL]);
+    }
     if (change->loading && change->purpose == TB_PURPOSE_CHECK)
         check_socket_folder(change);
     tb_change_find_zone(change, &change->model->scheduler, &zone);

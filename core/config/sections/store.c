@@ -7,6 +7,15 @@
 
 #include <tickbox/store.h>
 
+void tb_config_set_store_prelude(tickbox_scheduler *scheduler, tb_store_prelude *prelude)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+
+    pthread_mutex_lock(&config->lock);
+    config->store_prelude = prelude;
+    pthread_mutex_unlock(&config->lock);
+}
+
 void tb_change_check_store(struct tb_change *change)
 {
     const struct tb_config *const config = change->config;
@@ -32,8 +41,11 @@ static int open_store(struct tb_change *change, const struct tb_definition *stor
 {
     const bool read_only = change->purpose == TB_PURPOSE_INSPECT;
     struct tb_instance instance;
-    int result = tb_change_instantiate(change, store, &instance, error);
+    tb_store_prelude *const prelude = change->config->store_prelude;
+    int result = prelude ? prelude(store->use.options, error) : 0;
 
+    if (result == 0)
+        result = tb_change_instantiate(change, store, &instance, error);
     if (result < 0)
         return result;
 
@@ -66,7 +78,7 @@ void tb_change_open_store(struct tb_change *change)
     if (store && store->use.plugin &&
         ((const tickbox_store_functions *)store->use.plugin->descriptor->functions)->wake_fd)
         tb_jobs_share_jitter(change->scheduler);
-    if (!store || (change->purpose != TB_PURPOSE_RUN && change->purpose != TB_PURPOSE_INSPECT))
+    if (!store || (change->purpose != TB_PURPOSE_RUN && !tb_purpose_is_store_only(change->purpose)))
         return;
 
     /* A store that cannot be reached is no fault of the configuration, so its code is kept. */

@@ -55,6 +55,8 @@ const struct tb_key_rules tb_key_rules[] = {
     [TB_KEY_SHUTDOWN_TIMEOUT] = {"shutdown_timeout", SCHEDULER, TB_VALUE_DURATION,
                                  .fallback = 30 * TICKBOX_SECOND},
     [TB_KEY_NODE] = {"node", SCHEDULER, .type = TB_VALUE_NAME},
+    [TB_KEY_ALLOW_READ] = {"allow_read", SCHEDULER, .type = TB_VALUE_WORDS},
+    [TB_KEY_ALLOW_CONTROL] = {"allow_control", SCHEDULER, .type = TB_VALUE_WORDS},
 
     [TB_KEY_PLUGIN] = {"plugin", PLUGIN, .type = TB_VALUE_PLUGIN},
     [TB_KEY_EXECUTOR] = {"executor", SCHEDULER | JOB, .type = TB_VALUE_NAME},
@@ -83,6 +85,7 @@ const struct tb_key_rules tb_key_rules[] = {
                                      TICKBOX_FOREVER, .least = 1},
     [TB_KEY_MAX_WAIT] = {"max_wait", JOB, TB_VALUE_DURATION, TICKBOX_HOUR, .least = 1,
                          .yields = true},
+    [TB_KEY_ALLOW_SUBMIT] = {"allow_submit", JOB, TB_VALUE_WORDS, .yields = true},
 
     [TB_KEY_JOB] = {"job", IN(TRIGGER), .type = TB_VALUE_WORDS},
     [TB_KEY_AT] = {"at", SCHEDULE, .type = TB_VALUE_WORDS},
