@@ -1,5 +1,6 @@
 /* Putting the layers together into a scheduler, and looking at its configuration. */
 #include "config/change.h"
+#include "config/schedule_reader.h"
 #include "job/jobs.h"
 #include "plugin/host.h"
 
@@ -25,7 +26,7 @@ static int new_config(tickbox_scheduler *scheduler)
     *config = (struct tb_config){
         .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .model = model, .zone_watch = -1};
     tb_engine_layers(scheduler)->config = config;
-    return 0;
+    return tb_schedule_reader_init(scheduler, config);
 }
 
 static void free_config(struct tb_layers *layers)
@@ -36,6 +37,8 @@ static void free_config(struct tb_layers *layers)
     layers->config = NULL;
     tb_model_free(config->model);
     tb_pairs_unref(config->store.options);
+    tb_schedule_reader_release(config);
+    free(config->locks.all);
     free(config->path);
     pthread_mutex_destroy(&config->lock);
     free(config);

@@ -1,4 +1,5 @@
-/* Schedules without a scheduler. */
+/* Schedules that belong to no job, to ask when they would fire. */
+#include "config/schedule_reader.h"
 #include "config/sections/timing.h"
 #include "job/spec.h"
 #include "util/error.h"
@@ -29,18 +30,24 @@ static struct tb_schedule *read_schedule(struct tb_view *view, struct tb_report 
     return schedule;
 }
 
-static void fill_in(tickbox_schedule *made, const struct tb_section *section, tickbox_instant now,
-                    struct tb_report *report)
+/* Takes the reference to the trigger's schedule. NULL after reporting. */
+static tickbox_schedule *make(const struct tb_trigger_spec *trigger, tickbox_instant now,
+                              struct tb_report *report)
 {
+    if (!trigger->schedule)
+        return NULL;
+
+    tickbox_schedule *const made = calloc(1, sizeof *made);
     struct tb_text words = {0};
-    struct tb_view view;
 
-    tb_view_init(&view, section, NULL, report);
-    made->schedule = read_schedule(&view, report);
-    if (!made->schedule)
-        return;
+    if (!made) {
+        tb_schedule_unref(trigger->schedule);
+        tb_report_no_memory(report);
+        return NULL;
+    }
+    made->schedule = trigger->schedule;
 
-    const uint64_t count = (uint64_t)tb_view_number(&view, TB_KEY_COUNT);
+    const uint64_t count = trigger->count;
     const tickbox_instant first = tb_schedule_first(made->schedule, now, &made->anchor);
 
     made->first = count > 0 ? first : INT64_MIN;
@@ -48,11 +55,20 @@ static void fill_in(tickbox_schedule *made, const struct tb_section *section, ti
     if (count > 1 && first != TICKBOX_NEVER)
         tb_schedule_skip(made->schedule, made->anchor, &made->last, TICKBOX_NEVER - 1, count - 1);
 
-    tb_trigger_describe(&(struct tb_trigger_spec){.schedule = made->schedule, .count = count},
-                        &words);
+    tb_trigger_describe(trigger, &words);
     made->words = tb_text_take(&words);
     if (!made->words)
         tb_report_no_memory(report);
+    return made;
+}
+
+static int hand_over_or_free(tickbox_schedule *made, int result, tickbox_schedule **schedule)
+{
+    if (result < 0)
+        tickbox_schedule_free(made);
+    else
+        *schedule = made;
+    return result;
 }
 
 int tickbox_schedule_new(const char *const *settings, tickbox_instant now,
@@ -64,20 +80,36 @@ int tickbox_schedule_new(const char *const *settings, tickbox_instant now,
     struct tb_report report = {0};
     struct tb_section *const section =
         tb_section_from_code(TB_SECTION_SCHEDULE, NULL, settings, &report);
-    tickbox_schedule *const made = calloc(1, sizeof *made);
+    struct tb_trigger_spec trigger = {0};
+    struct tb_view view;
 
-    if (section && made)
-        fill_in(made, section, now, &report);
-    else
-        tb_report_no_memory(&report);
+    if (section) {
+        tb_view_init(&view, section, NULL, &report);
+        trigger.schedule = read_schedule(&view, &report);
+        trigger.count = (uint64_t)tb_view_number(&view, TB_KEY_COUNT);
+    }
     tb_section_unref(section);
 
-    const int result = tb_report_finish(&report, NULL, false, error);
+    tickbox_schedule *const made = make(&trigger, now, &report);
+    return hand_over_or_free(made, tb_report_finish(&report, NULL, false, error), schedule);
+}
+
+int tickbox_schedule_preview(tickbox_scheduler *scheduler, const char *const *settings,
+                             tickbox_schedule **schedule, tickbox_error *error)
+{
+    struct tb_trigger_spec trigger;
+    struct tb_change change;
+    const int result = schedule ? tb_change_begin(&change, scheduler, error)
+                                : tb_fail(error, -EINVAL, "there is no place for the result");
+
     if (result < 0)
-        tickbox_schedule_free(made);
-    else
-        *schedule = made;
-    return result;
+        return result;
+
+    tb_change_read_schedule(&change, settings, &trigger);
+    free(trigger.name);
+
+    tickbox_schedule *const made = make(&trigger, tickbox_scheduler_now(scheduler), &change.report);
+    return hand_over_or_free(made, tb_change_end(&change, error), schedule);
 }
 
 void tickbox_schedule_free(tickbox_schedule *schedule)

@@ -1,12 +1,14 @@
 /* The steps of a change, in order. */
 #include "config/change.h"
 
+#include "config/schedule_reader.h"
 #include "config/sections/calendars.h"
 #include "config/sections/defaults.h"
 #include "config/sections/executors.h"
 #include "config/sections/follow_ups.h"
 #include "config/sections/jobs.h"
 #include "config/sections/listeners.h"
+#include "config/sections/locks.h"
 #include "config/sections/settings.h"
 #include "config/sections/store.h"
 #include "config/sections/triggers.h"
@@ -22,7 +24,7 @@ typedef void step(struct tb_change *change);
 static step *const checks[] = {
     tb_change_check_settings, tb_change_check_calendars,  tb_change_check_executors,
     tb_change_check_store,    tb_change_check_listeners,  tb_change_check_jobs,
-    tb_change_check_triggers, tb_change_check_follow_ups,
+    tb_change_check_triggers, tb_change_check_follow_ups, tb_change_check_locks,
 };
 
 static void apply_jobs(struct tb_change *change);
@@ -34,6 +36,8 @@ static step *const preparations[] = {
     tb_change_prepare_jobs,
     tb_change_start_listeners,
     tb_change_open_store,
+    tb_change_apply_locks,
+    tb_change_apply_reader,
     apply_jobs,
     apply_removal,
 };
@@ -88,6 +92,11 @@ bool tb_change_replace_model(struct tb_change *change)
     change->previous = change->model;
     use_model(change, model);
     return true;
+}
+
+bool tb_change_touches(const struct tb_change *change, enum tb_section_kind kind)
+{
+    return change->previous || tb_model_after(change->model, kind, change->last_old[kind]);
 }
 
 void tb_change_note_plugin_failure(struct tb_change *change, int code)
@@ -237,6 +246,8 @@ static void undo(struct tb_change *change)
 
 int tb_change_end(struct tb_change *change, tickbox_error *error)
 {
+    tb_change_end_locks(change);
+    tb_change_end_reader(change);
     if (!change->committed)
         undo(change);
     change->config->changing = false;

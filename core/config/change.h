@@ -11,6 +11,12 @@
 
 #include <pthread.h>
 
+/* The settings of all [lock] sections. Their names belong to those. */
+struct tb_lock_specs {
+    struct tb_lock_spec *all;
+    size_t count;
+};
+
 struct tb_config {
     /* Guards all of this, and is taken before any other lock. Recursive, to notice `changing`. */
     pthread_mutex_t lock;
@@ -21,6 +27,8 @@ struct tb_config {
     struct tb_plugin_binding store;  /* the one that is open */
     tb_store_prelude *store_prelude; /* or NULL */
     int zone_watch;                  /* see tb_config_watch_zones(); or -1 */
+    struct tb_lock_specs locks;
+    struct tb_timing_snapshot *snapshot; /* see schedule_reader.c; a reference */
     bool changing;
     bool fault_may_pass; /* see struct tb_settings */
 };
@@ -39,6 +47,8 @@ struct tb_change {
     struct tb_definition *drafted;                    /* the jobs that have a draft */
     struct tb_definition **drafted_end;
     const struct tb_definition *removed; /* a job or trigger that a call removes, or NULL */
+    struct tb_lock_specs locks; /* this and the next are set once the scheduler has new ones */
+    struct tb_timing_snapshot *snapshot;
     struct tb_table found_plugins;
     struct tb_link garbage; /* definitions to free once the lock is released */
 };
@@ -51,6 +61,9 @@ int tb_change_begin(struct tb_change *change, tickbox_scheduler *scheduler, tick
 
 /* Makes the change build a new model, which begins empty. False without memory. */
 bool tb_change_replace_model(struct tb_change *change);
+
+/* Whether the sections of a kind may be others after the change. */
+bool tb_change_touches(const struct tb_change *change, enum tb_section_kind kind);
 
 /* Checks what is new and, if all is well, puts it in force. Returns whether it did. */
 bool tb_change_apply(struct tb_change *change);

@@ -11,20 +11,19 @@ void tb_draft_set_text(struct tb_change *change, char **field, const char *text)
         tb_report_no_memory(&change->report);
 }
 
-void tb_draft_add_follower(struct tb_change *change, struct tb_job_spec *draft,
-                           enum tb_occasion occasion, const char *name)
+void tb_draft_add_name(struct tb_change *change, char ***list, const char *name)
 {
     size_t count = 0;
 
-    while (draft->followers[occasion] && draft->followers[occasion][count])
+    while (*list && (*list)[count])
         count++;
 
-    char **const names = reallocarray(draft->followers[occasion], count + 2, sizeof *names);
+    char **const names = reallocarray(*list, count + 2, sizeof *names);
     if (!names) {
         tb_report_no_memory(&change->report);
         return;
     }
-    draft->followers[occasion] = names;
+    *list = names;
     names[count + 1] = NULL;
     tb_draft_set_text(change, &names[count], name);
 }

@@ -13,8 +13,8 @@ struct tb_job_spec *tb_draft(struct tb_change *change, struct tb_definition *job
 /* Stores a copy of `text`, which may be NULL, in a string of a draft. */
 void tb_draft_set_text(struct tb_change *change, char **field, const char *text);
 
-void tb_draft_add_follower(struct tb_change *change, struct tb_job_spec *draft,
-                           enum tb_occasion occasion, const char *name);
+/* Appends a copy of `name` to a list of a draft, such as its locks. */
+void tb_draft_add_name(struct tb_change *change, char ***list, const char *name);
 
 /* Adds a copy of a trigger to a job that has a draft. */
 void tb_draft_add_trigger(struct tb_change *change, struct tb_definition *job,

@@ -3,6 +3,7 @@
 #define TB_CONFIG_MODEL_H
 
 #include "config/syntax/view.h"
+#include "job/jobs.h"
 #include "plugin/plugins.h"
 #include "util/list.h"
 
@@ -45,6 +46,11 @@ struct tb_attachment {
     struct tb_definition *job;
 };
 
+struct tb_defined_lock {
+    struct tb_lock_spec spec;
+    bool is_named; /* by the `lock` key of a job */
+};
+
 struct tb_definition {
     struct tb_entry entry;
     struct tb_link link;
@@ -54,6 +60,7 @@ struct tb_definition {
     /* By the section's kind. Each is a reference, or NULL. */
     union {
         struct tb_defined_job job;
+        struct tb_defined_lock lock;
         struct tb_executor *executor;
         struct tb_calendar *calendar;
         struct tb_relay *relay;            /* of a listener */

@@ -109,6 +109,14 @@ tickbox_instant tickbox_scheduler_now(const tickbox_scheduler *scheduler)
     return tb_instant_of(scheduler, tb_now(scheduler));
 }
 
+bool tickbox_scheduler_is_shutting_down(tickbox_scheduler *scheduler)
+{
+    tb_lock(scheduler);
+    const bool is_shutting_down = scheduler->shutting_down;
+    tb_unlock(scheduler);
+    return is_shutting_down;
+}
+
 int64_t tickbox_scheduler_count(tickbox_scheduler *scheduler, tickbox_counter counter)
 {
     const uint64_t *const counters[] = {

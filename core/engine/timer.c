@@ -172,6 +172,20 @@ int tb_timer_cancel(tickbox_scheduler *scheduler, struct tb_timer *timer,
     return -ENOENT;
 }
 
+int tb_timer_finish(tickbox_scheduler *scheduler, struct tb_timer *timer,
+                    struct tb_pending_destructor *destructor)
+{
+    struct tb_node *const node = &timer->run.node;
+
+    if (node->state != TB_TIMER_RUNNING && node->state != TB_TIMER_LAST_RUN)
+        return tb_timer_cancel(scheduler, timer, destructor);
+
+    *destructor = (struct tb_pending_destructor){0};
+    node->keeps_result = false;
+    node->state = TB_TIMER_LAST_RUN;
+    return TICKBOX_TOO_LATE;
+}
+
 static bool is_spared(const tickbox_scheduler *scheduler, const struct tb_timer *timer)
 {
     return !scheduler->shutting_down || (scheduler->shutdown == TICKBOX_SHUTDOWN_AFTER_ONE_SHOTS &&

@@ -43,6 +43,10 @@ void tb_timer_fire(tickbox_scheduler *scheduler, struct tb_timer *timer);
 int tb_timer_cancel(tickbox_scheduler *scheduler, struct tb_timer *timer,
                     struct tb_pending_destructor *destructor);
 
+/* The same for tickbox_timer_finish(). */
+int tb_timer_finish(tickbox_scheduler *scheduler, struct tb_timer *timer,
+                    struct tb_pending_destructor *destructor);
+
 /* Sets the next deadline of a timer that is pending, waiting or running. */
 void tb_timer_move(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline,
                    bool follows_clock);

@@ -151,14 +151,17 @@ static int wait_for_end(tickbox_scheduler *scheduler, tickbox_timer handle,
     return 0;
 }
 
-static int cancel(tickbox_scheduler *scheduler, tickbox_timer handle,
-                  const tickbox_duration *timeout)
+typedef int ending(tickbox_scheduler *scheduler, struct tb_timer *timer,
+                   struct tb_pending_destructor *destructor);
+
+static int end(tickbox_scheduler *scheduler, tickbox_timer handle, ending *end_timer,
+               const tickbox_duration *timeout)
 {
     struct tb_pending_destructor destructor = {0};
 
     tb_lock(scheduler);
     struct tb_timer *const timer = tb_slab_find(&scheduler->slab, handle);
-    int result = timer ? tb_timer_cancel(scheduler, timer, &destructor) : -ENOENT;
+    int result = timer ? end_timer(scheduler, timer, &destructor) : -ENOENT;
 
     if (result == TICKBOX_TOO_LATE && timeout) {
         const int waited = wait_for_end(scheduler, handle, *timeout);
@@ -174,13 +177,18 @@ static int cancel(tickbox_scheduler *scheduler, tickbox_timer handle,
 
 int tickbox_timer_cancel(tickbox_scheduler *scheduler, tickbox_timer timer)
 {
-    return cancel(scheduler, timer, NULL);
+    return end(scheduler, timer, tb_timer_cancel, NULL);
+}
+
+int tickbox_timer_finish(tickbox_scheduler *scheduler, tickbox_timer timer)
+{
+    return end(scheduler, timer, tb_timer_finish, NULL);
 }
 
 int tickbox_timer_cancel_and_wait(tickbox_scheduler *scheduler, tickbox_timer timer,
                                   tickbox_duration timeout)
 {
-    return cancel(scheduler, timer, &timeout);
+    return end(scheduler, timer, tb_timer_cancel, &timeout);
 }
 
 static int reschedule(tickbox_scheduler *scheduler, tickbox_timer handle, int64_t time,

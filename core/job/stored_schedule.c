@@ -23,7 +23,7 @@ struct remembered {
 
 static bool is_data(const char *setting)
 {
-    return strncmp(setting, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
+    return strncasecmp(setting, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
 }
 
 /* The settings that are data, without their prefix, or the others; to free. NULL without memory. */

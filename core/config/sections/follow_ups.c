@@ -62,7 +62,7 @@ static void add_followers(struct tb_change *change, struct tb_job_spec *draft,
     for (size_t i = 0; i < followers->count; i++) {
         const char *const name = followers->all[i]->section->name;
 
-        tb_draft_add_follower(change, draft, occasion, name);
+        tb_draft_add_name(change, &draft->followers[occasion], name);
         if (tb_view_number(view, TB_KEY_ENABLED) && !is_enabled(change->model, followers->all[i]))
             tb_report_warning(&change->report, tb_view_place(view, key),
                               "%s: job \"%s\" is disabled, so it will not follow",
@@ -87,7 +87,7 @@ void tb_change_read_follow_ups(struct tb_change *change, struct tb_job_spec *dra
         followers->count = 0;
         if (setting)
             tb_naming_walk(
-                &(struct tb_naming){change, setting, TB_SECTION_JOB, collect, followers});
+                &(struct tb_naming){change, setting, TB_SECTION_JOB, collect, followers, NULL});
         if (view->inherited[keys[occasion]] && has_section(followers, view->section)) {
             follows_by_default = true;
             followers->count = 0;

@@ -7,6 +7,7 @@
 #include "config/sections/defaults.h"
 #include "config/sections/executors.h"
 #include "config/sections/follow_ups.h"
+#include "config/sections/locks.h"
 #include "config/sections/options.h"
 #include "config/sections/triggers.h"
 #include "config/syntax/unknown_key.h"
@@ -141,6 +142,15 @@ static void read_retries(struct tb_change *change, struct tb_job_spec *draft,
     }
 }
 
+/* It leaves out the job's own trigger, which has a fingerprint itself. */
+static uint64_t fingerprint_of(const struct tb_definition *job, const struct tb_view *view)
+{
+    const uint64_t keys =
+        tb_view_hash(0, view, TB_FIRST_JOB_KEY, TB_LAST_JOB_KEY, job->job.draft->data);
+
+    return tb_view_hash(keys, view, TB_KEY_PLUGIN, TB_KEY_PLUGIN, job->use.options);
+}
+
 static void check_job(struct tb_change *change, struct tb_definition *job)
 {
     const struct tb_section *const defaults = tb_model_defaults(change->model, job->section);
@@ -160,6 +170,7 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     check_executor(change, job, &view);
     read_retries(change, draft, &view);
     tb_change_read_follow_ups(change, draft, &view);
+    tb_change_read_job_locks(change, draft, &view);
     tb_change_check_own_trigger(change, job, &view);
     job->job.allow_submit = view.settings[TB_KEY_ALLOW_SUBMIT];
     tb_change_check_allowed(change, job->job.allow_submit);
@@ -176,6 +187,7 @@ static void check_job(struct tb_change *change, struct tb_definition *job)
     draft->overlap = (enum tb_overlap)tb_view_number(&view, TB_KEY_OVERLAP);
     draft->overlap_scope = (enum tb_overlap_scope)tb_view_number(&view, TB_KEY_OVERLAP_SCOPE);
     draft->recover = (enum tb_recover)tb_view_number(&view, TB_KEY_RECOVER);
+    draft->fingerprint = fingerprint_of(job, &view);
 }
 
 void tb_change_check_jobs(struct tb_change *change)

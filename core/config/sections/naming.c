@@ -21,6 +21,8 @@ static void visit_names(const struct tb_naming *naming, char *text, bool may_hav
             if (*item != '\0')
                 visit_names(naming, item, false);
         }
+    } else if (naming->visit_undefined) {
+        naming->visit_undefined(naming, text);
     } else {
         tb_report_error(
             &change->report, naming->setting->place, "%s: there is no %s \"%.200s\"%s",

@@ -10,6 +10,9 @@ struct tb_naming {
     enum tb_section_kind kind;
     void (*visit)(const struct tb_naming *naming, struct tb_definition *named);
     void *argument;
+
+    /* For a kind whose names need no section; otherwise NULL. */
+    void (*visit_undefined)(const struct tb_naming *naming, const char *name);
 };
 
 /* Visits each definition in the list's order, and reports the names that have none. */

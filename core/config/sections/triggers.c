@@ -37,8 +37,8 @@ static struct tb_schedule *make_schedule(struct tb_change *change, struct tb_vie
     if (!tb_change_find_zone(change, view, &spec.zone))
         spec.zone = NULL;
     if (except)
-        tb_naming_walk(
-            &(struct tb_naming){change, except, TB_SECTION_CALENDAR, add_calendar, &calendars});
+        tb_naming_walk(&(struct tb_naming){change, except, TB_SECTION_CALENDAR, add_calendar,
+                                           &calendars, NULL});
     spec.calendar_count = calendars.count;
     return tb_timing_schedule(view, &spec, &change->report);
 }
@@ -75,11 +75,10 @@ static bool fires_once(const struct tb_view *view, const struct tb_schedule *sch
     return kind == TB_KEY_AT || kind == TB_KEY_AFTER || tb_schedule_is_at_startup(schedule);
 }
 
-/* Fills in all but the data. The schedule is NULL after an error. */
-static void read_trigger(struct tb_change *change, struct tb_view *view,
-                         struct tb_trigger_spec *trigger)
+void tb_change_read_trigger(struct tb_change *change, struct tb_view *view,
+                            struct tb_trigger_spec *trigger)
 {
-    const size_t warnings = change->report.warnings;
+    const struct tb_section *const section = view->section;
 
     *trigger = (struct tb_trigger_spec){
         .schedule = make_schedule(change, view),
@@ -89,19 +88,31 @@ static void read_trigger(struct tb_change *change, struct tb_view *view,
         .grace = tb_view_number(view, TB_KEY_GRACE),
         .misfire = (enum tb_misfire)tb_view_number(view, TB_KEY_MISFIRE),
         .priority = (int)tb_view_number(view, TB_KEY_PRIORITY),
-        .from_file = view->section->place.source->is_file,
+        .from_file = section->place.source->is_file,
     };
-    tb_draft_set_text(change, &trigger->name, view->section->name);
+    tb_draft_set_text(change, &trigger->name, section->name);
+    if (section->kind == TB_SECTION_TRIGGER)
+        trigger->data = tb_section_data(section, NULL, &change->report);
+    trigger->fingerprint =
+        tb_view_hash(0, view, TB_FIRST_TRIGGER_KEY, TB_LAST_TRIGGER_KEY, trigger->data);
+    if (trigger->schedule && trigger->count > 1 && fires_once(view, trigger->schedule))
+        trigger->count = 0;
+}
+
+static void read_and_warn(struct tb_change *change, struct tb_view *view,
+                          struct tb_trigger_spec *trigger)
+{
+    const size_t warnings = change->report.warnings;
+
+    tb_change_read_trigger(change, view, trigger);
 
     /* The schedule layer has warned of one that could never fire, whatever the date. */
     if (trigger->schedule && change->report.warnings == warnings)
         warn_if_idle(change, view, trigger->schedule);
-    if (trigger->schedule && trigger->count > 1 && fires_once(view, trigger->schedule)) {
-        trigger->count = 0;
-        if (tb_view_is_written(view, TB_KEY_COUNT))
-            tb_report_warning(&change->report, tb_view_place(view, TB_KEY_COUNT),
-                              "count: it has no effect on a schedule that fires once");
-    }
+    if (tb_view_is_written(view, TB_KEY_COUNT) && tb_view_number(view, TB_KEY_COUNT) > 1 &&
+        trigger->count == 0)
+        tb_report_warning(&change->report, tb_view_place(view, TB_KEY_COUNT),
+                          "count: it has no effect on a schedule that fires once");
     if (tb_view_is_written(view, TB_KEY_MAX_CATCH_UP) && trigger->misfire != TB_MISFIRE_RUN_ALL)
         tb_report_warning(&change->report, tb_view_place(view, TB_KEY_MAX_CATCH_UP),
                           "max_catch_up: it has no effect without misfire = run-all");
@@ -122,7 +133,7 @@ void tb_change_check_own_trigger(struct tb_change *change, struct tb_definition 
     }
 
     job->job.has_own_trigger = true;
-    read_trigger(change, view, &trigger);
+    read_and_warn(change, view, &trigger);
     if (trigger.schedule && trigger.name)
         tb_draft_add_trigger(change, job, &trigger);
     tb_draft_clear_trigger(&trigger);
@@ -177,12 +188,11 @@ static void check_trigger(struct tb_change *change, struct tb_definition *defini
     struct tb_view view;
 
     tb_view_init(&view, section, tb_model_defaults(change->model, section), &change->report);
-    read_trigger(change, &view, &checked.trigger);
-    checked.trigger.data = tb_section_data(section, NULL, &change->report);
+    read_and_warn(change, &view, &checked.trigger);
 
     if (view.settings[TB_KEY_JOB])
         tb_naming_walk(&(struct tb_naming){change, view.settings[TB_KEY_JOB], TB_SECTION_JOB,
-                                           attach, &checked});
+                                           attach, &checked, NULL});
     else
         tb_report_error(&change->report, section->place, "the trigger needs the key \"job\"");
     tb_draft_clear_trigger(&checked.trigger);

@@ -16,9 +16,11 @@ const struct tb_section_rules tb_section_rules[] = {
     [TB_SECTION_STORE] = {"store", .named = false, .has_options = true},
     [TB_SECTION_LISTENER] = {"listener", .named = true, .has_options = true},
     [TB_SECTION_CALENDAR] = {"calendar", .named = true, .has_options = false},
+    [TB_SECTION_LOCK] = {"lock", .named = true, .has_options = false},
     [TB_SECTION_JOB] = {"job", .named = true, .has_options = true},
     [TB_SECTION_TRIGGER] = {"trigger", .named = true, .has_options = false},
     [TB_SECTION_SCHEDULE] = {"schedule", .named = false, .has_options = false},
+    [TB_SECTION_STORED_SCHEDULE] = {"schedule", .named = false, .has_options = false},
 };
 
 #define IN(kind) (1U << TB_SECTION_##kind)
@@ -27,7 +29,7 @@ enum {
     SCHEDULER = IN(SCHEDULER),
     CALENDAR = IN(CALENDAR),
     JOB = IN(JOB) | IN(DEFAULTS),
-    TRIGGER = JOB | IN(TRIGGER),
+    TRIGGER = JOB | IN(TRIGGER) | IN(STORED_SCHEDULE),
     SCHEDULE = TRIGGER | IN(SCHEDULE),
     PLUGIN = JOB | IN(EXECUTOR) | IN(STORE) | IN(LISTENER),
 };
@@ -86,6 +88,7 @@ const struct tb_key_rules tb_key_rules[] = {
     [TB_KEY_MAX_WAIT] = {"max_wait", JOB, TB_VALUE_DURATION, TICKBOX_HOUR, .least = 1,
                          .yields = true},
     [TB_KEY_ALLOW_SUBMIT] = {"allow_submit", JOB, TB_VALUE_WORDS, .yields = true},
+    [TB_KEY_LOCK] = {"lock", JOB, TB_VALUE_WORDS, .yields = true},
 
     [TB_KEY_JOB] = {"job", IN(TRIGGER), .type = TB_VALUE_WORDS},
     [TB_KEY_AT] = {"at", SCHEDULE, .type = TB_VALUE_WORDS},
@@ -112,6 +115,10 @@ const struct tb_key_rules tb_key_rules[] = {
     [TB_KEY_YEARLY] = {"yearly", CALENDAR, .type = TB_VALUE_WORDS},
     [TB_KEY_MONTHLY] = {"monthly", CALENDAR, .type = TB_VALUE_WORDS},
     [TB_KEY_HOURS] = {"hours", CALENDAR, .type = TB_VALUE_WORDS},
+
+    [TB_KEY_HOLDERS] = {"holders", IN(LOCK), TB_VALUE_INTEGER, .fallback = 1, .least = 1,
+                        .most = MILLION},
+    [TB_KEY_RATE] = {"rate", IN(LOCK), .type = TB_VALUE_WORDS},
 };
 
 bool tb_key_is_in(enum tb_key key, enum tb_section_kind kind)

@@ -15,10 +15,14 @@ enum tb_section_kind {
     TB_SECTION_STORE,
     TB_SECTION_LISTENER,
     TB_SECTION_CALENDAR,
+    TB_SECTION_LOCK,
     TB_SECTION_JOB,
     TB_SECTION_TRIGGER,
     TB_SECTION_KINDS,
-    TB_SECTION_SCHEDULE = TB_SECTION_KINDS, /* of tickbox_schedule_new(); no file has it */
+
+    /* No file has these. */
+    TB_SECTION_SCHEDULE = TB_SECTION_KINDS, /* of tickbox_schedule_new() */
+    TB_SECTION_STORED_SCHEDULE,             /* a trigger without a name or a job */
 };
 
 struct tb_section_rules {
@@ -27,7 +31,7 @@ struct tb_section_rules {
     bool has_options; /* it names a plugin, whose options are further keys */
 };
 
-extern const struct tb_section_rules tb_section_rules[TB_SECTION_KINDS + 1];
+extern const struct tb_section_rules tb_section_rules[TB_SECTION_STORED_SCHEDULE + 1];
 
 enum tb_key {
     TB_KEY_PLUGIN_PATH,
@@ -63,6 +67,7 @@ enum tb_key {
     TB_KEY_EXPECT_SUCCESS_EVERY,
     TB_KEY_MAX_WAIT,
     TB_KEY_ALLOW_SUBMIT,
+    TB_KEY_LOCK,
 
     TB_KEY_JOB,
     TB_KEY_AT,
@@ -89,9 +94,14 @@ enum tb_key {
     TB_KEY_MONTHLY,
     TB_KEY_HOURS,
 
+    TB_KEY_HOLDERS,
+    TB_KEY_RATE,
+
     TB_KEYS,
     TB_KEY_OTHER = TB_KEYS, /* perhaps a plugin's option */
 
+    TB_FIRST_JOB_KEY = TB_KEY_PLUGIN,
+    TB_LAST_JOB_KEY = TB_KEY_JOB - 1,
     TB_FIRST_TRIGGER_KEY = TB_KEY_AT,
     TB_LAST_TRIGGER_KEY = TB_KEY_MAX_CATCH_UP,
 };

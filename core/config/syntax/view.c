@@ -2,6 +2,7 @@
 #include "config/syntax/view.h"
 
 #include "plugin/plugins.h"
+#include "util/hash.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -101,6 +102,19 @@ void tb_view_drop_default(struct tb_view *view, enum tb_key key)
 {
     if (view->inherited[key])
         view->settings[key] = NULL;
+}
+
+uint64_t tb_view_hash(uint64_t hash, const struct tb_view *view, enum tb_key first,
+                      enum tb_key last, const struct tb_pairs *pairs)
+{
+    for (enum tb_key key = first; key <= last; key++) {
+        if (view->settings[key])
+            hash =
+                tb_hash_text(tb_hash_text(hash, tb_key_rules[key].name), tb_view_text(view, key));
+    }
+    for (const char *const *pair = tb_pairs_all(pairs); *pair; pair++)
+        hash = tb_hash_text(hash, *pair);
+    return hash;
 }
 
 void tb_pair_list_add(struct tb_pair_list *list, const char *name, const char *value)

@@ -39,6 +39,10 @@ void tb_view_rule_out(struct tb_view *view, enum tb_key key, const char *reason,
 /* Drops a default that does not apply, and leaves alone a key that the section itself sets. */
 void tb_view_drop_default(struct tb_view *view, enum tb_key key);
 
+/* Folds the values of the keys from `first` to `last`, and then `pairs`, into `hash`. */
+uint64_t tb_view_hash(uint64_t hash, const struct tb_view *view, enum tb_key first,
+                      enum tb_key last, const struct tb_pairs *pairs);
+
 /* Pairs in the making, as "NAME=VALUE\0" one after another. All zero is none. */
 struct tb_pair_list {
     struct tb_text text;

@@ -152,6 +152,9 @@ typedef enum tickbox_shutdown {
  */
 int tickbox_scheduler_shutdown(tickbox_scheduler *scheduler, tickbox_shutdown how);
 
+/* Whether a shutdown has begun. */
+bool tickbox_scheduler_is_shutting_down(tickbox_scheduler *scheduler);
+
 /*
  * Waits until a shutdown has completed: every run has ended, and the store and the listeners have
  * its record. A threadless scheduler is dispatched meanwhile. Like all time-outs of waiting
@@ -260,6 +263,9 @@ int tickbox_timer_every(tickbox_scheduler *scheduler, tickbox_duration delay,
  * progress, which is cancelled and will be the last, or if only a kept result was left to discard.
  */
 int tickbox_timer_cancel(tickbox_scheduler *scheduler, tickbox_timer timer);
+
+/* As tickbox_timer_cancel(), but a run in progress is left to finish, and is not told. */
+int tickbox_timer_finish(tickbox_scheduler *scheduler, tickbox_timer timer);
 
 /*
  * As tickbox_timer_cancel(), then waits until the run in progress and the destructor have
@@ -433,6 +439,19 @@ int tickbox_job_add_function(tickbox_scheduler *scheduler, const char *name,
 int tickbox_job_remove(tickbox_scheduler *scheduler, const char *name, tickbox_error *error);
 int tickbox_trigger_remove(tickbox_scheduler *scheduler, const char *name, tickbox_error *error);
 
+/*
+ * Adds a section, or replaces it in one step, as a reload would: data and pending work stay. `kind`
+ * is "job", "trigger", "calendar" or "lock". A job stays a function unless it names a plugin. A
+ * trigger without `job` is the own trigger of the job of its name. Replacing takes as long as a
+ * reload, and fails with -EPERM for a section of a file.
+ */
+int tickbox_config_set(tickbox_scheduler *scheduler, const char *kind, const char *name,
+                       const char *const *settings, tickbox_error *error);
+
+/* Removes such a section. Fails as tickbox_job_remove(), also for a calendar in use. */
+int tickbox_config_remove(tickbox_scheduler *scheduler, const char *kind, const char *name,
+                          tickbox_error *error);
+
 /* Makes a plugin that is linked into the program known by its name. The descriptor is not copied.
  */
 struct tickbox_plugin;
@@ -450,6 +469,13 @@ typedef struct tickbox_schedule tickbox_schedule;
 int tickbox_schedule_new(const char *const *settings, tickbox_instant now,
                          tickbox_schedule **schedule, tickbox_error *error);
 void tickbox_schedule_free(tickbox_schedule *schedule);
+
+/*
+ * The same from the settings of tickbox_job_schedule(), with a scheduler's time, zone and calendars
+ * as they are now. It leaves out jitter, and may outlive the scheduler.
+ */
+int tickbox_schedule_preview(tickbox_scheduler *scheduler, const char *const *settings,
+                             tickbox_schedule **schedule, tickbox_error *error);
 
 /* The first firing strictly after `after`, or TICKBOX_NEVER. */
 tickbox_instant tickbox_schedule_next(const tickbox_schedule *schedule, tickbox_instant after);
