@@ -45,6 +45,7 @@ struct tb_cursor {
     uint64_t fired;             /* the firings before the next */
     bool catching_up;           /* under `misfire = run-all` */
     bool failing;               /* its last firing failed for good */
+    bool is_unreadable;         /* the last reading of `settings` failed; not stored */
 };
 
 /* A cursor that was changed, or last fired, further in the future than this is not believed. */

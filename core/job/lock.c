@@ -182,6 +182,7 @@ struct tb_lock_share tb_lock_own_share(struct tb_named_lock *lock, tickbox_insta
         .waiting_since = waiter ? waiter->since : TICKBOX_NEVER,
         .starts = starts ? starts + lock->first_start : NULL,
         .start_count = lock->starts.count - lock->first_start,
+        .period = lock->spec.rate_period,
         .holder = holder ? holder->item->job->name : NULL,
     };
 }

@@ -17,7 +17,8 @@ struct tb_lock_share {
     tickbox_instant waiting_since; /* of its first waiter; or TICKBOX_NEVER */
     const tickbox_instant *starts; /* within the rate's period, the oldest first */
     size_t start_count;
-    const char *holder; /* the job that has held it longest; or NULL */
+    tickbox_duration period; /* of the rate, as that node has it; 0 for none */
+    const char *holder;      /* the job that has held it longest; or NULL */
     const char *node;
     bool wins_ties; /* against this node */
 };

@@ -13,6 +13,7 @@
 #include "job/misfire.h"
 #include "job/pause.h"
 #include "job/run.h"
+#include "job/stored_schedule.h"
 
 /* A firing that was in progress during this many crashes in a row may be their cause. */
 enum { CRASHES_OF_A_SUSPECT = 2 };
@@ -155,7 +156,8 @@ static bool is_put_off(struct tb_item *item, tb_elapsed now)
     const tickbox_scheduler *const scheduler = item->job->jobs->scheduler;
 
     return item->cursor &&
-           (tb_avoid_left_out_time(item, tb_instant_of(scheduler, now)) ||
+           (tb_stored_schedule_put_off(item) ||
+            tb_avoid_left_out_time(item, tb_instant_of(scheduler, now)) ||
             tb_jitter_catch_up(item, tb_instant_of(scheduler, TB_MIN(item->noticed, now))));
 }
 

@@ -112,24 +112,29 @@ static int read_settings(struct tb_jobs *jobs, const struct tb_pairs *all,
     return result;
 }
 
-/* One that could never be read is dropped. One that could is kept, as its calendar may come back.
- */
+static void record_failure(struct tb_item *item, const char *cause)
+{
+    const tickbox_instant now = tb_jobs_now(item->job->jobs);
+
+    tb_record_unstarted(item, tb_id_new(item->job, now), TB_MIN(item->due, now), 1,
+                        TICKBOX_OUTCOME_FAILED, cause);
+}
+
+/* One that was never readable is dropped. Any other is kept, as its calendar may come back. */
 static void refuse(struct tb_item *item, bool is_for_good, const tickbox_error *error)
 {
     struct tb_cursor *const cursor = item->cursor;
-    const tickbox_instant now = tb_jobs_now(item->job->jobs);
     tickbox_error cause;
 
     tb_error_set(&cause, "its schedule cannot be read: %s", error->message);
-    tb_record_unstarted(item, tb_id_new(item->job, now), TB_MIN(item->due, now), 1,
-                        TICKBOX_OUTCOME_FAILED, cause.message);
+    record_failure(item, cause.message);
 
     if (is_for_good) {
         tb_item_cancel(item, NULL);
         return;
     }
     cursor->failing = true;
-    cursor->not_before = now + UNREADABLE_DELAY;
+    cursor->not_before = tb_jobs_now(item->job->jobs) + UNREADABLE_DELAY;
 }
 
 bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant since)
@@ -145,12 +150,33 @@ bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant since)
 
     const int result = read_settings(item->job->jobs, cursor->settings, &spec, &error);
 
+    cursor->is_unreadable = result < 0;
     if (result == 0)
         tb_cursor_follow(item, spec, &spec->triggers[0],
                          is_new ? since : tb_jobs_now(item->job->jobs));
     else if (!cursor->trigger && !tb_item_next_retry(item))
         refuse(item, is_new && result != -ENOMEM, &error);
+
+    if (result == 0 && is_new && item->due == TICKBOX_NEVER)
+        record_failure(item, "its schedule would never fire");
     return is_new || tb_item_due(item) != old_due || item->state == TB_ITEM_SLEEPING;
+}
+
+bool tb_stored_schedule_put_off(struct tb_item *item)
+{
+    struct tb_job_spec *spec;
+    tickbox_error error;
+
+    if (!item->cursor->is_unreadable || tb_item_next_retry(item))
+        return false;
+
+    if (read_settings(item->job->jobs, item->cursor->settings, &spec, &error) < 0) {
+        refuse(item, false, &error);
+    } else {
+        item->cursor->is_unreadable = false;
+        tb_cursor_follow(item, spec, &spec->triggers[0], tb_jobs_now(item->job->jobs));
+    }
+    return true;
 }
 
 /* Plans its first firing without attaching it, so that a store need not claim it for that. */

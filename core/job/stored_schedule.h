@@ -13,6 +13,12 @@ int tb_stored_schedule_set(struct tb_item *item, const char *const *settings);
  */
 bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant since);
 
+/*
+ * For a due item with a cursor. If its settings could not be read, it must not fire by what they
+ * once meant: they are read again, or it gets a record and rests. Returns whether to plan it again.
+ */
+bool tb_stored_schedule_put_off(struct tb_item *item);
+
 /* Drops what is remembered of settings that have been read. */
 void tb_stored_schedules_forget(struct tb_jobs *jobs);
 

@@ -1,7 +1,7 @@
 /*
  * Between the shares of locks and their facts, whose value is, in the fields of fields.h:
  *
- *     held reserved waiting-since holder number-of-starts {instant}...
+ *     held reserved waiting-since holder period number-of-starts {instant}...
  */
 #include "store/locks.h"
 
@@ -20,6 +20,7 @@ static void write_share(struct tb_text *text, const struct tb_lock_share *share,
     tb_write_number(text, (int64_t)share->reserved);
     tb_write_number(text, share->waiting_since);
     tb_write_string(text, share->holder);
+    tb_write_number(text, share->period);
     tb_write_number(text, (int64_t)(share->start_count + more_starts));
     for (size_t i = 0; i < share->start_count + more_starts; i++)
         tb_write_number(text, i < share->start_count ? share->starts[i] : now);
@@ -35,6 +36,7 @@ static struct tb_lock_share read_share(const struct tb_fact *fact, struct tb_are
     share.reserved = (uint64_t)tb_read_below(&reader, INT32_MAX);
     share.waiting_since = tb_read_number(&reader);
     share.holder = tb_arena_string(memory, tb_read_string(&reader));
+    share.period = tb_read_number(&reader);
     share.start_count = (size_t)tb_read_below(&reader, (int64_t)strlen(reader.next));
 
     tickbox_instant *const starts = tb_arena_allocate(memory, share.start_count * sizeof *starts);
@@ -50,14 +52,16 @@ static struct tb_lock_share read_share(const struct tb_fact *fact, struct tb_are
 
 /*
  * The runs of a node that has gone are dead, so it holds nothing. Those that it was about to start
- * may have started at any time until now, and count against the rate as if they did now.
+ * may have started at any time until now, and count against the rate as if they did now. Its
+ * starts are kept for its own period too, since this node may not have been told of the rate yet.
  */
 static int settle_share_of_gone_node(struct tb_fact *fact, const struct tb_named_lock *lock,
                                      struct tb_lock_share *share)
 {
     struct tb_store *const store = fact->stored->store;
     const tickbox_instant now = store->batch.sealed_at;
-    const uint64_t reserved = lock->spec.rate > 0 ? share->reserved : 0;
+    const tickbox_duration period = TB_MAX(lock->spec.rate_period, share->period);
+    const uint64_t reserved = period > 0 ? share->reserved : 0;
     const tickbox_instant last = share->start_count > 0 ? share->starts[share->start_count - 1] : 0;
     const bool is_tidy = share->held == 0 && share->waiting_since == TICKBOX_NEVER;
 
@@ -65,7 +69,7 @@ static int settle_share_of_gone_node(struct tb_fact *fact, const struct tb_named
     share->waiting_since = TICKBOX_NEVER;
     share->holder = NULL;
     if (reserved == 0 &&
-        (tb_add(last, lock->spec.rate_period) <= now || last > tb_add(now, TB_LONGEST_STEP_BACK))) {
+        (tb_add(last, period) <= now || last > tb_add(now, TB_LONGEST_STEP_BACK))) {
         share->start_count = 0;
         return tb_fact_write(fact, NULL);
     }
