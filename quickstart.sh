@@ -17,7 +17,8 @@ build=$root/build
 
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config tzdata
     libinih-dev libsqlite3-dev libpq-dev libmicrohttpd-dev libcurl4-openssl-dev)
-test_packages=(g++ libcunit1-dev postgresql pgbouncer procps jq curl openssl sqlite3)
+test_packages=(g++ libcunit1-dev postgresql pgbouncer procps jq curl openssl sqlite3
+    python3-psycopg2)
 
 # Standard output belongs to the scheduler and the tests, so that it can be piped.
 say() {

@@ -142,6 +142,34 @@ void rig_load(const struct rig *rig, const char *ini)
     REQUIRE_OK(tickbox_config_load(rig->scheduler, scratch_file("rig.ini", ini), &error));
 }
 
+void rig_set(const struct rig *rig, const char *kind, const char *name, const char *const *settings)
+{
+    REQUIRE_OK(tickbox_config_set(rig->scheduler, kind, name, settings, &error));
+}
+
+void rig_open_store(const struct rig *rig, int number)
+{
+    char path[256];
+
+    (void)snprintf(path, sizeof path, "path=%s%d", scratch_path("store"), number);
+    REQUIRE_OK(tickbox_store_open(rig->scheduler, PAIRS("plugin=sqlite", path), &error));
+}
+
+static void add_sentence(const char *sentence, void *argument)
+{
+    tb_text_format(argument, "%s\n", sentence);
+}
+
+const char *rig_why(struct rig *rig, const char *job, const char *key)
+{
+    struct tb_text *const text = &rig->taken;
+
+    tb_text_reset(text);
+    REQUIRE_OK(key ? tickbox_job_explain_key(rig->scheduler, job, key, add_sentence, text, &error)
+                   : tickbox_job_explain(rig->scheduler, job, add_sentence, text, &error));
+    return tb_text_string(text);
+}
+
 static void copy_status(const tickbox_job_status *status, void *argument)
 {
     *(tickbox_job_status *)argument = *status;

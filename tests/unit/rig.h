@@ -43,6 +43,16 @@ void rig_submit(const struct rig *rig, const char *job, const char *key, int64_t
                 const char *const *data);
 void rig_load(const struct rig *rig, const char *ini);
 
+/* tickbox_config_set(), which must succeed. */
+void rig_set(const struct rig *rig, const char *kind, const char *name,
+             const char *const *settings);
+
+/* Opens a SQLite store in the test's folder. The same number gives the same store. */
+void rig_open_store(const struct rig *rig, int number);
+
+/* What `why` says of a job or, unless that is NULL, of a key. It lasts as a trace does. */
+const char *rig_why(struct rig *rig, const char *job, const char *key);
+
 /* Adds an entry of the test's own, from any thread. */
 void rig_note(struct rig *rig, const char *format, ...) TICKBOX_PRINTF(2, 3);
 

@@ -1,0 +1,153 @@
+#!/bin/bash
+# Locks, rates and stored schedules on several daemons that share one PostgreSQL database.
+
+# shellcheck source=store_lib.sh
+source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
+use_postgres
+
+# A node that a busy machine starves must not lose its lease, but in the scenario of a crash.
+store_keys[2]='lease = 30s'
+
+sql_gives() {
+    [[ $(postgres_sql --command "$1") == "$2" ]]
+}
+
+# Gives each node a job of its own, so that all must contend. Its keys are on standard input.
+start_three_nodes() {
+    local node keys
+    keys=$(cat)
+    printf '%s\n' "$@" | new_store one two three
+    for node in one two three; do
+        printf '%s\n' "[job $node]" "$keys" >>"$node.ini"
+        start_node "$node"
+    done
+    wait_until postgres_sql --command 'TABLE tickbox.pending'
+}
+
+# run_on_each COUNT
+run_on_each() {
+    postgres_sql --command "SELECT tickbox.submit(job, key::text)
+                            FROM unnest('{one, two, three}'::text[]) job,
+                                 generate_series(1, $1) key" >/dev/null
+    wait_until sql_gives "SELECT count(*) >= 3 * $1 FROM tickbox.runs" t
+    expect_equal "$(postgres_sql --command "SELECT outcome, count(*), count(DISTINCT node)
+                                            FROM tickbox.runs GROUP BY 1")" "ok|$((3 * $1))|3"
+}
+
+# most_runs CONDITION: the most runs b that meet the condition for any one run a.
+most_runs() {
+    postgres_sql --command "SELECT max(n) FROM (SELECT count(*) n
+                                                FROM tickbox.runs a JOIN tickbox.runs b ON $1
+                                                GROUP BY a.position) counts"
+}
+
+a_lock_has_one_holder_in_the_cluster() {
+    start_three_nodes <<'EOF_KEYS'
+command = mkdir held && sleep 0.01 && rmdir held
+executor = thread-pool
+lock = db
+EOF_KEYS
+    run_on_each 10
+}
+
+several_locks_keep_their_holders_in_the_cluster() {
+    start_three_nodes '[lock wide]' 'holders = 5' '[lock narrow]' 'holders = 2' <<'EOF_KEYS'
+plugin = sleep
+duration = 30ms
+executor = thread-pool
+lock = wide, narrow
+EOF_KEYS
+    run_on_each 15
+    (($(most_runs 'b.started <= a.started AND a.started < b.ended') <= 2)) || fail "over 2 holders"
+}
+
+a_rate_is_exact_in_the_cluster() {
+    start_three_nodes '[lock api]' 'holders = 100' 'rate = 6/300ms' <<'EOF_KEYS'
+plugin = counter
+executor = thread-pool
+lock = api
+EOF_KEYS
+    run_on_each 12
+    (($(most_runs "b.started >= a.started AND b.started < a.started + '300ms'") <= 6)) ||
+        fail "over 6 starts in 300ms"
+}
+
+why_says() {
+    tickbox -c "$1.ini" why "$2" | tr -s ' \n' ' ' | grep -qF -- "$3"
+}
+
+the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead() {
+    store_keys[2]='lease = 3s'
+    new_store one two </dev/null
+    printf '%s\n' '[job holder]' 'lock = db' 'after = 0' 'recover = skip' \
+        'command = exec flock held sh -c "echo begin >seen; exec sleep 1000"' >>one.ini
+    printf '%s\n' '[job waiter]' 'lock = db' 'command = flock --nonblock held true' >>two.ini
+    start_node one
+    wait_for_text seen begin
+    start_node two
+    on two submit waiter --key k --after 0
+    wait_until why_says two waiter "lock 'db', which job 'holder' holds on node 'one'"
+
+    kill_daemon one
+    wait_for_history two waiter 'length > 0'
+    expect_json answer.out 'map(.outcome) == ["ok"]'
+}
+
+a_rate_outlasts_the_crash_of_a_node() {
+    store_keys[2]='lease = 3s'
+    printf '%s\n' '[lock api]' 'rate = 2/h' '[job call]' 'plugin = counter' 'lock = api' |
+        new_store one two
+    start_node one
+    on one run-now call --wait
+    kill_daemon one
+
+    start_node two
+    wait_until node_says two 'map(select(.event == "node")) | length == 1' status
+    on two submit call --key a --after 0
+    on two submit call --key b --after 0
+    wait_for_history two call 'length == 2'
+    wait_until why_says two call 'is used up'
+    wait_for_history two call 'length == 2'
+}
+
+a_schedule_from_sql_fires_once_each_time_until_it_is_cancelled() {
+    # shellcheck disable=SC2016 # the job's shell expands it
+    printf '%s\n' '[job digest]' 'command = echo "$TICKBOX_KEY" >>seen' | new_store one two
+    start_node one
+    start_node two
+    wait_until postgres_sql --command 'TABLE tickbox.pending'
+    postgres_sql >/dev/null <<'EOF_SQL'
+SELECT tickbox.schedule('digest', 'five', '{"every": "50ms", "count": 5, "misfire": "run-all"}');
+SELECT tickbox.schedule('digest', 'later', '{"at": "2200-01-01 08:00", "timezone": "Asia/Seoul"}');
+EOF_SQL
+    wait_until sql_gives "SELECT count(*), count(DISTINCT planned) FROM tickbox.runs
+                          WHERE outcome = 'ok'" '5|5'
+    wait_until sql_gives "SELECT key, next = '2199-12-31 23:00Z' FROM tickbox.pending" 'later|t'
+    expect_equal "$(xargs <seen)" 'five five five five five'
+
+    on two cancel digest --key later
+    sql_gives 'SELECT count(*) FROM tickbox.pending' 0
+}
+
+a_bad_schedule_from_sql_becomes_a_failed_record() {
+    printf '%s\n' '[job digest]' 'plugin = counter' | new_store one
+    start_node one
+    wait_until postgres_sql --command 'TABLE tickbox.pending'
+    postgres_sql >/dev/null <<'EOF_SQL'
+SELECT tickbox.schedule('digest', 'boot', '{"cron": "@reboot"}');
+SELECT tickbox.schedule('digest', 'past', '{"at": "2020-01-01 00:00"}');
+SELECT tickbox.schedule('digest', 'zone', '{"cron": "0 8 * * *", "timezone": "Asia/Soul"}');
+EOF_SQL
+    wait_until sql_gives 'SELECT count(*) FROM tickbox.runs' 3
+    postgres_sql --command 'SELECT key, outcome, cause FROM tickbox.runs' >out
+    expect_matches out '^boot\|failed\|.*@reboot'
+    expect_matches out '^past\|failed\|.*never fire'
+    expect_matches out '^zone\|failed\|.*Asia/Soul'
+    wait_until sql_gives 'SELECT count(*) FROM tickbox.pending' 0
+}
+
+run_scenarios a_lock_has_one_holder_in_the_cluster several_locks_keep_their_holders_in_the_cluster \
+    a_rate_is_exact_in_the_cluster the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead \
+    a_rate_outlasts_the_crash_of_a_node \
+    a_schedule_from_sql_fires_once_each_time_until_it_is_cancelled \
+    a_bad_schedule_from_sql_becomes_a_failed_record
