@@ -3,6 +3,7 @@
 #include "config/schedule_reader.h"
 #include "job/jobs.h"
 #include "plugin/host.h"
+#include "util/error.h"
 
 #include <config.h>
 #include <errno.h>
@@ -140,6 +141,22 @@ void tb_config_each_plugin(tickbox_scheduler *scheduler, tb_plugin_use_visitor *
         }
     }
     pthread_mutex_unlock(&config->lock);
+}
+
+int tb_config_job_source(tickbox_scheduler *scheduler, const char *job,
+                         struct tb_job_source *source, tickbox_error *error)
+{
+    struct tb_config *const config = tb_engine_layers(scheduler)->config;
+
+    pthread_mutex_lock(&config->lock);
+
+    const struct tb_definition *const found = tb_model_find(config->model, TB_SECTION_JOB, job);
+
+    if (found)
+        *source = (struct tb_job_source){found->job.spec, found->use.plugin, found->use.options,
+                                         found->job.isolated ? &found->job.isolation : NULL};
+    pthread_mutex_unlock(&config->lock);
+    return found ? 0 : tb_fail(error, -ENOENT, "there is no job \"%s\"", job);
 }
 
 const char *tb_config_job_option(tickbox_scheduler *scheduler, const char *job, const char *plugin,

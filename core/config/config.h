@@ -70,6 +70,19 @@ typedef void tb_plugin_use_visitor(const struct tb_plugin *plugin, const char *j
 void tb_config_each_plugin(tickbox_scheduler *scheduler, tb_plugin_use_visitor *visit,
                            void *argument);
 
+/* What a job's task is made from. Its pointers live until the configuration next changes. */
+struct tb_isolation;
+struct tb_job_source {
+    const struct tb_job_spec *spec;
+    const struct tb_plugin *plugin; /* NULL for a function */
+    struct tb_pairs *options;
+    const struct tb_isolation *isolation; /* NULL unless it is isolated */
+};
+
+/* Fails with -ENOENT. */
+int tb_config_job_source(tickbox_scheduler *scheduler, const char *job,
+                         struct tb_job_source *source, tickbox_error *error);
+
 /* A job's value of `option`, or that option's default; NULL unless its plugin is `plugin`. */
 const char *tb_config_job_option(tickbox_scheduler *scheduler, const char *job, const char *plugin,
                                  const char *option);

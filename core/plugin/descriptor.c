@@ -1,6 +1,6 @@
 /* Checking a plugin's descriptor, before any of its functions is called. */
 #include "plugin/loader.h"
-#include "plugin/options.h"
+#include "plugin/option_value.h"
 #include "plugin/plugins.h"
 #include "util/basics.h"
 #include "util/error.h"
@@ -77,9 +77,31 @@ static int check_option(const tickbox_plugin *descriptor, const tickbox_option *
             return tb_fail(error, -EINVAL, "it is declared twice");
     }
 
-    if (option->default_value && tb_option_check(option, option->default_value, error) < 0) {
+    const tickbox_option_rule *const rule = tb_option_rule(descriptor, option);
+    if ((option->type == TICKBOX_OPTION_CHOICE) != (rule && rule->choices))
+        return tb_fail(error, -EINVAL, "a choice, and no other type, needs TICKBOX_CHOICES");
+    if (rule && !rule->choices && (!tb_option_is_number(option) || rule->least > rule->most))
+        return tb_fail(error, -EINVAL, "TICKBOX_RANGE needs a number, and its least bound first");
+
+    if (option->default_value &&
+        tb_plugin_check_value(descriptor, option, option->default_value, error) < 0) {
         tb_error_prefix(error, "its default");
         return -EINVAL;
+    }
+    return 0;
+}
+
+static int check_rules(const tickbox_plugin *descriptor, tickbox_error *error)
+{
+    const tickbox_option_rule *rule = TB_DESCRIPTOR_FIELD(descriptor, rules);
+
+    for (; rule && rule->option; rule++) {
+        const tickbox_option *const option = tb_option_find(descriptor, rule->option);
+
+        if (!option || tb_option_rule(descriptor, option) != rule)
+            return tb_fail(error, -EINVAL,
+                           "the plugin's rule for \"%s\" names no option, or one that has a rule",
+                           rule->option);
     }
     return 0;
 }
@@ -127,7 +149,7 @@ int tb_descriptor_check(const tickbox_plugin *descriptor, tickbox_error *error)
             return -EINVAL;
         }
     }
-    return 0;
+    return check_rules(descriptor, error);
 }
 
 int tb_descriptor_check_kind(const tickbox_plugin *descriptor, tickbox_plugin_kind kind,

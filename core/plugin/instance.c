@@ -54,6 +54,8 @@ int tb_plugin_instance_new(const tickbox_plugin *descriptor, const tickbox_host 
                                                         &made->options, error)
                              : tb_fail_memory(error);
     if (result == 0)
+        result = tb_plugin_validate_state(descriptor, made->state, error);
+    if (result == 0)
         result = initialise(made, error);
     if (result < 0) {
         discard(made);

@@ -4,6 +4,10 @@
 
 #include <tickbox/plugin.h>
 
+/* A pointer that the descriptor has gained since the first ABI; NULL in an older plugin. */
+#define TB_DESCRIPTOR_FIELD(descriptor, field)                                                     \
+    ((descriptor)->size > offsetof(tickbox_plugin, field) ? (descriptor)->field : NULL)
+
 /* Maps for ever a file that tb_plugin_file_read() has accepted. An error does not name it. */
 int tb_plugin_map(const char *path, const tickbox_plugin **descriptor, tickbox_error *error);
 

@@ -1,130 +1,18 @@
 /* A plugin's options: finding them, checking their values and storing those in an instance. */
 #include "plugin/options.h"
 
+#include "plugin/loader.h"
+#include "plugin/option_value.h"
 #include "plugin/plugins.h"
-#include "time/duration.h"
 #include "util/basics.h"
 #include "util/error.h"
 #include "util/nearest.h"
-#include "util/size.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_QUOTED_KEY = 128 };
-
-union value {
-    const char *text;
-    const char *const *pairs;
-    int64_t number;
-    bool truth;
-};
-
-static int parse_text(const char *text, union value *value, tickbox_error *error)
-{
-    (void)error;
-    value->text = text;
-    return 0;
-}
-
-static int parse_integer(const char *text, union value *value, tickbox_error *error)
-{
-    char *end;
-
-    errno = 0;
-    value->number = strtoimax(text, &end, 10);
-    if (end == text || *end != '\0')
-        return tb_fail(error, -EINVAL, "\"%s\" is not a whole number", text);
-    return errno == ERANGE ? tb_fail(error, -EINVAL, "%s is out of range", text) : 0;
-}
-
-static int parse_boolean(const char *text, union value *value, tickbox_error *error)
-{
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-
-    for (size_t i = 0; i < TB_COUNT(words); i++) {
-        if (strcasecmp(text, words[i]) == 0) {
-            value->truth = i % 2 == 1;
-            return 0;
-        }
-    }
-    return tb_fail(error, -EINVAL, "\"%s\" is neither yes nor no", text);
-}
-
-static int parse_duration(const char *text, union value *value, tickbox_error *error)
-{
-    return tb_duration_parse(text, &value->number, error);
-}
-
-static int parse_size(const char *text, union value *value, tickbox_error *error)
-{
-    return tb_size_parse(text, 0, &value->number, error);
-}
-
-static const struct type {
-    const char *name;
-    size_t size;
-    int (*parse)(const char *text, union value *value, tickbox_error *error);
-    bool is_number;
-} types[] = {
-    [TICKBOX_OPTION_TEXT] = {"text", sizeof(char *), parse_text, false},
-    [TICKBOX_OPTION_INTEGER] = {"integer", sizeof(int64_t), parse_integer, true},
-    [TICKBOX_OPTION_BOOLEAN] = {"boolean", sizeof(bool), parse_boolean, false},
-    [TICKBOX_OPTION_DURATION] = {"duration", sizeof(tickbox_duration), parse_duration, true},
-    [TICKBOX_OPTION_PATH] = {"path", sizeof(char *), parse_text, false},
-    [TICKBOX_OPTION_VERBATIM] = {"verbatim", sizeof(char *), parse_text, false},
-    [TICKBOX_OPTION_PAIRS] = {"pairs", sizeof(char **), parse_text, false},
-    [TICKBOX_OPTION_SIZE] = {"size", sizeof(int64_t), parse_size, true},
-};
-
-const char *tb_option_type_name(tickbox_option_type type)
-{
-    return (size_t)type < TB_COUNT(types) ? types[type].name : NULL;
-}
-
-size_t tb_option_size(const tickbox_option *option)
-{
-    return types[option->type].size;
-}
-
-static int parse(const tickbox_option *option, const char *text, union value *value,
-                 tickbox_error *error)
-{
-    const struct type *const type = &types[option->type];
-
-    if (*text == '\0' && (option->flags & TICKBOX_OPTION_REQUIRED))
-        return tb_fail(error, -EINVAL, "the value is missing");
-    if (type->parse(text, value, error) < 0) {
-        if (option->flags & TICKBOX_OPTION_SECRET)
-            tb_error_set(error, "the value is not a valid %s", type->name);
-        return -EINVAL;
-    }
-    if (type->is_number && (option->flags & TICKBOX_OPTION_POSITIVE) && value->number <= 0)
-        return tb_fail(error, -EINVAL, "the value must be above zero");
-    return 0;
-}
-
-int tb_plugin_check_value(const tickbox_plugin *descriptor, const tickbox_option *option,
-                          const char *value, tickbox_error *error)
-{
-    const bool may_check = descriptor->kind == TICKBOX_PLUGIN_JOB && descriptor->abi_version >= 2;
-    const tickbox_job_functions *const job = may_check ? descriptor->functions : NULL;
-    const int result = tb_option_check(option, value, error);
-    tickbox_error cause = {"the value is not valid"};
-
-    if (result < 0 || !job || !job->check || job->check(option->name, value, &cause) == 0)
-        return result;
-    return tb_fail(error, -EINVAL, "%.*s", (int)sizeof cause.message - 1, cause.message);
-}
-
-int tb_option_check(const tickbox_option *option, const char *value, tickbox_error *error)
-{
-    union value unused;
-
-    return parse(option, value, &unused, error);
-}
 
 /* Whether `key`, which may go on with "=VALUE", sets the option. */
 static bool sets(const char *key, const tickbox_option *option)
@@ -211,20 +99,49 @@ int tb_plugin_keep_settings(const char *const *settings, struct tb_pairs **kept,
     return result < 0 ? tb_fail_memory(error) : 0;
 }
 
-static int make_room_for_lists(const tickbox_plugin *descriptor, const char *const *settings,
-                               struct tb_option_storage *storage, tickbox_error *error)
+/* The value that the settings give an option, or else its default, which may be NULL. */
+static const char *value_of(const tickbox_option *option, const char *const *settings)
 {
-    size_t places = 0;
+    const char *const setting = find_setting(settings, option);
 
-    for (const tickbox_option *option = descriptor->options; option && option->name; option++)
-        places += option->type == TICKBOX_OPTION_PAIRS;
+    return setting ? strchr(setting, '=') + 1 : option->default_value;
+}
+
+static int make_room_for_lists(const tickbox_plugin *descriptor, struct tb_option_storage *storage,
+                               tickbox_error *error)
+{
+    const char *const *const settings = tb_pairs_all(storage->settings);
+    size_t places = 0;
+    size_t letters = 0;
+
+    for (const tickbox_option *option = descriptor->options; option && option->name; option++) {
+        const bool is_list = option->type == TICKBOX_OPTION_LIST;
+        const char *text = is_list ? value_of(option, settings) : NULL;
+
+        places += is_list || option->type == TICKBOX_OPTION_PAIRS;
+        for (size_t length; text && (length = tb_option_next_item(&text)) > 0; text += length) {
+            places++;
+            letters += length + 1;
+        }
+    }
     if (places == 0)
         return 0;
 
-    for (; settings && *settings; settings++)
+    for (const char *const *setting = settings; *setting; setting++)
         places++;
     storage->lists = calloc(places, sizeof *storage->lists);
-    return storage->lists ? 0 : tb_fail_memory(error);
+    storage->items = calloc(letters + 1, 1);
+    return storage->lists && storage->items ? 0 : tb_fail_memory(error);
+}
+
+/* Copies a list's items to `*letters` and lists them from `place` on. Returns as list_pairs(). */
+static const char **list_items(const char *text, char **letters, const char **place)
+{
+    for (size_t length; text && (length = tb_option_next_item(&text)) > 0; text += length) {
+        *place++ = memcpy(*letters, text, length);
+        *letters += length + 1;
+    }
+    return place + 1;
 }
 
 /* Lists the option's pairs from `place` on, and returns the place after the NULL that ends them. */
@@ -246,22 +163,25 @@ int tb_plugin_apply_settings(const tickbox_plugin *descriptor, const char *const
     if (result == 0)
         result = tb_plugin_keep_settings(settings, &storage->settings, error);
     if (result == 0)
-        result = make_room_for_lists(descriptor, settings, storage, error);
+        result = make_room_for_lists(descriptor, storage, error);
     if (result < 0)
         return result;
 
     const char *const *const kept = tb_pairs_all(storage->settings);
     const char **free_place = storage->lists;
+    char *free_letters = storage->items;
 
     for (const tickbox_option *option = descriptor->options; option && option->name; option++) {
-        const char *const setting = find_setting(kept, option);
-        const char *const text = setting ? strchr(setting, '=') + 1 : option->default_value;
-        union value value;
+        const char *const text = value_of(option, kept);
+        union tb_option_value value;
 
         if (option->type == TICKBOX_OPTION_PAIRS) {
-            value.pairs = free_place;
+            value.items = free_place;
             free_place = list_pairs(option, kept, free_place);
-        } else if (!text || parse(option, text, &value, NULL) < 0) {
+        } else if (option->type == TICKBOX_OPTION_LIST) {
+            value.items = free_place;
+            free_place = list_items(text, &free_letters, free_place);
+        } else if (!text || tb_option_parse(descriptor, option, text, &value, NULL) < 0) {
             continue;
         }
         memcpy((char *)state + option->offset, &value, tb_option_size(option));
@@ -269,8 +189,40 @@ int tb_plugin_apply_settings(const tickbox_plugin *descriptor, const char *const
     return 0;
 }
 
+int tb_plugin_validate_state(const tickbox_plugin *descriptor, const void *state,
+                             tickbox_error *error)
+{
+    tickbox_error cause = {"the plugin refuses its options"};
+    const int result =
+        TB_DESCRIPTOR_FIELD(descriptor, validate) ? descriptor->validate(state, &cause) : 0;
+
+    if (result == 0)
+        return 0;
+    cause.message[sizeof cause.message - 1] = '\0';
+    return tb_fail(error, result == -ENOMEM ? -ENOMEM : -EINVAL, "%s", cause.message);
+}
+
+int tb_plugin_validate(const tickbox_plugin *descriptor, const char *const *settings,
+                       tickbox_error *error)
+{
+    if (!TB_DESCRIPTOR_FIELD(descriptor, validate))
+        return 0;
+
+    struct tb_option_storage storage = {0};
+    void *const state = calloc(1, TB_MAX(descriptor->instance_size, 1));
+    int result = state ? tb_plugin_apply_settings(descriptor, settings, state, &storage, error)
+                       : tb_fail_memory(error);
+
+    if (result == 0)
+        result = tb_plugin_validate_state(descriptor, state, error);
+    tb_option_storage_free(&storage);
+    free(state);
+    return result;
+}
+
 void tb_option_storage_free(struct tb_option_storage *storage)
 {
     tb_pairs_unref(storage->settings);
     free(storage->lists);
+    free(storage->items);
 }

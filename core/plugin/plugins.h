@@ -63,10 +63,18 @@ const char *tb_option_type_name(tickbox_option_type type);
 /* The option that `key` sets, whatever its case and with '-' as '_'; or NULL. */
 const tickbox_option *tb_option_find(const tickbox_plugin *descriptor, const char *key);
 
-/* Checks a value, free of quotes and comments, against its option. A secret is never quoted. */
-int tb_option_check(const tickbox_option *option, const char *value, tickbox_error *error);
+/* The option's rule, or NULL. */
+const tickbox_option_rule *tb_option_rule(const tickbox_plugin *descriptor,
+                                          const tickbox_option *option);
 
-/* The same, and then the plugin's own `check`, if it has one. */
+/* Such as "from 1s to 1d", for a rule that has no choices. */
+struct tb_range_text {
+    char text[160];
+};
+
+struct tb_range_text tb_option_range(const tickbox_option *option, const tickbox_option_rule *rule);
+
+/* Checks a value, free of quotes and comments, against its option. A secret is never quoted. */
 int tb_plugin_check_value(const tickbox_plugin *descriptor, const tickbox_option *option,
                           const char *value, tickbox_error *error);
 
@@ -78,6 +86,10 @@ int tb_plugin_check_value(const tickbox_plugin *descriptor, const tickbox_option
 /* Checks that each setting is known and valid, and that no required one is missing. */
 int tb_plugin_check_settings(const tickbox_plugin *descriptor, const char *const *settings,
                              tickbox_error *error);
+
+/* Asks the plugin's `validate`, if it has one, about settings that have passed that check. */
+int tb_plugin_validate(const tickbox_plugin *descriptor, const char *const *settings,
+                       tickbox_error *error);
 
 /* Makes an instance and calls its init. */
 int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *plugin,

@@ -130,7 +130,5 @@ static void destroy(const tickbox_host *host, void *instance)
     tb_keeper_pool_unref();
 }
 
-static const tickbox_job_functions functions = {.run = run_command, .check = options_check};
-
-TICKBOX_PLUGIN(TICKBOX_PLUGIN_JOB, "command", "runs a shell command", struct command,
-               command_options, init, destroy, &functions)
+TICKBOX_JOB_PLUGIN_WITH_RULES("command", "runs a shell command", struct command, command_options,
+                              command_rules, options_validate, init, destroy, run_command)

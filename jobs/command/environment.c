@@ -131,6 +131,26 @@ static void spell_for_shell(char *name)
     }
 }
 
+/* They are empty in a run that follows none, even if the scheduler was itself started by one. */
+static void set_parent(struct environment *environment, const tickbox_host *host,
+                       const tickbox_record *parent)
+{
+    static const tickbox_record none = {.ended = TICKBOX_NEVER, .exit_status = -1};
+    const tickbox_record *const record = parent ? parent : &none;
+    char status[sizeof "2147483647"] = "";
+
+    if (record->exit_status >= 0)
+        (void)snprintf(status, sizeof status, "%d", record->exit_status);
+
+    environment_set(environment, "TICKBOX_PARENT_JOB=", record->job);
+    environment_set(environment, "TICKBOX_PARENT_KEY=", record->key);
+    environment_set(environment, "TICKBOX_PARENT_RUN_ID=", record->id);
+    environment_set(environment, "TICKBOX_PARENT_OUTCOME=",
+                    record->ended != TICKBOX_NEVER ? host->outcome_name(record->outcome) : NULL);
+    environment_set(environment, "TICKBOX_PARENT_EXIT_STATUS=", status);
+    environment_set(environment, "TICKBOX_PARENT_OUTPUT=", record->output);
+}
+
 void environment_add_run(struct environment *environment, const tickbox_host *host,
                          tickbox_run *run)
 {
@@ -146,6 +166,7 @@ void environment_add_run(struct environment *environment, const tickbox_host *ho
     environment_set(environment, "TICKBOX_PLANNED=", host->planned_text(run));
     environment_set(environment, "TICKBOX_ATTEMPT=", attempt);
     environment_set(environment, "TICKBOX_TRIGGER=", host->trigger(run));
+    set_parent(environment, host, host->parent(run));
 
     for (const char *const *pair = host->all_data(run); *pair; pair++) {
         environment_set(environment, DATA_PREFIX, *pair);

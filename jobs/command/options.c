@@ -36,10 +36,15 @@ const tickbox_option command_options[] = {
     {"no_retry_exit", TICKBOX_OPTION_TEXT, 0, offsetof(struct command, no_retry_exit), NULL,
      "exit statuses of a failure that is not retried"},
     {"nice", TICKBOX_OPTION_INTEGER, 0, offsetof(struct command, nice), NULL,
-     "its niceness, from -20 to 19; without it, that of tickbox"},
+     "its niceness; without it, that of tickbox"},
     {"umask", TICKBOX_OPTION_TEXT, 0, offsetof(struct command, umask), NULL,
      "its umask in octal, such as 027; without it, that of tickbox"},
     TICKBOX_OPTIONS_END,
+};
+
+const tickbox_option_rule command_rules[] = {
+    TICKBOX_RANGE("nice", LEAST_NICE, MOST_NICE),
+    TICKBOX_RULES_END,
 };
 
 static bool scan_status(const char **cursor, unsigned long *status)
@@ -83,13 +88,6 @@ static bool are_statuses(const char *text)
 static bool is_umask(const char *text)
 {
     return *text && !text[strspn(text, "01234567")] && strtoul(text, NULL, OCTAL) <= WIDEST_UMASK;
-}
-
-static bool is_niceness(const char *text)
-{
-    const long nice = strtol(text, NULL, DECIMAL);
-
-    return nice >= LEAST_NICE && nice <= MOST_NICE;
 }
 
 static bool are_names(const char *text)
@@ -150,24 +148,30 @@ static bool is_shell(const char *text)
     return valid;
 }
 
-int options_check(const char *option, const char *value, tickbox_error *error)
+int options_validate(const void *instance, tickbox_error *error)
 {
-    static const struct {
+    const struct command *const command = instance;
+    const struct {
         const char *option;
+        const char *value;
         bool (*is_valid)(const char *text);
         const char *wanted;
     } syntaxes[] = {
-        {"ok_exit", are_statuses, "exit statuses from 0 to 255, such as 1, 23-24"},
-        {"no_retry_exit", are_statuses, "exit statuses from 0 to 255, such as 2, 64-78"},
-        {"umask", is_umask, "an octal number up to 777, such as 027"},
-        {"nice", is_niceness, "a number from -20 to 19"},
-        {"pass_env", are_names, "only the names of variables, such as PGHOST, AWS_*"},
-        {"shell", is_shell, "a program and up to 31 arguments, with every quote closed"},
+        {"ok_exit", command->ok_exit, are_statuses,
+         "exit statuses from 0 to 255, such as 1, 23-24"},
+        {"no_retry_exit", command->no_retry_exit, are_statuses,
+         "exit statuses from 0 to 255, such as 2, 64-78"},
+        {"umask", command->umask, is_umask, "an octal number up to 777, such as 027"},
+        {"pass_env", command->pass_env, are_names,
+         "only the names of variables, such as PGHOST, AWS_*"},
+        {"shell", command->shell, is_shell,
+         "a program and up to 31 arguments, with every quote closed"},
     };
 
     for (size_t i = 0; i < sizeof syntaxes / sizeof *syntaxes; i++) {
-        if (strcmp(syntaxes[i].option, option) == 0 && !syntaxes[i].is_valid(value))
-            return explain(error, -EINVAL, "expected %s", syntaxes[i].wanted);
+        if (syntaxes[i].value && !syntaxes[i].is_valid(syntaxes[i].value))
+            return explain(error, -EINVAL, "%s: expected %s", syntaxes[i].option,
+                           syntaxes[i].wanted);
     }
     return 0;
 }

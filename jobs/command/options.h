@@ -32,9 +32,10 @@ struct command {
 };
 
 extern const tickbox_option command_options[];
+extern const tickbox_option_rule command_rules[];
 
-/* Checks the values of the options that have a syntax of their own; `check` in plugin.h. */
-int options_check(const char *option, const char *value, tickbox_error *error);
+/* Checks the values of the options that have a syntax of their own; `validate` in plugin.h. */
+int options_validate(const void *instance, tickbox_error *error);
 
 /* After a success, call options_free(). */
 int options_parse(struct command *command, tickbox_error *error);

@@ -147,30 +147,46 @@ static int run_http(const tickbox_host *host, void *instance, tickbox_run *run)
 
 /* ---- The options --------------------------------------------------------------------------- */
 
-static int check(const char *option, const char *value, tickbox_error *error)
+static int validate_header(const char *pair, tickbox_error *error)
 {
-    const size_t length = strspn(value, TOKEN_LETTERS);
-    char origin[ORIGIN_SIZE];
+    const int length = (int)strcspn(pair, "=");
 
-    if (strcmp(option, "url") == 0)
-        return url_check(value, origin, error);
-    if (strcmp(option, "method") == 0 && (length == 0 || length >= METHOD_SIZE || value[length]))
-        return tb_fail(error, -EINVAL, "expected one word, such as GET or POST");
-    if (strcmp(option, "header") == 0 && strpbrk(value, "\r\n"))
-        return tb_fail(error, -EINVAL, "the value has a line break");
+    if (pair[strspn(pair, TOKEN_LETTERS)] != '=')
+        return tb_fail(error, -EINVAL, "header.%.*s: a name has no space, colon or other separator",
+                       length, pair);
+    if (strpbrk(pair, "\r\n"))
+        return tb_fail(error, -EINVAL, "header.%.*s: the value has a line break", length, pair);
     return 0;
 }
 
-static int read_method(struct http *http, tickbox_error *error)
+static int validate(const void *instance, tickbox_error *error)
+{
+    const struct http *const http = instance;
+    const size_t length = strspn(http->typed_method, TOKEN_LETTERS);
+    char origin[ORIGIN_SIZE];
+    int result = url_check(http->url, origin, error);
+
+    if (result < 0) {
+        tb_error_prefix(error, "url");
+        return result;
+    }
+    if (length == 0 || length >= METHOD_SIZE || http->typed_method[length])
+        return tb_fail(error, -EINVAL, "method: expected one word, such as GET or POST");
+    if (http->body && strcasecmp(http->typed_method, "HEAD") == 0)
+        return tb_fail(error, -EINVAL, "body: a HEAD request has none");
+
+    for (const char *const *pair = http->typed_headers; *pair && result == 0; pair++)
+        result = validate_header(*pair, error);
+    return result;
+}
+
+static void read_method(struct http *http)
 {
     const char *const typed = http->typed_method;
 
     for (size_t i = 0; typed[i] && i + 1 < METHOD_SIZE; i++)
         http->method[i] =
             (char)(typed[i] >= 'a' && typed[i] <= 'z' ? typed[i] - 'a' + 'A' : typed[i]);
-    if (http->body && strcmp(http->method, "HEAD") == 0)
-        return tb_fail(error, -EINVAL, "body: a HEAD request has none");
-    return 0;
 }
 
 static int add_line(struct http *http, const char *line, tickbox_error *error)
@@ -188,9 +204,6 @@ static int add_header(struct http *http, const char *pair, tickbox_error *error)
     const size_t length = strspn(pair, TOKEN_LETTERS);
     const char *const value = pair + length + 1;
     struct tb_text line = {0};
-
-    if (length == 0 || pair[length] != '=')
-        return tb_fail(error, -EINVAL, "header: a name has no space, colon or other separator");
 
     /* To libcurl "Name:" removes a header, and "Name;" sends an empty one. */
     tb_text_format(&line, "%.*s%s%s", (int)length, pair, *value ? ": " : ";", value);
@@ -239,9 +252,8 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
     if (result < 0)
         return result;
 
+    read_method(http);
     result = url_check(http->url, http->origin, error);
-    if (result == 0)
-        result = read_method(http, error);
     if (result == 0)
         result = read_headers(http, error);
     if (result < 0)
@@ -249,7 +261,5 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
     return result;
 }
 
-static const tickbox_job_functions functions = {.run = run_http, .check = check};
-
-TICKBOX_PLUGIN(TICKBOX_PLUGIN_JOB, "http", "makes an HTTP request", struct http, options, init,
-               destroy, &functions)
+TICKBOX_JOB_PLUGIN_WITH_RULES("http", "makes an HTTP request", struct http, options, NULL, validate,
+                              init, destroy, run_http)

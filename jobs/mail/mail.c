@@ -39,13 +39,10 @@ static void copy_address(const char *mailbox, char address[LONGEST_ADDRESSES + 1
     address[strcspn(address, ">")] = '\0';
 }
 
-static int check(const char *option, const char *value, tickbox_error *error)
+static int check_addresses(const char *value, bool is_sender, tickbox_error *error)
 {
-    const bool is_sender = strcmp(option, "from") == 0;
     char address[LONGEST_ADDRESSES + 1];
 
-    if (strcmp(option, "sendmail") == 0 || (is_sender && *value == '\0'))
-        return 0;
     if (value[strspn(value, " ,")] == '\0')
         return tb_fail(error, -EINVAL, "expected an address");
     if (strlen(value) > LONGEST_ADDRESSES)
@@ -60,6 +57,19 @@ static int check(const char *option, const char *value, tickbox_error *error)
     if (is_sender && (*address == '\0' || *address == '-' || strpbrk(address, " ,")))
         return tb_fail(error, -EINVAL, "expected one address, or NAME <ADDRESS>");
     return 0;
+}
+
+static int validate(const void *instance, tickbox_error *error)
+{
+    const struct mail *const mail = instance;
+
+    if (check_addresses(mail->to, false, error) < 0)
+        tb_error_prefix(error, "to");
+    else if (mail->from && *mail->from && check_addresses(mail->from, true, error) < 0)
+        tb_error_prefix(error, "from");
+    else
+        return 0;
+    return -EINVAL;
 }
 
 static int run_mail(const tickbox_host *host, void *instance, tickbox_run *run)
@@ -100,7 +110,5 @@ static void destroy(const tickbox_host *host, void *instance)
     tb_keeper_pool_unref();
 }
 
-static const tickbox_job_functions functions = {.run = run_mail, .check = check};
-
-TICKBOX_PLUGIN(TICKBOX_PLUGIN_JOB, "mail", "sends a mail about the run that it follows",
-               struct mail, options, init, destroy, &functions)
+TICKBOX_JOB_PLUGIN_WITH_RULES("mail", "sends a mail about the run that it follows", struct mail,
+                              options, NULL, validate, init, destroy, run_mail)

@@ -41,7 +41,7 @@ static const tickbox_executor_functions executor = {.execute_in_a_box = never_ad
 #define PLUGIN(kind, name, functions)                                                              \
     {                                                                                              \
         TICKBOX_ABI_VERSION, sizeof(tickbox_plugin), kind, name, "is only checked",                \
-            sizeof(struct everything), options, NULL, NULL, &(functions)                           \
+            sizeof(struct everything), options, NULL, NULL, &(functions), NULL, NULL               \
     }
 
 static const tickbox_plugin plugins[] = {

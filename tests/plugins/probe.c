@@ -213,6 +213,21 @@ static int poll_for_cancel(const struct call *call)
     return poll(&cancel, 1, -1) == 1 ? -ECANCELED : 0;
 }
 
+static int make_progress(const struct call *call)
+{
+    const tickbox_host *const host = call->host;
+    tickbox_error error;
+
+    SAY(call, "done=%s", or_none(host->data(call->run, "done")));
+    if (host->progress(call->run, "%d of %d", 4, 9) < 0 ||
+        host->set_data(call->run, "done", "4") < 0 || host->checkpoint(call->run, &error) < 0 ||
+        host->set_data(call->run, "done", "5") < 0)
+        return -1;
+    if (host->pause(call->run, false, &error) == -ENOENT)
+        SAY(call, "%s", error.message);
+    return poll_for_cancel(call);
+}
+
 static int hang(const struct call *call)
 {
     show_pid(call);
@@ -381,6 +396,7 @@ static const struct action {
     {"streams", use_streams},
     {"nap", nap},
     {"poll", poll_for_cancel},
+    {"progress", make_progress},
     {"hang", hang},
     {"hang-with-child", hang_with_child},
     {"leave-daemon", leave_daemon},

@@ -205,7 +205,8 @@ check_finds_a_bad_option_and_does_not_quote_it() {
     expect_refusal 'the placeholders are' 'url = http://127.0.0.1/{hush}'
     expect_refusal 'tickbox.ini:3: url: ' 'url = http://127.0.0.1:hush/'
     expect_refusal 'expected one word' 'url = http://127.0.0.1/' 'method = GET /'
-    expect_refusal 'has a line break' 'url = http://127.0.0.1/' 'header.A = <<END' hush hush END
+    expect_refusal ':5: body: a HEAD request' 'url = http://127.0.0.1/' 'method = head' 'body = hush'
+    expect_refusal ':4: header.A: the value has a line break' 'url = http://127.0.0.1/' 'header.A = <<END' hush hush END
 }
 
 certificates_are_checked() {

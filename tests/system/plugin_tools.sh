@@ -79,10 +79,71 @@ try_explains_what_it_cannot_run() {
     expect_contains err 'probe.so: init failed: probe has no licence'
 }
 
+try_takes_a_key_an_attempt_and_isolation() {
+    local isolate
+    for isolate in no yes; do
+        expect_status 0 tickbox try probe action=run "isolate=$isolate" --key 'order 7' --attempt 3 --json
+        expect_json out '.[0].text | startswith("job=probe key=order 7 attempt=3 ")'
+        expect_json out 'map(select(.event == "run") | [.key, .attempt]) == [["order 7", 3]]'
+        expect_status 1 tickbox try probe action=postpone time_span=1ms "isolate=$isolate"
+        expect_equal "$(grep -c 'closed on attempt 1' out)" 1
+    done
+    expect_status 1 tickbox try probe action=segfault isolate=yes --json
+    expect_json out '.[0].text == "still alive" and .[-1].outcome == "crashed"'
+
+    expect_status 2 tickbox try probe --attempt 0
+    expect_contains err '--attempt: the value must be from 1 to 1000'
+    expect_status 2 tickbox try probe memory_limit=1G
+    expect_contains err 'it needs isolate'
+}
+
+try_runs_a_configured_job_and_nothing_else() {
+    cat >tickbox.ini <<'EOF'
+[scheduler]
+timezone = Asia/Kathmandu
+[defaults]
+data.event = ordered
+[job say]
+command = echo "$TICKBOX_JOB $TICKBOX_DATA_EVENT $WORD $TICKBOX_PLANNED"
+env.WORD = file
+on_success = expire
+[job slow]
+plugin = sleep
+duration = 1h
+timeout = 1ms
+[job shop]
+plugin = shop
+[job expire]
+command = touch expired
+EOF
+    expect_status 0 tickbox try --job say -c tickbox.ini
+    expect_matches out '\| say ordered file .*\+05:45$'
+    expect_status 0 tickbox try --job say -c tickbox.ini env.WORD=operand data.event=paid
+    expect_contains out '| say paid operand'
+    expect_status 1 tickbox try --job slow -c tickbox.ini
+    expect_contains out timed-out
+    expect_status 0 tickbox try --job shop -c tickbox.ini data.id=1
+    [[ ! -e expired ]] || fail 'another job ran'
+    expect_status 2 tickbox try --job absent -c tickbox.ini
+    expect_contains err 'there is no job "absent"'
+}
+
+a_signal_cancels_a_try() {
+    local isolate
+    for isolate in no yes; do
+        start_process try tickbox try probe action=poll "isolate=$isolate"
+        wait_for_text try.out pid=
+        kill -TERM "$(pid_of try)"
+        await_exit try 1
+        expect_matches try.out 'probe +cancelled'
+    done
+}
+
 # make_project NAME TARGET...: against the build tree, which a tickbox.pc presents as installed.
 make_project() {
     printf '%s\n' "bindir=$TEST_BUILD_DIR/core/cli" "plugindir=$PWD/installed" 'Name: tickbox' \
         'Description: the build tree' 'Version: 0' "Cflags: -I$TEST_SOURCE_DIR/core/include" \
+        "Libs: $TEST_LINK_FLAGS -L$TEST_BUILD_DIR/core/.libs -Wl,-rpath,$TEST_BUILD_DIR/core/.libs -ltickbox" \
         >tickbox.pc
     expect_status 0 env -u MAKEFLAGS -u DESTDIR PKG_CONFIG_PATH="$PWD" \
         make -C "$@" CFLAGS='-std=c11 -Wall -Wextra -Wpedantic -Wconversion -Werror'
@@ -92,6 +153,7 @@ a_new_job_builds_runs_and_installs() {
     expect_status 0 tickbox new job my-job
     make_project my-job check install
     expect_contains out '| hello, world'
+    expect_contains out 'all tests passed'
     expect_status 0 tickbox try installed/my-job.so who=you
     expect_contains out '| hello, you'
 
@@ -104,6 +166,13 @@ a_new_executor_builds_and_orders_runs() {
     make_project picky check
     expect_status 0 tickbox simulate -c picky/picky.ini --from 2030-01-01T09:00 --for 4s --json
     expect_json out 'map(select(.event == "run").job) == ["slow", "urgent", "routine"]'
+}
+
+a_new_listener_builds_and_hears_of_runs() {
+    expect_status 0 tickbox new listener nosy
+    make_project nosy check
+    start_daemon daemon -c nosy/nosy.ini
+    wait_for_text nosy/outcomes.log 'tick ok'
 }
 
 new_refuses_odd_names_and_overwrites_nothing() {
@@ -128,6 +197,10 @@ run_scenarios \
     try_runs_on_the_main_thread_and_prints_before_a_crash \
     try_takes_options_as_a_file_does \
     try_explains_what_it_cannot_run \
+    try_takes_a_key_an_attempt_and_isolation \
+    try_runs_a_configured_job_and_nothing_else \
+    a_signal_cancels_a_try \
     a_new_job_builds_runs_and_installs \
+    a_new_listener_builds_and_hears_of_runs \
     a_new_executor_builds_and_orders_runs \
     new_refuses_odd_names_and_overwrites_nothing

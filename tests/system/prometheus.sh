@@ -142,6 +142,15 @@ refuses() {
     expect_contains err "cannot listen on '$1': $2"
 }
 
+check_finds_a_bad_address() {
+    local address
+    for address in 70000 :0 ::1:0 '[::zz]:0'; do
+        printf '[listener metrics]\nplugin = prometheus\nlisten = %s\n' "$address" >other.ini
+        expect_status 2 tickbox check -c other.ini
+        expect_contains err "other.ini:3: listen: cannot listen on '$address'"
+    done
+}
+
 a_bad_or_taken_address_is_refused_with_its_cause() {
     serve 0 '[job a]' 'command = true'
     refuses "$PORT" "Address already in use"
@@ -186,4 +195,5 @@ run_scenarios \
     a_stalled_client_holds_up_neither_others_nor_the_shutdown \
     a_job_inherits_no_socket \
     it_listens_on_ipv6 \
+    check_finds_a_bad_address \
     a_bad_or_taken_address_is_refused_with_its_cause

@@ -12,27 +12,30 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-enum { LONGEST_NAME = 64, FILE_COUNT = 3 };
+enum { LONGEST_NAME = 64, MOST_FILES = 4 };
 
 /* The files of core/cli/templates, which the build turns into strings. */
 extern const char tb_template_makefile[], tb_template_job_c[], tb_template_job_ini[],
-    tb_template_executor_c[], tb_template_executor_ini[];
+    tb_template_job_test_c[], tb_template_job_test_make[], tb_template_listener_c[],
+    tb_template_listener_ini[], tb_template_executor_c[], tb_template_executor_ini[];
 
 static const struct kind {
     const char *name;
     const char *source;
     const char *ini;
     const char *trial; /* what `make check` has tickbox do */
+    const char *test;  /* the source of a unit test, or NULL */
 } kinds[] = {
-    {"job", tb_template_job_c, tb_template_job_ini, "try ./$(NAME).so"},
+    {"job", tb_template_job_c, tb_template_job_ini, "try ./$(NAME).so", tb_template_job_test_c},
     {"executor", tb_template_executor_c, tb_template_executor_ini,
-     "simulate -c $(NAME).ini --from 2030-01-01T09:00 --for 10s"},
+     "simulate -c $(NAME).ini --from 2030-01-01T09:00 --for 10s", NULL},
+    {"listener", tb_template_listener_c, tb_template_listener_ini, "plugins ./$(NAME).so", NULL},
 };
 
 struct project {
     const struct kind *kind;
     const char *name;
-    char paths[FILE_COUNT][LONGEST_NAME + LONGEST_NAME + sizeof "/Makefile"];
+    char paths[MOST_FILES][LONGEST_NAME + LONGEST_NAME + sizeof "/Makefile"];
 };
 
 /* The name goes into C, make, a shell and an INI file, and must be plain text in each. */
@@ -78,6 +81,9 @@ static int write_file(const char *path, const char *pattern, const struct projec
         return tb_errno();
 
     expand(&text, pattern, project);
+    if (pattern == tb_template_makefile && project->kind->test)
+        tb_text_add(&text, tb_template_job_test_make);
+
     int result = text.failed ? -ENOMEM : 0;
     if (result == 0 && fputs(tb_text_string(&text), file) < 0)
         result = tb_errno();
@@ -91,12 +97,13 @@ static int write_file(const char *path, const char *pattern, const struct projec
 static enum tb_exit write_project(struct project *project)
 {
     const char *const name = project->name;
-    const char *const templates[FILE_COUNT] = {project->kind->source, project->kind->ini,
-                                               tb_template_makefile};
+    const char *const templates[MOST_FILES] = {project->kind->source, project->kind->ini,
+                                               tb_template_makefile, project->kind->test};
 
     (void)snprintf(project->paths[0], sizeof project->paths[0], "%s/%s.c", name, name);
     (void)snprintf(project->paths[1], sizeof project->paths[1], "%s/%s.ini", name, name);
     (void)snprintf(project->paths[2], sizeof project->paths[2], "%s/Makefile", name);
+    (void)snprintf(project->paths[3], sizeof project->paths[3], "%s/%s_test.c", name, name);
 
     if (mkdir(name, ACCESSPERMS) != 0) {
         if (errno == EEXIST)
@@ -104,7 +111,7 @@ static enum tb_exit write_project(struct project *project)
         return tb_complain(TB_EXIT_FAILURE, "cannot make the folder %s: %s", name, strerror(errno));
     }
 
-    for (size_t i = 0; i < FILE_COUNT; i++) {
+    for (size_t i = 0; i < MOST_FILES && templates[i]; i++) {
         const int result = write_file(project->paths[i], templates[i], project);
 
         if (result < 0) {
@@ -127,13 +134,15 @@ static enum tb_exit announce(const struct project *project)
     if (access(installed, F_OK) == 0)
         (void)tb_complain(TB_EXIT_OK, "warning: 'make install' would replace %s", installed);
 
+    tb_text_format(&text, "Wrote %s, ", project->paths[0]);
+    if (project->kind->test)
+        tb_text_format(&text, "%s, ", project->paths[3]);
     tb_text_format(&text,
-                   "Wrote %s, %s and %s. Next:\n\n"
+                   "%s and %s. Next:\n\n"
                    "    cd %s\n"
                    "    make check\n"
                    "    tickbox run -c %s.ini\n",
-                   project->paths[0], project->paths[1], project->paths[2], project->name,
-                   project->name);
+                   project->paths[1], project->paths[2], project->name, project->name);
 
     const enum tb_exit status = tb_print(&text);
     tb_text_free(&text);
@@ -151,7 +160,7 @@ static enum tb_exit make_project(const struct tb_invocation *invocation)
 
     if (!project.kind)
         return tb_complain(TB_EXIT_USAGE,
-                           "there is no template for \"%s\", only for job and executor",
+                           "there is no template for \"%s\", only for job, executor and listener",
                            invocation->operands[0]);
     if (!is_plain(project.name))
         return tb_complain(TB_EXIT_USAGE,
@@ -165,7 +174,7 @@ static enum tb_exit make_project(const struct tb_invocation *invocation)
 
 const struct tb_command tb_command_new = {
     .name = "new",
-    .operands = "job|executor NAME",
+    .operands = "job|executor|listener NAME",
     .summary = "write a plugin project into the folder NAME",
     .min_operands = 2,
     .max_operands = 2,

@@ -17,6 +17,16 @@ static const char *shown_default(const tickbox_option *option)
     return option->flags & TICKBOX_OPTION_SECRET ? NULL : option->default_value;
 }
 
+static void add_rule_as_json(struct tb_text *text, const tickbox_option_rule *rule)
+{
+    if (rule && rule->choices) {
+        tb_json_string(text, "choices", rule->choices);
+    } else if (rule) {
+        tb_json_integer(text, "least", rule->least);
+        tb_json_integer(text, "most", rule->most);
+    }
+}
+
 static void add_as_json(struct tb_text *text, const char *name, const struct tb_plugin *plugin)
 {
     const tickbox_plugin *const descriptor = plugin->descriptor;
@@ -34,6 +44,7 @@ static void add_as_json(struct tb_text *text, const char *name, const struct tb_
         tb_json_open(text, NULL, '{');
         tb_json_string(text, "name", option->name);
         tb_json_string(text, "type", tb_option_type_name(option->type));
+        add_rule_as_json(text, tb_option_rule(descriptor, option));
         tb_json_string(text, "default", shown_default(option));
         tb_json_boolean(text, "required", option->flags & TICKBOX_OPTION_REQUIRED);
         tb_json_boolean(text, "secret", option->flags & TICKBOX_OPTION_SECRET);
@@ -44,19 +55,32 @@ static void add_as_json(struct tb_text *text, const char *name, const struct tb_
     tb_json_end(text);
 }
 
-static void add_options(struct listing *listing, const tickbox_option *option)
+static void add_type(struct tb_columns *columns, const tickbox_option *option,
+                     const tickbox_option_rule *rule)
+{
+    const bool pairs = option->type == TICKBOX_OPTION_PAIRS;
+    const char *const type = tb_option_type_name(pairs ? TICKBOX_OPTION_TEXT : option->type);
+    const char *const secret = option->flags & TICKBOX_OPTION_SECRET ? ", secret" : "";
+
+    if (!rule)
+        tb_columns_format(columns, "%s%s", type, secret);
+    else if (rule->choices)
+        tb_columns_format(columns, "one of %s%s", rule->choices, secret);
+    else
+        tb_columns_format(columns, "%s %s%s", type, tb_option_range(option, rule).text, secret);
+}
+
+static void add_options(struct listing *listing, const tickbox_plugin *descriptor)
 {
     struct tb_columns *const columns = &listing->columns;
 
     tb_columns_header(columns, (const char *const[]){"OPTION", "TYPE", "DEFAULT", "MEANING", NULL});
-    for (; option->name; option++) {
+    for (const tickbox_option *option = descriptor->options; option->name; option++) {
         const bool required = option->flags & TICKBOX_OPTION_REQUIRED;
         const bool pairs = option->type == TICKBOX_OPTION_PAIRS;
 
         tb_columns_format(columns, "%s%s", option->name, pairs ? ".NAME" : "");
-        tb_columns_format(columns, "%s%s",
-                          tb_option_type_name(pairs ? TICKBOX_OPTION_TEXT : option->type),
-                          option->flags & TICKBOX_OPTION_SECRET ? ", secret" : "");
+        add_type(columns, option, tb_option_rule(descriptor, option));
         tb_columns_add(columns, required ? "(required)" : shown_default(option));
         tb_columns_add(columns, option->help);
         tb_columns_end_row(columns);
@@ -77,7 +101,7 @@ static void add_in_full(struct listing *listing, const struct tb_plugin *plugin)
     tb_text_format(text, ", version %s\n\n", plugin->version);
 
     if (descriptor->options && descriptor->options->name)
-        add_options(listing, descriptor->options);
+        add_options(listing, descriptor);
     else
         tb_text_add(text, "It has no options.\n");
 }

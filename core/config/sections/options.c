@@ -83,13 +83,15 @@ static enum tb_value_type value_type(const tickbox_option *option)
         [TICKBOX_OPTION_TEXT] = TB_VALUE_TEXT,       [TICKBOX_OPTION_INTEGER] = TB_VALUE_INTEGER,
         [TICKBOX_OPTION_BOOLEAN] = TB_VALUE_BOOLEAN, [TICKBOX_OPTION_DURATION] = TB_VALUE_DURATION,
         [TICKBOX_OPTION_PATH] = TB_VALUE_PATH,       [TICKBOX_OPTION_VERBATIM] = TB_VALUE_VERBATIM,
-        [TICKBOX_OPTION_PAIRS] = TB_VALUE_PAIR,
+        [TICKBOX_OPTION_PAIRS] = TB_VALUE_PAIR,      [TICKBOX_OPTION_SIZE] = TB_VALUE_WORDS,
+        [TICKBOX_OPTION_CHOICE] = TB_VALUE_WORDS,    [TICKBOX_OPTION_LIST] = TB_VALUE_TEXT,
     };
 
-    return (size_t)option->type < TB_COUNT(types) ? types[option->type] : TB_VALUE_WORDS;
+    return types[option->type];
 }
 
-static void add_option(struct tb_pair_list *list, const tickbox_plugin *plugin,
+/* This and the functions that call it return whether every value was good. */
+static bool add_option(struct tb_pair_list *list, const tickbox_plugin *plugin,
                        const tickbox_option *option, const struct tb_setting *setting,
                        struct tb_report *report)
 {
@@ -97,7 +99,7 @@ static void add_option(struct tb_pair_list *list, const tickbox_plugin *plugin,
     tickbox_error error;
 
     if (!value)
-        return;
+        return false;
 
     const int result = tb_plugin_check_value(plugin, option, value, &error);
     if (result < 0)
@@ -105,6 +107,7 @@ static void add_option(struct tb_pair_list *list, const tickbox_plugin *plugin,
     else
         tb_pair_list_add(list, setting->name, value);
     free(value);
+    return result == 0;
 }
 
 /* The option that a setting sets, or NULL. */
@@ -116,25 +119,31 @@ static const tickbox_option *find_option(const tickbox_plugin *plugin,
     return is_ours ? NULL : tb_option_find(plugin, setting->name);
 }
 
-static void add_defaults(struct tb_pair_list *list, const tickbox_plugin *plugin,
+static bool add_defaults(struct tb_pair_list *list, const tickbox_plugin *plugin,
                          const struct tb_section *defaults, struct tb_report *report)
 {
-    for (const struct tb_setting *setting = defaults->settings; setting; setting = setting->next) {
+    bool all_good = true;
+
+    for (const struct tb_setting *setting = defaults ? defaults->settings : NULL; setting;
+         setting = setting->next) {
         const tickbox_option *const option = find_option(plugin, setting);
 
         if (option)
-            add_option(list, plugin, option, setting, report);
+            all_good &= add_option(list, plugin, option, setting, report);
     }
+    return all_good;
 }
 
-static void add_own(struct tb_pair_list *list, const tickbox_plugin *plugin,
+static bool add_own(struct tb_pair_list *list, const tickbox_plugin *plugin,
                     const struct tb_section *section, struct tb_report *report)
 {
+    bool all_good = true;
+
     for (const struct tb_setting *setting = section->settings; setting; setting = setting->next) {
         const tickbox_option *const option = find_option(plugin, setting);
 
         if (option)
-            add_option(list, plugin, option, setting, report);
+            all_good &= add_option(list, plugin, option, setting, report);
         else if (tb_option_find(plugin, setting->name))
             tb_report_warning(report, setting->place,
                               "%s: this is tickbox's own key; plugin \"%s\" does not get it",
@@ -142,6 +151,7 @@ static void add_own(struct tb_pair_list *list, const tickbox_plugin *plugin,
         else if (setting->key == TB_KEY_OTHER)
             tb_report_unknown_key(report, section->kind, setting->name, setting->place, plugin);
     }
+    return all_good;
 }
 
 static bool sets_option(const struct tb_section *section, const tickbox_plugin *plugin,
@@ -155,6 +165,38 @@ static bool sets_option(const struct tb_section *section, const tickbox_plugin *
     return false;
 }
 
+/* The line of the option that a message of the plugin's begins with, or else the section's. */
+static struct tb_place blamed_place(const struct tb_definition *definition,
+                                    const struct tb_section *defaults, const char *message)
+{
+    const tickbox_plugin *const plugin = definition->use.plugin->descriptor;
+    tickbox_error key;
+
+    tb_error_set(&key, "%.*s", (int)strcspn(message, ":"), message);
+
+    const tickbox_option *const option = tb_option_find(plugin, key.message);
+    const struct tb_setting *setting =
+        option ? tb_section_find(definition->section, key.message) : NULL;
+
+    if (option && !setting)
+        setting = tb_section_find(defaults, key.message);
+    return setting ? setting->place : definition->section->place;
+}
+
+static void validate(struct tb_change *change, const struct tb_definition *definition,
+                     const struct tb_section *defaults)
+{
+    tickbox_error error;
+    const int result = tb_plugin_validate(definition->use.plugin->descriptor,
+                                          tb_pairs_all(definition->use.options), &error);
+
+    if (result == -ENOMEM)
+        tb_report_no_memory(&change->report);
+    else if (result < 0)
+        tb_report_error(&change->report, blamed_place(definition, defaults, error.message), "%s",
+                        error.message);
+}
+
 void tb_change_check_options(struct tb_change *change, struct tb_definition *definition,
                              const struct tb_section *defaults)
 {
@@ -166,17 +208,25 @@ void tb_change_check_options(struct tb_change *change, struct tb_definition *def
     if (tb_purpose_is_store_only(change->purpose) && section->kind != TB_SECTION_STORE)
         return;
 
-    if (defaults)
-        add_defaults(&list, plugin, defaults, &change->report);
-    add_own(&list, plugin, section, &change->report);
+    bool all_good = add_defaults(&list, plugin, defaults, &change->report);
+
+    all_good &= add_own(&list, plugin, section, &change->report);
+
+    const bool has_options = list.count > 0;
     definition->use.options = tb_pair_list_finish(&list, section->place, &change->report);
+    if (has_options && !definition->use.options)
+        all_good = false;
 
     for (const tickbox_option *option = plugin->options; option && option->name; option++) {
         if ((option->flags & TICKBOX_OPTION_REQUIRED) && !sets_option(section, plugin, option) &&
-            !sets_option(defaults, plugin, option))
+            !sets_option(defaults, plugin, option)) {
             tb_report_error(&change->report, section->place, "plugin \"%s\" needs the key \"%s\"",
                             plugin->name, option->name);
+            all_good = false;
+        }
     }
+    if (all_good)
+        validate(change, definition, defaults);
 }
 
 void tb_change_check_plugin(struct tb_change *change, struct tb_definition *definition,

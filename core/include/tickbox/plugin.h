@@ -97,7 +97,8 @@ struct tickbox_host {
 
     /*
      * For listeners, from any thread, from init until destroy returns: tickbox_job_get_status(),
-     * tickbox_scheduler_get_health(), tickbox_scheduler_count() and tickbox_outcome_name().
+     * tickbox_scheduler_get_health(), tickbox_scheduler_count() and tickbox_outcome_name(). Jobs
+     * may call the last one too.
      */
     int (*get_status)(const tickbox_host *host, const char *job, tickbox_status_visitor *visit,
                       void *argument, tickbox_error *error);
@@ -115,6 +116,9 @@ struct tickbox_host {
         TICKBOX_PRINTF(3, 4);
     int (*retry_after)(tickbox_run *run, tickbox_duration delay);
     const tickbox_record *(*parent)(const tickbox_run *run);
+    int (*checkpoint)(tickbox_run *run, tickbox_error *error);
+    int (*progress)(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
+    int (*pause)(tickbox_run *run, bool whole_job, tickbox_error *error);
 
     /*
      * For jobs that leave a process in the background, since version 2: takes the reading end of a
@@ -162,7 +166,9 @@ typedef enum tickbox_option_type {
     TICKBOX_OPTION_PATH,     /* const char *, made absolute from the file that names it */
     TICKBOX_OPTION_VERBATIM, /* const char *, exactly as typed, with any quotes and semicolons */
     TICKBOX_OPTION_PAIRS,    /* const char *const *, never NULL: NAME.KEY = VALUE as "KEY=VALUE" */
-    TICKBOX_OPTION_SIZE,     /* int64_t, in bytes, from such as 512M; since version 2 */
+    TICKBOX_OPTION_SIZE,   /* int64_t, in bytes, from such as 512M; since version 2, as the rest */
+    TICKBOX_OPTION_CHOICE, /* int, the place of the value among its rule's choices, from 0 */
+    TICKBOX_OPTION_LIST,   /* const char *const *, never NULL: the items between commas */
 } tickbox_option_type;
 
 enum {
@@ -187,6 +193,20 @@ typedef struct tickbox_option {
         NULL, TICKBOX_OPTION_TEXT, 0, 0, NULL, NULL                                                \
     }
 
+/* Narrows the values of one option. Write it with one of the macros below. Since version 2. */
+typedef struct tickbox_option_rule {
+    const char *option;
+    const char *choices; /* for a choice: words with commas between them, such as "csv, json" */
+    int64_t least;       /* for an integer, duration or size */
+    int64_t most;
+} tickbox_option_rule;
+
+/* clang-format off */
+#define TICKBOX_CHOICES(option, choices)   {option, choices, 0, 0}
+#define TICKBOX_RANGE(option, least, most) {option, NULL, least, most}
+#define TICKBOX_RULES_END                  {NULL, NULL, 0, 0}
+/* clang-format on */
+
 /* ---- Jobs ---------------------------------------------------------------------------------- */
 
 typedef struct tickbox_job_functions {
@@ -195,12 +215,6 @@ typedef struct tickbox_job_functions {
      * one instance at the same time.
      */
     int (*run)(const tickbox_host *host, void *instance, tickbox_run *run);
-
-    /*
-     * Since version 2; may be NULL. Judges a value that fits its option's type, on any thread and
-     * with no side effect, so that `tickbox check` finds the fault too. Fails as init does.
-     */
-    int (*check)(const char *option, const char *value, tickbox_error *error);
 } tickbox_job_functions;
 
 /* ---- Executors ----------------------------------------------------------------------------- */
@@ -315,13 +329,33 @@ typedef struct tickbox_plugin {
     void (*destroy)(const tickbox_host *host, void *instance);
 
     const void *functions; /* the tickbox_*_functions of its kind */
+
+    /* The rest is since version 2, and may be NULL. */
+    const tickbox_option_rule *rules;
+
+    /*
+     * Judges an instance that has only its options filled in, before init and also in place of it,
+     * so that `tickbox check` refuses what `tickbox run` would. It has no side effect, and is
+     * called on any thread, in the scheduler's process too if the job is isolated. It fails as init
+     * does; a message that begins with "OPTION: " is reported at that option's line.
+     */
+    int (*validate)(const void *instance, tickbox_error *error);
 } tickbox_plugin;
 
-/* The one export. Its result is constant and lives for ever. */
-__attribute__((visibility("default"))) const tickbox_plugin *tickbox_plugin_describe(void);
+/*
+ * The one export. Its result is constant and lives for ever. To link several plugins into one
+ * program, compile each with its own -DTICKBOX_PLUGIN_SYMBOL=NAME, and give what that function
+ * returns to tickbox_plugin_register().
+ */
+#ifndef TICKBOX_PLUGIN_SYMBOL
+#define TICKBOX_PLUGIN_SYMBOL tickbox_plugin_describe
+#endif
+__attribute__((visibility("default"))) const tickbox_plugin *TICKBOX_PLUGIN_SYMBOL(void);
 
-#define TICKBOX_PLUGIN(kind, name, help, type, options, init, destroy, functions)                  \
-    TICKBOX_EXPORT const tickbox_plugin *tickbox_plugin_describe(void)                             \
+/* Each macro from here on defines the export. `type` is the instance's. */
+#define TICKBOX_PLUGIN_WITH_RULES(kind, name, help, type, options, rules, validate, init, destroy, \
+                                  functions)                                                       \
+    TICKBOX_EXPORT const tickbox_plugin *TICKBOX_PLUGIN_SYMBOL(void)                               \
     {                                                                                              \
         static const tickbox_plugin tickbox_descriptor = {TICKBOX_ABI_VERSION,                     \
                                                           sizeof(tickbox_plugin),                  \
@@ -332,14 +366,24 @@ __attribute__((visibility("default"))) const tickbox_plugin *tickbox_plugin_desc
                                                           options,                                 \
                                                           init,                                    \
                                                           destroy,                                 \
-                                                          functions};                              \
+                                                          functions,                               \
+                                                          rules,                                   \
+                                                          validate};                               \
         return &tickbox_descriptor;                                                                \
     }
 
-/* Each defines the export. `type` is the instance's; the last argument is a function or a table. */
+#define TICKBOX_PLUGIN(kind, name, help, type, options, init, destroy, functions)                  \
+    TICKBOX_PLUGIN_WITH_RULES(kind, name, help, type, options, NULL, NULL, init, destroy, functions)
+
+/* The last argument of these is a function or a table, and no pointer to a table. */
+#define TICKBOX_JOB_PLUGIN_WITH_RULES(name, help, type, options, rules, validate, init, destroy,   \
+                                      run)                                                         \
+    static const tickbox_job_functions tickbox_job_table = {run};                                  \
+    TICKBOX_PLUGIN_WITH_RULES(TICKBOX_PLUGIN_JOB, name, help, type, options, rules, validate,      \
+                              init, destroy, &tickbox_job_table)
+
 #define TICKBOX_JOB_PLUGIN(name, help, type, options, init, destroy, run)                          \
-    static const tickbox_job_functions tickbox_job_table = {run, NULL};                            \
-    TICKBOX_PLUGIN(TICKBOX_PLUGIN_JOB, name, help, type, options, init, destroy, &tickbox_job_table)
+    TICKBOX_JOB_PLUGIN_WITH_RULES(name, help, type, options, NULL, NULL, init, destroy, run)
 
 #define TICKBOX_EXECUTOR_PLUGIN(name, help, type, options, init, destroy, functions)               \
     TICKBOX_PLUGIN(TICKBOX_PLUGIN_EXECUTOR, name, help, type, options, init, destroy, &(functions))

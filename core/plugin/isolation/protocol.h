@@ -32,6 +32,7 @@ enum tb_message_type {
     TB_MESSAGE_PRINT,       /* stream, text */
     TB_MESSAGE_FAIL,        /* verdict, text */
     TB_MESSAGE_REPORT_EXIT, /* exit status, last output */
+    TB_MESSAGE_PROGRESS,    /* zero, text */
 
     /* The same, and each gets a REPLY. */
     TB_MESSAGE_SET_DATA,     /* name, value */
@@ -41,6 +42,8 @@ enum tb_message_type {
     TB_MESSAGE_KILL_AFTER,   /* the result is in milliseconds */
     TB_MESSAGE_ADOPT_OUTPUT, /* stream; with the pipe */
     TB_MESSAGE_RETRY_AFTER,  /* delay */
+    TB_MESSAGE_CHECKPOINT,
+    TB_MESSAGE_PAUSE, /* whether the whole job */
 };
 
 #endif

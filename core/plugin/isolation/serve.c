@@ -97,6 +97,31 @@ static int serve_retry_after(struct tb_worker_call *call, struct tb_message *mes
     return reply(call, tickbox_run_retry_after(call->run, tb_message_number(message)), NULL);
 }
 
+static int serve_progress(struct tb_worker_call *call, struct tb_message *message)
+{
+    (void)tb_message_number(message);
+    (void)tickbox_run_progress(call->run, "%s", text_of(message));
+    return 0;
+}
+
+static int serve_checkpoint(struct tb_worker_call *call, struct tb_message *message)
+{
+    tickbox_error error = {""};
+
+    (void)message;
+    return reply(call, tickbox_run_checkpoint(call->run, &error), error.message);
+}
+
+static int serve_pause(struct tb_worker_call *call, struct tb_message *message)
+{
+    const bool whole_job = tb_message_number(message) != 0;
+    tickbox_error error = {""};
+
+    if (message->fault < 0)
+        return message->fault;
+    return reply(call, tickbox_run_pause(call->run, whole_job, &error), error.message);
+}
+
 static int serve_set_data(struct tb_worker_call *call, struct tb_message *message)
 {
     const char *const name = text_of(message);
@@ -164,6 +189,9 @@ static const struct service {
     [TB_MESSAGE_KILL_AFTER] = {serve_kill_after, true},
     [TB_MESSAGE_ADOPT_OUTPUT] = {serve_adopt_output, true},
     [TB_MESSAGE_RETRY_AFTER] = {serve_retry_after, true},
+    [TB_MESSAGE_CHECKPOINT] = {serve_checkpoint, true},
+    [TB_MESSAGE_PROGRESS] = {serve_progress, true},
+    [TB_MESSAGE_PAUSE] = {serve_pause, true},
 };
 
 int tb_worker_call_serve(struct tb_worker_call *call, struct tb_message *message)

@@ -111,6 +111,18 @@ static int remote_postpone(tickbox_run *run, tickbox_duration delay, const char 
     return 1;
 }
 
+TICKBOX_PRINTF(2, 3)
+static int remote_progress(tickbox_run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    (void)run;
+    va_start(arguments, format);
+    post_text(TB_MESSAGE_PROGRESS, 0, format, arguments);
+    va_end(arguments);
+    return 0;
+}
+
 /* Sends a text of any length in pieces, each of whole lines if it can be. */
 static int post_output(tickbox_stream stream, const char *text, size_t left)
 {
@@ -300,6 +312,20 @@ static int remote_set_data(tickbox_run *run, const char *name, const char *value
     return result;
 }
 
+static int remote_checkpoint(tickbox_run *run, tickbox_error *error)
+{
+    (void)run;
+    (void)tb_uplink_begin(TB_MESSAGE_CHECKPOINT);
+    return tb_uplink_ask(error);
+}
+
+static int remote_pause(tickbox_run *run, bool whole_job, tickbox_error *error)
+{
+    (void)run;
+    tb_wire_number(tb_uplink_begin(TB_MESSAGE_PAUSE), whole_job);
+    return tb_uplink_ask(error);
+}
+
 static tickbox_duration remote_kill_after(const tickbox_run *run)
 {
     (void)run;
@@ -391,5 +417,8 @@ const tickbox_host tb_worker_host = {
     .postpone = remote_postpone,
     .retry_after = remote_retry_after,
     .parent = remote_parent,
+    .checkpoint = remote_checkpoint,
+    .progress = remote_progress,
+    .pause = remote_pause,
     .adopt_output = remote_adopt_output,
 };

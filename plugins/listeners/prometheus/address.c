@@ -11,7 +11,8 @@ static const char loopback[] = "127.0.0.1";
 
 static int refuse(const char *text, const char *reason, tickbox_error *error)
 {
-    snprintf(error->message, sizeof error->message, "cannot listen on '%s': %s", text, reason);
+    snprintf(error->message, sizeof error->message, "listen: cannot listen on '%s': %s", text,
+             reason);
     return -EINVAL;
 }
 
@@ -25,7 +26,10 @@ static bool is_port(const char *text)
 /* Returns NULL, or why it failed. */
 static const char *resolve(const char *host, const char *port, struct sockaddr_storage *socket)
 {
-    const struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    const struct addrinfo hints = {
+        .ai_flags = AI_NUMERICSERV | (strchr(host, ':') ? AI_NUMERICHOST : 0),
+        .ai_socktype = SOCK_STREAM,
+    };
     const size_t length = strlen(host);
     const bool bracketed = host[0] == '[' && host[length - 1] == ']';
     char bare[NI_MAXHOST];
@@ -44,7 +48,7 @@ static const char *resolve(const char *host, const char *port, struct sockaddr_s
     return NULL;
 }
 
-int address_parse(const char *text, struct address *address, tickbox_error *error)
+static int parse(const char *text, bool may_look_up, struct address *address, tickbox_error *error)
 {
     const char *const colon = strrchr(text, ':');
     const char *const port = colon ? colon + 1 : text;
@@ -61,6 +65,8 @@ int address_parse(const char *text, struct address *address, tickbox_error *erro
 
     *address = (struct address){0};
     memcpy(address->host, host, length);
+    if (!may_look_up && !strchr(address->host, ':'))
+        return 0;
 
     const char *const reason = resolve(address->host, port, &address->socket);
 
@@ -70,6 +76,18 @@ int address_parse(const char *text, struct address *address, tickbox_error *erro
     /* A name may resolve once the network is up. */
     (void)refuse(text, reason, error);
     return strchr(address->host, ':') ? -EINVAL : -EAGAIN;
+}
+
+int address_parse(const char *text, struct address *address, tickbox_error *error)
+{
+    return parse(text, true, address, error);
+}
+
+int address_check(const char *text, tickbox_error *error)
+{
+    struct address unused;
+
+    return parse(text, false, &unused, error);
 }
 
 static in_port_t port_of(const struct sockaddr_storage *socket)

@@ -191,6 +191,11 @@ static void count(const tickbox_host *host, void *instance, tickbox_event event,
     metrics_add_record(&prometheus->metrics, record);
 }
 
+static int validate(const void *instance, tickbox_error *error)
+{
+    return address_check(((const struct prometheus *)instance)->listen, error);
+}
+
 static const tickbox_option options[] = {
     {"listen", TICKBOX_OPTION_TEXT, 0, offsetof(struct prometheus, listen), "127.0.0.1:9847",
      "HOST:PORT, [IPV6]:PORT, or a port on loopback; port 0 takes a free one and logs it"},
@@ -199,5 +204,6 @@ static const tickbox_option options[] = {
 
 static const tickbox_listener_functions functions = {TICKBOX_EVENT_RECORD, count};
 
-TICKBOX_LISTENER_PLUGIN("prometheus", "serves /metrics for Prometheus, and /healthz",
-                        struct prometheus, options, init, destroy, functions)
+TICKBOX_PLUGIN_WITH_RULES(TICKBOX_PLUGIN_LISTENER, "prometheus",
+                          "serves /metrics for Prometheus, and /healthz", struct prometheus,
+                          options, NULL, validate, init, destroy, &functions)

@@ -31,7 +31,7 @@ int connect_check_url(const char *url, tickbox_error *error)
     if (valid)
         return 0;
     return store_fail(error, -EINVAL,
-                      "`url` is not valid: write postgresql://USER@HOST:PORT/DATABASE, with any "
+                      "url: it is not valid; write postgresql://USER@HOST:PORT/DATABASE, with any "
                       "@ / ? or %% in a password percent-encoded, or libpq's KEY=VALUE pairs");
 }
 

@@ -9,15 +9,9 @@
 #define SHORTEST_LEASE TICKBOX_SECOND
 #define LONGEST_LEASE  (24 * TICKBOX_HOUR)
 
-static int init(const tickbox_host *host, void *instance, const char *name, tickbox_error *error)
+static int validate(const void *instance, tickbox_error *error)
 {
-    const struct store *const store = instance;
-
-    (void)host;
-    (void)name;
-    if (store->lease < SHORTEST_LEASE || store->lease > LONGEST_LEASE)
-        return store_fail(error, -EINVAL, "`lease` must be from 1s to 24h");
-    return connect_check_url(store->url, error);
+    return connect_check_url(((const struct store *)instance)->url, error);
 }
 
 static void destroy(const tickbox_host *host, void *instance)
@@ -40,6 +34,11 @@ static const tickbox_option options[] = {
     TICKBOX_OPTIONS_END,
 };
 
+static const tickbox_option_rule rules[] = {
+    TICKBOX_RANGE("lease", SHORTEST_LEASE, LONGEST_LEASE),
+    TICKBOX_RULES_END,
+};
+
 static const tickbox_store_functions functions = {
     .version = TICKBOX_STORE_VERSION,
     .open = store_open,
@@ -51,5 +50,6 @@ static const tickbox_store_functions functions = {
     .read_items = store_read_items,
 };
 
-TICKBOX_STORE_PLUGIN("postgres", "shares work among nodes through PostgreSQL", struct store,
-                     options, init, destroy, functions)
+TICKBOX_PLUGIN_WITH_RULES(TICKBOX_PLUGIN_STORE, "postgres",
+                          "shares work among nodes through PostgreSQL", struct store, options,
+                          rules, validate, NULL, destroy, &functions)

@@ -114,9 +114,9 @@ static const tickbox_listener_functions port_functions = {TICKBOX_EVENT_RECORD, 
 
 static const tickbox_plugin plugins[] = {
     {TICKBOX_ABI_VERSION, sizeof(tickbox_plugin), TICKBOX_PLUGIN_JOB, "probe", "is watched",
-     sizeof(struct probe), probe_options, start_probe, end_probe, &probe_functions},
+     sizeof(struct probe), probe_options, start_probe, end_probe, &probe_functions, NULL, NULL},
     {TICKBOX_ABI_VERSION, sizeof(tickbox_plugin), TICKBOX_PLUGIN_LISTENER, "port", "holds a port",
-     sizeof(struct probe), port_options, take_port, free_port, &port_functions},
+     sizeof(struct probe), port_options, take_port, free_port, &port_functions, NULL, NULL},
 };
 
 static void keep_log(tickbox_log_level level, const char *message, void *argument)

@@ -210,9 +210,18 @@ static void a_new_key_yields_to_an_option_of_its_name(void)
         TICKBOX_OPTIONS_END,
     };
     static const tickbox_job_functions functions = {.run = do_nothing};
-    static const tickbox_plugin plugin = {
-        TICKBOX_ABI_VERSION, sizeof plugin, TICKBOX_PLUGIN_JOB, "older", "had the word first",
-        sizeof(int64_t),     options,       note_option,        NULL,    &functions};
+    static const tickbox_plugin plugin = {TICKBOX_ABI_VERSION,
+                                          sizeof plugin,
+                                          TICKBOX_PLUGIN_JOB,
+                                          "older",
+                                          "had the word first",
+                                          sizeof(int64_t),
+                                          options,
+                                          note_option,
+                                          NULL,
+                                          &functions,
+                                          NULL,
+                                          NULL};
 
     set_up();
     REQUIRE(tickbox_plugin_register(fixture.scheduler, &plugin, NULL) == 0);

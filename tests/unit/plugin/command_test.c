@@ -146,6 +146,21 @@ static void a_command_knows_its_attempt_its_trigger_and_its_planned_time(void)
     CHECK_TEXT(stage_take_record()->output, expected);
 }
 
+static void a_follower_knows_its_parent(void)
+{
+    stage_add("alarm", PAIRS("command=echo \"$TICKBOX_PARENT_JOB|$TICKBOX_PARENT_KEY|"
+                             "$TICKBOX_PARENT_OUTCOME|$TICKBOX_PARENT_EXIT_STATUS|"
+                             "$TICKBOX_PARENT_OUTPUT|${TICKBOX_PARENT_RUN_ID-unset}|\""));
+    stage_add("backup", PAIRS("command=echo '$(disk) full'; exit 3", "on_failure=alarm"));
+    CHECK_TEXT(stage_run("alarm")->output, "||||||");
+
+    stage_begin("backup", "db 1", NULL);
+    const char *const id = stage_take_record()->id;
+    const char *const output = stage_take_record()->output;
+    CHECK_CONTAINS(output, "backup|db 1|failed|3|$(disk) full|");
+    CHECK_CONTAINS(output, id);
+}
+
 static void exit_statuses_can_be_fine_or_final(void)
 {
     static const char *const settings[] = {"command=exit $TICKBOX_DATA_STATUS",
@@ -381,6 +396,7 @@ static void play(void (*scenario)(void))
     ROW(odd_output_is_kept_as_lines) \
     ROW(what_is_left_in_the_background_stays_and_is_heard) \
     ROW(a_command_knows_its_attempt_its_trigger_and_its_planned_time) \
+    ROW(a_follower_knows_its_parent) \
     ROW(exit_statuses_can_be_fine_or_final) \
     ROW(a_false_guard_skips_and_a_broken_one_fails) \
     ROW(the_shell_takes_arguments_a_niceness_and_a_umask) \

@@ -1,5 +1,6 @@
 /* The host table and the shipped jobs. Every test runs twice: in this process, and isolated. */
 #include "unit/plugin/stage.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -176,6 +177,31 @@ static void a_cancellation_wakes_a_poll_and_spares_the_next_run(void)
     CHECK_INT(pids[0], pids[1]);
 }
 
+static void copy_progress(const tickbox_job_status *status, void *text)
+{
+    tb_text_add(text, status->progress ? status->progress : "none");
+}
+
+static void progress_shows_and_a_checkpoint_outlives_a_cancelled_run(void)
+{
+    static const char *const starts[] = {"done=none\n", "done=4\n"};
+
+    stage_add("job", PAIRS("plugin=probe", "action=progress", "kill_after=1m"));
+    for (size_t i = 0; i < 2; i++) {
+        struct tb_text progress = {0};
+
+        stage_begin("job", NULL, NULL);
+        stage_await_number("pid=");
+        CHECK_CONTAINS(stage_output(), starts[i]);
+        CHECK_CONTAINS(stage_output(), "no trigger and no key");
+        CHECK_INT(tickbox_job_get_status(scheduler, "job", copy_progress, &progress, NULL), 0);
+        CHECK_TEXT(tb_text_string(&progress), "4 of 9");
+        tb_text_free(&progress);
+        CHECK_INT(tickbox_job_interrupt(scheduler, "job", NULL), 1);
+        CHECK_INT(stage_take_record()->outcome, TICKBOX_OUTCOME_CANCELLED);
+    }
+}
+
 static void a_failed_init_names_the_file_and_the_cause(void)
 {
     tickbox_error error;
@@ -286,6 +312,7 @@ static void play(void (*scenario)(void))
     ROW(data_is_changed_refused_and_kept) \
     ROW(a_sleep_follows_the_clock_and_ends_at_a_time_out) \
     ROW(a_cancellation_wakes_a_poll_and_spares_the_next_run) \
+    ROW(progress_shows_and_a_checkpoint_outlives_a_cancelled_run) \
     ROW(a_failed_init_names_the_file_and_the_cause) \
     ROW(an_order_expires_after_half_an_hour_unless_it_is_paid) \
     ROW(a_reminder_moves_with_its_meeting_and_takes_the_new_data) \

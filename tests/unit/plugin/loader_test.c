@@ -230,6 +230,113 @@ static void a_faulty_descriptor_is_refused(void)
     stage_close();
 }
 
+struct export
+{
+    const char *const *columns;
+    const char *const *skipped;
+    int format;
+    tickbox_duration wait;
+};
+
+static const tickbox_option export_options[] = {
+    {"columns", TICKBOX_OPTION_LIST, 0, offsetof(struct export, columns), "id", NULL},
+    {"skipped", TICKBOX_OPTION_LIST, 0, offsetof(struct export, skipped), NULL, NULL},
+    {"format", TICKBOX_OPTION_CHOICE, 0, offsetof(struct export, format), "json", NULL},
+    {"wait", TICKBOX_OPTION_DURATION, 0, offsetof(struct export, wait), "1m", NULL},
+    TICKBOX_OPTIONS_END,
+};
+
+static const tickbox_option_rule export_rules[] = {
+    TICKBOX_CHOICES("format", "csv, json, json-lines"),
+    TICKBOX_RANGE("wait", TICKBOX_SECOND, TICKBOX_HOUR),
+    TICKBOX_RULES_END,
+};
+
+static int show_export(const tickbox_host *host, void *instance, tickbox_run *run)
+{
+    const struct export *const export = instance;
+
+    for (const char *const *column = export->columns; *column; column++)
+        host->print(run, "[%s]", *column);
+    return host->print(run, "format=%d skips=%d", export->format, *export->skipped != NULL);
+}
+
+static int validate_export(const void *instance, tickbox_error *cause)
+{
+    const struct export *const export = instance;
+
+    (void)snprintf(cause->message, sizeof cause->message, "columns: CSV needs some");
+    return export->format == 0 && !*export->columns;
+}
+
+static const tickbox_job_functions export_functions = {.run = show_export};
+static const tickbox_plugin exporter = {
+    .abi_version = TICKBOX_ABI_VERSION,
+    .size = sizeof exporter,
+    .kind = TICKBOX_PLUGIN_JOB,
+    .name = "export",
+    .instance_size = sizeof(struct export),
+    .options = export_options,
+    .functions = &export_functions,
+    .rules = export_rules,
+    .validate = validate_export,
+};
+
+static void choices_lists_and_ranges_are_read_and_validated(void)
+{
+    static const char *const refusals[][2] = {
+        {"format=js", "format: the value must be one of: csv, json, json-lines"},
+        {"wait=999ms", "wait: the value must be from 1s to 1h"},
+        {"wait=61m", "wait: the value must be from 1s to 1h"},
+        {"format=csv", "columns: CSV needs some"},
+    };
+
+    scheduler = stage_open(NULL);
+    REQUIRE(tickbox_plugin_register(scheduler, &exporter, NULL) == 0);
+    stage_add("plain", PAIRS("plugin=export"));
+    stage_add("set", PAIRS("plugin=export", "format=JSON-Lines", "wait=1h", "skipped=x",
+                           "columns=first name ,age,, city,"));
+    stage_run("plain");
+    CHECK_TEXT(stage_output(), "[id]\nformat=1 skips=0\n");
+    stage_run("set");
+    CHECK_TEXT(stage_output(), "[first name]\n[age]\n[city]\nformat=2 skips=1\n");
+
+    for (size_t i = 0; i < TB_COUNT(refusals); i++) {
+        CHECK_INT(
+            stage_try_to_add("bad", PAIRS("plugin=export", "columns=,", refusals[i][0]), &error),
+            -EINVAL);
+        CHECK_CONTAINS(error.message, refusals[i][1]);
+    }
+    stage_close();
+}
+
+static void a_faulty_rule_is_refused(void)
+{
+    static const struct {
+        tickbox_option_rule rules[3];
+        const char *cause;
+    } faults[] = {
+        {{TICKBOX_RULES_END}, "needs TICKBOX_CHOICES"},
+        {{TICKBOX_CHOICES("format", "csv")}, "its default"},
+        {{TICKBOX_CHOICES("format", "json"), TICKBOX_RANGE("columns", 0, 1)}, "needs a number"},
+        {{TICKBOX_CHOICES("format", "json"), TICKBOX_RANGE("wait", 2, 1)}, "least bound first"},
+        {{TICKBOX_CHOICES("format", "json"), TICKBOX_RANGE("wiat", 1, 2)}, "names no option"},
+    };
+    tickbox_plugin faulty = exporter;
+
+    scheduler = stage_open(NULL);
+    for (size_t i = 0; i < TB_COUNT(faults); i++) {
+        faulty.rules = faults[i].rules;
+        check_invalid(&faulty, faults[i].cause);
+    }
+
+    /* What lies beyond an older plugin's descriptor is not read. */
+    faulty.rules = export_rules;
+    faulty.size = offsetof(tickbox_plugin, rules);
+    check_invalid(&faulty, "needs TICKBOX_CHOICES");
+    stage_close();
+}
+
 static void a_bad_setting_is_explained_and_a_secret_is_not_quoted(void)
 {
     static const char *const cases[][2] = {
@@ -265,5 +372,6 @@ TESTS(TEST(a_file_that_is_no_plugin_is_named_with_the_cause),
       TEST(a_name_is_near_when_a_few_slips_explain_it),
       TEST(the_search_path_comes_first_and_a_lookup_is_remembered),
       TEST(a_registered_plugin_wins_over_a_file_but_cannot_be_isolated),
-      TEST(a_faulty_descriptor_is_refused),
+      TEST(a_faulty_descriptor_is_refused), TEST(a_faulty_rule_is_refused),
+      TEST(choices_lists_and_ranges_are_read_and_validated),
       TEST(a_bad_setting_is_explained_and_a_secret_is_not_quoted));
