@@ -185,7 +185,7 @@ int tb_claim_save_item(struct tb_claim *claim, tickbox_update_kind kind)
     struct tb_store *const store = claim->stored->store;
     struct tb_batch *const batch = &store->batch;
     const struct tb_item *const item = claim->item;
-    tickbox_update update = {{.job = claim->stored->name, .ticket = claim->ticket}, kind};
+    tickbox_update update = {{.ticket = claim->ticket}, kind};
 
     if (kind != TICKBOX_UPDATE_FINISH) {
         if (tb_claim_describe(claim->stored, item, claim, &update.item) < 0)
@@ -195,6 +195,11 @@ int tb_claim_save_item(struct tb_claim *claim, tickbox_update_kind kind)
         if (!update.item.key)
             return -ENOMEM;
     }
+
+    /* A job that is absent may be freed with its last claim, before the batch is sent. */
+    update.item.job = tb_arena_string(&batch->strings, claim->stored->name);
+    if (!update.item.job)
+        return -ENOMEM;
 
     /* It has an update already if sealing had to be resumed. */
     if (claim->updated_in != tb_store_next_exchange(store)) {

@@ -12,24 +12,30 @@ static atomic_bool closed;
 static struct latch arrived = LATCH_INIT;
 static struct latch opened = LATCH_INIT;
 static int64_t closings;
+static void (*after_exchange)(tickbox_exchange *exchange); /* or NULL */
 
-static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_exchange *exchange, tickbox_news *news, tickbox_error *error)
+static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
+                            tickbox_news *news, tickbox_error *error)
 {
     if (atomic_exchange(&closed, false)) {
         latch_raise(&arrived);
         latch_await(&opened, closings);
     }
-    return sqlite->exchange(host, instance, exchange, news, error);
+
+    const int result = sqlite->exchange(host, instance, exchange, news, error);
+
+    if (after_exchange)
+        after_exchange(exchange);
+    return result;
 }
 
-static void begin(void)
+static void open_store_and_start(void)
 {
     static tickbox_store_functions functions;
     static tickbox_plugin gated;
     const struct tb_plugin *plugin;
     char path[256];
 
-    rig_open(&rig, "single-thread");
     REQUIRE(tb_plugins_find(rig.scheduler, "sqlite", TICKBOX_PLUGIN_STORE, NULL, &plugin, NULL) ==
             0);
     sqlite = plugin->descriptor->functions;
@@ -43,6 +49,12 @@ static void begin(void)
     REQUIRE(tickbox_plugin_register(rig.scheduler, &gated, NULL) == 0);
     REQUIRE(tickbox_store_open(rig.scheduler, PAIRS("plugin=gated", path), NULL) == 0);
     rig_start(&rig);
+}
+
+static void begin(void)
+{
+    rig_open(&rig, "single-thread");
+    open_store_and_start();
 }
 
 /* Holds up an exchange, which adding a job brings about. */
@@ -87,5 +99,25 @@ static void a_trigger_that_is_removed_and_added_during_its_run_starts_afresh(voi
     rig_close(&rig);
 }
 
+static void note_updates(tickbox_exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->update_count; i++)
+        rig_note(&rig, "update of %s", exchange->updates[i].item.job);
+}
+
+static void the_last_update_of_a_removed_job_outlives_the_job(void)
+{
+    after_exchange = note_updates;
+    begin();
+    rig_add(&rig, "gone", PAIRS("plugin=counter"));
+    rig_submit(&rig, "gone", "k", 100, NULL);
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "gone", NULL), 0);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "update of gone, gone cancelled 100/k");
+    rig_close(&rig);
+    after_exchange = NULL;
+}
+
 TESTS(TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
-      TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh));
+      TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
+      TEST(the_last_update_of_a_removed_job_outlives_the_job));
