@@ -12,7 +12,10 @@
 
 #include <errno.h>
 
-enum { MOST_STEPS_IN_A_BATCH = 2048 };
+enum {
+    MOST_STEPS_IN_A_BATCH = 2048,
+    UNUSED_NODE_ID = 2, /* the ids of nodes are odd */
+};
 
 enum step {
     STEP_NONE,
@@ -22,6 +25,7 @@ enum step {
     STEP_CREATE,
     STEP_TEND, /* claim it to bring it up to date, and give it back */
     STEP_DELETE,
+    STEP_GIVE_BACK, /* a claim that this node cannot take on */
 };
 
 static bool is_removed(enum tb_cursor_state state)
@@ -252,6 +256,15 @@ static void drop_old_definition(struct tb_stored_trigger *trigger)
     trigger->old_owner = NULL;
 }
 
+/* A clock that is off makes triggers due, so the exchange that reveals it has claims of them. */
+static bool is_held_in_vain(const struct tb_stored_trigger *trigger)
+{
+    const struct tb_store *const store = trigger->stored->store;
+
+    return store->lease.clock_is_off && !store->closed && !trigger->claim &&
+           trigger->header.holder == store->lease.node && !tb_fact_is_changing(trigger->state);
+}
+
 /* Does all that needs no write, and returns the step that needs one, or STEP_NONE. */
 static enum step review(struct tb_stored_trigger *trigger)
 {
@@ -263,7 +276,7 @@ static enum step review(struct tb_stored_trigger *trigger)
     trigger->is_ours = ruling.state == TB_CURSOR_ACTIVE;
     if (!tb_store_is_working(store)) {
         drop_old_definition(trigger);
-        return STEP_NONE;
+        return is_held_in_vain(trigger) ? STEP_GIVE_BACK : STEP_NONE;
     }
 
     count_retiring(trigger, &ruling);
@@ -409,6 +422,19 @@ static int tend(struct tb_stored_trigger *trigger)
     return hold(trigger, old == TB_TRIGGER_FREE ? TB_TRIGGER_TENDED : TB_TRIGGER_ADOPTED);
 }
 
+/* What came from a node that has gone is left to one that never lived, for another to adopt. */
+static int give_back(struct tb_stored_trigger *trigger)
+{
+    struct tb_trigger_header header = trigger->header;
+    const bool is_adopted = header.hold >= TB_TRIGGER_ADOPTED;
+
+    header.holder = is_adopted ? UNUSED_NODE_ID : 0;
+    header.hold = is_adopted ? header.hold : TB_TRIGGER_FREE;
+
+    const char *const value = value_of(trigger, &header, NULL);
+    return value ? tb_fact_propose(trigger->state, value) : -ENOMEM;
+}
+
 static int delete_facts(struct tb_stored_trigger *trigger)
 {
     if (trigger->definition && tb_fact_propose(trigger->definition, NULL) < 0)
@@ -419,10 +445,8 @@ static int delete_facts(struct tb_stored_trigger *trigger)
 int tb_stored_triggers_settle(struct tb_store *store)
 {
     static int (*const actions[])(struct tb_stored_trigger * trigger) = {
-        [STEP_PROPOSE] = tb_definition_propose,
-        [STEP_CREATE] = create,
-        [STEP_TEND] = tend,
-        [STEP_DELETE] = delete_facts,
+        [STEP_PROPOSE] = tb_definition_propose, [STEP_CREATE] = create,       [STEP_TEND] = tend,
+        [STEP_DELETE] = delete_facts,           [STEP_GIVE_BACK] = give_back,
     };
 
     for (size_t i = 0; i < MOST_STEPS_IN_A_BATCH && !tb_list_is_empty(&store->unsettled_triggers);

@@ -1,9 +1,11 @@
 /* What happens while an exchange takes its time. The store is SQLite, behind a gate. */
 #include "plugin/plugins.h"
+#include "store/trigger_fact.h"
 #include "unit/rig.h"
 
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 #include <tickbox/store.h>
 
 static struct rig rig;
@@ -118,6 +120,44 @@ static void the_last_update_of_a_removed_job_outlives_the_job(void)
     after_exchange = NULL;
 }
 
+static struct latch claimed = LATCH_INIT;
+static uint64_t holder;
+
+/* From the exchange that claims the trigger on, the node's clock is two days ahead. */
+static void fall_behind_at_the_claim(tickbox_exchange *exchange)
+{
+    static bool is_behind;
+
+    for (size_t i = 0; i < exchange->fact_count; i++) {
+        if (strcmp(exchange->facts[i].name, "trigger a") == 0)
+            holder = tb_trigger_header_read(exchange->facts[i].value).holder;
+    }
+    is_behind |= holder != 0;
+    if (is_behind) {
+        exchange->store_time = exchange->now - 48 * TICKBOX_HOUR;
+        latch_raise(&claimed);
+    }
+}
+
+static void a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed(void)
+{
+    /* Only a real clock is compared with the store's. */
+    rig = (struct rig){.lock = PTHREAD_MUTEX_INITIALIZER};
+    rig_restart(&rig, "single-thread");
+    after_exchange = fall_behind_at_the_claim;
+    open_store_and_start();
+    rig_add(&rig, "a", PAIRS("plugin=counter", "after=0"));
+    latch_await(&claimed, 1);
+
+    CHECK_INT(tickbox_scheduler_shutdown(rig.scheduler, TICKBOX_SHUTDOWN_GRACEFUL), 0);
+    CHECK_INT(tickbox_scheduler_await(rig.scheduler, TICKBOX_FOREVER), 0);
+    CHECK(holder == 0);
+    CHECK_TEXT(rig_trace(&rig), "");
+    rig_close(&rig);
+    after_exchange = NULL;
+}
+
 TESTS(TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
-      TEST(the_last_update_of_a_removed_job_outlives_the_job));
+      TEST(the_last_update_of_a_removed_job_outlives_the_job),
+      TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed));
