@@ -8,6 +8,7 @@
 #include "job/followers.h"
 #include "job/plan.h"
 #include "job/run_data.h"
+#include "job/run_now.h"
 #include "time/duration.h"
 #include "util/error.h"
 
@@ -87,6 +88,10 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
         tb_job_run_withdraw(item);
         firing->state = TB_FIRING_RETRYING;
         firing->due = TB_MIN(tb_add(ending->record.ended, delay), TICKBOX_NEVER - 1);
+
+        /* The retry may never come if the job was disabled or removed during the attempt. */
+        if (!tb_job_is_active(item->job))
+            tb_run_now_turn_away(item->job);
         return;
     }
 

@@ -2,6 +2,7 @@
 #include "unit/rig.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <string.h>
 
 static struct rig rig;
@@ -225,6 +226,38 @@ static void a_bad_request_says_what_is_wrong(void)
     rig_close(&rig);
 }
 
+static void ignore_record(const tickbox_record *record, void *argument)
+{
+    (void)record;
+    (void)argument;
+}
+
+static void *run_and_wait(void *result)
+{
+    *(int *)result = tickbox_job_run_now(rig.scheduler, "a", ignore_record, NULL, NULL);
+    return NULL;
+}
+
+static void nobody_waits_for_the_retry_of_a_job_that_was_disabled_during_its_run(void)
+{
+    pthread_t caller;
+    int result = 0;
+
+    rig_open(&rig, NULL);
+    rig_load(&rig, "[job a]\nplugin = sleep\nduration = 1m\ntimeout = 5s\nretries = 1\n");
+    rig_start(&rig);
+    REQUIRE(pthread_create(&caller, NULL, run_and_wait, &result) == 0);
+    while (tickbox_scheduler_count(rig.scheduler, TICKBOX_COUNTER_RUNNING) == 0)
+        sched_yield();
+
+    rig_load(&rig, "[job a]\nplugin = sleep\nduration = 1m\nretries = 1\nenabled = no\n");
+    rig_advance(&rig, 10);
+    CHECK_TEXT(rig_trace(&rig), "a timed-out 0");
+    REQUIRE(pthread_join(caller, NULL) == 0);
+    CHECK_INT(result, -ECANCELED);
+    rig_close(&rig);
+}
+
 TESTS(TEST(what_a_shutdown_leaves_unrun_ends_in_a_record),
       TEST(the_backlog_of_a_job_that_is_removed_ends_in_records),
       TEST(submitting_a_key_again_and_again_behind_a_slow_run_queues_it_once),
@@ -232,4 +265,5 @@ TESTS(TEST(what_a_shutdown_leaves_unrun_ends_in_a_record),
       TEST(a_busy_job_does_not_push_a_rare_one_out_of_the_history),
       TEST(a_stalled_listener_loses_output_but_not_the_record_and_delays_no_job),
       TEST(a_failed_attempt_changes_no_data_and_its_retry_keeps_the_id),
+      TEST(nobody_waits_for_the_retry_of_a_job_that_was_disabled_during_its_run),
       TEST(a_bad_request_says_what_is_wrong));
