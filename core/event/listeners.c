@@ -177,6 +177,12 @@ static void wake_or_start(struct listener *listener)
 
 void tb_listeners_send(struct tb_listeners *listeners, struct tb_event *event)
 {
+    /* The listeners are being freed, without the lock, and a new thread would not be joined. */
+    if (listeners->scheduler->quitting) {
+        tb_engine_count_dropped_event(listeners->scheduler);
+        return;
+    }
+
     TB_LIST_EACH (link, &listeners->all) {
         struct listener *const listener = listener_at(link);
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static struct rig rig;
@@ -258,6 +259,37 @@ static void nobody_waits_for_the_retry_of_a_job_that_was_disabled_during_its_run
     rig_close(&rig);
 }
 
+static void count_event(tickbox_event event, const tickbox_record *record, void *count)
+{
+    (void)event;
+    (void)record;
+    ++*(atomic_int *)count;
+}
+
+/* A thread that was started for the event would outlive its listener. */
+static void pause_everything(void *count)
+{
+    const int64_t dropped = tickbox_scheduler_count(rig.scheduler, TICKBOX_COUNTER_DROPPED_EVENTS);
+
+    (void)count;
+    CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 0);
+    CHECK_INT(tickbox_scheduler_count(rig.scheduler, TICKBOX_COUNTER_DROPPED_EVENTS), dropped + 1);
+}
+
+static void a_change_by_a_listener_that_is_being_destroyed_reaches_no_other(void)
+{
+    atomic_int count = 0;
+
+    rig_open(&rig, NULL);
+    REQUIRE(tickbox_listener_add_function(rig.scheduler, "first", TICKBOX_EVENT_START, count_event,
+                                          &count, pause_everything) == 0);
+    REQUIRE(tickbox_listener_add_function(rig.scheduler, "second", TICKBOX_EVENT_CHANGE,
+                                          count_event, &count, NULL) == 0);
+    rig_start(&rig);
+    rig_close(&rig);
+    CHECK_INT(count, 2); /* the start and the stop */
+}
+
 TESTS(TEST(what_a_shutdown_leaves_unrun_ends_in_a_record),
       TEST(the_backlog_of_a_job_that_is_removed_ends_in_records),
       TEST(submitting_a_key_again_and_again_behind_a_slow_run_queues_it_once),
@@ -266,4 +298,5 @@ TESTS(TEST(what_a_shutdown_leaves_unrun_ends_in_a_record),
       TEST(a_stalled_listener_loses_output_but_not_the_record_and_delays_no_job),
       TEST(a_failed_attempt_changes_no_data_and_its_retry_keeps_the_id),
       TEST(nobody_waits_for_the_retry_of_a_job_that_was_disabled_during_its_run),
+      TEST(a_change_by_a_listener_that_is_being_destroyed_reaches_no_other),
       TEST(a_bad_request_says_what_is_wrong));
