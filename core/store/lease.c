@@ -134,8 +134,11 @@ void tb_lease_lose(struct tb_store *store)
 
     const size_t records = tb_batch_discard(store);
 
-    /* The data that was changed and not saved is put back, if memory allows. */
-    (void)tb_job_facts_take_data(store);
+    /* Unsaved data is put back, if memory allows. The changes point into news that is to go. */
+    if (tb_job_facts_take_data(store) < 0) {
+        TB_LIST_EACH (link, &store->stored_jobs)
+            tb_array_free(&tb_stored_job_at(link)->data_changes);
+    }
     tb_run_now_answer(store->jobs, NULL);
     tb_log(store->scheduler, TICKBOX_LOG_WARNING,
            "this node's lease ran out, and it joins anew; %zu runs in progress and %zu unsaved "
