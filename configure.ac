@@ -55,6 +55,7 @@ AM_CONDITIONAL([WITH_]m4_toupper([$1]), [test "$summary_$1" = yes])
 TB_OPTIONAL_PLUGIN([sqlite], [SQLITE], [sqlite3 >= 3.37], [libsqlite3-dev])
 TB_OPTIONAL_PLUGIN([postgres], [POSTGRES], [libpq], [libpq-dev])
 TB_OPTIONAL_PLUGIN([prometheus], [MICROHTTPD], [libmicrohttpd], [libmicrohttpd-dev])
+TB_OPTIONAL_PLUGIN([web], [MICROHTTPD], [libmicrohttpd], [libmicrohttpd-dev])
 TB_OPTIONAL_PLUGIN([http], [CURL], [libcurl >= 7.80], [libcurl4-openssl-dev])
 
 dnl Only `make check` needs these two, so only it complains.
@@ -108,6 +109,7 @@ tickbox $PACKAGE_VERSION
   sqlite store     $summary_sqlite
   postgres store   $summary_postgres
   prometheus       $summary_prometheus
+  web page         $summary_web
 
   make check       $summary_tests
 

@@ -6,22 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *tickbox_outcome_name(tickbox_outcome outcome)
-{
-    static const char *const names[] = {
-        [TICKBOX_OUTCOME_OK] = "ok",
-        [TICKBOX_OUTCOME_FAILED] = "failed",
-        [TICKBOX_OUTCOME_TIMED_OUT] = "timed-out",
-        [TICKBOX_OUTCOME_CRASHED] = "crashed",
-        [TICKBOX_OUTCOME_CANCELLED] = "cancelled",
-        [TICKBOX_OUTCOME_SKIPPED] = "skipped",
-        [TICKBOX_OUTCOME_MISSED] = "missed",
-        [TICKBOX_OUTCOME_LOST] = "lost",
-    };
-
-    return (size_t)outcome < TB_COUNT(names) ? names[outcome] : "unknown";
-}
-
 struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record)
 {
     tickbox_record copy = *record;

@@ -9,19 +9,6 @@ struct showing {
     struct tb_text schedule;
 };
 
-const char *tickbox_state_name(tickbox_state state)
-{
-    static const char *const names[] = {
-        [TICKBOX_STATE_SCHEDULED] = "scheduled", [TICKBOX_STATE_IDLE] = "idle",
-        [TICKBOX_STATE_WAITING] = "waiting",     [TICKBOX_STATE_RUNNING] = "running",
-        [TICKBOX_STATE_STUCK] = "stuck",         [TICKBOX_STATE_RETRYING] = "retrying",
-        [TICKBOX_STATE_PAUSED] = "paused",       [TICKBOX_STATE_DISABLED] = "disabled",
-        [TICKBOX_STATE_ORPHANED] = "orphaned",
-    };
-
-    return (size_t)state < TB_COUNT(names) ? names[state] : "unknown";
-}
-
 static void show(const struct tb_survey *survey, const struct tb_job_view *view, void *argument)
 {
     struct showing *const showing = argument;

@@ -106,6 +106,13 @@ static void add_details(struct tb_text *text, const tickbox_record *record)
     }
 }
 
+void tb_render_record_details(struct tb_text *text, const tickbox_record *record,
+                              const struct tb_zone *zone)
+{
+    add_timing(text, record, zone);
+    add_details(text, record);
+}
+
 static tickbox_instant shown_time(const struct tb_record_view *view, const tickbox_record *record)
 {
     if (!view->live && record->started != TICKBOX_NEVER)
@@ -128,8 +135,7 @@ void tb_render_record(struct tb_text *text, struct tb_record_view *view,
     add_origin(text, view, record, shown_time(view, record));
     add_column(text, view, tb_outcome_colour(record->outcome),
                tickbox_outcome_name(record->outcome), OUTCOME_WIDTH);
-    add_timing(text, record, view->style.zone);
-    add_details(text, record);
+    tb_render_record_details(text, record, view->style.zone);
     tb_text_add(text, "\n");
 }
 

@@ -23,6 +23,10 @@ void tb_render_record(struct tb_text *text, struct tb_record_view *view,
 void tb_render_output(struct tb_text *text, struct tb_record_view *view,
                       const tickbox_record *event, tickbox_instant now);
 
+/* Adds the end of a record's line, such as "took 2s, attempt 3: exit status 1". */
+void tb_render_record_details(struct tb_text *text, const tickbox_record *record,
+                              const struct tb_zone *zone);
+
 /* Adds the JSON line that says how many others nobody got to read. */
 void tb_render_dropped(struct tb_text *text, uint64_t count);
 

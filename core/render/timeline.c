@@ -14,8 +14,10 @@ struct tb_timeline *tb_timeline_new(void)
 {
     struct tb_timeline *const timeline = calloc(1, sizeof *timeline);
 
-    if (timeline)
+    if (timeline) {
         timeline->span = (struct tb_stretch){INT64_MAX, INT64_MIN};
+        timeline->now = TICKBOX_NEVER;
+    }
     return timeline;
 }
 
@@ -28,6 +30,7 @@ void tb_timeline_free(struct tb_timeline *timeline)
         for (size_t i = 0; i < row->count; i++)
             free(row->marks[i].note);
         free(row->marks);
+        tb_array_free(&row->open_marks);
         free(row->job);
         free(row->group);
     }
@@ -83,6 +86,32 @@ static struct tb_row *find_row(struct tb_timeline *timeline, const char *job, co
 void tb_timeline_add_job(struct tb_timeline *timeline, const char *job, const char *group)
 {
     find_row(timeline, job, group);
+}
+
+void tb_timeline_set_now(struct tb_timeline *timeline, tickbox_instant now)
+{
+    timeline->now = now;
+}
+
+static void add_open_mark(struct tb_timeline *timeline, const char *job, struct tb_open_mark mark)
+{
+    struct tb_row *const row = timeline->failed ? NULL : find_row(timeline, job, NULL);
+    struct tb_open_mark *const place = row ? tb_array_add(&row->open_marks, sizeof mark) : NULL;
+
+    if (place)
+        *place = mark;
+    else if (row)
+        timeline->failed = true;
+}
+
+void tb_timeline_add_running(struct tb_timeline *timeline, const char *job, tickbox_instant since)
+{
+    add_open_mark(timeline, job, (struct tb_open_mark){since, true});
+}
+
+void tb_timeline_add_planned(struct tb_timeline *timeline, const char *job, tickbox_instant due)
+{
+    add_open_mark(timeline, job, (struct tb_open_mark){due, false});
 }
 
 static int compare_numbers(int64_t a, int64_t b)

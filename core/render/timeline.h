@@ -37,6 +37,20 @@ void tb_timeline_add_record(struct tb_timeline *timeline, const tickbox_record *
 void tb_timeline_add_outage(struct tb_timeline *timeline, tickbox_instant from,
                             tickbox_instant until);
 
+/* Marks the present, which a run in progress reaches up to. */
+void tb_timeline_set_now(struct tb_timeline *timeline, tickbox_instant now);
+
+/* Each marks work that has no record yet: a run in progress, or a firing that is to come. */
+void tb_timeline_add_running(struct tb_timeline *timeline, const char *job, tickbox_instant since);
+void tb_timeline_add_planned(struct tb_timeline *timeline, const char *job, tickbox_instant due);
+
+/*
+ * Adds the picture, `width` pixels wide and without its title, to a web page whose style sheet has
+ * tb_svg_style_sheet. It may be drawn again, but no wider than before.
+ */
+void tb_timeline_embed(struct tb_timeline *timeline, const struct tb_zone *zone, int width,
+                       struct tb_text *html);
+
 /* Writes the picture to the file `path`, with times in `zone`. An error names the file. */
 int tb_timeline_write(struct tb_timeline *timeline, const struct tb_zone *zone, const char *path,
                       tickbox_error *error);

@@ -9,7 +9,6 @@
 #include "time/duration.h"
 #include "time/instant.h"
 #include "util/basics.h"
-#include "util/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,7 +18,7 @@
 enum {
     WIDTH = 960,
     MARGIN = 14,
-    PLOT_RIGHT = WIDTH - 40,
+    RIGHT_MARGIN = 40,
     TITLE_BASELINE = 24,
     LEGEND_MIDDLE = 44,
     PLOT_TOP = 80,
@@ -32,18 +31,28 @@ enum {
     STRIP = 13,
     SYMBOL = 10,
     LETTER = 7,
+    TICK_PITCH = 64,
 };
 
 enum { MAX_NAME_COLUMNS = 30, MAX_HEADING_COLUMNS = 110 };
 
 /* What the legend has to explain, besides the outcomes. */
-enum feature { FEATURE_MANY = TICKBOX_OUTCOME_LOST + 1, FEATURE_WAIT, FEATURE_DOWN, FEATURE_COUNT };
+enum feature {
+    FEATURE_MANY = TICKBOX_OUTCOME_LOST + 1,
+    FEATURE_WAIT,
+    FEATURE_DOWN,
+    FEATURE_RUNNING,
+    FEATURE_PLANNED,
+    FEATURE_COUNT,
+};
 
 struct picture {
     struct tb_text svg;
     struct tb_timeline *timeline;
     const struct tb_zone *zone;
     struct tb_stretch span;
+    int width;
+    size_t name_columns; /* the most that a job's name may take */
     double left;
     double per_pixel; /* nanoseconds */
     int bottom;
@@ -105,7 +114,7 @@ static void draw_bar(struct picture *picture, const struct tb_mark *mark, int to
         tb_svg_box(&picture->svg, "many", x, y + LANE, width, BAR);
     if (mark->end > picture->span.until)
         tb_text_format(&picture->svg, "<path class=\"solid\" d=\"M%d %dh2l6 %d-6 %dh-2z\"/>",
-                       PLOT_RIGHT - 1, y, BAR / 2, BAR / 2);
+                       picture->width - RIGHT_MARGIN - 1, y, BAR / 2, BAR / 2);
     if (mark->merged)
         picture->features |= 1U << FEATURE_MANY;
 }
@@ -163,6 +172,23 @@ static void draw_mark(struct picture *picture, const struct tb_row *row, const s
         picture->features |= 1U << mark->outcome;
 }
 
+static void draw_open_marks(struct picture *picture, const struct tb_row *row, int top)
+{
+    const struct tb_open_mark *const marks = row->open_marks.elements;
+
+    for (size_t i = 0; i < row->open_marks.count; i++) {
+        const char *const look = marks[i].running ? "running" : "planned";
+        const double x = x_of(picture, marks[i].start);
+        const double length = marks[i].running ? x_of(picture, picture->timeline->now) - x : 0;
+
+        tb_text_format(&picture->svg, "<g><title>%s: %s</title>", look,
+                       plain(picture, marks[i].start).text);
+        tb_svg_box(&picture->svg, look, x, top, TB_MAX(length, BAR / 2.0), BAR);
+        tb_text_add(&picture->svg, "</g>\n");
+        picture->features |= 1U << (marks[i].running ? FEATURE_RUNNING : FEATURE_PLANNED);
+    }
+}
+
 /* ---- Rows ---------------------------------------------------------------------------------- */
 
 static const char *group_of(const struct tb_row *row)
@@ -202,16 +228,18 @@ static void draw_rows(struct picture *picture)
         const struct tb_row *const row = &timeline->rows[index];
 
         if (has_heading(timeline, row)) {
-            tb_svg_box(svg, "paper", 0, top, WIDTH, HEADING); /* no line may cross the words */
+            tb_svg_box(svg, "paper", 0, top, picture->width,
+                       HEADING); /* no line may cross the words */
             top += HEADING;
             striped = true;
             draw_name(svg, "bold", top - 7, group_of(row), MAX_HEADING_COLUMNS);
         }
         if (striped)
-            tb_svg_box(svg, "stripe", MARGIN / 2.0, top, WIDTH - MARGIN, height_of(row));
-        draw_name(svg, "job", top + ROW_PADDING + LANE, row->job, MAX_NAME_COLUMNS);
+            tb_svg_box(svg, "stripe", MARGIN / 2.0, top, picture->width - MARGIN, height_of(row));
+        draw_name(svg, "job", top + ROW_PADDING + LANE, row->job, picture->name_columns);
         for (size_t i = 0; i < row->count; i++)
             draw_mark(picture, row, &row->marks[i], top + ROW_PADDING);
+        draw_open_marks(picture, row, top + ROW_PADDING);
         top += height_of(row);
         striped = !striped;
     }
@@ -223,9 +251,11 @@ static void draw_axis(struct picture *picture)
 {
     struct tb_tick ticks[TB_MAX_TICKS];
     const int count = tb_axis_ticks(picture->span.from, picture->span.until, picture->zone, ticks);
+    const int room = picture->width - (int)picture->left;
+    const int stride = picture->width < WIDTH ? 1 + count * TICK_PITCH / room : 1;
 
     picture->timeline->failed |= count < 0;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i += stride) {
         const double x = x_of(picture, ticks[i].instant);
 
         tb_svg_line(&picture->svg, "grid", x, PLOT_TOP - 4, 0, picture->bottom - PLOT_TOP + 8);
@@ -265,6 +295,8 @@ static const char *draw_sample(struct tb_text *svg, int feature, int x)
         [TICKBOX_OUTCOME_OK] = {"bar ok", "ok", BAR},
         [FEATURE_MANY] = {"many ok", "many runs", BAR},
         [FEATURE_DOWN] = {"down", "down", 14},
+        [FEATURE_RUNNING] = {"running", "running", BAR},
+        [FEATURE_PLANNED] = {"planned", "next", BAR},
     };
 
     if (feature == FEATURE_WAIT) {
@@ -326,9 +358,9 @@ static void lay_out(struct picture *picture)
         picture->span.until = tb_add(picture->span.from, TICKBOX_SECOND);
     for (size_t i = 0; i < timeline->row_count; i++)
         columns = TB_MAX(columns, tb_escape(NULL, timeline->rows[i].job));
-    picture->left = (double)(2 * MARGIN + LETTER * TB_MIN(columns, MAX_NAME_COLUMNS + 1));
+    picture->left = (double)(2 * MARGIN + LETTER * TB_MIN(columns, picture->name_columns + 1));
     picture->per_pixel = (double)((uint64_t)picture->span.until - (uint64_t)picture->span.from) /
-                         (PLOT_RIGHT - picture->left);
+                         (picture->width - RIGHT_MARGIN - picture->left);
 
     /* Many rows get less detail each, to keep the file small. */
     const double bar_pitch = TB_MAX(NARROWEST_BAR + 1.0, (double)timeline->row_count / 20);
@@ -362,7 +394,11 @@ static void draw(struct picture *picture)
 
 void tb_timeline_draw(struct tb_timeline *timeline, const struct tb_zone *zone, struct tb_text *svg)
 {
-    struct picture picture = {.timeline = timeline, .zone = zone, .span = timeline->span};
+    struct picture picture = {.timeline = timeline,
+                              .zone = zone,
+                              .span = timeline->span,
+                              .width = WIDTH,
+                              .name_columns = MAX_NAME_COLUMNS};
 
     if (!timeline->failed)
         draw(&picture);
@@ -370,30 +406,27 @@ void tb_timeline_draw(struct tb_timeline *timeline, const struct tb_zone *zone, 
     svg->failed |= timeline->failed;
 }
 
-int tb_timeline_save(const struct tb_text *svg, const char *path, tickbox_error *error)
+void tb_timeline_embed(struct tb_timeline *timeline, const struct tb_zone *zone, int width,
+                       struct tb_text *html)
 {
-    if (svg->failed)
-        return tb_fail(error, -ENOMEM, "cannot draw %s: out of memory", path);
+    struct picture picture = {.svg = *html,
+                              .timeline = timeline,
+                              .zone = zone,
+                              .span = timeline->span,
+                              .width = width,
+                              .name_columns = (size_t)width * MAX_NAME_COLUMNS / WIDTH};
 
-    FILE *const file = fopen(path, "we");
-    int result = file && fwrite(svg->bytes, 1, svg->length, file) == svg->length ? 0 : tb_errno();
-
-    if (file && fclose(file) != 0 && result == 0)
-        result = tb_errno();
-    if (result < 0)
-        tb_error_set_system(error, result, "cannot write %s", path);
-    return result;
-}
-
-int tb_timeline_write(struct tb_timeline *timeline, const struct tb_zone *zone, const char *path,
-                      tickbox_error *error)
-{
-    struct tb_text svg;
-
-    tb_timeline_draw(timeline, zone, &svg);
-
-    const int result = tb_timeline_save(&svg, path, error);
-
-    tb_text_free(&svg);
-    return result;
+    if (!timeline->failed && picture.span.from <= picture.span.until) {
+        lay_out(&picture);
+        tb_svg_begin_embedded(&picture.svg, LEGEND_MIDDLE - SYMBOL, width, picture.bottom + FOOTER);
+        draw_axis(&picture);
+        draw_rows(&picture);
+        if (timeline->now != TICKBOX_NEVER)
+            tb_svg_line(&picture.svg, "now", x_of(&picture, timeline->now), PLOT_TOP - 4, 0,
+                        picture.bottom - PLOT_TOP + 8);
+        draw_legend(&picture);
+        tb_svg_end(&picture.svg);
+    }
+    *html = picture.svg;
+    html->failed |= timeline->failed;
 }

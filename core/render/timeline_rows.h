@@ -3,6 +3,7 @@
 #define TB_RENDER_TIMELINE_ROWS_H
 
 #include "render/timeline.h"
+#include "util/arena.h"
 #include "util/table.h"
 
 enum { TB_TIMELINE_MAX_ROWS = 200, TB_TIMELINE_MAX_LANES = 6 };
@@ -22,6 +23,12 @@ struct tb_mark {
     bool overlapping; /* some of the runs merged into it overlapped each other */
 };
 
+/* Work that has no record yet. */
+struct tb_open_mark {
+    tickbox_instant start;
+    bool running;
+};
+
 struct tb_row {
     struct tb_entry entry;
     char *job;
@@ -31,6 +38,7 @@ struct tb_row {
     size_t capacity;
     tickbox_duration resolution; /* the distance within which marks have been merged */
     unsigned lanes;
+    struct tb_array open_marks; /* of struct tb_open_mark */
 };
 
 struct tb_timeline {
@@ -40,6 +48,7 @@ struct tb_timeline {
     struct tb_stretch *outages;
     size_t outage_count;
     struct tb_stretch span; /* backwards until there is a record */
+    tickbox_instant now;    /* or TICKBOX_NEVER */
     bool span_fixed;
     bool rows_left_out;
     bool failed;

@@ -10,8 +10,7 @@
  * The picture brings its own paper, so it is readable on any page even where the dark rules are
  * not understood. Successes are blue, which stays apart from red for those who cannot see green.
  */
-static const char style_sheet[] =
-    "<style>\n"
+const char tb_svg_style_sheet[] =
     "svg{font:12px sans-serif;color:#24292f}\n"
     "text,.bar{fill:currentColor}\n"
     "path{fill:none;stroke:currentColor}\n"
@@ -26,8 +25,7 @@ static const char style_sheet[] =
     "@media(prefers-color-scheme:dark){\n"
     "svg{color:#e6edf3}.paper{fill:#0d1117}\n"
     ".ok{color:#4493f8}.failed,.crashed{color:#ff6a69}.timed-out{color:#ff80c8}\n"
-    ".cancelled{color:#afb8c1}.skipped{color:#e3b341}.missed{color:#fb8f44}.lost{color:#c297ff}}\n"
-    "</style>\n";
+    ".cancelled{color:#afb8c1}.skipped{color:#e3b341}.missed{color:#fb8f44}.lost{color:#c297ff}}\n";
 
 static const char hatch[] =
     "<defs><pattern id=\"hatch\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
@@ -51,9 +49,14 @@ void tb_svg_begin(struct tb_text *svg, int width, int height)
 {
     tb_text_format(svg,
                    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-                   "viewBox=\"0 0 %d %d\">\n%s%s",
-                   width, height, width, height, style_sheet, hatch);
+                   "viewBox=\"0 0 %d %d\">\n<style>\n%s</style>\n%s",
+                   width, height, width, height, tb_svg_style_sheet, hatch);
     tb_svg_box(svg, "paper", 0, 0, width, height);
+}
+
+void tb_svg_begin_embedded(struct tb_text *svg, int top, int width, int height)
+{
+    tb_text_format(svg, "<svg viewBox=\"0 %d %d %d\">\n", top, width, height - top);
 }
 
 void tb_svg_end(struct tb_text *svg)

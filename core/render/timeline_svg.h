@@ -8,6 +8,13 @@
 void tb_svg_begin(struct tb_text *svg, int width, int height);
 void tb_svg_end(struct tb_text *svg);
 
+/*
+ * Opens a picture inside a web page, with all above `top` cut off. The page brings the style sheet,
+ * and the classes "running", "planned" and "now".
+ */
+void tb_svg_begin_embedded(struct tb_text *svg, int top, int width, int height);
+extern const char tb_svg_style_sheet[];
+
 /* Adds any bytes as character data, cut short with an ellipsis past `max_columns`. */
 void tb_svg_text(struct tb_text *svg, const char *string, size_t max_columns);
 

@@ -40,6 +40,7 @@ optional_packages_may_be_missing_unless_they_are_asked_for() {
     expect_matches out 'sqlite store +no.*libsqlite3-dev'
     expect_matches out 'postgres store +no.*libpq-dev'
     expect_matches out 'prometheus +no.*libmicrohttpd-dev'
+    expect_matches out 'web page +no.*libmicrohttpd-dev'
     expect_matches out 'http job +no.*libcurl4-openssl-dev'
 
     expect_status 2 make tests/unit/libharness.la
@@ -50,10 +51,10 @@ optional_packages_may_be_missing_unless_they_are_asked_for() {
 }
 
 a_plugin_can_be_left_out() {
-    configure 0 --without-sqlite --without-postgres --without-prometheus
+    configure 0 --without-sqlite --without-postgres --without-prometheus --without-web
     make --dry-run all >commands
     expect_contains commands print.la
-    expect_status 1 grep -E '(sqlite|postgres|prometheus)\.la' commands
+    expect_status 1 grep -E '(sqlite|postgres|prometheus|web)\.la' commands
 
     make conf/tickbox.ini.default >out
     expect_status 1 grep '^plugin = sqlite' conf/tickbox.ini.default

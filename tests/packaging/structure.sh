@@ -61,7 +61,8 @@ plugins_and_jobs_include_nothing_of_the_core_but_the_plugin_header() {
     # Except for what they link in from a private archive.
     mv out includes
     expect_status 1 grep -vE -e '^jobs/(command|mail)/.*"process/' \
-        -e '^jobs/(http|mail)/.*"(render|time|util)/' includes
+        -e '^jobs/(http|mail)/.*"(render|time|util)/' \
+        -e '^plugins/listeners/web/.*"(render|time|util)/' includes
 }
 
 # Prints the lines without their indentation, which an excerpt need not keep.

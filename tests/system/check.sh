@@ -124,7 +124,7 @@ a_change_of_store_needs_a_restart() {
 # Whether the file names an optional plugin that this build lacks.
 needs_missing_plugin() {
     local plugin
-    for plugin in sqlite postgres prometheus http; do
+    for plugin in sqlite postgres prometheus web http; do
         if grep -qE "(plugin *= *|\[listener )$plugin" "$1" && ! tickbox plugins "$plugin" &>/dev/null; then
             return 0
         fi
@@ -134,6 +134,7 @@ needs_missing_plugin() {
 
 every_ini_block_of_the_manual_passes_check() {
     local file
+    export WEB_PASSWORD=for-the-test
     shopt -s nullglob
     awk '/^ *```ini/ { page = FILENAME; sub(/.*\//, "", page); block = page "-" FNR ".ini"; next }
          /^ *```/    { block = "" }

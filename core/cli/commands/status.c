@@ -2,10 +2,10 @@
 #include "cli/control/client.h"
 #include "cli/daemon/service.h"
 #include "render/columns.h"
+#include "render/job_status.h"
 #include "render/json.h"
 #include "render/record.h"
 #include "render/record_json.h"
-#include "time/duration.h"
 #include "time/instant.h"
 #include "util/basics.h"
 
@@ -19,19 +19,6 @@ struct report {
     size_t orphans;
 };
 
-static enum tb_colour state_colour(const tickbox_job_status *status)
-{
-    static const enum tb_colour colours[] = {
-        [TICKBOX_STATE_RUNNING] = TB_GREEN,   [TICKBOX_STATE_STUCK] = TB_RED,
-        [TICKBOX_STATE_RETRYING] = TB_YELLOW, [TICKBOX_STATE_PAUSED] = TB_YELLOW,
-        [TICKBOX_STATE_DISABLED] = TB_DIM,    [TICKBOX_STATE_ORPHANED] = TB_YELLOW,
-    };
-
-    if (status->overdue)
-        return TB_RED;
-    return (size_t)status->state < TB_COUNT(colours) ? colours[status->state] : TB_PLAIN;
-}
-
 static void add_cell(struct report *report, enum tb_colour colour, struct tb_text *cell)
 {
     tb_columns_paint(&report->table, colour, cell->bytes);
@@ -43,23 +30,15 @@ static void add_state(struct report *report, const tickbox_job_status *status)
 {
     struct tb_text cell = {0};
 
-    tb_text_add(&cell, tickbox_state_name(status->state));
-    if (status->running > 1)
-        tb_text_format(&cell, " (%" PRIu64 ")", status->running);
-    if (status->paused && status->state != TICKBOX_STATE_PAUSED)
-        tb_text_add(&cell, ", paused");
-    if (status->overdue)
-        tb_text_add(&cell, ", overdue");
-    add_cell(report, state_colour(status), &cell);
+    tb_render_state(&cell, status);
+    add_cell(report, tb_status_colour(status), &cell);
 }
 
 static void add_last(struct report *report, const tickbox_record *last)
 {
     struct tb_text cell = {0};
 
-    if (last)
-        tb_text_format(&cell, "%s, %s ago", tickbox_outcome_name(last->outcome),
-                       tb_duration_format_roughly(TB_MAX(report->now - last->ended, 0)).text);
+    tb_render_last_run(&cell, last, report->now);
     add_cell(report, last ? tb_outcome_colour(last->outcome) : TB_PLAIN, &cell);
 }
 
@@ -73,14 +52,9 @@ static void add_instant(struct report *report, tickbox_instant instant)
 
 static void add_schedule(struct report *report, const tickbox_job_status *status)
 {
-    const char *const otherwise =
-        status->state == TICKBOX_STATE_ORPHANED ? "not in the configuration" : "on demand";
     struct tb_text cell = {0};
 
-    tb_text_add(&cell, status->schedule ? status->schedule : otherwise);
-    if (status->one_shots > 0)
-        tb_text_format(&cell, "; %" PRIu64 " one-shot%s pending", status->one_shots,
-                       status->one_shots == 1 ? "" : "s");
+    tb_render_schedule(&cell, status);
     add_cell(report, TB_PLAIN, &cell);
 }
 

@@ -1,22 +1,16 @@
 /* The prometheus listener: serves /metrics and /healthz over HTTP, on a thread of its own. */
-#include "address.h"
+#include "../common/server.h"
 #include "exposition.h"
 
-#include <errno.h>
-#include <microhttpd.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
-/* A client that stalls holds one of these connections until its time is up, and nothing else. */
-enum { MAX_CONNECTIONS = 128, IDLE_SECONDS = 10 };
-
 struct prometheus {
     const char *listen;
     struct metrics metrics;
-    struct MHD_Daemon *server;
+    struct server server;
 };
 
 struct page {
@@ -70,7 +64,7 @@ static const struct page *find_page(const char *method, const char *path)
     };
     const struct page *page = pages;
 
-    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+    if (!server_method_reads(method))
         return &not_allowed;
     while (page->path && strcmp(page->path, path) != 0)
         page++;
@@ -119,57 +113,21 @@ static enum MHD_Result answer(void *instance, struct MHD_Connection *connection,
     return result;
 }
 
-/* Returns 0 or an errno value. */
-static int start_server(struct prometheus *prometheus, struct address *address)
-{
-    /* With a channel to wake it by, the thread sleeps for as long as there is no client. */
-    const unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
-                           (address->socket.ss_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0);
-    sigset_t all;
-    sigset_t before;
-
-    /* The thread inherits the mask, and must not take the program's signals. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
-    errno = EIO;
-    prometheus->server =
-        MHD_start_daemon(flags, 0, NULL, NULL, answer, prometheus, MHD_OPTION_SOCK_ADDR,
-                         &address->socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
-
-    const int code = prometheus->server ? 0 : errno;
-
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return code;
-}
-
 static int init(const tickbox_host *host, void *instance, const char *name, tickbox_error *error)
 {
     struct prometheus *const prometheus = instance;
-    struct address address;
-    char reason[128];
-    const int parsed = address_parse(prometheus->listen, &address, error);
 
     (void)name;
-    if (parsed < 0)
-        return parsed;
     metrics_init(&prometheus->metrics, host);
 
-    const int code = start_server(prometheus, &address);
+    const int result =
+        server_start(&prometheus->server, prometheus->listen, answer, prometheus, error);
 
-    if (!prometheus->server) {
-        snprintf(error->message, sizeof error->message, "cannot listen on '%s': %s",
-                 prometheus->listen, strerror_r(code, reason, sizeof reason));
+    if (result < 0) {
         metrics_destroy(&prometheus->metrics);
-        return code == EADDRINUSE && address_port_may_be_ours(&address) ? -EADDRINUSE : -EAGAIN;
+        return result;
     }
-
-    const union MHD_DaemonInfo *const info =
-        MHD_get_daemon_info(prometheus->server, MHD_DAEMON_INFO_BIND_PORT);
-
-    host->log(host, TICKBOX_LOG_INFO, "serving http://%s:%u/metrics and /healthz", address.host,
-              info ? info->port : 0U);
+    host->log(host, TICKBOX_LOG_INFO, "serving %s/metrics and /healthz", prometheus->server.url);
     return 0;
 }
 
@@ -178,7 +136,7 @@ static void destroy(const tickbox_host *host, void *instance)
     struct prometheus *const prometheus = instance;
 
     (void)host;
-    MHD_stop_daemon(prometheus->server);
+    server_stop(&prometheus->server);
     metrics_destroy(&prometheus->metrics);
 }
 

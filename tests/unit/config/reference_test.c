@@ -55,7 +55,7 @@ static void check_plugins(const struct reference *reference)
     static const char *const required[] = {
         "print",   "sleep",         "counter",     "mail",
         "command", "single-thread", "thread-pool", "non-overlapping-pool"};
-    static const char *const optional[] = {"sqlite", "postgres", "prometheus", "http"};
+    static const char *const optional[] = {"sqlite", "postgres", "prometheus", "web", "http"};
     tickbox_scheduler *scheduler;
 
     REQUIRE(tickbox_scheduler_new(NULL, &scheduler) == 0);

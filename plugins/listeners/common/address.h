@@ -1,6 +1,6 @@
 /* The address to listen on, as users write it. */
-#ifndef PROMETHEUS_ADDRESS_H
-#define PROMETHEUS_ADDRESS_H
+#ifndef LISTENERS_ADDRESS_H
+#define LISTENERS_ADDRESS_H
 
 #include <netdb.h>
 #include <sys/socket.h>
