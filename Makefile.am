@@ -50,6 +50,7 @@ include core/schedule/build.am
 include core/process/build.am
 include core/engine/build.am
 include core/event/build.am
+include core/runlog/build.am
 include core/job/build.am
 include core/store/build.am
 include core/inspect/build.am

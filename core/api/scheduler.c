@@ -3,6 +3,7 @@
 #include "config/schedule_reader.h"
 #include "job/jobs.h"
 #include "plugin/host.h"
+#include "runlog/logs.h"
 #include "util/error.h"
 
 #include <config.h>
@@ -45,6 +46,11 @@ static void free_config(struct tb_layers *layers)
     free(config);
 }
 
+static void set_log_problem(tickbox_scheduler *scheduler, const char *sentence)
+{
+    tb_jobs_set_problem(scheduler, TB_PROBLEM_LOGS, sentence);
+}
+
 int tickbox_scheduler_new(tickbox_clock *clock, tickbox_scheduler **scheduler)
 {
     tickbox_scheduler *made;
@@ -53,7 +59,9 @@ int tickbox_scheduler_new(tickbox_clock *clock, tickbox_scheduler **scheduler)
     if (result < 0)
         return result;
 
-    result = tb_jobs_new(made);
+    result = tb_logs_new(made, set_log_problem);
+    if (result == 0)
+        result = tb_jobs_new(made);
     if (result == 0)
         result = tb_plugins_new(made);
     if (result == 0)
@@ -81,6 +89,7 @@ void tickbox_scheduler_free(tickbox_scheduler *scheduler)
         free_config(layers);
     if (layers->jobs)
         tb_jobs_free(scheduler);
+    tb_logs_free(scheduler);
     tb_engine_free(scheduler);
     if (plugins)
         tb_plugins_free(plugins);

@@ -95,10 +95,10 @@ static int finish_load(struct tb_change *change, tickbox_error *error)
     const bool had_file = change->config->path != NULL;
 
     if (change->committed || had_file)
-        tb_jobs_set_problem(scheduler, change->committed
-                                           ? NULL
-                                           : "The last reload was refused, so the configuration "
-                                             "from before it is in force; the log says why");
+        tb_jobs_set_problem(scheduler, TB_PROBLEM_RELOAD,
+                            change->committed ? NULL
+                                              : "The last reload was refused, so the configuration "
+                                                "from before it is in force; the log says why");
     return tb_change_end(change, error);
 }
 

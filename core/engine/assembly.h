@@ -8,6 +8,7 @@
 /* What the higher layers hang on a scheduler. The engine never looks inside. */
 struct tb_layers {
     struct tb_listeners *listeners;
+    struct tb_logs *logs;
     struct tb_jobs *jobs;
     struct tb_plugins *plugins;
     struct tb_config *config;

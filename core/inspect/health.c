@@ -2,6 +2,7 @@
 #include "inspect/sentence.h"
 #include "inspect/survey.h"
 #include "job/jobs.h"
+#include "runlog/logs.h"
 #include "time/duration.h"
 
 #include <errno.h>
@@ -90,9 +91,12 @@ int tickbox_scheduler_get_health(tickbox_scheduler *scheduler, tickbox_sentence_
     int result = tb_survey_jobs(scheduler, NULL, check_job, &checkup, NULL);
 
     checkup.problems += tb_say_store_problem(&checkup.sentences, scheduler, NULL);
-    if (tb_jobs_get_problem(scheduler, &problem)) {
-        tb_say(&checkup.sentences, "%s", problem.message);
-        checkup.problems++;
+    tb_logs_check_again(tb_logs_of(scheduler));
+    for (enum tb_problem_source source = 0; source < TB_PROBLEM_SOURCES; source++) {
+        if (tb_jobs_get_problem(scheduler, source, &problem)) {
+            tb_say(&checkup.sentences, "%s", problem.message);
+            checkup.problems++;
+        }
     }
 
     if (tb_sentences_finish(&checkup.sentences) < 0)

@@ -1,5 +1,6 @@
 /* tickbox_job_read_log(): finding a run, and putting its output together from what is kept. */
 #include "job/backend.h"
+#include "runlog/log_writer.h"
 #include "util/arena.h"
 #include "util/error.h"
 
@@ -8,44 +9,15 @@
 
 enum { FIRST_SEARCH = 8, SEARCH_GROWTH = 16 };
 
-struct tb_log_reader {
-    tickbox_log_cursor *cursor;
-    size_t room;
-    tickbox_log_visitor *visit;
-    void *argument;
-};
-
-static void tb_log_reader_skip_to(struct tb_log_reader *reader, uint64_t offset)
-{
-    if (reader->room == 0 || offset <= reader->cursor->offset)
-        return;
-    reader->visit(&(tickbox_log_piece){.size = offset - reader->cursor->offset}, reader->argument);
-    reader->cursor->offset = offset;
-}
-
-static void tb_log_reader_offer(struct tb_log_reader *reader, uint64_t offset,
-                                tickbox_log_piece piece)
-{
-    tb_log_reader_skip_to(reader, offset);
-    if (reader->room == 0 || offset + piece.size <= reader->cursor->offset)
-        return;
-
-    const uint64_t seen = reader->cursor->offset - offset;
-
-    piece.bytes += seen;
-    piece.size = TB_MIN(piece.size - seen, reader->room);
-    reader->visit(&piece, reader->argument);
-    reader->cursor->offset += piece.size;
-    reader->room -= piece.size;
-}
-
 /* What is known about the run that is being read. */
 struct inquiry {
     struct tb_jobs *jobs;
     const char *job;
     tickbox_log_cursor *cursor;
 
-    bool is_running;       /* on this node */
+    struct tb_log_settings settings;
+    unsigned attempt;      /* the one that is in progress on this node, or 0 */
+    bool is_serving;       /* this scheduler has been started */
     bool job_is_retrying;  /* this run or another one */
     bool job_runs_on_peer; /* the same; the cursor names the node */
     bool is_shared;        /* other nodes use the store */
@@ -55,6 +27,7 @@ struct inquiry {
 
     struct tb_array records; /* of struct tb_event *: its attempts, the oldest first */
     size_t searched;
+    tickbox_instant newest_end; /* of the newest run that has a record */
     bool lacks_memory;
 };
 
@@ -87,8 +60,10 @@ static void look_at_job(struct inquiry *inquiry, const struct tb_job *job)
 
     if (!*cursor->run && !tb_list_is_empty(&job->runs))
         choose_run(inquiry, tb_job_run_at(job->runs.previous)->id.text);
-    TB_LIST_EACH (link, &job->runs)
-        inquiry->is_running |= strcmp(tb_job_run_at(link)->id.text, cursor->run) == 0;
+    TB_LIST_EACH (link, &job->runs) {
+        if (strcmp(tb_job_run_at(link)->id.text, cursor->run) == 0)
+            inquiry->attempt = tb_job_run_at(link)->firing->attempts;
+    }
 
     for (size_t age = 1; age <= TB_RECENT_RECORDS && !inquiry->recent; age++) {
         struct tb_event *const event = job->recent[(job->record_count - age) % TB_RECENT_RECORDS];
@@ -114,6 +89,7 @@ static void look_in_memory(struct inquiry *inquiry)
     tb_lock(jobs->scheduler);
     const struct tb_job *const job = tb_job_lookup(jobs, inquiry->job);
 
+    inquiry->is_serving = jobs->scheduler->started;
     inquiry->is_shared = jobs->shares_jitter;
     (void)snprintf(inquiry->node, sizeof inquiry->node, "%s", jobs->node);
     if (job)
@@ -148,8 +124,10 @@ static void note_newest_run(const tickbox_record *record, void *argument)
     struct inquiry *const inquiry = argument;
 
     inquiry->searched++;
-    if (has_begun(record))
+    if (has_begun(record)) {
         choose_run(inquiry, record->id);
+        inquiry->newest_end = record->ended;
+    }
 }
 
 static void note_attempt(const tickbox_record *record, void *argument)
@@ -187,6 +165,17 @@ static int search(struct inquiry *inquiry, tickbox_record_visitor *visit,
         if (result < 0 || is_done(inquiry) || inquiry->searched < filter.limit)
             return result;
     }
+}
+
+/* A run that was in progress when the daemon died has a log, and as yet no record. */
+static int find_newest_run(struct inquiry *inquiry, tickbox_error *error)
+{
+    const int result = search(inquiry, note_newest_run, knows_run, error);
+
+    if (*inquiry->settings.folder && (!inquiry->is_serving || !knows_run(inquiry)))
+        (void)tb_log_folder_find_newest(inquiry->settings.folder, inquiry->job, inquiry->newest_end,
+                                        inquiry->cursor->run);
+    return knows_run(inquiry) ? 0 : result;
 }
 
 static int find_attempts(struct inquiry *inquiry, tickbox_error *error)
@@ -253,41 +242,119 @@ static int fail_to_find(const struct inquiry *inquiry, tickbox_error *error)
                    inquiry->cursor->run);
 }
 
-/* Returns the state of the cursor. */
-static int read_log(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
+/* Returns whether the log has any files. */
+static int show_log(const struct inquiry *inquiry, struct tb_log_reader *reader, uint64_t base,
+                    tickbox_error *error)
+{
+    const char *const folder = inquiry->settings.folder;
+    const int result =
+        tb_log_read(tb_logs_of(inquiry->jobs->scheduler), folder, inquiry->job, base, reader);
+
+    if (result < 0)
+        tb_error_set_system(error, result, "cannot read the log in %s", folder);
+    return result;
+}
+
+/*
+ * Shows what the records add to the files, which is all of the output if there are none. Returns
+ * the name of another node that has more, or NULL.
+ */
+static const char *show_records(const struct inquiry *inquiry, struct tb_log_reader *reader,
+                                bool has_files, uint64_t *end)
 {
     const char *elsewhere = NULL;
-    uint64_t start = 0;
-    int result = 0;
-
-    look_in_memory(inquiry);
-    if (!knows_run(inquiry) && inquiry->job_runs_on_peer)
-        return TICKBOX_LOG_STATE_ELSEWHERE;
-    if (!knows_run(inquiry))
-        result = search(inquiry, note_newest_run, knows_run, error);
-    if (result == 0 && knows_run(inquiry))
-        result = find_attempts(inquiry, error);
-    if (result < 0)
-        return result;
+    uint64_t total = 0;
 
     for (size_t i = 0; i < inquiry->records.count; i++) {
         const tickbox_record *const record = record_at(inquiry, i);
+        bool is_whole = record->output_size == 0;
 
-        if (!show_record(reader, record, start) && is_foreign(inquiry, record))
+        if (inquiry->attempt > 0 && record->attempt >= inquiry->attempt)
+            break;
+        if (!has_files || !is_foreign(inquiry, record)) {
+            is_whole = show_record(reader, record, *end);
+            *end += record->output_size;
+        }
+
+        /* The record of a run that was lost does not know what it printed. */
+        is_whole &= has_files || record->outcome != TICKBOX_OUTCOME_LOST;
+        if (!is_whole && is_foreign(inquiry, record))
             elsewhere = record->node;
-        start += record->output_size;
+        total += record->output_size;
     }
+
+    /* Nodes may share the folder. */
+    return has_files && reader->cursor->offset >= total ? NULL : elsewhere;
+}
+
+/* This and the next two return the state of the cursor. */
+static int read_running(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
+{
+    uint64_t base = 0;
+    int result = 0;
+
+    /* Without files, only records have the earlier attempts. */
+    if (!*inquiry->settings.folder && inquiry->attempt > 1) {
+        result = find_attempts(inquiry, error);
+        if (result == 0)
+            (void)show_records(inquiry, reader, false, &base);
+    }
+    if (result == 0)
+        result = show_log(inquiry, reader, base, error);
+    if (result < 0)
+        return result;
+    return reader->room == 0 ? TICKBOX_LOG_STATE_MORE : TICKBOX_LOG_STATE_RUNNING;
+}
+
+static int read_ended(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
+{
+    const bool has_folder = *inquiry->settings.folder != '\0';
+    int result = has_folder ? show_log(inquiry, reader, 0, error) : 0;
+    uint64_t end = 0;
+
+    if (result >= 0 && reader->room > 0)
+        result = find_attempts(inquiry, error);
+
+    /* An attempt that has ended meanwhile wrote its log before its record. */
+    if (result >= 0 && reader->room > 0 && has_folder)
+        result = show_log(inquiry, reader, 0, error);
+    if (result < 0)
+        return result;
+
+    const bool has_files = result > 0;
+    const char *const elsewhere = show_records(inquiry, reader, has_files, &end);
+    const bool may_go_on = may_be_retried(inquiry);
+
     if (reader->room == 0)
         return TICKBOX_LOG_STATE_MORE;
-    if (inquiry->is_running)
-        return TICKBOX_LOG_STATE_RUNNING;
     if (elsewhere)
         (void)snprintf(inquiry->cursor->node, sizeof inquiry->cursor->node, "%s", elsewhere);
-    if (elsewhere || (inquiry->job_runs_on_peer && !last_record(inquiry)))
+    if (elsewhere)
         return TICKBOX_LOG_STATE_ELSEWHERE;
-    if (inquiry->job_is_retrying && may_be_retried(inquiry))
+    if (inquiry->job_is_retrying && may_go_on)
         return TICKBOX_LOG_STATE_RETRYING;
-    return last_record(inquiry) ? TICKBOX_LOG_STATE_COMPLETE : fail_to_find(inquiry, error);
+    if (inquiry->job_runs_on_peer && (may_go_on || (!last_record(inquiry) && !has_files)))
+        return TICKBOX_LOG_STATE_ELSEWHERE;
+    return last_record(inquiry) || has_files ? TICKBOX_LOG_STATE_COMPLETE
+                                             : fail_to_find(inquiry, error);
+}
+
+static int read_log(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
+{
+    (void)tb_logs_get_settings(tb_logs_of(inquiry->jobs->scheduler), &inquiry->settings);
+    look_in_memory(inquiry);
+    if (!knows_run(inquiry) && inquiry->job_runs_on_peer)
+        return TICKBOX_LOG_STATE_ELSEWHERE;
+
+    if (!knows_run(inquiry)) {
+        const int result = find_newest_run(inquiry, error);
+
+        if (result < 0 || !knows_run(inquiry))
+            return result < 0 ? result : fail_to_find(inquiry, error);
+        look_in_memory(inquiry);
+    }
+    return inquiry->attempt > 0 ? read_running(inquiry, reader, error)
+                                : read_ended(inquiry, reader, error);
 }
 
 static bool is_run_id(const char *text, size_t size)

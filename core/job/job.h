@@ -47,8 +47,8 @@ struct tb_jobs {
     uint64_t process_id; /* random; tells this start of the node from others */
     bool shares_jitter;  /* with other nodes */
     bool has_run_this_boot;
-    bool down;             /* in a simulated outage, or held for a handover */
-    tickbox_error problem; /* see tb_jobs_set_problem(); empty if there is none */
+    bool down;                                  /* in a simulated outage, or held for a handover */
+    tickbox_error problems[TB_PROBLEM_SOURCES]; /* see tb_jobs_set_problem(); empty for none */
 
     /* When the latest obstacle of each kind ended, to explain missed firings with. */
     tickbox_instant taken_over_at; /* see tb_jobs_take_over(); or 0 */

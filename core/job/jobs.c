@@ -207,17 +207,19 @@ bool tb_jobs_store_problem(tickbox_scheduler *scheduler, tickbox_error *problem)
     return is_failing;
 }
 
-void tb_jobs_set_problem(tickbox_scheduler *scheduler, const char *sentence)
+void tb_jobs_set_problem(tickbox_scheduler *scheduler, enum tb_problem_source source,
+                         const char *sentence)
 {
     tb_lock(scheduler);
-    tb_error_set(&tb_jobs_of(scheduler)->problem, "%s", sentence ? sentence : "");
+    tb_error_set(&tb_jobs_of(scheduler)->problems[source], "%s", sentence ? sentence : "");
     tb_unlock(scheduler);
 }
 
-bool tb_jobs_get_problem(tickbox_scheduler *scheduler, tickbox_error *problem)
+bool tb_jobs_get_problem(tickbox_scheduler *scheduler, enum tb_problem_source source,
+                         tickbox_error *problem)
 {
     tb_lock(scheduler);
-    *problem = tb_jobs_of(scheduler)->problem;
+    *problem = tb_jobs_of(scheduler)->problems[source];
     tb_unlock(scheduler);
     return *problem->message != '\0';
 }

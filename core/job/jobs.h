@@ -78,11 +78,16 @@ uint64_t tb_jobs_jitter_seed(tickbox_scheduler *scheduler, const char *job, cons
 /* Whether the store is failing, and why. */
 bool tb_jobs_store_problem(tickbox_scheduler *scheduler, tickbox_error *problem);
 
-/* Sets a problem of a higher layer, which fails `health`, or clears it with NULL. Copies it. */
-void tb_jobs_set_problem(tickbox_scheduler *scheduler, const char *sentence);
+/* Who has a problem. Each has one at a time. */
+enum tb_problem_source { TB_PROBLEM_RELOAD, TB_PROBLEM_LOGS, TB_PROBLEM_SOURCES };
+
+/* Sets a problem of another layer, which fails `health`, or clears it with NULL. Copies it. */
+void tb_jobs_set_problem(tickbox_scheduler *scheduler, enum tb_problem_source source,
+                         const char *sentence);
 
 /* Whether there is such a problem, and which. */
-bool tb_jobs_get_problem(tickbox_scheduler *scheduler, tickbox_error *problem);
+bool tb_jobs_get_problem(tickbox_scheduler *scheduler, enum tb_problem_source source,
+                         tickbox_error *problem);
 
 /*
  * For an executor on lent threads, so with the lock held: a value of the data that a run, which may

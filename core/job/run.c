@@ -9,6 +9,7 @@
 #include "job/outcome.h"
 #include "job/plan.h"
 #include "job/run_data.h"
+#include "job/run_output.h"
 #include "time/duration.h"
 
 #include <errno.h>
@@ -159,6 +160,7 @@ static bool choose_firing(struct tb_job_run *run, tickbox_instant now)
 
     run->is_suspect = tb_item_is_suspect(item);
     run->firing = tb_item_next_retry(item);
+    run->is_repeat = run->firing != NULL;
     if (run->firing)
         return true;
 
@@ -289,7 +291,11 @@ static int body(tickbox_run *handle)
         if (!has_started)
             return -ECANCELED;
     }
-    return task ? task->run(handle, task->argument) : 0;
+
+    const int result = task ? task->run(handle, task->argument) : 0;
+
+    tb_job_run_finish_output(run, result);
+    return result;
 }
 
 /* ---- Ending -------------------------------------------------------------------------------- */

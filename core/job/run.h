@@ -44,6 +44,7 @@ struct tb_job_run {
     _Atomic tickbox_duration kill_after;
     const char *stop_cause; /* a constant, for a run that was cancelled or lost */
     bool is_suspect;
+    bool is_repeat;             /* its firing has had an attempt before */
     struct tb_lock_wait *locks; /* that it holds; or NULL */
     char *progress;
     tb_elapsed progress_told; /* the backend's */
@@ -60,6 +61,7 @@ struct tb_job_run {
     char *cause;
     char *output;
     uint64_t output_size;
+    struct tb_run_output *printed; /* NULL until it prints; see run_output.c */
     int exit_status;
     bool crashed;
     enum tb_verdict verdict;

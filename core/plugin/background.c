@@ -1,10 +1,11 @@
-/* One thread reads every pipe that runs have left behind, and announces the lines. */
+/* One thread reads every pipe that runs have left behind, logs it and announces the lines. */
 #include "plugin/background.h"
 
-#include "job/jobs.h"
+#include "job/run_output.h"
 #include "plugin/host.h"
 #include "process/channel.h"
 #include "process/lines.h"
+#include "runlog/log_writer.h"
 #include "util/error.h"
 
 #include <fcntl.h>
@@ -19,6 +20,7 @@ struct adopted_pipe {
     struct tb_link link;
     tickbox_scheduler *scheduler;
     tickbox_record origin; /* its strings are in `strings` */
+    struct tb_log_writer *log;
     struct tb_lines lines;
     char strings[];
 };
@@ -31,6 +33,20 @@ static void announce(tickbox_stream stream, const char *line, void *argument)
     record.stream = stream;
     record.output = line;
     (void)tb_jobs_announce_output(pipe->scheduler, &record); /* A lost event is counted. */
+}
+
+static void add_to_log(tickbox_stream stream, const char *bytes, size_t size, void *argument)
+{
+    const struct adopted_pipe *const pipe = argument;
+
+    tb_log_writer_add(pipe->log, (tickbox_log_piece){bytes, size, stream, pipe->origin.attempt});
+}
+
+static void free_pipe(struct adopted_pipe *pipe)
+{
+    tb_close(&pipe->lines.fd);
+    tb_log_writer_close(pipe->log);
+    free(pipe);
 }
 
 static struct adopted_pipe *new_pipe(const tickbox_run *run)
@@ -56,6 +72,12 @@ static struct adopted_pipe *new_pipe(const tickbox_run *run)
     struct adopted_pipe *const pipe = malloc(size);
     if (!pipe)
         return NULL;
+
+    pipe->log = tb_job_run_open_log(tb_const_job_run_of(run));
+    if (!pipe->log) {
+        free(pipe);
+        return NULL;
+    }
 
     char *place = pipe->strings;
     for (size_t i = 0; i < TB_COUNT(strings); i++) {
@@ -97,8 +119,7 @@ static void *read_pipes(void *argument)
 
         (void)tb_lines_read(&pipe->lines);
         if (pipe->lines.fd < 0 || await_output(background, pipe, EPOLL_CTL_MOD) < 0) {
-            tb_close(&pipe->lines.fd);
-            free(pipe);
+            free_pipe(pipe);
             continue;
         }
 
@@ -156,16 +177,18 @@ int tb_run_adopt_output(tickbox_run *run, tickbox_stream stream, int fd)
     const bool valid = tickbox_run_job(run) && fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
                        (stream == TICKBOX_STREAM_STDOUT || stream == TICKBOX_STREAM_STDERR);
     struct adopted_pipe *const pipe = valid ? new_pipe(run) : NULL;
-    int result = valid ? -ENOMEM : -EINVAL;
 
-    if (pipe) {
-        tb_lines_open(&pipe->lines, fd, stream, announce, pipe);
-        result = add_pipe(tb_plugins_background(pipe->scheduler), pipe);
-    }
-    if (result < 0) {
+    if (!pipe) {
         tb_close(&fd);
-        free(pipe);
+        return valid ? -ENOMEM : -EINVAL;
     }
+
+    tb_lines_open(&pipe->lines, fd, stream, announce, pipe);
+    pipe->lines.copy = add_to_log;
+
+    const int result = add_pipe(tb_plugins_background(pipe->scheduler), pipe);
+    if (result < 0)
+        free_pipe(pipe);
     return result;
 }
 
@@ -190,8 +213,7 @@ void tb_background_stop(struct tb_background *background)
         struct adopted_pipe *const pipe = TB_CONTAINER(link, struct adopted_pipe, link);
 
         tb_lines_drain(&pipe->lines);
-        tb_close(&pipe->lines.fd);
-        free(pipe);
+        free_pipe(pipe);
     }
     tb_close(&background->epoll);
     tb_close(&background->stop_fd);

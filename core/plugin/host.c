@@ -146,6 +146,7 @@ void tb_host_init(struct tb_host *host, tickbox_scheduler *scheduler)
         .run_memory = tb_run_memory,
         .job_memory = tb_run_job_memory,
         .read_log = host_read_log,
+        .write = tickbox_run_write,
         .get_history = host_get_history,
         .get_pending = host_get_pending,
         .get_runs = host_get_runs,

@@ -26,6 +26,7 @@ void tb_lines_open(struct tb_lines *lines, int fd, tickbox_stream stream, tb_lin
     lines->fd = fd;
     lines->stream = stream;
     lines->print = print;
+    lines->copy = NULL;
     lines->argument = argument;
     lines->length = 0;
 }
@@ -111,6 +112,8 @@ size_t tb_lines_read(struct tb_lines *lines)
     if (count <= 0)
         return 0;
 
+    if (lines->copy)
+        lines->copy(lines->stream, fresh, (size_t)count, lines->argument);
     take_fresh(lines, (size_t)count);
     return (size_t)count;
 }

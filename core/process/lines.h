@@ -9,10 +9,15 @@ enum { TB_LONGEST_LINE = 16384 };
 /* Gets a line without its line break. It holds no NUL, and ends with one. */
 typedef void tb_line_function(tickbox_stream stream, const char *line, void *argument);
 
+/* Gets bytes as they were read, before they are cut. */
+typedef void tb_bytes_function(tickbox_stream stream, const char *bytes, size_t size,
+                               void *argument);
+
 struct tb_lines {
     int fd; /* does not block; -1 after its end */
     tickbox_stream stream;
     tb_line_function *print;
+    tb_bytes_function *copy; /* NULL, unless it is set after tb_lines_open() */
     void *argument;
     size_t length; /* of what has been read after the last line */
     char pending[TB_LONGEST_LINE + 2];

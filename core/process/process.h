@@ -36,6 +36,13 @@ struct tb_process {
 int tb_process_start(struct tb_process *process, const struct tb_launch *launch,
                      const struct tb_fds *extra, tb_line_function *print, void *argument);
 
+/* Has `copy` see the output of a process that has just been started, byte for byte. */
+static inline void tb_process_copy_output(struct tb_process *process, tb_bytes_function *copy)
+{
+    for (size_t stream = 0; stream < TB_STREAMS; stream++)
+        process->output[stream].copy = copy;
+}
+
 /* Brings `state` up to date with the keeper's next report. */
 void tb_process_hear_keeper(struct tb_process *process);
 

@@ -13,12 +13,16 @@
 /* The record waits this long for the output of a `tee` that the shell did not wait for. */
 #define LINGER (100 * TICKBOX_MILLISECOND)
 
-static void print_line(tickbox_stream stream, const char *line, void *argument)
+static void note_line(tickbox_stream stream, const char *line, void *argument)
 {
-    struct shell *const shell = argument;
+    tail_add(&((struct shell *)argument)->tail, stream, line);
+}
 
-    (void)shell->host->print_to(shell->run, stream, "%s\n", line);
-    tail_add(&shell->tail, stream, line);
+static void pass_on(tickbox_stream stream, const char *bytes, size_t size, void *argument)
+{
+    const struct shell *const shell = argument;
+
+    (void)shell->host->write(shell->run, stream, bytes, size);
 }
 
 static int explain_start(const struct command *command, enum tb_step step, int code,
@@ -77,8 +81,12 @@ static int launch(struct shell *shell, const struct command *command, const char
     memcpy(arguments, command->shell_words, command->shell_word_count * sizeof *arguments);
     arguments[command->shell_word_count] = text;
 
-    const int result = tb_process_start(&shell->process, &launch, NULL, print_line, shell);
-    return result < 0 ? explain_start(command, shell->process.failed_step, result, error) : 0;
+    const int result = tb_process_start(&shell->process, &launch, NULL, note_line, shell);
+    if (result < 0)
+        return explain_start(command, shell->process.failed_step, result, error);
+
+    tb_process_copy_output(&shell->process, pass_on);
+    return 0;
 }
 
 static int build_environment(const struct shell *shell, const struct command *command,

@@ -3,7 +3,7 @@
 # shellcheck source=../system/lib.sh
 source "$TEST_SOURCE_DIR/tests/system/lib.sh"
 
-LAYERS='util time schedule process engine event job store inspect plugin config render api cli'
+LAYERS='util time schedule process engine event runlog job store inspect plugin config render api cli'
 LIBRARY=$TEST_BUILD_DIR/core/.libs/libtickbox.so
 INCLUDE=$TEST_SOURCE_DIR/core/include
 

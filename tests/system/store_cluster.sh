@@ -35,6 +35,28 @@ a_thawed_node_cancels_the_run_that_has_moved() {
     wait_for_history two long 'map(select(.outcome == "ok") | .node) == ["two"]'
 }
 
+a_node_names_the_one_that_has_the_log() {
+    printf '[job long]\ncommand = seq 2000; until test -e over; do sleep 0.02; done\n' |
+        new_store one two
+    sed -i '/^node = /a log_dir = one.logs' one.ini
+    at_exit touch over
+    start_node one
+    on one submit long --key k --after 0
+    wait_until node_says one '.[0].running_since != null' status long
+    start_node two
+    wait_until node_says two '.[0].node == "one"' status long
+    expect_status 1 tickbox -c two.ini logs long
+    expect_contains err 'node one has the log'
+
+    touch over
+    wait_for_history two long 'length == 1'
+    expect_status 1 tickbox -c two.ini logs long
+    expect_contains err 'node one has more of this log'
+    expect_equal "$(tail -n 1 out)" 2000
+    expect_status 0 tickbox -c one.ini logs long
+    seq 2000 | cmp - out
+}
+
 a_node_that_is_draining_keeps_its_lease() {
     start_long_run
     kill -TERM "$(pid_of one)"
@@ -180,6 +202,7 @@ run_scenarios \
     three_nodes_carry_on_from_a_database_of_the_first_release \
     work_that_one_node_submits_is_shared \
     a_thawed_node_cancels_the_run_that_has_moved \
+    a_node_names_the_one_that_has_the_log \
     a_node_that_is_draining_keeps_its_lease \
     a_reboot_job_runs_on_each_node_and_never_for_another \
     a_new_schedule_waits_for_the_run_on_another_node \

@@ -289,7 +289,7 @@ static enum tb_exit conclude(struct viewer *viewer)
                            cursor->state == TICKBOX_LOG_STATE_RUNNING ? "is in progress"
                                                                       : "will be tried again");
     if (cursor->offset == 0)
-        return tb_complain(TB_EXIT_OK, "run %s printed nothing", cursor->run);
+        return tb_complain(TB_EXIT_OK, "run %s has left no output", cursor->run);
     return TB_EXIT_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include "config/sections/access.h"
 #include "job/jobs.h"
+#include "runlog/logs.h"
 #include "time/zone_watch.h"
 
 #include <errno.h>
@@ -112,6 +113,28 @@ static void check_socket_folder(struct tb_change *change)
                           folder);
 }
 
+/* Logs go beside a SQLite store unless they have a folder. Returns false if its name is too long.
+ */
+static bool find_log_settings(const struct tb_change *change, struct tb_log_settings *settings)
+{
+    const struct tb_view *const view = &change->model->scheduler;
+    const struct tb_definition *const store = tb_model_find(change->model, TB_SECTION_STORE, "");
+    const char *const folder = tb_view_text(view, TB_KEY_LOG_DIR);
+    const char *database = NULL;
+    int length = 0;
+
+    if (store && store->use.plugin && strcmp(store->use.plugin->descriptor->name, "sqlite") == 0)
+        database = tb_pairs_get(store->use.options, "path");
+
+    *settings = (struct tb_log_settings){.keep = tb_view_number(view, TB_KEY_KEEP_LOGS),
+                                         .max_size = tb_view_number(view, TB_KEY_MAX_LOG_SIZE)};
+    if (folder)
+        length = snprintf(settings->folder, sizeof settings->folder, "%s", folder);
+    else if (database)
+        length = snprintf(settings->folder, sizeof settings->folder, "%s-logs", database);
+    return length >= 0 && (size_t)length < sizeof settings->folder;
+}
+
 void tb_change_check_settings(struct tb_change *change)
 {
     const struct tb_config *const config = change->config;
@@ -125,6 +148,10 @@ void tb_change_check_settings(struct tb_change *change)
     if (change->loading && change->purpose == TB_PURPOSE_CHECK)
         check_socket_folder(change);
     tb_change_find_zone(change, &change->model->scheduler, &zone);
+    if (change->previous && tb_view_text(&change->model->scheduler, TB_KEY_LOG_DIR) &&
+        !find_log_settings(change, &(struct tb_log_settings){0}))
+        tb_report_error(&change->report, tb_view_place(&change->model->scheduler, TB_KEY_LOG_DIR),
+                        "log_dir: the path is too long");
 
     if (change->previous && config->path && change->loading)
         refuse_change(change, TB_KEY_SOCKET);
@@ -135,6 +162,10 @@ void tb_change_check_settings(struct tb_change *change)
 void tb_change_commit_settings(struct tb_change *change)
 {
     struct tb_zone *zone;
+    struct tb_log_settings logs;
+
+    if (change->purpose != TB_PURPOSE_SIMULATE && find_log_settings(change, &logs))
+        tb_logs_configure(tb_logs_of(change->scheduler), &logs, change->purpose == TB_PURPOSE_RUN);
 
     /* The check has loaded it. */
     if (tb_model_zone(change->model, NULL, &zone, NULL) == 0)

@@ -59,6 +59,11 @@ const struct tb_key_rules tb_key_rules[] = {
     [TB_KEY_NODE] = {"node", SCHEDULER, .type = TB_VALUE_NAME},
     [TB_KEY_ALLOW_READ] = {"allow_read", SCHEDULER, .type = TB_VALUE_WORDS},
     [TB_KEY_ALLOW_CONTROL] = {"allow_control", SCHEDULER, .type = TB_VALUE_WORDS},
+    [TB_KEY_LOG_DIR] = {"log_dir", SCHEDULER, .type = TB_VALUE_PATH},
+    [TB_KEY_KEEP_LOGS] = {"keep_logs", SCHEDULER, TB_VALUE_DURATION, TICKBOX_HOUR * 24 * 14,
+                          .least = 1},
+    [TB_KEY_MAX_LOG_SIZE] = {"max_log_size", SCHEDULER, TB_VALUE_SIZE, INT64_C(1024) * MEBIBYTE,
+                             .least = MEBIBYTE},
 
     [TB_KEY_PLUGIN] = {"plugin", PLUGIN, .type = TB_VALUE_PLUGIN},
     [TB_KEY_EXECUTOR] = {"executor", SCHEDULER | JOB, .type = TB_VALUE_NAME},

@@ -153,6 +153,9 @@ struct tickbox_host {
 
     /* For the same: writes the name of the scheduler's time zone, and returns as snprintf(). */
     int (*get_timezone)(const tickbox_host *host, char *name, size_t size);
+
+    /* For jobs, since version 2: tickbox_run_write(). */
+    int (*write)(tickbox_run *run, tickbox_stream stream, const void *bytes, size_t size);
 };
 
 /* ---- Options ------------------------------------------------------------------------------- */

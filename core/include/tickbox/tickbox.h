@@ -343,10 +343,16 @@ const char *tickbox_run_planned_text(tickbox_run *run);
 
 typedef enum tickbox_stream { TICKBOX_STREAM_STDOUT, TICKBOX_STREAM_STDERR } tickbox_stream;
 
-/* Send text to the listeners, one event for each line. The first is for standard output. */
+/*
+ * Add whole lines to the run's output: its log, the end of it in its record, and an event for each
+ * line. The first is for standard output. They may wait for the disk, but do not fail with it.
+ */
 int tickbox_run_print(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
 int tickbox_run_print_to(tickbox_run *run, tickbox_stream stream, const char *format, ...)
     TICKBOX_PRINTF(3, 4);
+
+/* The same for any bytes, which the log keeps as they are. A line may take several calls. */
+int tickbox_run_write(tickbox_run *run, tickbox_stream stream, const void *bytes, size_t size);
 
 /* Says why the run fails, for its record, and returns a value other than 0 to fail it with. */
 int tickbox_run_fail(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
@@ -522,7 +528,7 @@ typedef struct tickbox_record {
     const char *thread;
     const char *node;
     const char *cause;       /* why the outcome is not `ok` */
-    const char *output;      /* the last output of a command */
+    const char *output;      /* the last lines that the run printed, up to 2 KiB */
     tickbox_instant planned; /* of the first firing that the record stands for */
     tickbox_instant started;
     tickbox_instant ended; /* or, if it never started, when it was given up */

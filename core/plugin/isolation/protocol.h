@@ -30,6 +30,7 @@ enum tb_message_type {
 
     /* From the worker, during a run. */
     TB_MESSAGE_PRINT,       /* stream, text */
+    TB_MESSAGE_WRITE,       /* stream, bytes */
     TB_MESSAGE_FAIL,        /* verdict, text */
     TB_MESSAGE_REPORT_EXIT, /* exit status, last output */
     TB_MESSAGE_PROGRESS,    /* zero, text */

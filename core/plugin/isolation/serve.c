@@ -58,6 +58,16 @@ static int serve_print(struct tb_worker_call *call, struct tb_message *message)
     return 0;
 }
 
+static int serve_write(struct tb_worker_call *call, struct tb_message *message)
+{
+    const tickbox_stream stream = (tickbox_stream)tb_message_number(message);
+    size_t size;
+    const char *const bytes = tb_message_bytes(message, &size);
+
+    (void)tickbox_run_write(call->run, stream, bytes, size);
+    return 0;
+}
+
 static int serve_fail(struct tb_worker_call *call, struct tb_message *message)
 {
     const enum tb_verdict verdict = (enum tb_verdict)tb_message_number(message);
@@ -180,6 +190,7 @@ static const struct service {
     [TB_MESSAGE_DONE] = {serve_done, false},
     [TB_MESSAGE_LOG] = {serve_log, false},
     [TB_MESSAGE_PRINT] = {serve_print, true},
+    [TB_MESSAGE_WRITE] = {serve_write, true},
     [TB_MESSAGE_FAIL] = {serve_fail, true},
     [TB_MESSAGE_REPORT_EXIT] = {serve_report_exit, true},
     [TB_MESSAGE_SET_DATA] = {serve_set_data, true},

@@ -204,15 +204,23 @@ int64_t tb_message_number(struct tb_message *message)
     return number;
 }
 
-const char *tb_message_string(struct tb_message *message)
+const char *tb_message_bytes(struct tb_message *message, size_t *length)
 {
     const uint64_t size = (uint64_t)tb_message_number(message);
     const char *const string = size > 0 ? take(message, size) : NULL;
 
+    *length = string ? size - 1 : 0;
     if (!string || string[size - 1] == '\0')
         return string;
     message->fault = -EPROTO;
     return NULL;
+}
+
+const char *tb_message_string(struct tb_message *message)
+{
+    size_t length;
+
+    return tb_message_bytes(message, &length);
 }
 
 void tb_message_record(struct tb_message *message, tickbox_record *record)

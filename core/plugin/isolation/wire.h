@@ -64,6 +64,9 @@ int tb_wire_next(struct tb_wire *wire, struct tb_message *message);
 int64_t tb_message_number(struct tb_message *message);
 const char *tb_message_string(struct tb_message *message);
 
+/* Takes what tb_wire_substring() sent, which may hold NULs. */
+const char *tb_message_bytes(struct tb_message *message, size_t *length);
+
 /* Its strings point into the message. A record that was NULL has no job. */
 void tb_message_record(struct tb_message *message, tickbox_record *record);
 

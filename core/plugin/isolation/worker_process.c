@@ -14,13 +14,21 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static void print_line(tickbox_stream stream, const char *line, void *argument)
+static void pass_to_run(tickbox_stream stream, const char *bytes, size_t size, void *argument)
 {
     const struct tb_worker *const worker = argument;
 
     if (worker->run)
-        (void)tickbox_run_print_to(worker->run, stream, "%s\n", line);
-    else
+        (void)tickbox_run_write(worker->run, stream, bytes, size);
+}
+
+/* What a worker prints between runs belongs to none of them. */
+static void log_line(tickbox_stream stream, const char *line, void *argument)
+{
+    const struct tb_worker *const worker = argument;
+
+    (void)stream;
+    if (!worker->run)
         tb_log(worker->config->scheduler, TICKBOX_LOG_INFO, "job %s wrote: %s", worker->config->job,
                line);
 }
@@ -43,12 +51,14 @@ int tb_worker_process_start(struct tb_worker *worker, tickbox_error *error)
     else
         result =
             tb_process_start(&worker->process, &launch,
-                             &(struct tb_fds){{ends[1], worker->cancel_fd}, 2}, print_line, worker);
+                             &(struct tb_fds){{ends[1], worker->cancel_fd}, 2}, log_line, worker);
 
     tb_close(&ends[1]);
     worker->wire.fd = ends[0];
-    if (result == 0)
+    if (result == 0) {
+        tb_process_copy_output(&worker->process, pass_to_run);
         return 0;
+    }
 
     tb_close(&worker->wire.fd);
     tb_close(&worker->cancel_fd);

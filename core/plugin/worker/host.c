@@ -124,14 +124,15 @@ static int remote_progress(tickbox_run *run, const char *format, ...)
 }
 
 /* Sends a text of any length in pieces, each of whole lines if it can be. */
-static int post_output(tickbox_stream stream, const char *text, size_t left)
+static int post_output(enum tb_message_type type, tickbox_stream stream, const char *text,
+                       size_t left)
 {
     int result;
 
     do {
         const char *const newline = left > LONGEST_TEXT ? memrchr(text, '\n', LONGEST_TEXT) : NULL;
         const size_t length = newline ? (size_t)(newline + 1 - text) : TB_MIN(left, LONGEST_TEXT);
-        struct tb_wire *const wire = tb_uplink_begin(TB_MESSAGE_PRINT);
+        struct tb_wire *const wire = tb_uplink_begin(type);
 
         tb_wire_number(wire, stream);
         tb_wire_substring(wire, text, length);
@@ -152,7 +153,8 @@ static int print_to(tickbox_stream stream, const char *format, va_list arguments
     tb_text_vformat(&text, format, arguments);
 
     const int result =
-        text.failed ? -ENOMEM : post_output(stream, tb_text_string(&text), text.length);
+        text.failed ? -ENOMEM
+                    : post_output(TB_MESSAGE_PRINT, stream, tb_text_string(&text), text.length);
     tb_text_free(&text);
     return result;
 }
@@ -179,6 +181,14 @@ static int remote_print_to(tickbox_run *run, tickbox_stream stream, const char *
     const int result = print_to(stream, format, arguments);
     va_end(arguments);
     return result;
+}
+
+static int remote_write(tickbox_run *run, tickbox_stream stream, const void *bytes, size_t size)
+{
+    (void)run;
+    if ((stream != TICKBOX_STREAM_STDOUT && stream != TICKBOX_STREAM_STDERR) || (size && !bytes))
+        return -EINVAL;
+    return size > 0 ? post_output(TB_MESSAGE_WRITE, stream, bytes, size) : 0;
 }
 
 static tickbox_instant remote_now(const tickbox_host *host)
@@ -421,4 +431,5 @@ const tickbox_host tb_worker_host = {
     .progress = remote_progress,
     .pause = remote_pause,
     .adopt_output = remote_adopt_output,
+    .write = remote_write,
 };
