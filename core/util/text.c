@@ -9,8 +9,7 @@
 
 enum { FIRST_CAPACITY = 64 };
 
-/* Makes room for `length` more bytes and a NUL. */
-static bool reserve(struct tb_text *text, size_t length)
+bool tb_text_reserve(struct tb_text *text, size_t length)
 {
     if (text->failed)
         return false;
@@ -33,7 +32,7 @@ static bool reserve(struct tb_text *text, size_t length)
 
 void tb_text_add_bytes(struct tb_text *text, const char *bytes, size_t length)
 {
-    if (!reserve(text, length))
+    if (!tb_text_reserve(text, length))
         return;
 
     memcpy(text->bytes + text->length, bytes, length);
@@ -51,7 +50,7 @@ void tb_text_vformat(struct tb_text *text, const char *format, va_list arguments
     int length = 0;
 
     /* The first try tells how much room a second one needs. */
-    while (reserve(text, (size_t)length)) {
+    while (tb_text_reserve(text, (size_t)length)) {
         const size_t room = text->capacity - text->length;
         va_list copy;
 
@@ -94,7 +93,7 @@ char *tb_text_take(struct tb_text *text)
 {
     char *string = NULL;
 
-    if (reserve(text, 0)) {
+    if (tb_text_reserve(text, 0)) {
         string = text->bytes;
         text->bytes = NULL;
     }

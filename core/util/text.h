@@ -21,6 +21,24 @@ void tb_text_format(struct tb_text *text, const char *format, ...) TICKBOX_PRINT
 void tb_text_vformat(struct tb_text *text, const char *format, va_list arguments)
     TICKBOX_PRINTF(2, 0);
 
+/* Makes room for `length` more bytes and a NUL. Returns false if the text has failed. */
+bool tb_text_reserve(struct tb_text *text, size_t length);
+
+/* For writing in place: where up to `length` more bytes may go, or NULL. Then say where they end.
+ */
+static inline char *tb_text_room(struct tb_text *text, size_t length)
+{
+    const bool fits = !text->failed && length < text->capacity - text->length;
+
+    return fits || tb_text_reserve(text, length) ? text->bytes + text->length : NULL;
+}
+
+static inline void tb_text_end_at(struct tb_text *text, char *end)
+{
+    text->length = (size_t)(end - text->bytes);
+    *end = '\0';
+}
+
 /* The text so far; never NULL. */
 const char *tb_text_string(const struct tb_text *text);
 
