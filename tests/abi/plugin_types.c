@@ -1,5 +1,6 @@
 /* Shows abidiff the types of plugin.h, which the library's functions do not all lead to. */
 #include <tickbox/plugin.h>
+#include <tickbox/store.h>
 
 const tickbox_plugin *tickbox_abi_descriptor;
 const tickbox_job_functions *tickbox_abi_job;
