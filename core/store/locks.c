@@ -185,7 +185,8 @@ int tb_store_locks_seal(struct tb_store *store)
     struct tb_link changed;
     int result = 0;
 
-    if (!tb_store_is_working(store))
+    /* A node whose clock is off keeps its lease, so others need to hear what it has let go of. */
+    if (!store->scheduler->started || !store->lease.has_joined)
         return 0;
 
     TB_LIST_EACH (link, &store->jobs->changed_locks) {

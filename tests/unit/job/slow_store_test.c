@@ -1,5 +1,6 @@
 /* What happens while an exchange takes its time. The store is SQLite, behind a gate. */
 #include "plugin/plugins.h"
+#include "store/fields.h"
 #include "store/trigger_fact.h"
 #include "unit/rig.h"
 
@@ -157,7 +158,57 @@ static void a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed(voi
     after_exchange = NULL;
 }
 
+static atomic_bool is_clock_off;
+static int64_t held = -1;
+
+static void watch_the_share(tickbox_exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->fact_count; i++) {
+        const tickbox_fact *const fact = &exchange->facts[i];
+
+        if (strncmp(fact->name, "share ", strlen("share ")) == 0)
+            held = tb_read_number(&(struct tb_reader){.next = fact->value ? fact->value : ""});
+    }
+    if (is_clock_off)
+        exchange->store_time = exchange->now - 48 * TICKBOX_HOUR;
+}
+
+/* The submission waits for an exchange, which reveals the clock. */
+static int put_the_clock_off(tickbox_run *run, void *argument)
+{
+    const tickbox_one_shot later = {.key = "k", .delay = TICKBOX_HOUR};
+
+    (void)argument;
+    is_clock_off = true;
+    return tickbox_job_submit(tickbox_run_scheduler(run), "a", &later, 1, NULL);
+}
+
+static void expect_ok(const tickbox_record *record, void *argument)
+{
+    (void)argument;
+    CHECK_INT(record->outcome, TICKBOX_OUTCOME_OK);
+}
+
+static void a_node_whose_clock_is_off_lets_go_of_its_locks(void)
+{
+    const struct tb_lock_spec lock = {"l", 1, 100, TICKBOX_HOUR};
+
+    rig = (struct rig){.lock = PTHREAD_MUTEX_INITIALIZER};
+    rig_restart(&rig, "single-thread");
+    after_exchange = watch_the_share;
+    open_store_and_start();
+    rig_add_function(&rig, "a", PAIRS("lock=l"), put_the_clock_off, NULL);
+
+    /* A store that is not shared keeps only the shares of locks with a rate. */
+    REQUIRE(tb_jobs_set_locks(rig.scheduler, &lock, 1) == 0);
+    CHECK_INT(tickbox_job_run_now(rig.scheduler, "a", expect_ok, NULL, NULL), 0);
+    rig_close(&rig);
+    CHECK_INT(held, 0);
+    after_exchange = NULL;
+}
+
 TESTS(TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
-      TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed));
+      TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),
+      TEST(a_node_whose_clock_is_off_lets_go_of_its_locks));
