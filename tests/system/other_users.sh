@@ -8,7 +8,7 @@ source "$TEST_SOURCE_DIR/tests/system/daemon_lib.sh"
 READER=61001 OPERATOR=61002 SHOP=61003 STRANGER=61004 OPS_GROUP=61010 NOBODY=65534
 
 prepare_for_others() {
-    setpriv --reuid "$NOBODY" true 2>/dev/null && ((EUID == 0)) || skip 'only root can be another user'
+    setpriv --reuid "$NOBODY" --clear-groups true 2>/dev/null || skip 'only root can be another user'
     cp "$TEST_BUILD_DIR/core/cli/tickbox" .
     chmod a+rx . tickbox
 }
@@ -92,6 +92,24 @@ another_user_sees_no_value_of_the_file() {
     done
 }
 
+a_reload_ends_a_stream_of_submissions_that_it_no_longer_allows() {
+    serve_to_others
+    mkfifo lines
+    exec 5<>lines
+    # shellcheck disable=SC2016 # for that shell
+    start_process shop setpriv --reuid "$SHOP" --regid "$SHOP" --clear-groups \
+        sh -c 'exec "$@" <&5' sh ./tickbox -c tickbox.ini submit expire --stdin
+    printf '1\t1h\n' >&5
+    wait_until answer_holds '.[0].one_shots == 1' status expire
+
+    sed -i /allow_submit/d tickbox.ini
+    ask 0 reload
+    printf '2\t1h\n' >&5
+    await_exit shop 1
+    expect_contains shop.err 'no longer allows'
+    answer_holds '.[0].one_shots == 1' status expire
+}
+
 a_reload_grants_and_revokes() {
     local CONFIG=$PWD/private/tickbox.ini
     prepare_for_others
@@ -171,6 +189,7 @@ run_scenarios \
     each_user_gets_what_was_granted_and_no_more \
     the_log_says_who_did_what \
     another_user_sees_no_value_of_the_file \
+    a_reload_ends_a_stream_of_submissions_that_it_no_longer_allows \
     a_reload_grants_and_revokes \
     an_unknown_name_is_warned_of \
     a_store_takes_changes_while_the_daemon_is_down \

@@ -7,9 +7,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* Each user and group that has any right also has this one. */
-#define ANY_RIGHT TB_KEYS
+/* Each user and group that may submit to some job also has an entry for this name. */
+#define SOME_JOB "[some]"
 
 /* Gives NULL without memory. */
 static const char *name_entry(struct tb_text *name, const struct tb_grant *grant)
@@ -37,7 +38,8 @@ static void add_entry(struct update *update, const struct tb_grant *grant)
 static void add_grant(const struct tb_grant *grant, void *update)
 {
     add_entry(update, grant);
-    add_entry(update, &(struct tb_grant){ANY_RIGHT, NULL, grant->is_group, grant->id});
+    if (grant->job)
+        add_entry(update, &(struct tb_grant){grant->key, SOME_JOB, grant->is_group, grant->id});
 }
 
 int tb_grants_update(struct tb_grants *grants, tickbox_scheduler *scheduler)
@@ -105,9 +107,16 @@ static bool has_right(struct tb_grants *grants, int socket, enum tb_key key, con
     return found;
 }
 
+bool tb_grants_allow_changes(struct tb_grants *grants, int socket)
+{
+    return has_right(grants, socket, TB_KEY_ALLOW_CONTROL, NULL) ||
+           has_right(grants, socket, TB_KEY_ALLOW_SUBMIT, SOME_JOB);
+}
+
 bool tb_grants_admit(struct tb_grants *grants, int socket)
 {
-    return has_right(grants, socket, ANY_RIGHT, NULL);
+    return has_right(grants, socket, TB_KEY_ALLOW_READ, NULL) ||
+           tb_grants_allow_changes(grants, socket);
 }
 
 bool tb_grants_allow(struct tb_grants *grants, int socket, enum tb_access access, const char *job)
@@ -117,6 +126,7 @@ bool tb_grants_allow(struct tb_grants *grants, int socket, enum tb_access access
     if (has_right(grants, socket, TB_KEY_ALLOW_CONTROL, NULL))
         return true;
     if (access == TB_ACCESS_SUBMIT)
-        return job && has_right(grants, socket, TB_KEY_ALLOW_SUBMIT, job);
+        return job && strcmp(job, SOME_JOB) != 0 &&
+               has_right(grants, socket, TB_KEY_ALLOW_SUBMIT, job);
     return access == TB_ACCESS_READ && has_right(grants, socket, TB_KEY_ALLOW_READ, NULL);
 }

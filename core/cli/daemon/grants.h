@@ -24,6 +24,9 @@ bool tb_grants_are_empty(struct tb_grants *grants);
 /* Whether the peer may do anything at all. */
 bool tb_grants_admit(struct tb_grants *grants, int socket);
 
+/* Whether it may do more than read. */
+bool tb_grants_allow_changes(struct tb_grants *grants, int socket);
+
 /* Whether it may use a command of that class. `job` is the first operand, or NULL. */
 bool tb_grants_allow(struct tb_grants *grants, int socket, enum tb_access access, const char *job);
 

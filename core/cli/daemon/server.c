@@ -214,6 +214,9 @@ int tb_server_open(struct tb_server *server, struct tb_service *service)
 
 static int start_call(struct tb_server *server, int socket, struct ucred peer)
 {
+    /* A user who may only read must not be able to keep a restart waiting. */
+    const bool may_act =
+        !is_guest(&peer) || tb_grants_allow_changes(&server->service->grants, socket);
     struct tb_client *const call = malloc(sizeof *call);
 
     if (!call)
@@ -221,10 +224,10 @@ static int start_call(struct tb_server *server, int socket, struct ucred peer)
     *call = (struct tb_client){.server = server,
                                .socket = socket,
                                .peer = peer,
-                               .is_acting = true,
+                               .is_acting = may_act,
                                .work = socket < 0 ? server->wanted : 0,
                                .stage = socket < 0 ? WORKING : SILENT};
-    server->service->acting_clients++;
+    server->service->acting_clients += may_act;
 
     const int result = -pthread_create(&call->thread, NULL, run_call, call);
 
