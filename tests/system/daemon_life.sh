@@ -162,7 +162,7 @@ an_idle_daemon_is_small_and_never_wakes() {
     serve
     ask 0 status
     WAIT_SECONDS=10 wait_until stays_asleep "$(pid_of daemon)"
-    (($(status_field "$(pid_of daemon)" VmRSS) < 4096)) || fail 'it has more than 4 MB'
+    (($(status_field "$(pid_of daemon)" VmRSS) < 3072)) || fail 'it has more than 3 MB'
 }
 
 the_user_signals_do_not_end_it() {
