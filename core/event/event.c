@@ -15,6 +15,7 @@ struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record)
     size_t sizes[TB_COUNT(strings)];
     size_t size = sizeof(struct tb_event);
 
+#pragma GCC unroll 9
     for (size_t i = 0; i < TB_COUNT(strings); i++) {
         sizes[i] = *strings[i] ? strlen(*strings[i]) + 1 : 0;
         size += sizes[i];
@@ -25,6 +26,7 @@ struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record)
         return NULL;
 
     char *place = event->strings;
+#pragma GCC unroll 9
     for (size_t i = 0; i < TB_COUNT(strings); i++) {
         if (*strings[i])
             *strings[i] = memcpy(place, *strings[i], sizes[i]);

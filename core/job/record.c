@@ -10,6 +10,7 @@ tickbox_id tb_id_format(uint64_t id)
     tickbox_id result;
 
     result.text[sizeof result.text - 1] = '\0';
+#pragma GCC unroll 16
     for (size_t i = sizeof result.text - 1; i-- > 0; id /= 16)
         result.text[i] = "0123456789abcdef"[id % 16];
     return result;

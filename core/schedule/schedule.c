@@ -85,25 +85,22 @@ static tickbox_instant horizon(const struct tb_schedule *schedule, tickbox_insta
     return day > TB_LAST_INSTANT / TB_DAY ? TICKBOX_NEVER : day * TB_DAY;
 }
 
-uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant anchor,
-                          tickbox_instant *position, tickbox_instant until, uint64_t limit)
+/* Skips the firings in [from, until] by the walk of the schedule's rule. */
+static uint64_t skip_by_walk(const struct tb_schedule *schedule, tickbox_instant anchor,
+                             tickbox_instant *position, tickbox_instant from, tickbox_instant until,
+                             uint64_t limit)
 {
     struct tb_walk walk; /* not zeroed: its memories are large, and each is written before use */
 
     walk.schedule = schedule;
     walk.anchor = anchor;
-    walk.from = TB_MAX(tb_add(*position, 1), schedule->start);
+    walk.from = from;
     walk.last = *position;
     walk.room = limit;
     walk.patience = TB_WALK_PATIENCE;
     walk.month = (struct tb_month){0};
     walk.remembered = 0;
     walk.knows_closed_day = false;
-
-    /* Rules that count from no anchor use it to remember when `after` is over. */
-    if (schedule->delay > 0)
-        walk.from = TB_MAX(walk.from, anchor);
-    until = TB_MIN(until, schedule->end);
 
     /* The horizon moves on with each firing, as it would for one search after another. */
     while (walk.from <= until && !tb_walk_is_over(&walk)) {
@@ -118,6 +115,32 @@ uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant an
 
     *position = walk.last;
     return limit - walk.room;
+}
+
+uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant anchor,
+                          tickbox_instant *position, tickbox_instant until, uint64_t limit)
+{
+    tickbox_instant from = TB_MAX(tb_add(*position, 1), schedule->start);
+
+    /* Rules that count from no anchor use it to remember when `after` is over. */
+    if (schedule->delay > 0)
+        from = TB_MAX(from, anchor);
+    until = TB_MIN(until, schedule->end);
+
+    if (schedule->rule != TB_RULE_ELAPSED || schedule->exclusions.count > 0)
+        return skip_by_walk(schedule, anchor, position, from, until, limit);
+
+    /* A plain interval, the only kind that fires thousands of times a second, is a division. */
+    const uint64_t period = (uint64_t)schedule->period.elapsed;
+    const tickbox_instant first = tb_first_tick(anchor, schedule->period.elapsed, from);
+
+    if (first > until || limit == 0)
+        return 0;
+
+    const uint64_t more = TB_MIN(((uint64_t)until - (uint64_t)first) / period, limit - 1);
+
+    *position = (tickbox_instant)((uint64_t)first + more * period);
+    return more + 1;
 }
 
 tickbox_instant tb_schedule_next(const struct tb_schedule *schedule, tickbox_instant anchor,

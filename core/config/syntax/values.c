@@ -77,6 +77,10 @@ static int find_word(const char *const *words, const char *text, struct tb_neare
 {
     *nearest = (struct tb_nearest){.typed = text};
     for (int i = 0; words[i]; i++) {
+        if (strcmp(words[i], text) == 0)
+            return i;
+    }
+    for (int i = 0; words[i]; i++) {
         tb_nearest_offer(nearest, words[i]);
         if (nearest->name && nearest->distance == 0)
             return i;
