@@ -151,6 +151,27 @@ EOF
     expect_contains headers 'X-Content-Type-Options: nosniff'
 }
 
+# A part has 262,144 bytes, so the first ends inside one of these characters of three bytes.
+a_long_log_comes_in_parts_that_cut_no_character() {
+    {
+        awk 'BEGIN { while (n++ < 300000) printf "€" }'
+        printf '\nzero \0 the end\n'
+    } >printed
+    serve_page <<<$'[job long]\ncommand = cat printed'
+    ask 0 run-now long --wait
+    visit '/log?job=long'
+    cmp body printed
+
+    visit '/run?job=long'
+    expect_contains body '€</span></pre>'
+    expect_contains body 'offset=262143">Read on'
+    follow_link 'Read on'
+    expect_contains body '<pre id="log"><span>€'
+    follow_link 'Skip to the end'
+    expect_contains body 'zero \x00 the end'
+    expect_contains body 'The run has ended.'
+}
+
 ten_thousand_jobs_come_a_page_at_a_time() {
     serve_page < <(seq 10000 | sed 's/.*/[job j&]\nplugin = print\nafter = 1h\nevery = 1h/')
     visit /
@@ -180,5 +201,6 @@ run_scenarios \
     a_job_has_why_run_times_history_and_pending_work \
     what_is_unknown_is_not_found \
     names_and_output_stay_text \
+    a_long_log_comes_in_parts_that_cut_no_character \
     ten_thousand_jobs_come_a_page_at_a_time \
     a_visitor_who_stalls_holds_up_nobody

@@ -41,7 +41,7 @@ a_log_grows_in_the_browser_and_stays_text() {
 command = echo first; read line <gate; echo '<u>second</u>'
 after = 0
 EOF
-    wait_until shows '/run?job=slow' 'in progress'
+    wait_until shows '/run?job=slow' '<span>first'
     start_browser
     call Target.createTarget "{\"url\":\"http://anybody:$WEB_PASSWORD@${URL#*//}/run?job=slow\"}"
     call Target.attachToTarget "$(jq -c '.result + {flatten: true}' <<<"$ANSWER")"

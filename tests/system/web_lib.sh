@@ -15,7 +15,7 @@ find_page() {
 serve_page() {
     # shellcheck disable=SC2016 # for tickbox to expand
     { printf '%s\n' '[listener page]' 'plugin = web' 'listen = 0' 'password = ${WEB_PASSWORD}' && cat; } |
-        configure_with 'timezone = Asia/Seoul' 'shutdown_timeout = 0'
+        configure_with 'timezone = Asia/Seoul' 'shutdown_timeout = 0' 'log_dir = logs'
     serve --json
     find_page
 }
