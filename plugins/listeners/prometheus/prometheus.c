@@ -1,4 +1,5 @@
 /* The prometheus listener: serves /metrics and /healthz over HTTP, on a thread of its own. */
+#include "../common/address.h"
 #include "../common/server.h"
 #include "exposition.h"
 
