@@ -16,6 +16,7 @@ it_does_not_start_without_a_password() {
     local line
     for line in '' 'password =' 'password = ""'; do
         printf '%s\n' '[listener page]' 'plugin = web' 'listen = 0' "$line" | configure
+        ask 2 check
         ask 2 run
         expect_contains err password
         expect_lacks err serving

@@ -1,5 +1,6 @@
 /* The web listener: checks a visitor's password, and finds the page that answers. It changes
  * nothing. */
+#include "../common/address.h"
 #include "../common/server.h"
 #include "assets.h"
 #include "job_list.h"
@@ -176,13 +177,20 @@ static enum MHD_Result answer(void *instance, struct MHD_Connection *connection,
     return result;
 }
 
+static int validate(const void *instance, tickbox_error *error)
+{
+    const struct web *const web = instance;
+
+    if (*web->password == '\0')
+        return tb_fail(error, -EINVAL, "password: it is empty");
+    return address_check(web->listen, error);
+}
+
 static int init(const tickbox_host *host, void *instance, const char *name, tickbox_error *error)
 {
     struct web *const web = instance;
 
     (void)name;
-    if (*web->password == '\0')
-        return tb_fail(error, -EINVAL, "the password is empty");
     web->host = host;
 
     const int result = server_start(&web->server, web->listen, answer, web, error);
@@ -218,5 +226,6 @@ static const tickbox_option options[] = {
 
 static const tickbox_listener_functions functions = {TICKBOX_EVENT_CHANGE, ignore};
 
-TICKBOX_LISTENER_PLUGIN("web", "serves read-only pages of jobs, runs and logs", struct web, options,
-                        init, destroy, functions)
+TICKBOX_PLUGIN_WITH_RULES(TICKBOX_PLUGIN_LISTENER, "web",
+                          "serves read-only pages of jobs, runs and logs", struct web, options,
+                          NULL, validate, init, destroy, &functions)
