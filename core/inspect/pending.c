@@ -104,17 +104,23 @@ static void list_pending(struct listing *listing, const struct tb_job *job)
         *rest = (tickbox_pending){.job = tb_arena_string(&listing->memory, job->name)};
 }
 
+static int check_pending_arguments(const tickbox_selector *selector, tickbox_pending_visitor *visit,
+                                   tickbox_error *error)
+{
+    const unsigned allowed = TB_BY_JOB | TB_BY_TRIGGER | TB_BY_KEY | TB_BY_FAILED | TB_BY_LIMIT;
+
+    if (!visit)
+        return tb_fail(error, -EINVAL, "a visitor is needed");
+    return tb_selector_check(selector, allowed | (selector && selector->failed ? TB_BY_SINCE : 0),
+                             error);
+}
+
 int tickbox_get_pending(tickbox_scheduler *scheduler, const tickbox_selector *selector,
                         tickbox_pending_visitor *visit, void *argument, tickbox_error *error)
 {
     struct tb_jobs *const jobs = tb_jobs_of(scheduler);
     struct listing listing = {.selector = selector};
-    int64_t result =
-        visit
-            ? tb_selector_check(selector,
-                                TB_BY_JOB | TB_BY_TRIGGER | TB_BY_KEY | TB_BY_FAILED | TB_BY_LIMIT,
-                                error)
-            : tb_fail(error, -EINVAL, "a visitor is needed");
+    int64_t result = check_pending_arguments(selector, visit, error);
 
     if (result < 0)
         return (int)result;

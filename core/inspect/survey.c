@@ -232,6 +232,7 @@ static void look_at_job(struct taking *taking, const struct tb_job *job)
             &taking->memory, first_queued ? tb_run_why_waiting(&first_queued->base.run) : NULL),
         .lock_reason = lock_reason(job, &taking->memory),
         .paused_by = job->paused_by,
+        .paused_names = job->pauses.count - ((job->paused_by & 1U << TICKBOX_SELECT_JOB) != 0),
         .is_unserved =
             !spec && summary.has_due_one_shots && !summary.is_served && job->paused_by == 0,
     };

@@ -1,4 +1,5 @@
 /* tickbox_job_explain_key(): what became of one key, and what it has pending. */
+#include "event/event.h"
 #include "inspect/why_past.h"
 #include "util/error.h"
 
@@ -8,13 +9,8 @@ struct story {
     struct tb_sentences sentences;
     const char *job;
     size_t found;
+    bool has_failing_schedule;
 };
-
-static void mention_command(struct story *story, const char *verb)
-{
-    tb_mention_command(&story->sentences, verb, story->job);
-    tb_mention(&story->sentences, " with its `--key`");
-}
 
 static void tell_run(const tickbox_record *run, void *argument)
 {
@@ -39,6 +35,7 @@ static void tell_pending(const tickbox_pending *pending, void *argument)
         return;
 
     story->found++;
+    story->has_failing_schedule |= strcmp(pending->state, "failing") == 0;
     tb_mention(sentences, "It has a %s", pending->settings ? "stored schedule" : pending->kind);
     for (const char *const *setting = pending->settings; setting && *setting; setting++) {
         if (strncmp(*setting, "data.", strlen("data.")) != 0)
@@ -60,18 +57,38 @@ static void tell_failed(const tickbox_pending *pending, void *argument)
 {
     struct story *const story = argument;
 
-    if (strcmp(pending->state, "failed") != 0 || story->found++ > 0)
+    if (strcmp(pending->state, "failed") != 0)
         return;
 
-    tb_mention(&story->sentences, "Its run %s has failed for good; ", pending->id);
-    mention_command(story, "retry");
-    tb_say(&story->sentences, " would run it again");
+    tb_mention(&story->sentences, "That run has failed for good; ");
+    tb_mention_command(&story->sentences, "retry", story->job);
+    tb_say(&story->sentences, " with `--run %s` would run it again", pending->id);
+}
+
+static void note_failure(const tickbox_record *record, void *ended)
+{
+    if (tb_outcome_is_failure(record->outcome))
+        *(tickbox_instant *)ended = record->ended;
+}
+
+/* Only the key's last run is worth a retry. Its record also tells where among the failed it is. */
+static int tell_of_retry(tickbox_scheduler *scheduler, struct story *story, const char *key,
+                         tickbox_error *error)
+{
+    const tickbox_selector last = {.job = story->job, .key = key, .limit = 1};
+    tickbox_selector failed = {
+        .job = story->job, .key = key, .failed = true, .limit = 1 + story->has_failing_schedule};
+    const int result = tickbox_get_history(scheduler, &last, note_failure, &failed.since, error);
+
+    if (result < 0 || failed.since == 0)
+        return result == -ENOENT ? 0 : result;
+    return tickbox_get_pending(scheduler, &failed, tell_failed, story, error);
 }
 
 static int tell(tickbox_scheduler *scheduler, struct story *story, const char *key,
                 tickbox_error *error)
 {
-    tickbox_selector selector = {.job = story->job, .key = key};
+    const tickbox_selector selector = {.job = story->job, .key = key};
     int result = tickbox_get_runs(scheduler, &selector, tell_run, story, error);
 
     if (result == 0)
@@ -80,11 +97,7 @@ static int tell(tickbox_scheduler *scheduler, struct story *story, const char *k
         tb_say(&story->sentences, "Key '%s' of job '%s' has nothing pending", key, story->job);
     if (result == 0)
         result = tb_why_past_of_key(scheduler, story->job, key, &story->sentences, error);
-
-    story->found = 0;
-    selector.failed = true;
-    return result == 0 ? tickbox_get_pending(scheduler, &selector, tell_failed, story, error)
-                       : result;
+    return result == 0 ? tell_of_retry(scheduler, story, key, error) : result;
 }
 
 int tickbox_job_explain_key(tickbox_scheduler *scheduler, const char *job, const char *key,

@@ -1,4 +1,4 @@
-/* Backfills. */
+/* Planning a backfill, and finding each of its firings when the one before has ended. */
 #include "job/backfill.h"
 
 #include "job/one_shot.h"
@@ -7,8 +7,6 @@
 
 #include <limits.h>
 #include <string.h>
-
-#define KEY "backfill"
 
 /* Firings are in order of time, and then of their triggers' names. */
 struct firing {
@@ -51,8 +49,8 @@ static struct firing next_firing(const struct tb_job *job, const struct tb_origi
     return next;
 }
 
-static int aim_at(struct tb_item *item, struct tb_job *job, const struct tb_origin *range,
-                  struct firing firing)
+static int set_firing(struct tb_item *item, struct tb_job *job, const struct tb_origin *range,
+                      struct firing firing)
 {
     const struct tb_instant_text planned = tb_instant_format(
         firing.instant, tb_schedule_zone(firing.trigger->schedule), TB_INSTANT_SECONDS);
@@ -83,7 +81,11 @@ void tb_backfill_advance(struct tb_item *item, tickbox_instant planned)
 
     const struct firing next = next_firing(item->job, item->origin, planned, item->origin->trigger);
 
-    if (next.trigger && aim_at(item, item->job, item->origin, next) < 0)
+    if (tb_list_is_empty(&item->job->triggers))
+        tb_log(item->job->jobs->scheduler, TICKBOX_LOG_WARNING,
+               "job '%s' no longer has a trigger, so its backfill ends with the run for %s",
+               item->job->name, item->origin->planned);
+    if (next.trigger && set_firing(item, item->job, item->origin, next) < 0)
         tb_log(item->job->jobs->scheduler, TICKBOX_LOG_ERROR,
                "out of memory: the backfill of job '%s' ends early", item->job->name);
 }
@@ -112,10 +114,12 @@ static int backfill(struct tb_jobs *jobs, const char *name, const struct tb_orig
 
     if (result < 0)
         return result;
-    if (range->from <= 0 || range->from >= range->until || range->until > request.now)
-        return tb_fail(
-            error, -EINVAL,
-            "a backfill needs a range in the past, after 1970, that begins before it ends");
+    if (range->from <= 0)
+        return tb_fail(error, -EINVAL, "the range of a backfill must begin after 1970");
+    if (range->from >= range->until)
+        return tb_fail(error, -EINVAL, "the range of a backfill must begin before it ends");
+    if (range->until > request.now)
+        return tb_fail(error, -EINVAL, "the range of a backfill must not end in the future");
 
     const struct firing first = next_firing(job, range, range->from, "");
     const uint64_t count = count_firings(job, range);
@@ -123,9 +127,9 @@ static int backfill(struct tb_jobs *jobs, const char *name, const struct tb_orig
     if (!first.trigger)
         return 0;
 
-    struct tb_item *const item = tb_item_new(TB_ITEM_KEY, KEY, false);
+    struct tb_item *const item = tb_item_new(TB_ITEM_KEY, TB_BACKFILL_KEY, false);
 
-    result = item ? aim_at(item, job, range, first) : -ENOMEM;
+    result = item ? set_firing(item, job, range, first) : -ENOMEM;
     if (result == 0)
         result = jobs->backend->submit(job, item, &request);
     else
@@ -135,12 +139,56 @@ static int backfill(struct tb_jobs *jobs, const char *name, const struct tb_orig
     return result < 0 ? result : (int)TB_MIN(count, INT_MAX);
 }
 
+/* What a job has under the key of a backfill. */
+struct key_use {
+    bool has_backfill;
+    bool has_other_work;
+};
+
+static void note_use(const tickbox_pending *pending, void *argument)
+{
+    struct key_use *const use = argument;
+    const bool is_backfill = strcmp(pending->kind, "backfill") == 0;
+
+    use->has_backfill |= is_backfill && pending->next != TICKBOX_NEVER;
+    use->has_other_work |= !is_backfill;
+}
+
+/* Without the lock. */
+static int read_key_use(struct tb_jobs *jobs, const char *job, struct key_use *use,
+                        tickbox_error *error)
+{
+    const tickbox_selector selector = {.job = job, .key = TB_BACKFILL_KEY, .limit = SIZE_MAX};
+
+    *use = (struct key_use){0};
+
+    const int64_t result =
+        job ? jobs->backend->read_items(jobs, &selector, note_use, use, error) : 0;
+    return (int)TB_MIN(result, 0);
+}
+
+bool tb_backfill_is_pending(struct tb_jobs *jobs, const char *job)
+{
+    struct key_use use;
+
+    return read_key_use(jobs, job, &use, NULL) == 0 && use.has_backfill;
+}
+
 int tickbox_job_backfill(tickbox_scheduler *scheduler, const char *job, tickbox_instant from,
                          tickbox_instant to, tickbox_error *error)
 {
+    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+    struct key_use use;
+    int result = read_key_use(jobs, job, &use, error);
+
+    if (result < 0)
+        return result;
+    if (use.has_other_work)
+        return tb_fail(error, -EEXIST, "job '%s' has other work under the key '%s'", job,
+                       TB_BACKFILL_KEY);
+
     tb_lock(scheduler);
-    const int result =
-        backfill(tb_jobs_of(scheduler), job, &(struct tb_origin){.from = from, .until = to}, error);
+    result = backfill(jobs, job, &(struct tb_origin){.from = from, .until = to}, error);
     tb_unlock(scheduler);
     return result;
 }

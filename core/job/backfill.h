@@ -4,7 +4,12 @@
 
 #include "job/item.h"
 
+#define TB_BACKFILL_KEY "backfill"
+
 /* If the item is one, moves it on from its firing at `planned`. It does not plan the item. */
 void tb_backfill_advance(struct tb_item *item, tickbox_instant planned);
+
+/* Without the lock. Whether the job has a backfill that is neither over nor cancelled. */
+bool tb_backfill_is_pending(struct tb_jobs *jobs, const char *job);
 
 #endif

@@ -63,6 +63,7 @@ bool tb_failed_is_selected(const struct tb_item *failed, const tickbox_selector 
         .job = selector->job,
         .key = tb_item_key(failed),
         .trigger = tb_item_trigger_name(failed),
+        .ended = tb_item_due(failed),
         .outcome = TICKBOX_OUTCOME_FAILED,
     };
 

@@ -1,6 +1,7 @@
 /* Submitting and cancelling one-shots. */
 #include "job/one_shot.h"
 
+#include "job/backfill.h"
 #include "job/pause.h"
 #include "util/error.h"
 
@@ -203,10 +204,15 @@ int tickbox_job_cancel(tickbox_scheduler *scheduler, const char *job, const char
 {
     int result = tb_check_key(key, error);
 
-    if (result == 0) {
-        tb_lock(scheduler);
-        result = cancel(tb_jobs_of(scheduler), job, key, error);
-        tb_unlock(scheduler);
-    }
-    return result;
+    if (result < 0)
+        return result;
+
+    /* To a backend, a backfill looks like a one-shot with nothing to come while it is running. */
+    const bool ends_backfill =
+        strcmp(key, TB_BACKFILL_KEY) == 0 && tb_backfill_is_pending(tb_jobs_of(scheduler), job);
+
+    tb_lock(scheduler);
+    result = cancel(tb_jobs_of(scheduler), job, key, error);
+    tb_unlock(scheduler);
+    return result == 0 ? ends_backfill : result;
 }

@@ -1,4 +1,4 @@
-/* Describing items. */
+/* Describing an item as a tickbox_pending, and telling whether a selector wants it. */
 #include "job/pending.h"
 
 #include "job/failed.h"
@@ -30,7 +30,34 @@ static const char *kind_of(const struct tb_item *item)
         return "backfill";
     if (!item->has_failed && tb_item_next_retry(item))
         return "retry";
-    return tb_item_key(item) ? "one-shot" : "run";
+
+    /* A firing that has left its trigger or schedule, because it failed, is still named after it.
+     */
+    if (item->origin && item->origin->kind == TB_ORIGIN_SCHEDULE)
+        return "schedule";
+    if (tb_item_key(item))
+        return "one-shot";
+    return tb_item_trigger_name(item) ? "trigger" : "run";
+}
+
+/* NULL for a run that has no key and no trigger. */
+static const char *name_of(const struct tb_item *item)
+{
+    if (item->kind != TB_ITEM_RUN)
+        return item->name;
+    return tb_item_key(item) ? tb_item_key(item) : tb_item_trigger_name(item);
+}
+
+/* A backfill that is running shows the firing that it has got to, unless it has been cancelled. */
+static tickbox_instant next_of(const struct tb_item *item)
+{
+    const tickbox_instant due = tb_item_due(item);
+
+    if (due != TICKBOX_NEVER || !tb_item_is_backfill(item) || tb_list_is_empty(&item->firings))
+        return due;
+
+    const struct tb_open_firing *const firing = tb_firing_at(item->firings.next);
+    return firing->is_last ? TICKBOX_NEVER : firing->planned;
 }
 
 tickbox_pending tb_pending_of(const struct tb_item *item, const struct tb_pending_context *context)
@@ -39,7 +66,7 @@ tickbox_pending tb_pending_of(const struct tb_item *item, const struct tb_pendin
     const struct tb_cursor *const cursor = item->cursor;
     const struct tb_open_firing *const retry = tb_item_next_retry(item);
     const tickbox_id id = tb_id_format(retry ? retry->id : item->id);
-    const char *const name = item->kind != TB_ITEM_RUN ? item->name : tb_item_key(item);
+    const char *const name = name_of(item);
     const bool is_paused =
         tb_job_is_paused(job, item->urgency) || tb_name_is_paused(job, item->kind, item->name);
     tickbox_pending pending = {
@@ -52,7 +79,7 @@ tickbox_pending tb_pending_of(const struct tb_item *item, const struct tb_pendin
         .settings = cursor && cursor->settings
                         ? tb_arena_strings(context->memory, tb_pairs_all(cursor->settings))
                         : NULL,
-        .next = tb_item_due(item),
+        .next = next_of(item),
         .previous = cursor && cursor->previous != 0 ? cursor->previous : TICKBOX_NEVER,
     };
 

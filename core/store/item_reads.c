@@ -9,6 +9,8 @@
 #include "store/requests.h"
 #include "util/error.h"
 
+#include <string.h>
+
 enum { PAGE_SIZE = 500 };
 
 /* A walk over the items that a query selects. */
@@ -98,6 +100,8 @@ static tickbox_pending describe(const struct tb_claim *claim, struct tb_pending_
 
     tickbox_pending pending = tb_pending_of(claim->item, context);
 
+    if (claim->superseded)
+        pending.next = TICKBOX_NEVER;
     if (claim->unreadable_state)
         pending.state = "unreadable";
     return pending;
@@ -135,6 +139,11 @@ static int show_page(const struct walk *walk, struct showing *showing)
 static int show_all(struct walk walk, struct showing *showing, tickbox_error *error)
 {
     int more = 1;
+
+    /* What failed for good is kept in the order of its failure. */
+    if (showing->selector->since > 0 && walk.query.lane &&
+        strcmp(walk.query.lane, TICKBOX_LANE_FAILED) == 0)
+        walk.query.after_due = showing->selector->since - 1;
 
     while (more > 0 && showing->count < showing->selector->limit) {
         more = read_page(&walk, error);

@@ -648,6 +648,7 @@ int tickbox_job_run_with(tickbox_scheduler *scheduler, const char *job, const ch
  * Runs the job once for each firing of its triggers from `from` to before `to`, which must be past:
  * in order, one at a time, each with its planned time. Returns their number, up to INT_MAX. The
  * work is pending under the key "backfill", which a later backfill replaces and a cancel ends.
+ * Fails with -EEXIST if other work has that key.
  */
 int tickbox_job_backfill(tickbox_scheduler *scheduler, const char *job, tickbox_instant from,
                          tickbox_instant to, tickbox_error *error);
@@ -813,8 +814,8 @@ typedef void tickbox_pending_visitor(const tickbox_pending *pending, void *argum
 
 /*
  * Shows triggers, stored schedules, one-shots and retries: of everything, a job, or one trigger or
- * key, up to `limit`. With `failed` it shows what failed for good, and the schedules that are
- * failing.
+ * key, up to `limit`. With `failed` it shows the schedules that are failing, and what failed for
+ * good, which `since` may narrow.
  */
 int tickbox_get_pending(tickbox_scheduler *scheduler, const tickbox_selector *selector,
                         tickbox_pending_visitor *visit, void *argument, tickbox_error *error);
