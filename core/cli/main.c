@@ -17,6 +17,7 @@
     ROW(simulate) \
     ROW(import_crontab) \
     ROW(status) \
+    ROW(pending) \
     ROW(history) \
     ROW(logs) \
     ROW(why) \
@@ -28,7 +29,11 @@
     ROW(reload) \
     ROW(restart) \
     ROW(submit) \
+    ROW(schedule) \
     ROW(cancel) \
+    ROW(retry) \
+    ROW(backfill) \
+    ROW(forget) \
     ROW(plugins) \
     ROW(try) \
     ROW(new)

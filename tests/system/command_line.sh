@@ -36,6 +36,14 @@ usage_is_checked_without_a_daemon() {
     ask 2 pause
     ask 2 resume job --all
     ask 2 history --limit 0
+    ask 2 history --since yesterday
+    ask 2 pending --key k
+    ask 2 pause --all --key k
+    ask 2 retry job
+    ask 2 backfill job --from 2027-01-01
+    ask 2 backfill job --from 2027-13-01 --to 1h
+    ask 2 schedule job every=1h
+    ask 2 schedule job --key k cron=0 8
     ask 2 cancel job
     ask 2 submit job --key k
     ask 2 submit job --key k --at 2030-01-01T00:00 --after 1s

@@ -80,6 +80,11 @@ another_user_sees_no_value_of_the_file() {
     expect_json out '.[0].data.count == "1"'
     ask_as "$READER" 0 status expire --json
     expect_json out '.[0].data == {}'
+    ask 0 schedule expire --key k cron=@yearly data.token=hunter2
+    ask_as "$READER" 0 pending --json
+    expect_json out 'any(.name == "k")'
+    expect_lacks out hunter2
+    ask 0 cancel expire --key k
 
     echo 'timeout = hunter2' >>tickbox.ini
     ask 2 reload

@@ -1,10 +1,10 @@
-/* `tickbox cancel`: removes a keyed one-shot that is pending. */
+/* `tickbox cancel`: removes what a key has pending. */
 #include "cli/control/client.h"
 
 #define KEY_NEEDED "'cancel' needs --key KEY"
 
 static const struct tb_flag flags[] = {
-    {"key", "KEY", "the one-shot's key"},
+    {"key", "KEY", "the key of a one-shot or stored schedule, or 'backfill'"},
     {NULL, NULL, NULL},
 };
 
@@ -37,7 +37,7 @@ static enum tb_exit run(const struct tb_invocation *invocation)
 const struct tb_command tb_command_cancel = {
     .name = "cancel",
     .operands = "JOB",
-    .summary = "remove a keyed one-shot that is pending",
+    .summary = "remove a key's one-shot, retry or stored schedule",
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,

@@ -49,7 +49,7 @@ static enum tb_exit answer(struct tb_query *query)
 const struct tb_command tb_command_health = {
     .name = "health",
     .operands = "",
-    .summary = "fail if a job is overdue, a run is stuck or the store is failing",
+    .summary = "fail if something needs attention, such as an overdue job",
     .run = tb_ask_daemon,
     .answer = answer,
     .access = TB_ACCESS_READ,

@@ -1,11 +1,15 @@
 /* `tickbox run-now`: one run of a job, outside its schedule. */
+#include "cli/commands/selector_flags.h"
+#include "cli/commands/submit_lines.h"
 #include "cli/control/client.h"
+#include "render/json.h"
 #include "render/record.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const struct tb_flag flags[] = {
+    {"data", "NAME=VALUE...", "data for the run"},
     {"wait", NULL, "wait for its record, and fail unless the outcome is ok"},
     {NULL, NULL, NULL},
 };
@@ -42,18 +46,39 @@ static void show_record(const tickbox_record *record, void *argument)
     ending->ok = record->outcome == TICKBOX_OUTCOME_OK;
 }
 
+static void confirm(struct tb_query *query, const tickbox_id *id)
+{
+    struct tb_text *const text = &query->reply.output;
+
+    if (!query->style.json) {
+        tb_text_format(text, "queued 1 run: %s\n", id->text);
+        return;
+    }
+
+    tb_json_begin(text);
+    tb_json_string(text, "event", "queued");
+    tb_json_string(text, "job", tb_query_job(query));
+    tb_json_integer(text, "count", 1);
+    tb_json_string(text, "id", id->text);
+    tb_json_end(text);
+}
+
 static enum tb_exit answer(struct tb_query *query)
 {
     const bool wait = tb_flag_value(query->invocation, "wait", 0) != NULL;
     struct ending ending = {.query = query, .ok = !wait};
+    const char *data[TB_SUBMIT_MAX_DATA + 1];
     tickbox_error error;
-    const int result = tickbox_job_run_now(query->scheduler, tb_query_job(query),
-                                           wait ? show_record : NULL, &ending, &error);
+    tickbox_id id;
+    int result = tb_read_data(query->invocation, data, &error);
 
+    if (result == 0)
+        result = tickbox_job_run_with(query->scheduler, tb_query_job(query), data, &id,
+                                      wait ? show_record : NULL, &ending, &error);
     if (result < 0)
         return tb_query_result(query, result, &error);
     if (!wait)
-        tb_query_confirm(query, "queued", 1, "run");
+        confirm(query, &id);
     return ending.ok ? TB_EXIT_OK : TB_EXIT_FAILURE;
 }
 

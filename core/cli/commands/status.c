@@ -1,7 +1,9 @@
 /* `tickbox status`: a row for each job, then the nodes of a cluster and what needs attention. */
+#include "cli/commands/status_runs.h"
 #include "cli/control/client.h"
 #include "cli/daemon/service.h"
 #include "render/columns.h"
+#include "render/escape.h"
 #include "render/job_status.h"
 #include "render/json.h"
 #include "render/record.h"
@@ -11,12 +13,19 @@
 
 #include <inttypes.h>
 
+static const struct tb_flag flags[] = {
+    {"runs", NULL, "list the runs in progress, and not the jobs"},
+    {NULL, NULL, NULL},
+};
+
 struct report {
     struct tb_query *query;
     struct tb_columns table;
     tickbox_instant now;
     size_t rows; /* in the table that is being filled */
     size_t orphans;
+    bool has_descriptions;
+    struct tb_text failures; /* a line for each job that has some */
 };
 
 static void add_cell(struct report *report, enum tb_colour colour, struct tb_text *cell)
@@ -31,6 +40,8 @@ static void add_state(struct report *report, const tickbox_job_status *status)
     struct tb_text cell = {0};
 
     tb_render_state(&cell, status);
+    if (status->progress)
+        tb_text_format(&cell, ": %s", status->progress);
     add_cell(report, tb_status_colour(status), &cell);
 }
 
@@ -58,10 +69,30 @@ static void add_schedule(struct report *report, const tickbox_job_status *status
     add_cell(report, TB_PLAIN, &cell);
 }
 
+static void note_failures(struct tb_text *text, const char *job, uint64_t count, const char *thing,
+                          const char *predicate)
+{
+    if (count == 0)
+        return;
+
+    tb_text_add(text, "Job '");
+    (void)tb_escape(text, job);
+    tb_text_format(text, "' has %" PRIu64 " %s%s %s.\n", count, thing, count == 1 ? "" : "s",
+                   predicate);
+}
+
+static void note_description(const tickbox_job_status *status, void *report)
+{
+    ((struct report *)report)->has_descriptions |= status->description != NULL;
+}
+
 static void add_job_row(const tickbox_job_status *status, void *argument)
 {
-    static const char *const titles[] = {"JOB", "STATE", "LAST RUN", "NEXT RUN", "SCHEDULE", NULL};
     struct report *const report = argument;
+    const char *const titles[] = {"JOB",      "STATE",
+                                  "LAST RUN", "NEXT RUN",
+                                  "SCHEDULE", report->has_descriptions ? "DESCRIPTION" : NULL,
+                                  NULL};
 
     if (report->rows++ == 0)
         tb_columns_header(&report->table, titles);
@@ -72,7 +103,13 @@ static void add_job_row(const tickbox_job_status *status, void *argument)
     add_last(report, status->last);
     add_instant(report, status->next);
     add_schedule(report, status);
+    if (report->has_descriptions)
+        tb_columns_add(&report->table, status->description);
     tb_columns_end_row(&report->table);
+
+    note_failures(&report->failures, status->job, status->failed, "run", "that failed for good");
+    note_failures(&report->failures, status->job, status->failing, "stored schedule",
+                  "whose last firing failed");
 }
 
 static void add_node_row(const tickbox_node_status *status, void *argument)
@@ -112,6 +149,10 @@ static void add_job_object(const tickbox_job_status *status, void *argument)
     tb_json_integer(text, "running", (int64_t)status->running);
     tb_json_integer(text, "waiting", (int64_t)status->waiting);
     tb_json_integer(text, "one_shots", (int64_t)status->one_shots);
+    tb_json_integer(text, "failing", (int64_t)status->failing);
+    tb_json_integer(text, "failed", (int64_t)status->failed);
+    tb_json_string(text, "description", status->description);
+    tb_json_string(text, "progress", status->progress);
     tb_json_instant(text, "running_since", status->running_since, zone);
     tb_json_instant(text, "last_success", status->last_success, zone);
     tb_json_pairs(text, "data", query->is_guest ? NULL : status->data);
@@ -165,31 +206,57 @@ static void add_remarks(const struct report *report)
                        dropped);
 }
 
-static enum tb_exit answer(struct tb_query *query)
+static int list_jobs(struct report *report, const char *job, tickbox_error *error)
+{
+    struct tb_query *const query = report->query;
+    struct tb_text *const text = &query->reply.output;
+
+    if (query->style.json)
+        return tickbox_job_get_status(query->scheduler, job, add_job_object, report, error);
+
+    int result = tickbox_job_get_status(query->scheduler, job, note_description, report, error);
+
+    if (result >= 0)
+        result = tickbox_job_get_status(query->scheduler, job, add_job_row, report, error);
+    if (result >= 0 && report->rows == 0)
+        tb_text_add(text, "There are no jobs.\n");
+    end_table(report);
+
+    if (report->failures.length > 0)
+        tb_text_format(text, "\n%s'tickbox pending --failed' lists them.\n",
+                       tb_text_string(&report->failures));
+    text->failed |= report->failures.failed;
+    tb_text_free(&report->failures);
+
+    if (result >= 0 && query->service)
+        tb_versions_add_table(&query->service->versions, job, &query->style, text);
+    return result;
+}
+
+static int report_status(struct tb_query *query, tickbox_error *error)
 {
     const char *const job = tb_query_job(query);
-    const bool json = query->style.json;
     struct report report = {.query = query, .now = tickbox_scheduler_now(query->scheduler)};
-    tickbox_error error;
-    int result = tickbox_job_get_status(query->scheduler, job, json ? add_job_object : add_job_row,
-                                        &report, &error);
+    int result = list_jobs(&report, job, error);
 
-    if (result >= 0 && report.rows == 0 && !json)
-        tb_text_add(&query->reply.output, "There are no jobs.\n");
-    end_table(&report);
-
-    if (result >= 0 && !json && query->service)
-        tb_versions_add_table(&query->service->versions, job, &query->style, &query->reply.output);
     if (result >= 0 && !job) {
         result = tickbox_scheduler_get_nodes(
-            query->scheduler, json ? add_node_object : add_node_row, &report, &error);
+            query->scheduler, query->style.json ? add_node_object : add_node_row, &report, error);
         end_table(&report);
         add_remarks(&report);
     }
+    return result;
+}
+
+static enum tb_exit answer(struct tb_query *query)
+{
+    tickbox_error error;
+    const int result = tb_flag_value(query->invocation, "runs", 0) ? tb_status_runs(query, &error)
+                                                                   : report_status(query, &error);
 
     /* Scripts count the lines of JSON, so there it is a remark on standard error. */
     if (result >= 0 && query->service && tb_service_is_outdated(query->service)) {
-        if (json)
+        if (query->style.json)
             (void)tb_query_say(query, TB_EXIT_OK, TB_OUTDATED_REMARK);
         else
             tb_text_add(&query->reply.output, "\n" TB_OUTDATED_REMARK "\n");
@@ -205,6 +272,7 @@ const struct tb_command tb_command_status = {
     .name = "status",
     .operands = "[JOB]",
     .summary = "show each job's state, last outcome, next run and schedule",
+    .flags = flags,
     .max_operands = 1,
     .run = tb_ask_daemon_or_store,
     .answer = answer,

@@ -1,4 +1,5 @@
 /* `tickbox submit`: adds or moves keyed one-shots, one from flags or many from standard input. */
+#include "cli/commands/selector_flags.h"
 #include "cli/commands/submit_lines.h"
 #include "cli/control/client.h"
 #include "time/duration.h"
@@ -38,18 +39,6 @@ static int read_time(const struct tb_invocation *invocation, const struct tb_zon
     return 0;
 }
 
-static int read_data(const struct tb_invocation *invocation, const char **data,
-                     tickbox_error *error)
-{
-    for (size_t i = 0; (data[i] = tb_flag_value(invocation, "data", i)); i++) {
-        if (i == TB_SUBMIT_MAX_DATA)
-            return tb_fail(error, -EINVAL, "--data may be given %d times", TB_SUBMIT_MAX_DATA);
-        if (tb_submit_check_datum(data[i], error) < 0)
-            return -EINVAL;
-    }
-    return 0;
-}
-
 /* With --stdin, it leaves the key NULL. */
 static int read_flags(const struct tb_invocation *invocation, const struct tb_zone *zone,
                       struct from_flags *given, tickbox_error *error)
@@ -69,7 +58,7 @@ static int read_flags(const struct tb_invocation *invocation, const struct tb_zo
     if (tb_submit_check_key(given->one_shot.key, error) < 0 ||
         read_time(invocation, zone, &given->one_shot, error) < 0)
         return -EINVAL;
-    return read_data(invocation, given->data, error);
+    return tb_read_data(invocation, given->data, error);
 }
 
 static int submit(const tickbox_one_shot *batch, size_t count, void *argument, tickbox_error *error)

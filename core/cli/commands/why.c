@@ -1,12 +1,21 @@
-/* `tickbox why`: what a job is doing, what became of its last firings, and what happens next. */
-#include "cli/control/client.h"
+/* `tickbox why`: what a job or key is doing, what became of its runs, and what happens next. */
+#include "cli/commands/selector_flags.h"
 #include "cli/daemon/service.h"
+
+static const struct tb_flag flags[] = {
+    {"key", "KEY", "tell of this one-shot or stored schedule"},
+    {NULL, NULL, NULL},
+};
 
 static enum tb_exit answer(struct tb_query *query)
 {
+    const char *const job = tb_query_job(query);
+    const char *const key = tb_flag_value(query->invocation, "key", 0);
     tickbox_error error;
-    const int result = tickbox_job_explain(query->scheduler, tb_query_job(query),
-                                           tb_query_add_sentence, query, &error);
+    const int result =
+        key ? tickbox_job_explain_key(query->scheduler, job, key, tb_query_add_sentence, query,
+                                      &error)
+            : tickbox_job_explain(query->scheduler, job, tb_query_add_sentence, query, &error);
 
     /* Also for a job that is unknown, which may be just the one that has been added. */
     if (query->service && tb_service_is_outdated(query->service))
@@ -18,9 +27,10 @@ const struct tb_command tb_command_why = {
     .name = "why",
     .operands = "JOB",
     .summary = "explain why a job did or did not run, and what happens next",
+    .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = tb_ask_daemon_or_store,
+    .run = tb_ask_with_selector,
     .answer = answer,
     .access = TB_ACCESS_READ,
 };
