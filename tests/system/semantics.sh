@@ -138,6 +138,15 @@ jitter_stays_in_its_range_and_never_accumulates() {
     expect_equal "$(seconds_of started)" "$(seconds_of planned)"
 }
 
+jitter_is_the_same_as_next_shows() {
+    configure '[job a]' 'cron = 0 3 * * *' 'jitter = 10h'
+    simulate --from 2027-01-04 --for 1d
+    local planned
+    planned=$(field_of planned)
+    expect_status 0 tickbox next -c tickbox.ini a --from 2027-01-04 --json
+    expect_contains out "${planned:0:19}"
+}
+
 jitter_beyond_the_next_firing_costs_no_run() {
     configure '[job a]' 'cron = */10 * * * *' 'jitter = 45m'
     simulate --from 2027-01-04 --for 10h
@@ -207,6 +216,7 @@ run_scenarios \
     count_includes_missed_and_skipped_firings \
     start_and_end_bound_a_trigger \
     jitter_stays_in_its_range_and_never_accumulates \
+    jitter_is_the_same_as_next_shows \
     jitter_beyond_the_next_firing_costs_no_run \
     priority_orders_the_runs_of_one_instant \
     each_mode_counts_its_period_from_its_own_point \

@@ -66,10 +66,6 @@ static enum tb_exit load(struct simulation *simulation, const struct tb_invocati
 
     if (status != TB_EXIT_OK)
         return status;
-
-    /* The host's name would make the output differ from machine to machine. */
-    if (tb_jobs_set_node(simulation->play.scheduler, "simulation") < 0)
-        return tb_complain(TB_EXIT_FAILURE, "out of memory");
     return tb_plan_read(&simulation->play.plan, invocation, simulation->play.scheduler);
 }
 
