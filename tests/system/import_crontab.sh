@@ -342,6 +342,23 @@ a_crontab_is_reloaded_all_or_nothing() {
     stop_daemon daemon
 }
 
+a_pause_stays_with_its_entry_when_another_is_added_above() {
+    printf '%s\n' '@yearly echo purge' '@monthly echo backup' >cron.txt
+    start_daemon daemon --crontab cron.txt
+    expect_status 0 tickbox status --crontab cron.txt --json
+    local backup
+    backup=$(jq -rs 'map(.job // empty)[1]' out)
+    expect_status 0 tickbox pause "$backup" --crontab cron.txt
+
+    sed -i '1i @yearly echo new' cron.txt
+    expect_status 0 tickbox reload --crontab cron.txt
+    expect_status 0 tickbox status --crontab cron.txt --json
+    expect_json out "map(select(.paused) | .job) == [\"$backup\"]"
+    expect_status 0 tickbox run-now "$backup" --wait --crontab cron.txt
+    expect_contains out backup
+    stop_daemon daemon
+}
+
 other_commands_take_a_crontab_too() {
     echo '30 2 * * * root backup' >cron.txt
     expect_status 0 tickbox check --crontab cron.txt --system --json
@@ -379,4 +396,5 @@ run_scenarios \
     a_bad_line_is_named_and_the_others_are_imported \
     a_crontab_runs_as_it_is_with_the_variables_of_the_daemon \
     a_crontab_is_reloaded_all_or_nothing \
+    a_pause_stays_with_its_entry_when_another_is_added_above \
     other_commands_take_a_crontab_too

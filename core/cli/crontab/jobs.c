@@ -1,6 +1,7 @@
 /* Keeping and naming the jobs that crontabs come to. */
 #include "cli/crontab/jobs.h"
 
+#include "util/hash.h"
 #include "util/owned_table.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@ enum { MAX_MEBIBYTES = 64, MAX_BYTES = MAX_MEBIBYTES << 20 };
 
 struct used_name {
     struct tb_entry entry;
-    const struct tb_crontab_job *job;
+    struct tb_crontab_job *job;
     size_t repeats;
 };
 
@@ -55,7 +56,7 @@ struct tb_crontab_job *tb_crontab_jobs_add(struct tb_crontab_jobs *jobs, struct 
     return jobs->report->status == -ENOMEM ? NULL : job;
 }
 
-void tb_crontab_jobs_name(struct tb_crontab_jobs *jobs, struct tb_crontab_job *job,
+static void name_in_order(struct tb_crontab_jobs *jobs, struct tb_crontab_job *job,
                           struct tb_text *name)
 {
     struct used_name *used;
@@ -70,6 +71,36 @@ void tb_crontab_jobs_name(struct tb_crontab_jobs *jobs, struct tb_crontab_job *j
     }
     used->job = job;
     job->name = used->entry.name;
+}
+
+static void name_by_content(struct tb_crontab_jobs *jobs, struct tb_crontab_job *job,
+                            const char *stem)
+{
+    uint64_t hash = tb_hash_text(0, job->values[TB_CRONTAB_COMMAND]);
+    struct tb_text name = {0};
+
+    hash = tb_hash_text(tb_hash_text(hash, job->values[TB_CRONTAB_CRON]),
+                        job->values[TB_CRONTAB_USER]);
+    tb_text_format(&name, "%s-%04x", stem, (unsigned)(uint16_t)hash);
+    name_in_order(jobs, job, &name);
+    tb_text_free(&name);
+}
+
+void tb_crontab_jobs_name(struct tb_crontab_jobs *jobs, struct tb_crontab_job *job,
+                          struct tb_text *name)
+{
+    const struct used_name *const used =
+        name->failed ? NULL : tb_owned_table_find(&jobs->names, name->bytes);
+
+    if (!used || !jobs->is_reread || !job->values[TB_CRONTAB_COMMAND]) {
+        name_in_order(jobs, job, name);
+        return;
+    }
+
+    /* Other jobs refer to a mail job by its name, so that one keeps it. */
+    if (used->job->name == used->entry.name && used->job->values[TB_CRONTAB_COMMAND])
+        name_by_content(jobs, used->job, name->bytes);
+    name_by_content(jobs, job, name->bytes);
 }
 
 const struct tb_crontab_job *tb_crontab_jobs_find(const struct tb_crontab_jobs *jobs,

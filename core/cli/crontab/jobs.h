@@ -43,6 +43,7 @@ struct tb_crontab_jobs {
     struct tb_text comments; /* those since the last job */
     size_t bytes;            /* of the values and variables of all jobs */
     bool from_folder;
+    bool is_reread; /* a pause or a history must find its entry again after an edit of the file */
 };
 
 /*
@@ -53,7 +54,10 @@ struct tb_crontab_job *tb_crontab_jobs_add(struct tb_crontab_jobs *jobs, struct 
                                            const char *const values[TB_CRONTAB_KEYS],
                                            struct tb_pairs *variables);
 
-/* Names a job. A name that is taken gets a number, which is added to `name`. */
+/*
+ * Names a job; `name` may be changed. A name that is taken gets a number or, under `is_reread`, all
+ * entries that want it get a hash of their own line.
+ */
 void tb_crontab_jobs_name(struct tb_crontab_jobs *jobs, struct tb_crontab_job *job,
                           struct tb_text *name);
 

@@ -57,7 +57,7 @@ static bool load(struct tb_source *source, bool is_system, tb_section_visitor *v
 {
     const struct tb_crontab_request request = {
         .source = source, .is_system = is_system, .runs_here = true};
-    struct tb_crontab_jobs jobs = {.report = report};
+    struct tb_crontab_jobs jobs = {.report = report, .is_reread = true};
     const bool opened = tb_crontab_files_read(&request, &jobs);
 
     tb_crontab_visit(&jobs, source, visit, argument);
