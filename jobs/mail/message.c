@@ -5,12 +5,26 @@
 
 #include "time/instant.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <pwd.h>
+#include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { PASSWD_ENTRY_SIZE = 16384 };
+enum {
+    PASSWD_ENTRY_SIZE = 16384,
+    MOST_OUTPUT = 1 << 20,
+};
+
+/* The start of what one attempt printed. */
+struct excerpt {
+    struct tb_text *body;
+    unsigned attempt;
+    uint64_t size;
+    bool has_ended;
+};
 
 /* As with cron, the mail system completes a bare user's name with its domain. */
 static void add_sender(struct tb_text *message, const char *from)
@@ -70,6 +84,49 @@ static void describe_parent(const tickbox_host *host, const tickbox_record *pare
         tb_text_format(body, "%-12s %d\n", "exit status", parent->exit_status);
 }
 
+static void add_piece(const tickbox_log_piece *piece, void *argument)
+{
+    struct excerpt *const excerpt = argument;
+
+    excerpt->has_ended |= piece->attempt != excerpt->attempt && excerpt->size > 0;
+    if (piece->attempt != excerpt->attempt || excerpt->has_ended)
+        return;
+
+    const uint64_t room = MOST_OUTPUT - excerpt->size;
+    const size_t size = (size_t)(piece->size < room ? piece->size : room);
+
+    for (size_t i = 0; i < size; i++)
+        tb_text_add_bytes(excerpt->body, piece->bytes[i] ? &piece->bytes[i] : "?", 1);
+    excerpt->size += size;
+    excerpt->has_ended = excerpt->size == MOST_OUTPUT;
+}
+
+/* A record has only the end of a long output. The log has the rest, if it is on this node. */
+static void add_output(const tickbox_host *host, const tickbox_record *parent, struct tb_text *body)
+{
+    const size_t kept = strlen(parent->output);
+    struct excerpt excerpt = {body, parent->attempt, 0, !host->read_log};
+    tickbox_log_cursor cursor = {.state = TICKBOX_LOG_STATE_MORE};
+
+    /* The record's output lacks the last line's end. */
+    if (parent->output_size <= kept + 1) {
+        tb_text_format(body, "\n%s\n", parent->output);
+        return;
+    }
+
+    tb_text_add(body, "\n");
+    (void)snprintf(cursor.run, sizeof cursor.run, "%s", parent->id);
+    while (!excerpt.has_ended && cursor.state == TICKBOX_LOG_STATE_MORE &&
+           host->read_log(host, parent->job, &cursor, MOST_OUTPUT, add_piece, &excerpt, NULL) == 0)
+        continue;
+
+    if (excerpt.size + 1 < parent->output_size)
+        tb_text_format(body,
+                       "\n[It printed %" PRIu64
+                       " bytes, of which `tickbox logs` has more. The end:]\n%s\n",
+                       parent->output_size, parent->output);
+}
+
 static void describe_run(const tickbox_host *host, tickbox_run *run, struct tb_text *body)
 {
     const tickbox_record *const parent = host->parent(run);
@@ -87,7 +144,7 @@ static void describe_run(const tickbox_host *host, tickbox_run *run, struct tb_t
     for (const char *const *pair = host->all_data(run); *pair; pair++)
         add_fact(body, "data", *pair);
     if (parent && parent->output)
-        tb_text_format(body, "\n%s\n", parent->output);
+        add_output(host, parent, body);
 }
 
 void message_write(const tickbox_host *host, tickbox_run *run, const char *to, const char *from,

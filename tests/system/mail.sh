@@ -50,6 +50,23 @@ EOF
     expect_equal "$(tail -n 3 body)" $'first\n.\ndisk full'
 }
 
+a_long_output_is_mailed_whole_or_says_that_it_is_not() {
+    start_with <<'EOF'
+to = ops
+[job long]
+command = seq "$TICKBOX_KEY"
+on_output = tell
+EOF
+    ask 0 submit long --key 5000 --after 0
+    receive
+    diff <(seq 5000) <(grep -x '[0-9]\+' body)
+
+    ask 0 submit long --key 300000 --after 0
+    wait_for_text message 'bytes, of which'
+    wait_until grep -qx 300000 message
+    expect_matches message '^1$'
+}
+
 what_a_job_prints_stays_text() {
     start_with <<'EOF'
 to = ops
@@ -130,6 +147,7 @@ check_refuses_an_address_that_would_break_a_header() {
 
 run_scenarios \
     a_failure_is_mailed_with_its_facts_and_output \
+    a_long_output_is_mailed_whole_or_says_that_it_is_not \
     what_a_job_prints_stays_text \
     a_mail_that_follows_nothing_tells_of_itself \
     a_crontab_mails_output_and_keeps_quiet_without \

@@ -134,7 +134,7 @@ struct tickbox_host {
     void *(*run_memory)(tickbox_run *run); /* TICKBOX_RUN_MEMORY_SIZE bytes */
     void *(*job_memory)(tickbox_run *run); /* TICKBOX_JOB_MEMORY_SIZE bytes */
 
-    /* For listeners, as `get_status` is, since version 2: tickbox_job_read_log(). */
+    /* Since version 2: tickbox_job_read_log(), for listeners and runs. NULL under `isolate`. */
     int (*read_log)(const tickbox_host *host, const char *job, tickbox_log_cursor *cursor,
                     size_t limit, tickbox_log_visitor *visit, void *argument, tickbox_error *error);
 
