@@ -233,6 +233,7 @@ static void look_at_job(struct taking *taking, const struct tb_job *job)
         .lock_reason = lock_reason(job, &taking->memory),
         .paused_by = job->paused_by,
         .paused_names = job->pauses.count - ((job->paused_by & 1U << TICKBOX_SELECT_JOB) != 0),
+        .differs = summary.differs,
         .is_unserved =
             !spec && summary.has_due_one_shots && !summary.is_served && job->paused_by == 0,
     };

@@ -21,6 +21,7 @@ struct tb_job_view {
     unsigned paused_by;          /* a bit for each tickbox_selection */
     size_t paused_names;         /* triggers and keys that have a pause of their own */
     bool is_unserved;            /* one-shots are due, and no live node has the job */
+    bool differs;                /* another node's triggers are in force, and not these */
 };
 
 /* What holds for all jobs. */

@@ -181,7 +181,14 @@ static void tell_retrying(struct story *story)
     if (last && last->started != TICKBOX_NEVER && last->attempt <= story->spec->retries)
         tb_mention(&story->sentences, ", with attempt %u of %" PRIu64, last->attempt + 1,
                    (uint64_t)story->spec->retries + 1);
-    tb_say(&story->sentences, "; `retry_delay` sets the pause, which doubles each time");
+    tb_mention(&story->sentences, "; `retry_delay` sets the pause, which doubles each time");
+
+    bool leaves_out = false;
+
+    for (size_t i = 0; i < story->view->trigger_count; i++)
+        leaves_out |= tb_schedule_leaves_out_time(story->view->triggers[i]->schedule);
+    tb_say(&story->sentences, "%s",
+           leaves_out ? ", and no attempt starts outside `window` or inside `except`" : "");
 }
 
 static void tell_paused(struct story *story)
@@ -304,6 +311,10 @@ static void tell_all(const struct tb_survey *survey, const struct tb_job_view *v
     story->sentences.now = survey->now;
 
     tell_schedule(story);
+    if (view->differs)
+        tb_say(&story->sentences,
+               "But another node's file has other triggers for it, and those are in force; give "
+               "every node the same file and use `tickbox reload`");
     tell_present(story);
     story->result = tb_why_past(story->scheduler, view, &story->sentences, story->error);
     tell_failures(story);

@@ -35,6 +35,7 @@ struct tb_summary {
     const char *node; /* one that is running it; valid until the lock is dropped */
     bool is_served;   /* another live node has the job */
     bool has_due_one_shots;
+    bool differs; /* another live node has put other triggers in force than this one has */
 };
 
 /* Where a trigger stands whose item is not in memory. */

@@ -49,7 +49,8 @@ struct tb_open_firing {
     unsigned failures;
     unsigned crashes; /* in a row: attempts whose scheduler died */
     enum tb_firing_state state;
-    bool is_last; /* the attempt in progress gets no retry, as what fired it has gone */
+    bool is_last;         /* the attempt in progress gets no retry, as what fired it has gone */
+    bool was_interrupted; /* through another node, as its own went away; not stored */
 };
 
 struct tb_item {

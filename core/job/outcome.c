@@ -174,6 +174,10 @@ static void recover_firing(struct tb_item *item, struct tb_open_firing *firing)
     ending.record.attempt = firing->attempts;
     ending.record.outcome = TICKBOX_OUTCOME_LOST;
     ending.record.cause = loss_cause(ending.spec, firing);
+    if (firing->was_interrupted && ending.spec && !is_recorded) {
+        ending.record.outcome = TICKBOX_OUTCOME_CANCELLED;
+        ending.record.cause = "it was interrupted, and its scheduler went away";
+    }
 
     const tickbox_duration delay = ending.spec ? retry_delay(&ending) : 0;
 

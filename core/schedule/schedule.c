@@ -160,9 +160,14 @@ tickbox_instant tb_schedule_first(const struct tb_schedule *schedule, tickbox_in
     return tb_schedule_next(schedule, *anchor, tb_add(now, -1));
 }
 
+bool tb_schedule_leaves_out_time(const struct tb_schedule *schedule)
+{
+    return schedule->rule == TB_RULE_WINDOW || schedule->exclusions.count > 0;
+}
+
 tickbox_instant tb_schedule_allowed_from(const struct tb_schedule *schedule, tickbox_instant from)
 {
-    if (schedule->rule != TB_RULE_WINDOW && schedule->exclusions.count == 0)
+    if (!tb_schedule_leaves_out_time(schedule))
         return from;
 
     /* Time is left out in whole seconds, so this fires in exactly the seconds that are allowed. */

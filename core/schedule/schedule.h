@@ -75,6 +75,9 @@ tickbox_instant tb_schedule_next(const struct tb_schedule *schedule, tickbox_ins
 uint64_t tb_schedule_skip(const struct tb_schedule *schedule, tickbox_instant anchor,
                           tickbox_instant *position, tickbox_instant until, uint64_t limit);
 
+/* Whether it has a window or a calendar. */
+bool tb_schedule_leaves_out_time(const struct tb_schedule *schedule);
+
 /* The first instant from `from` on that neither its window nor a calendar leaves out; or never. */
 tickbox_instant tb_schedule_allowed_from(const struct tb_schedule *schedule, tickbox_instant from);
 

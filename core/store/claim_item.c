@@ -105,6 +105,7 @@ static bool tidy(struct tb_claim *claim)
         (void)tb_item_presume_begun(item);
     if (claim->superseded)
         tb_item_cancel(item, NULL);
+    tb_peers_apply_stops(item);
 
     const bool has_recovered = tb_item_recover(item);
 

@@ -194,3 +194,11 @@ bool tb_definition_is_served_elsewhere(const struct tb_stored_trigger *trigger)
 
     return fact.state == TB_CURSOR_ACTIVE && fact.others > 0;
 }
+
+bool tb_definition_is_overruled(const struct tb_stored_trigger *trigger)
+{
+    const enum tb_cursor_state opinion = opinion_of(trigger);
+    const struct in_force fact = read_fact(trigger);
+
+    return opinion != TB_CURSOR_NEW && fact.others > 0 && !agrees(trigger, opinion, &fact);
+}

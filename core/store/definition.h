@@ -32,4 +32,7 @@ int tb_definition_propose(struct tb_stored_trigger *trigger);
 /* Whether another live node has the definition in force. */
 bool tb_definition_is_served_elsewhere(const struct tb_stored_trigger *trigger);
 
+/* Whether what another live node has put in force is not what this node's file says. */
+bool tb_definition_is_overruled(const struct tb_stored_trigger *trigger);
+
 #endif

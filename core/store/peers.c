@@ -18,6 +18,8 @@ enum { HEXADECIMAL = 16, ID_LENGTH = sizeof(tickbox_id) - 1 };
 /* How often other nodes hear of a run's progress, at most. */
 #define PROGRESS_INTERVAL TICKBOX_SECOND
 
+#define STOP_LIFETIME (24 * TICKBOX_HOUR)
+
 /* "NODE" or "NODE ID". */
 struct argument {
     char text[2 * sizeof(tickbox_id)];
@@ -222,9 +224,15 @@ int tb_peers_interrupt(struct tb_job *job, const tickbox_selector *selector,
         const bool is_selected = run && tb_selector_matches(selector, &run->record);
 
         tb_event_unref(run);
-        if (is_selected && tb_fact_set(stored, "stop", tb_fact_argument(fact), "") < 0)
+        if (!is_selected)
+            continue;
+
+        struct tb_text *const text = tb_batch_scratch(stored->store);
+
+        tb_write_number(text, tb_jobs_now(job->jobs));
+        if (tb_fact_set_text(stored, "stop", tb_fact_argument(fact), text) < 0)
             return -ENOMEM;
-        count += is_selected;
+        count++;
     }
 
     const int result = count > 0 ? tb_requests_add_barrier(stored, request) : 0;
@@ -243,6 +251,34 @@ int tb_peers_stop_changed(struct tb_fact *fact)
         (void)tb_fact_write(fact, NULL);
     }
     return tb_peers_fact_changed(fact);
+}
+
+void tb_peers_apply_stops(struct tb_item *item)
+{
+    const struct tb_stored_job *const stored = item->job->kept;
+
+    TB_LIST_EACH (place, &item->firings) {
+        struct tb_open_firing *const firing = tb_firing_at(place);
+
+        TB_LIST_EACH (link, &stored->node_facts) {
+            struct tb_fact *const fact = tb_node_fact_at(link);
+
+            if (fact->value && has_word(fact, "stop") && firing->state != TB_FIRING_RETRYING &&
+                strcmp(tb_node_fact_subject(fact), tb_id_format(firing->id).text) == 0) {
+                firing->was_interrupted = true;
+                (void)tb_fact_write(fact, NULL);
+            }
+        }
+    }
+}
+
+/* An interrupt outlasts the node that it was meant for, so that its run is not run again. */
+static bool is_awaiting_recovery(const struct tb_fact *fact)
+{
+    struct tb_reader reader = {.next = fact->value};
+
+    return has_word(fact, "stop") &&
+           tb_jobs_now(fact->stored->store->jobs) < tb_add(tb_read_number(&reader), STOP_LIFETIME);
 }
 
 /* ---- Waiting for a record ---- */
@@ -376,7 +412,8 @@ int tb_peers_seal(struct tb_stored_job *stored)
          stored->has_facts_of_gone_nodes && link != &stored->node_facts; link = link->next) {
         struct tb_fact *const fact = tb_node_fact_at(link);
 
-        if (fact->value && !tb_node_is_live(store, tb_node_fact_node(fact)))
+        if (fact->value && !tb_node_is_live(store, tb_node_fact_node(fact)) &&
+            !is_awaiting_recovery(fact))
             (void)tb_fact_write(fact, NULL);
     }
     stored->has_facts_of_gone_nodes = false;

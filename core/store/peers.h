@@ -4,7 +4,7 @@
  *
  *     has NODE          it has the job, and so many keys that it has claimed are waiting
  *     run NODE ID       it has this run in progress, with this record so far
- *     stop NODE ID      it is asked to interrupt that run
+ *     stop NODE ID      it is asked to interrupt that run; the value says when
  *     await NODE ID     it waits for the run's last record, which whoever has it writes here
  *     recall            every node is asked to give up its start permits for the job
  */
@@ -48,6 +48,9 @@ int tb_peers_seal(struct tb_stored_job *stored);
 
 /* For the table in facts.c. */
 int tb_peers_fact_changed(struct tb_fact *fact);
+/* Before an item is recovered: notes which of its lost runs had been interrupted. */
+void tb_peers_apply_stops(struct tb_item *item);
+
 int tb_peers_stop_changed(struct tb_fact *fact);
 int tb_peers_await_changed(struct tb_fact *fact);
 int tb_peers_recall_changed(struct tb_fact *fact);

@@ -102,8 +102,10 @@ static bool bring_up_to_date(struct tb_stored_trigger *trigger, const struct tb_
         if (is_removed(cursor->state) && trigger->stored->retiring > 0)
             return false;
 
-        /* One that was removed by a node which has since gone carries on where it was. */
-        if (is_removed(cursor->state) && ruling->is_fallback)
+        /* One that only some nodes have removed, or a node that has gone, carries on. */
+        if (is_removed(cursor->state) &&
+            (ruling->is_fallback ||
+             (cursor->state == TB_CURSOR_DROPPED && trigger->stored->store->peers > 0)))
             cursor->state = TB_CURSOR_DORMANT;
         tb_cursor_follow(item, trigger->own->owner, trigger->own->spec, since);
     } else if (is_removed(ruling->state)
@@ -195,6 +197,7 @@ static int take_on(struct tb_stored_trigger *trigger, const struct tb_ruling *ru
     if (trigger->clock_step != 0)
         tb_item_follow_clock(item, trigger->clock_step);
     trigger->clock_step = 0;
+    tb_peers_apply_stops(item);
 
     /* The rerun of a removed trigger's run is cancelled, so the loss is recorded first. */
     const bool has_recovered = tb_item_recover(item);

@@ -235,6 +235,7 @@ void tb_stored_triggers_summarize(const struct tb_stored_job *stored, struct tb_
         const struct tb_stored_trigger *const trigger = tb_stored_trigger_at(link);
 
         summary->is_served |= tb_definition_is_served_elsewhere(trigger);
+        summary->differs |= tb_definition_is_overruled(trigger);
         if (!is_pending(trigger) || tb_name_is_paused(stored->job, TB_ITEM_TRIGGER, trigger->name))
             continue;
         summary->next = TB_MIN(summary->next, trigger->header.due);

@@ -35,6 +35,44 @@ a_thawed_node_cancels_the_run_that_has_moved() {
     wait_for_history two long 'map(select(.outcome == "ok") | .node) == ["two"]'
 }
 
+an_interrupt_holds_although_its_node_has_died() {
+    start_long_run
+    kill -STOP "$(pid_of one)"
+    tickbox -c two.ini interrupt long >said || true
+    kill -KILL "$(pid_of one)"
+    touch over
+
+    # On a slow machine the lease may end first, and the interrupt meet the rerun or nothing.
+    wait_for_history two long 'any(.outcome != "lost")'
+    on two history long
+    expect_json out 'length == 2 or map([.outcome, .cause]) ==
+        [["cancelled", "it was interrupted, and its scheduler went away"]]'
+    ! grep -q 'interrupted 1' said || expect_json out 'any(.outcome == "cancelled")'
+}
+
+a_trigger_that_nodes_disagree_on_is_not_begun_afresh() {
+    printf '%s\n' '[job once]' 'command = true' '[trigger old]' 'job = once' 'after = 0' \
+        '[job mark]' 'command = true' | new_store one two
+    start_node one
+    start_node two
+    wait_for_history two once 'length == 1'
+
+    sed -i '/^\[trigger old/,+2d' one.ini
+    on one reload
+    wait_until why_says two once "another node's file"
+    sed -i 's/^\[job mark\]/[trigger old]\njob = once\nafter = 0\n&/' one.ini
+    on one reload
+    on one run-now mark --wait
+    on two run-now mark --wait
+    on two history once
+    expect_json out 'length == 1'
+}
+
+# why_says NODE JOB TEXT
+why_says() {
+    [[ $(tickbox -c "$1.ini" why "$2" | tr -s '\n ' ' ') == *"$3"* ]]
+}
+
 a_node_names_the_one_that_has_the_log() {
     printf '[job long]\ncommand = seq 2000; until test -e over; do sleep 0.02; done\n' |
         new_store one two
@@ -202,6 +240,8 @@ run_scenarios \
     three_nodes_carry_on_from_a_database_of_the_first_release \
     work_that_one_node_submits_is_shared \
     a_thawed_node_cancels_the_run_that_has_moved \
+    an_interrupt_holds_although_its_node_has_died \
+    a_trigger_that_nodes_disagree_on_is_not_begun_afresh \
     a_node_names_the_one_that_has_the_log \
     a_node_that_is_draining_keeps_its_lease \
     a_reboot_job_runs_on_each_node_and_never_for_another \
