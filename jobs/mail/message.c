@@ -88,7 +88,7 @@ static void add_piece(const tickbox_log_piece *piece, void *argument)
 {
     struct excerpt *const excerpt = argument;
 
-    excerpt->has_ended |= piece->attempt != excerpt->attempt && excerpt->size > 0;
+    excerpt->has_ended |= !piece->bytes || piece->attempt > excerpt->attempt;
     if (piece->attempt != excerpt->attempt || excerpt->has_ended)
         return;
 
@@ -121,10 +121,9 @@ static void add_output(const tickbox_host *host, const tickbox_record *parent, s
         continue;
 
     if (excerpt.size + 1 < parent->output_size)
-        tb_text_format(body,
-                       "\n[It printed %" PRIu64
-                       " bytes, of which `tickbox logs` has more. The end:]\n%s\n",
-                       parent->output_size, parent->output);
+        tb_text_format(
+            body, "\n[It printed %" PRIu64 " bytes, not all of which are here. The end:]\n%s\n",
+            parent->output_size, parent->output);
 }
 
 static void describe_run(const tickbox_host *host, tickbox_run *run, struct tb_text *body)

@@ -57,13 +57,20 @@ to = ops
 command = seq "$TICKBOX_KEY"
 on_output = tell
 EOF
-    ask 0 submit long --key 5000 --after 0
+    ask 0 submit long --key 1000 --after 0
     receive
-    diff <(seq 5000) <(grep -x '[0-9]\+' body)
+    expect_contains body 'It printed 3893 bytes'
+    expect_equal "$(grep -cx 1000 body)" 1
+
+    sed -i '/^\[scheduler\]/a log_dir = logs' tickbox.ini
+    ask 0 reload
+    ask 0 submit long --key 5000 --after 0
+    wait_until grep -qx 5000 message
+    diff <(seq 5000) <(grep -x '[0-9]\+' message)
 
     ask 0 submit long --key 300000 --after 0
-    wait_for_text message 'bytes, of which'
     wait_until grep -qx 300000 message
+    expect_contains message 'not all of which are here'
     expect_matches message '^1$'
 }
 

@@ -143,7 +143,7 @@ jitter_is_the_same_as_next_shows() {
     simulate --from 2027-01-04 --for 1d
     local planned
     planned=$(field_of planned)
-    expect_status 0 tickbox next -c tickbox.ini a --from 2027-01-04 --json
+    expect_status 0 tickbox next -c tickbox.ini --job a --after 2027-01-04 --json
     expect_contains out "${planned:0:19}"
 }
 

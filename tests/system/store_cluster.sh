@@ -57,10 +57,10 @@ a_trigger_that_nodes_disagree_on_is_not_begun_afresh() {
     start_node two
     wait_for_history two once 'length == 1'
 
-    sed -i '/^\[trigger old/,+2d' one.ini
+    printf '%s\n' '[job once]' 'command = true' '[job mark]' 'command = true' | give_own_jobs one
     on one reload
     wait_until why_says two once "another node's file"
-    sed -i 's/^\[job mark\]/[trigger old]\njob = once\nafter = 0\n&/' one.ini
+    give_own_jobs one <jobs.ini
     on one reload
     on one run-now mark --wait
     on two run-now mark --wait

@@ -279,7 +279,10 @@ typedef struct tickbox_store_functions {
     /* Reports everything and writes nothing. It must work on a full disk. */
     int (*look)(const tickbox_host *host, void *instance, tickbox_news *news, tickbox_error *error);
 
-    /* Fails with -ESTALE, having done nothing, if the node has gone. The host takes a new id. */
+    /*
+     * Fails with -ESTALE, having done nothing, if the node has gone. An earlier try that went
+     * unanswered may have been committed, so the host drops the batch, and takes a new id.
+     */
     int (*exchange)(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
                     tickbox_news *news, tickbox_error *error);
 
