@@ -145,13 +145,8 @@ static void copy_calendars(struct tb_change *change, struct tb_timing_snapshot *
     }
 }
 
-void tb_change_apply_reader(struct tb_change *change)
+static void replace_reader(struct tb_change *change)
 {
-    const bool knows_zone = change->config->snapshot->fingerprint != 0;
-
-    if (knows_zone && !tb_change_touches(change, TB_SECTION_CALENDAR))
-        return;
-
     struct tb_timing_snapshot *const snapshot = new_snapshot(change->config->zone_watch);
     if (!snapshot) {
         tb_report_no_memory(&change->report);
@@ -166,6 +161,26 @@ void tb_change_apply_reader(struct tb_change *change)
     }
     install(change->scheduler, snapshot);
     change->snapshot = snapshot;
+}
+
+void tb_change_apply_reader(struct tb_change *change)
+{
+    const bool knows_zone = change->config->snapshot->fingerprint != 0;
+
+    if (!knows_zone || tb_change_touches(change, TB_SECTION_CALENDAR))
+        replace_reader(change);
+}
+
+int tb_schedule_reader_renew(tickbox_scheduler *scheduler, tickbox_error *error)
+{
+    struct tb_change change;
+    const int result = tb_change_begin(&change, scheduler, error);
+
+    if (result < 0)
+        return result;
+    replace_reader(&change);
+    change.committed = change.report.status == 0;
+    return tb_change_end(&change, error);
 }
 
 void tb_change_end_reader(struct tb_change *change)

@@ -7,6 +7,9 @@
 /* Gives a new scheduler a reader that knows the system's zone and no calendar. */
 int tb_schedule_reader_init(tickbox_scheduler *scheduler, struct tb_config *config);
 
+/* Has the zones that only stored schedules name read again. */
+int tb_schedule_reader_renew(tickbox_scheduler *scheduler, tickbox_error *error);
+
 /* Drops the configuration's reference to the snapshot in force. */
 void tb_schedule_reader_release(struct tb_config *config);
 

@@ -2,6 +2,7 @@
 #include "config/zones.h"
 
 #include "config/load.h"
+#include "config/schedule_reader.h"
 #include "time/zone_watch.h"
 
 void tb_config_watch_zones(tickbox_scheduler *scheduler, int watch)
@@ -64,5 +65,7 @@ int tb_config_refresh_zones(tickbox_scheduler *scheduler, tickbox_error *error)
     const bool applied = refresh(&change);
 
     result = tb_change_end(&change, error);
+    if (result == 0 && !applied)
+        result = tb_schedule_reader_renew(scheduler, error);
     return result < 0 ? result : applied;
 }

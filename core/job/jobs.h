@@ -56,7 +56,10 @@ struct tb_schedule_reader {
     uint64_t fingerprint; /* of the calendars and the zone that it knows */
 };
 
-/* Takes the context. Stored schedules are planned again if the fingerprint is another one. */
+/*
+ * Takes the context. The stored schedules that are in memory are read again; those in a store are
+ * planned again if the fingerprint is another one.
+ */
 void tb_jobs_set_schedule_reader(tickbox_scheduler *scheduler,
                                  const struct tb_schedule_reader *reader);
 

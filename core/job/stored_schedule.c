@@ -13,6 +13,9 @@
 /* How long a schedule rests whose settings this scheduler can no longer read. */
 #define UNREADABLE_DELAY TICKBOX_HOUR
 
+/* How far an update of tzdata is taken to move a firing. */
+#define LONGEST_ZONE_SHIFT (3 * TICKBOX_HOUR)
+
 enum { MOST_REMEMBERED = 4096 };
 
 /* Many keys have the same settings but for their data, so each kind is read once. */
@@ -137,6 +140,19 @@ static void refuse(struct tb_item *item, bool is_for_good, const tickbox_error *
     cursor->not_before = tb_jobs_now(item->job->jobs) + UNREADABLE_DELAY;
 }
 
+/*
+ * From when a changed meaning of its settings counts. A store learns of new rules in a schedule's
+ * own zone only at its next firing, which by those rules may be past and must not be lost.
+ */
+static tickbox_instant changed_since(const struct tb_item *item, tickbox_instant stored_due)
+{
+    const struct tb_cursor *const cursor = item->cursor;
+
+    if (stored_due == item->due && tb_pairs_get(cursor->settings, "timezone"))
+        return TB_MAX(cursor->changed_at, cursor->nominal - LONGEST_ZONE_SHIFT);
+    return tb_jobs_now(item->job->jobs);
+}
+
 bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant since)
 {
     struct tb_cursor *const cursor = item->cursor;
@@ -153,7 +169,7 @@ bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant since)
     cursor->is_unreadable = result < 0;
     if (result == 0)
         tb_cursor_follow(item, spec, &spec->triggers[0],
-                         is_new ? since : tb_jobs_now(item->job->jobs));
+                         is_new ? since : changed_since(item, since));
     else if (!cursor->trigger && !tb_item_next_retry(item))
         refuse(item, is_new && result != -ENOMEM, &error);
 
@@ -252,8 +268,7 @@ void tb_jobs_set_schedule_reader(tickbox_scheduler *scheduler,
 
     jobs->schedule_reader = *reader;
     tb_stored_schedules_forget(jobs);
-    if (reader->fingerprint != old.fingerprint)
-        jobs->backend->reread_schedules(jobs);
+    jobs->backend->reread_schedules(jobs);
     tb_deferred_calls_run(scheduler);
     tb_unlock(scheduler);
 

@@ -33,6 +33,17 @@ a_run_in_progress_at_the_end_is_played_out_and_a_waiting_one_is_counted() {
     expect_json out 'map(select(.event == "summary") | [.runs, .waiting]) == [[1, 3], [0, 0]]'
 }
 
+locks_and_rates_are_played_also_through_an_outage() {
+    configure '[lock db]' 'rate = 2/m' '[defaults]' 'lock = db' '[job a]' 'after = 1s' \
+        '[job b]' 'after = 2s' '[job c]' 'after = 3s'
+    simulate --from 2027-01-04 --for 5m --takes a=10s --takes b=10s --takes c=10s
+    expect_equal "$(field_of job) $(seconds_of started)" "a b c 1 11 61"
+
+    simulate --from 2027-01-04 --for 5m --takes a=10s --takes b=10s --takes c=10s \
+        --down 2027-01-04T00:00:05..2027-01-04T00:01:45
+    expect_equal "$(seconds_of started '.outcome == "ok"')" "105 115 165"
+}
+
 times_without_an_offset_are_in_the_configured_zone() {
     configure '[scheduler]' 'timezone = Asia/Tokyo' '[job a]' 'every = 1h'
     simulate --from '2027-01-04 09:00' --for 1h
@@ -114,6 +125,7 @@ run_scenarios \
     the_span_has_its_start_and_lacks_its_end \
     a_run_in_progress_at_the_end_is_played_out_and_a_waiting_one_is_counted \
     times_without_an_offset_are_in_the_configured_zone \
+    locks_and_rates_are_played_also_through_an_outage \
     the_same_input_gives_the_same_bytes \
     a_sleep_job_takes_its_duration_unless_told_otherwise \
     the_summary_has_a_row_for_every_job \

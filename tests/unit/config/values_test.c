@@ -207,6 +207,7 @@ static void a_new_key_yields_to_an_option_of_its_name(void)
 {
     static const tickbox_option options[] = {
         {"description", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_REQUIRED, 0, NULL, "a number"},
+        {"lock", TICKBOX_OPTION_BOOLEAN, 0, sizeof(int64_t), NULL, "a switch"},
         TICKBOX_OPTIONS_END,
     };
     static const tickbox_job_functions functions = {.run = do_nothing};
@@ -215,7 +216,7 @@ static void a_new_key_yields_to_an_option_of_its_name(void)
                                           TICKBOX_PLUGIN_JOB,
                                           "older",
                                           "had the word first",
-                                          sizeof(int64_t),
+                                          2 * sizeof(int64_t),
                                           options,
                                           note_option,
                                           NULL,
@@ -232,6 +233,10 @@ static void a_new_key_yields_to_an_option_of_its_name(void)
     CHECK(!spec_of("b")->description);
     CHECK_INT(seen_by_plugin, 5);
     CHECK_TEXT(logged(), "");
+
+    REQUIRE(load(JOB "lock = db\n[job b]\nplugin = older\ndescription = 5\nlock = yes\n") == 0);
+    CHECK(spec_of("a")->locks);
+    CHECK(!spec_of("b")->locks);
 
     REQUIRE(load("[defaults]\ndescription = 6\n" JOB "[job b]\nplugin = older\n") == 0);
     CHECK_TEXT(spec_of("a")->description, "6");

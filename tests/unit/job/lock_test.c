@@ -185,6 +185,19 @@ static void a_run_keeps_the_lock_that_its_job_no_longer_names(void)
     rig_close(&rig);
 }
 
+static void a_run_that_waits_for_a_thread_needs_the_lock_that_its_job_is_given(void)
+{
+    begin("single-thread");
+    rig_add(&rig, "holder", SLEEPER("duration=20s", "after=1s", "lock=db", "executor=thread-pool"));
+    rig_add(&rig, "busy", SLEEPER("duration=10s", "after=1s"));
+    rig_add(&rig, "b", SLEEPER("duration=1s", "after=2s", "lock=other"));
+    rig_advance(&rig, 5);
+    rig_set(&rig, "job", "b", SLEEPER("duration=1s", "after=2s", "lock=db"));
+    rig_advance(&rig, 30);
+    CHECK_TEXT(rig_trace(&rig), "busy ok 1, holder ok 1, b ok 2@21");
+    rig_close(&rig);
+}
+
 static void a_rate_outlasts_a_restart_with_a_store(void)
 {
     begin("thread-pool");
@@ -364,5 +377,6 @@ TESTS(TEST(a_lock_keeps_jobs_apart_under_every_executor), TEST(holders_make_a_se
       TEST(a_lock_is_let_go_between_attempts_and_by_work_that_is_held),
       TEST(a_reload_keeps_the_holders_and_the_starts),
       TEST(a_run_keeps_the_lock_that_its_job_no_longer_names),
+      TEST(a_run_that_waits_for_a_thread_needs_the_lock_that_its_job_is_given),
       TEST(a_rate_outlasts_a_restart_with_a_store), TEST(a_fault_in_a_lock_is_named),
       TEST(random_work_never_exceeds_a_limit_and_all_of_it_ends));

@@ -4,9 +4,13 @@
  */
 #include "unit/rig.h"
 
+#include "config/zones.h"
 #include "util/basics.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static struct rig rig;
 
@@ -165,6 +169,33 @@ static void a_schedule_whose_calendar_has_gone_fails_until_that_is_back(void)
     CHECK_CONTAINS(trace_of_next(DAY), "a ok 115200/k");
     CHECK_INT(rig_status(&rig, "a").failing, 0);
     rig_close(&rig);
+}
+
+static void put_zone(const char *name)
+{
+    char path[64];
+
+    (void)snprintf(path, sizeof path, "/usr/share/zoneinfo/%s", name);
+    (void)unlink(scratch_path("Office"));
+    REQUIRE(symlink(path, scratch_path("Office")) == 0);
+}
+
+static void a_schedule_follows_an_update_of_its_own_zone(void)
+{
+    REQUIRE(symlink("/usr/share/zoneinfo/UTC", scratch_path("UTC")) == 0);
+    REQUIRE(setenv("TZDIR", scratch_path("."), 1) == 0);
+    put_zone("Etc/GMT-2");
+    begin();
+    schedule("k", PAIRS("cron=0 8 * * *", "timezone=Office"));
+    CHECK_TEXT(trace_of_next(DAY), "a ok 21600/k");
+    put_zone("Etc/GMT-1");
+    CHECK_INT(tb_config_refresh_zones(rig.scheduler, NULL), 0);
+    CHECK_TEXT(trace_of_next(DAY), "a ok 111600/k");
+    put_zone("Etc/GMT-2");
+    CHECK_INT(tb_config_refresh_zones(rig.scheduler, NULL), 0);
+    CHECK_CONTAINS(trace_of_next(DAY), "a ok 194400");
+    rig_close(&rig);
+    REQUIRE(unsetenv("TZDIR") == 0);
 }
 
 static void a_failing_key_shows_while_the_others_succeed(void)
@@ -359,6 +390,7 @@ TESTS(TEST(each_key_fires_in_its_own_zone_with_its_own_data),
       TEST(a_store_keeps_a_schedule_with_its_count_and_data_over_a_restart),
       TEST(a_schedule_follows_its_calendar_and_the_zone_as_they_change),
       TEST(a_schedule_whose_calendar_has_gone_fails_until_that_is_back),
+      TEST(a_schedule_follows_an_update_of_its_own_zone),
       TEST(a_failing_key_shows_while_the_others_succeed),
       TEST(bad_settings_are_refused_and_leave_the_key_as_it_was),
       TEST(a_preview_knows_the_calendars_and_outlives_the_scheduler),
