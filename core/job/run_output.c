@@ -113,15 +113,14 @@ static bool is_all_in_record(const struct tb_job_run *run)
            memcmp(text, output->tail, length) == 0;
 }
 
-/* Whether the next attempt, if there should be one, will add to this one's log. */
+/* Whether another attempt may add to this one's log. Any failure can be retried by hand. */
 static bool may_be_repeated(const struct tb_job_run *run, int result)
 {
     const enum tb_stop stop = run->base.run.node.out.execution->stop;
 
     if (stop != TB_STOP_NONE)
-        return stop == TB_STOP_SHUTDOWN || stop == TB_STOP_LOST || run->spec->retries > 0;
-    return result != 0 && (run->verdict == TB_VERDICT_POSTPONED ||
-                           (run->verdict == TB_VERDICT_FAILED && run->spec->retries > 0));
+        return stop != TB_STOP_CANCELLED || run->spec->retries > 0;
+    return result != 0 && run->verdict != TB_VERDICT_SKIPPED;
 }
 
 void tb_job_run_finish_output(struct tb_job_run *run, int result)

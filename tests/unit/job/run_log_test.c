@@ -119,14 +119,20 @@ static int keep_quiet(tickbox_run *run, void *unused)
     return 0;
 }
 
-/* It takes five seconds, and fails its first attempt. */
-static int dawdle(tickbox_run *run, void *unused)
+static int stumble(tickbox_run *run, void *unused)
 {
     (void)unused;
+    CHECK_INT(tickbox_run_print(run, "try %u", tickbox_run_attempt(run)), 0);
+    return 1;
+}
+
+/* It takes five seconds, and fails its first attempt unless it has an argument. */
+static int dawdle(tickbox_run *run, void *succeeds)
+{
     CHECK_INT(tickbox_run_write(run, TICKBOX_STREAM_STDOUT, "half", 4), 0);
     (void)tickbox_run_sleep(run, SECONDS(5));
     CHECK_INT(tickbox_run_print(run, " done"), 0);
-    return tickbox_run_attempt(run) == 1;
+    return !succeeds && tickbox_run_attempt(run) == 1;
 }
 
 /* Every byte of a flood, and the stream that it goes to, follows from its offset. */
@@ -265,7 +271,7 @@ static void a_run_is_followed_without_a_folder_too(void)
 static void a_slow_run_has_a_file_only_until_its_record_has_all(void)
 {
     start(NULL);
-    rig_add_function(&rig, "slow", NULL, dawdle, NULL);
+    rig_add_function(&rig, "slow", NULL, dawdle, &rig);
     run_once("slow");
     CHECK_INT(usage().files, 0);
     rig_advance(&rig, 2);
@@ -273,6 +279,23 @@ static void a_slow_run_has_a_file_only_until_its_record_has_all(void)
     rig_advance(&rig, 5);
     CHECK_INT(usage().files, 0);
     expect_whole("slow", "<1 out>half done\n");
+    rig_close(&rig);
+}
+
+static void retry_by_hand(const char *job)
+{
+    CHECK_INT(tickbox_retry(rig.scheduler, &(tickbox_selector){.job = job, .failed = true}, NULL),
+              1);
+    rig_advance(&rig, 0);
+}
+
+static void a_retry_by_hand_adds_to_the_log(void)
+{
+    start(NULL);
+    rig_add_function(&rig, "stumble", NULL, stumble, NULL);
+    run_once("stumble");
+    retry_by_hand("stumble");
+    expect_whole("stumble", "<1 out>try 1\n<2 out>try 2\n");
     rig_close(&rig);
 }
 
@@ -415,6 +438,7 @@ TESTS(TEST(a_short_output_is_in_the_record_and_in_no_file),
       TEST(standard_error_is_kept_apart_whatever_the_job_is_called),
       TEST(a_run_is_followed_through_its_attempts), TEST(a_run_is_followed_without_a_folder_too),
       TEST(a_slow_run_has_a_file_only_until_its_record_has_all),
+      TEST(a_retry_by_hand_adds_to_the_log),
       TEST(half_a_piece_from_a_crash_does_not_hide_the_next_attempt),
       TEST(a_log_is_read_from_any_offset), TEST(too_long_a_log_keeps_its_start_and_its_end),
       TEST(the_oldest_logs_make_room_and_other_files_stay),
