@@ -222,6 +222,10 @@ static bool may_be_retried(const struct inquiry *inquiry)
 
     if (!last || (inquiry->recent && inquiry->recent->is_final))
         return false;
+
+    /* A retry by hand gets the job's retries anew, so the attempt's number does not always tell. */
+    if (inquiry->recent && inquiry->recent->record.attempt == last->attempt)
+        return true;
     return last->outcome == TICKBOX_OUTCOME_LOST || last->outcome == TICKBOX_OUTCOME_SKIPPED ||
            (tb_outcome_is_failure(last->outcome) && last->attempt <= inquiry->retries);
 }

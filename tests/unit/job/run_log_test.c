@@ -299,6 +299,22 @@ static void a_retry_by_hand_adds_to_the_log(void)
     rig_close(&rig);
 }
 
+static void a_retry_by_hand_is_followed_through_its_own_retries(void)
+{
+    struct transcript follower = {0};
+
+    start(NULL);
+    rig_add_function(&rig, "stumble", PAIRS("retries=1", "retry_delay=10s"), stumble, NULL);
+    run_once("stumble");
+    rig_advance(&rig, 60);
+    expect(&follower, "stumble", "<1 out>try 1\n<2 out>try 2\n", TICKBOX_LOG_STATE_COMPLETE);
+    retry_by_hand("stumble");
+    expect(&follower, "stumble", "<3 out>try 3\n", TICKBOX_LOG_STATE_RETRYING);
+    rig_advance(&rig, 60);
+    expect(&follower, "stumble", "<4 out>try 4\n", TICKBOX_LOG_STATE_COMPLETE);
+    rig_close(&rig);
+}
+
 static void half_a_piece_from_a_crash_does_not_hide_the_next_attempt(void)
 {
     glob_t found;
@@ -439,6 +455,7 @@ TESTS(TEST(a_short_output_is_in_the_record_and_in_no_file),
       TEST(a_run_is_followed_through_its_attempts), TEST(a_run_is_followed_without_a_folder_too),
       TEST(a_slow_run_has_a_file_only_until_its_record_has_all),
       TEST(a_retry_by_hand_adds_to_the_log),
+      TEST(a_retry_by_hand_is_followed_through_its_own_retries),
       TEST(half_a_piece_from_a_crash_does_not_hide_the_next_attempt),
       TEST(a_log_is_read_from_any_offset), TEST(too_long_a_log_keeps_its_start_and_its_end),
       TEST(the_oldest_logs_make_room_and_other_files_stay),
