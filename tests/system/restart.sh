@@ -69,6 +69,25 @@ a_bad_file_or_program_leaves_the_daemon_as_it_is() {
     ask 0 health
 }
 
+a_program_that_vanished_is_looked_for_by_the_next_restart() {
+    gated_job | configure
+    install_as old
+    start_process daemon current/tickbox run -c tickbox.ini
+    wait_until is_ready_or_gone daemon
+
+    # This program passes the check, and is gone when it is to be executed.
+    mkdir fleeting
+    printf '#!/bin/sh\nrm fleeting/tickbox\n' >fleeting/tickbox
+    chmod +x fleeting/tickbox
+    ln -sfn fleeting current
+    ask 0 restart
+    expect_contains daemon.err 'the old program starts again'
+
+    install_as new
+    ask 0 restart
+    expect_equal "$(readlink "/proc/$(pid_of daemon)/exe")" "$(pwd -P)/new/tickbox"
+}
+
 without_a_store_it_forgets_no_pending_work() {
     printf '[job a]\nplugin = print\n' | configure
     serve
@@ -190,6 +209,7 @@ run_scenarios \
     a_long_run_is_waited_for_while_jobs_go_on \
     a_client_that_leaves_calls_it_off \
     a_bad_file_or_program_leaves_the_daemon_as_it_is \
+    a_program_that_vanished_is_looked_for_by_the_next_restart \
     without_a_store_it_forgets_no_pending_work \
     without_a_store_each_firing_runs_once \
     with_a_store_a_busy_daemon_loses_no_submission \

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -16,13 +17,19 @@
 #include <unistd.h>
 
 #define HANDOVER_VARIABLE "TICKBOX_HANDOVER"
+#define PROGRAM_VARIABLE  "TICKBOX_HANDOVER_PROGRAM"
 #define CHECK_TIME        TICKBOX_MINUTE
 
 enum { MOST_WORDS = 12, DECIMAL = 10, CHUNK_BYTES = 4096 };
 
+/* Set only if the daemon before this one could not execute it, and started itself again. */
+static char inherited_path[PATH_MAX];
+
 /* Unlike /proc/self/exe, this path has its symbolic links, which an upgrade may have swapped. */
 static const char *program_path(void)
 {
+    if (*inherited_path)
+        return inherited_path;
     return (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
 }
 
@@ -134,6 +141,7 @@ int tb_successor_check(const struct tb_invocation *run, struct tb_text *complain
 struct tb_handover tb_handover_from_environment(void)
 {
     struct tb_handover handover = {.socket = -1};
+    const char *const program = getenv(PROGRAM_VARIABLE);
     char *text = getenv(HANDOVER_VARIABLE);
 
     if (text && strtol(text, &text, DECIMAL) == getpid()) {
@@ -141,8 +149,11 @@ struct tb_handover tb_handover_from_environment(void)
         handover.held_at = strtoll(text, NULL, DECIMAL);
         if (fcntl(handover.socket, F_SETFD, FD_CLOEXEC) < 0)
             handover.socket = -1;
+        if (program)
+            (void)snprintf(inherited_path, sizeof inherited_path, "%s", program);
     }
     (void)unsetenv(HANDOVER_VARIABLE);
+    (void)unsetenv(PROGRAM_VARIABLE);
     return handover;
 }
 
@@ -166,7 +177,8 @@ int tb_successor_execute(const struct tb_invocation *run, tickbox_duration lifet
         (void)execv(program_path(), line.words);
         (void)tb_complain(TB_EXIT_FAILURE, "cannot execute %s, so the old program starts again: %s",
                           program_path(), strerror(errno));
-        (void)execv("/proc/self/exe", line.words);
+        if (setenv(PROGRAM_VARIABLE, program_path(), 1) == 0)
+            (void)execv("/proc/self/exe", line.words);
     }
 
     const int result = tb_errno();
