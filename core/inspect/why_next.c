@@ -113,6 +113,9 @@ void tb_why_next(const struct tb_job_view *view, bool down, struct tb_sentences 
         tb_say(sentences, "To run it again, take `enabled = no` out and use `tickbox reload`");
     else if (status->next != TICKBOX_NEVER)
         tell_next_run(&outlook);
+    else if (view->paused_names > 0)
+        tb_say(sentences, "Nothing is planned but for triggers or keys that are paused; `tickbox "
+                          "pending` lists them");
     else if (status->waiting == 0 && !view->differs)
         tell_nothing_planned(&outlook);
 }

@@ -174,6 +174,14 @@ bool tb_backfill_is_pending(struct tb_jobs *jobs, const char *job)
     return read_key_use(jobs, job, &use, NULL) == 0 && use.has_backfill;
 }
 
+int tb_backfill_guard_key(struct tb_jobs *jobs, const char *job, const char *key,
+                          tickbox_error *error)
+{
+    if (strcmp(key, TB_BACKFILL_KEY) != 0 || !tb_backfill_is_pending(jobs, job))
+        return 0;
+    return tb_fail(error, -EEXIST, "job '%s' has a backfill under the key '%s'", job, key);
+}
+
 int tickbox_job_backfill(tickbox_scheduler *scheduler, const char *job, tickbox_instant from,
                          tickbox_instant to, tickbox_error *error)
 {

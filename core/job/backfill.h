@@ -12,4 +12,8 @@ void tb_backfill_advance(struct tb_item *item, tickbox_instant planned);
 /* Without the lock. Whether the job has a backfill that is neither over nor cancelled. */
 bool tb_backfill_is_pending(struct tb_jobs *jobs, const char *job);
 
+/* Without the lock: fails with -EEXIST if work under this key would replace a backfill. */
+int tb_backfill_guard_key(struct tb_jobs *jobs, const char *job, const char *key,
+                          tickbox_error *error);
+
 #endif

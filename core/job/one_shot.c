@@ -160,8 +160,11 @@ int tickbox_job_submit(tickbox_scheduler *scheduler, const char *job,
 
     if (!one_shots && count > 0)
         return tb_fail(error, -EINVAL, "the one-shots are missing");
-    for (size_t i = 0; i < count && result == 0; i++)
+    for (size_t i = 0; i < count && result == 0; i++) {
         result = check_one_shot(&one_shots[i], error);
+        if (result == 0)
+            result = tb_backfill_guard_key(tb_jobs_of(scheduler), job, one_shots[i].key, error);
+    }
 
     while (result == 0) {
         const size_t batch = TB_MIN(count - done, (size_t)SUBMIT_BATCH);

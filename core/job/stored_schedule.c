@@ -1,6 +1,7 @@
 /* Making stored schedules, and reading their settings. */
 #include "job/stored_schedule.h"
 
+#include "job/backfill.h"
 #include "job/one_shot.h"
 #include "util/error.h"
 #include "util/owned_table.h"
@@ -236,6 +237,8 @@ int tickbox_job_schedule(tickbox_scheduler *scheduler, const char *job, const ch
 {
     int result = tb_check_key(key, error);
 
+    if (result == 0)
+        result = tb_backfill_guard_key(tb_jobs_of(scheduler), job, key, error);
     if (result < 0)
         return result;
     if (!settings || !tb_are_pairs(settings))

@@ -147,7 +147,7 @@ WORKLOADS = [
     ),
     compare(
         "idle", "Idle daemon with ten jobs", Run("daemon", "idle", 10),
-        Peer("limit", None, 1, limit=4),
+        Peer("limit", None, 1, limit=3),
         ("Quartz", "quartz"),
         ("APScheduler", "apscheduler"),
     ),

@@ -114,6 +114,8 @@ a_resume_names_the_pauses_that_are_left() {
     ask 0 pause order --trigger yearly
     expect_equal "$(<out)" 'paused 1 trigger'
     answer_holds 'map(.state) == ["paused"]' pending order
+    ask 0 why order
+    expect_contains out 'Nothing is planned but for triggers'
     ask 1 pause order --trigger daily
     ask 0 pause --group later
     expect_contains err "no job is in group 'later' yet"

@@ -181,7 +181,9 @@ static void submit_keys(tickbox_scheduler *scheduler, const char *job, size_t co
     free(one_shots);
 }
 
-/* Fills the store with due one-shots, and times a scheduler that claims, runs and completes them.
+/*
+ * Fills the store with due one-shots, and times a scheduler that claims,
+ * runs and completes them.
  */
 static void measure_store(size_t size, const char *const *store)
 {

@@ -286,6 +286,11 @@ static void a_backfill_is_paused_replaced_and_cancelled_by_its_key(void)
     CHECK_INT(backfill(-600, 0), 40);
     CHECK_INT(backfill(-40, 0), 2);
     rig_advance(&rig, 5);
+    CHECK_INT(
+        tickbox_job_submit(rig.scheduler, "a", &(tickbox_one_shot){.key = "backfill"}, 1, NULL),
+        -EEXIST);
+    CHECK_INT(tickbox_job_schedule(rig.scheduler, "a", "backfill", PAIRS("every=1h"), NULL),
+              -EEXIST);
     CHECK_TEXT(pending(&key), "backfill backfill paused -40 v=t");
 
     CHECK_INT(tickbox_resume(rig.scheduler, &key, NULL), 1);
