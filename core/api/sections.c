@@ -77,7 +77,9 @@ int tickbox_job_add_function(tickbox_scheduler *scheduler, const char *name,
     return result;
 }
 
-/* Gives a new [scheduler] section the keys of the program's last one that it does not set itself.
+/*
+ * Gives a new [scheduler] section the keys of the program's last one that
+ * it does not set itself.
  */
 static void keep_earlier_settings(struct tb_change *change, struct tb_section *section)
 {

@@ -4,7 +4,9 @@
 
 #include "cli/command.h"
 
-/* Adds it to `path`. A fault in a file that -c names is reported; the installed one may have any.
+/*
+ * Adds it to `path`. A fault in a file that -c names is reported; the
+ * installed one may have any.
  */
 enum tb_exit tb_read_plugin_path(const struct tb_invocation *invocation, struct tb_text *path);
 

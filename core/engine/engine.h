@@ -177,7 +177,9 @@ void tb_engine_release_hold(tickbox_scheduler *scheduler);
 /* Whether the calling thread is the scheduler's, or in a run. */
 bool tb_engine_is_inside(const tickbox_scheduler *scheduler);
 
-/* Workers and the loop do deferred calls as they go. Anybody else must do them, or wake the loop.
+/*
+ * Workers and the loop do deferred calls as they go. Anybody else must do
+ * them, or wake the loop.
  */
 void tb_defer(tickbox_scheduler *scheduler, struct tb_deferred_call *call,
               void (*run)(struct tb_deferred_call *call));

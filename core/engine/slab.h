@@ -37,7 +37,9 @@ struct tb_slab {
     struct tb_chunk *chunks[TB_MAX_CHUNKS];
 };
 
-/* Takes the lowest free place, which keeps timers dense. Sets only `serial`. NULL without memory.
+/*
+ * Takes the lowest free place, which keeps timers dense. Sets only
+ * `serial`. NULL without memory.
  */
 struct tb_timer *tb_slab_take(struct tb_slab *slab, tickbox_scheduler *scheduler);
 

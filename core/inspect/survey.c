@@ -1,4 +1,6 @@
-/* Taking snapshots of jobs. It reads no store and walks no keys, so it may be polled without pause.
+/*
+ * Taking snapshots of jobs. It reads no store and walks no keys, so it may
+ * be polled without pause.
  */
 #include "inspect/survey.h"
 

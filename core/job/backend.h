@@ -7,7 +7,9 @@
 
 #include "job/run.h"
 
-/* Changes that one caller waits for. Start with all zero; NULL in its place means that nobody does.
+/*
+ * Changes that one caller waits for. Start with all zero; NULL in its
+ * place means that nobody does.
  */
 struct tb_request {
     tickbox_instant now; /* for submissions: when the caller last read the clock */
@@ -111,7 +113,9 @@ struct tb_backend {
     /* Has another node that ends this run pass its record to tb_run_now_answer(), or no longer. */
     int (*watch_run)(struct tb_job *job, const char *id, bool watches);
 
-    /* Returns once the request's changes are durable, or says why they may not be. Drops the lock.
+    /*
+     * Returns once the request's changes are durable, or says why they may
+     * not be. Drops the lock.
      */
     int (*await)(struct tb_jobs *jobs, struct tb_request *request, tickbox_error *error);
 

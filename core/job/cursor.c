@@ -108,7 +108,9 @@ static void cancel_owed(struct tb_item *item, tickbox_instant since, const char 
                         cause);
 }
 
-/* For a definition with the same phase: what it is behind with stays owed, if the new one has it.
+/*
+ * For a definition with the same phase: what it is behind with stays
+ * owed, if the new one has it.
  */
 static void revise(struct tb_item *item, tickbox_instant since)
 {

@@ -31,7 +31,9 @@ static const char *kind_of(const struct tb_item *item)
     if (!item->has_failed && tb_item_next_retry(item))
         return "retry";
 
-    /* A firing that has left its trigger or schedule, because it failed, is still named after it.
+    /*
+     * A firing that has left its trigger or schedule, because it failed,
+     * is still named after it.
      */
     if (item->origin && item->origin->kind == TB_ORIGIN_SCHEDULE)
         return "schedule";

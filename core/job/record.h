@@ -24,7 +24,9 @@ void tb_record_add(struct tb_job *job, const tickbox_record *record, bool is_fin
 void tb_record_unstarted(const struct tb_item *item, uint64_t id, tickbox_instant planned,
                          uint64_t count, tickbox_outcome outcome, const char *cause);
 
-/* Tells the listeners of a change. Of `job`, `trigger` and `key`, those that do not apply are NULL.
+/*
+ * Tells the listeners of a change. Of `job`, `trigger` and `key`, those
+ * that do not apply are NULL.
  */
 void tb_announce_change(struct tb_jobs *jobs, tickbox_change_type change, const char *job,
                         const char *trigger, const char *key, const char *group);

@@ -19,7 +19,9 @@ enum {
     DISK_BLOCK = 4096,
     MEBIBYTE = 1 << 20,
 
-    /* Logs leave a tenth of their disk free for the store, but no more than a full history takes.
+    /*
+     * Logs leave a tenth of their disk free for the store, but no more
+     * than a full history takes.
      */
     RESERVE_SHARE = 10,
     GREATEST_RESERVE = 1024 * MEBIBYTE,

@@ -92,7 +92,9 @@ struct days {
     uint64_t ahead;
 };
 
-/* Takes the next one. It may give any day past the local second `horizon` if there is none before.
+/*
+ * Takes the next one. It may give any day past the local second `horizon`
+ * if there is none before.
  */
 static int64_t next_day(const struct tb_schedule *schedule, struct days *days, int64_t horizon)
 {
@@ -175,7 +177,9 @@ void tb_walk_cron(struct tb_walk *walk)
         if (tb_walk_is_over(walk))
             return;
 
-        /* Spans without a match are jumped, unless one might repeat times from before this range.
+        /*
+         * Spans without a match are jumped, unless one might repeat times
+         * from before this range.
          */
         const bool may_jump = span.end - second >= 2 * TB_OFFSET_BOUND;
 

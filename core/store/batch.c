@@ -75,7 +75,9 @@ static int seal_clock(struct tb_store *store)
     return 0;
 }
 
-/* Stored schedules are planned by calendars and a zone, so a change of those plans them all again.
+/*
+ * Stored schedules are planned by calendars and a zone, so a change of
+ * those plans them all again.
  */
 static int seal_calendars(struct tb_store *store)
 {

@@ -66,7 +66,9 @@ void tb_claims_recall_permits(struct tb_stored_job *stored);
 
 void tb_claims_lose(struct tb_store *store);
 
-/* A step of sealing: saves the claimed items that have changed, and gives back those that are idle.
+/*
+ * A step of sealing: saves the claimed items that have changed, and gives
+ * back those that are idle.
  */
 int tb_claims_seal(struct tb_store *store);
 

@@ -87,7 +87,9 @@ static void set_aside(struct tb_claim *claim)
            item->kind == TB_ITEM_KEY ? item->name : tb_id_format(item->id).text);
 }
 
-/* Deals with what the last holder left, and with what is no longer to run. Returns whether any did.
+/*
+ * Deals with what the last holder left, and with what is no longer to run.
+ * Returns whether any did.
  */
 static bool tidy(struct tb_claim *claim)
 {

@@ -165,7 +165,9 @@ static inline bool tb_store_is_working(const struct tb_store *store)
 
 void tb_stored_job_init(struct tb_stored_job *stored, struct tb_store *store, struct tb_job *job);
 
-/* Both make it if there is none, the second with its job; or give NULL. "" is the whole scheduler.
+/*
+ * Both make it if there is none, the second with its job; or give NULL. ""
+ * is the whole scheduler.
  */
 struct tb_stored_job *tb_stored_job_attach(struct tb_store *store, struct tb_job *job);
 struct tb_stored_job *tb_stored_job_obtain(struct tb_store *store, const char *name);

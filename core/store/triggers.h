@@ -56,7 +56,9 @@ void tb_stored_trigger_define(struct tb_trigger *own);
 void tb_stored_trigger_remove(struct tb_trigger *own, enum tb_removal removal);
 struct tb_trigger_progress tb_stored_trigger_progress(const struct tb_trigger *own);
 
-/* The job has been loaded, or removed by a call: that speaks for the triggers that it lacks, too.
+/*
+ * The job has been loaded, or removed by a call: that speaks for the
+ * triggers that it lacks, too.
  */
 void tb_stored_triggers_note_load(struct tb_stored_job *stored);
 

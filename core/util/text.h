@@ -24,7 +24,9 @@ void tb_text_vformat(struct tb_text *text, const char *format, va_list arguments
 /* Makes room for `length` more bytes and a NUL. Returns false if the text has failed. */
 bool tb_text_reserve(struct tb_text *text, size_t length);
 
-/* For writing in place: where up to `length` more bytes may go, or NULL. Then say where they end.
+/*
+ * For writing in place: where up to `length` more bytes may go, or NULL.
+ * Then say where they end.
  */
 static inline char *tb_text_room(struct tb_text *text, size_t length)
 {

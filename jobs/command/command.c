@@ -81,7 +81,9 @@ static struct shell *execute(const tickbox_host *host, tickbox_run *run,
     return shell;
 }
 
-/* The guard is kept to the end, because what it left running belongs to a run that may be stopped.
+/*
+ * The guard is kept to the end, because what it left running belongs to a
+ * run that may be stopped.
  */
 static int run_command(const tickbox_host *host, void *instance, tickbox_run *run)
 {

@@ -1,4 +1,6 @@
-/* The job that makes an HTTP request: its options, its body, and what a status means for the run.
+/*
+ * The job that makes an HTTP request: its options, its body, and what a
+ * status means for the run.
  */
 #include "client.h"
 #include "url.h"

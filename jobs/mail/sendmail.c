@@ -31,7 +31,9 @@ static void print_line(tickbox_stream stream, const char *line, void *argument)
         (void)snprintf(delivery->complaint, sizeof delivery->complaint, "%s", line);
 }
 
-/* Returns a descriptor to read it from. With a pipe, a program that reads nothing would block us.
+/*
+ * Returns a descriptor to read it from. With a pipe, a program that reads
+ * nothing would block us.
  */
 static int store_message(const struct tb_text *message)
 {

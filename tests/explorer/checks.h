@@ -1,4 +1,6 @@
-/* The rules that every history must keep. Each function calls violation() for one that is broken.
+/*
+ * The rules that every history must keep. Each function calls violation()
+ * for one that is broken.
  */
 #ifndef EXPLORER_CHECKS_H
 #define EXPLORER_CHECKS_H

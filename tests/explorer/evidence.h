@@ -53,7 +53,9 @@ enum answer {
     ANSWER_UNCERTAIN, /* the store failed or the node crashed, so it may have taken effect */
 };
 
-/* An operation that was put to a scheduler. OPERATION_SET_PRESENCE stands for tickbox_job_remove().
+/*
+ * An operation that was put to a scheduler. OPERATION_SET_PRESENCE stands
+ * for tickbox_job_remove().
  */
 struct request {
     struct operation operation;

@@ -26,7 +26,9 @@ struct leases {
     int count;
 };
 
-/* It serves the node whose scheduler is being configured on this thread: see node_being_loaded().
+/*
+ * It serves the node whose scheduler is being configured on this thread:
+ * see node_being_loaded().
  */
 extern const tickbox_plugin faulty_store;
 

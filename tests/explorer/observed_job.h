@@ -4,7 +4,9 @@
 
 #include <tickbox/plugin.h>
 
-/* It serves the node whose scheduler is being configured on this thread: see node_being_loaded().
+/*
+ * It serves the node whose scheduler is being configured on this thread:
+ * see node_being_loaded().
  */
 extern const tickbox_plugin observed_job;
 

@@ -1,4 +1,6 @@
-/* The other end of a Unix socket, for tests of the daemon: peer ROLE PATH. It stays until killed.
+/*
+ * The other end of a Unix socket, for tests of the daemon: peer ROLE
+ * PATH. It stays until killed.
  */
 #include "cli/control/address.h"
 #include "cli/control/frame.h"

@@ -45,7 +45,9 @@ static void flush(void)
         trial.lost_output = true;
 }
 
-/* A listener would hear of a line after the run: too late in a debugger, and never after a crash.
+/*
+ * A listener would hear of a line after the run: too late in a debugger,
+ * and never after a crash.
  */
 TICKBOX_PRINTF(3, 0)
 static int print_at_once(tickbox_run *run, tickbox_stream stream, const char *format,

@@ -37,7 +37,9 @@ struct tb_path tb_default_socket(enum tb_folder folder, const char *config);
 int tb_socket_listen(const char *path);
 int tb_socket_connect(const char *path, int seconds);
 
-/* Takes a caller from a listening socket that is readable. After a failure it pauses for a moment.
+/*
+ * Takes a caller from a listening socket that is readable. After a failure
+ * it pauses for a moment.
  */
 int tb_socket_accept(int listening);
 

@@ -1,4 +1,6 @@
-/* The daemon's claim to a configuration: its locks, its beacons, and the socket that it listens on.
+/*
+ * The daemon's claim to a configuration: its locks, its beacons, and the
+ * socket that it listens on.
  */
 #ifndef TB_CLI_CONTROL_ENDPOINT_H
 #define TB_CLI_CONTROL_ENDPOINT_H

@@ -32,7 +32,9 @@ int tb_frame_send(int socket, enum tb_frame_kind kind, const char *bytes, size_t
 /* Sends as many frames as the text needs, which is none if it is empty. */
 int tb_frame_send_text(int socket, enum tb_frame_kind kind, const struct tb_text *text);
 
-/* Returns the next frame's kind, and adds its content to `text`. Fails with -EPROTO for nonsense.
+/*
+ * Returns the next frame's kind, and adds its content to `text`. Fails
+ * with -EPROTO for nonsense.
  */
 int tb_frame_receive(int socket, struct tb_text *text);
 

@@ -4,7 +4,9 @@
 
 #include "cli/command.h"
 
-/* Runs until a signal, or for `lifetime`. If a thread is stuck then, it exits and does not return.
+/*
+ * Runs until a signal, or for `lifetime`. If a thread is stuck then, it
+ * exits and does not return.
  */
 enum tb_exit tb_daemon_run(const struct tb_invocation *invocation, tickbox_duration lifetime);
 

@@ -1,4 +1,6 @@
-/* The program that a daemon becomes in a restart: the one now at the path that it was started by.
+/*
+ * The program that a daemon becomes in a restart: the one now at the path
+ * that it was started by.
  */
 #ifndef TB_CLI_DAEMON_SUCCESSOR_H
 #define TB_CLI_DAEMON_SUCCESSOR_H

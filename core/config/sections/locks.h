@@ -10,7 +10,9 @@ void tb_change_read_job_locks(struct tb_change *change, struct tb_job_spec *draf
 /* It comes after the check of the jobs. */
 void tb_change_check_locks(struct tb_change *change);
 
-/* Gives the scheduler the settings of the locks. It comes before the jobs that are bound by them.
+/*
+ * Gives the scheduler the settings of the locks. It comes before the jobs
+ * that are bound by them.
  */
 void tb_change_apply_locks(struct tb_change *change);
 

@@ -113,7 +113,9 @@ static void check_socket_folder(struct tb_change *change)
                           folder);
 }
 
-/* Logs go beside a SQLite store unless they have a folder. Returns false if its name is too long.
+/*
+ * Logs go beside a SQLite store unless they have a folder. Returns false
+ * if its name is too long.
  */
 static bool find_log_settings(const struct tb_change *change, struct tb_log_settings *settings)
 {

@@ -1,4 +1,6 @@
-/* The kinds of sections and their keys. Parsing, validation and suggestions all read these tables.
+/*
+ * The kinds of sections and their keys. Parsing, validation and
+ * suggestions all read these tables.
  */
 #ifndef TB_CONFIG_SYNTAX_KEYS_H
 #define TB_CONFIG_SYNTAX_KEYS_H

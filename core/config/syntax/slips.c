@@ -14,7 +14,9 @@ static bool is_path(const struct tb_setting *setting, enum tb_value_type type)
            setting->key == TB_KEY_INCLUDE;
 }
 
-/* A password may have a "$" anywhere, so in text only a name in capitals that stands apart counts.
+/*
+ * A password may have a "$" anywhere, so in text only a name in capitals
+ * that stands apart counts.
  */
 static bool looks_like_variable(const char *text, const char *dollar)
 {

@@ -13,7 +13,9 @@ enum { TB_MAX_NAME_BYTES = 1024 };
 /* A typed value: without its comment, and without the quotes around it. */
 char *tb_value_typed(char *text);
 
-/* Free text: whole, or from inside one pair of quotes. `doubtful`: it keeps what may be a comment.
+/*
+ * Free text: whole, or from inside one pair of quotes. `doubtful`: it
+ * keeps what may be a comment.
  */
 char *tb_value_free_text(char *text, bool *doubtful);
 

@@ -17,7 +17,9 @@ int address_parse(const char *text, struct address *address, tickbox_error *erro
 /* Finds the faults that address_parse() would, but looks up no name. */
 int address_check(const char *text, tickbox_error *error);
 
-/* False if no socket of this process has the port, so that stopping a listener would not free it.
+/*
+ * False if no socket of this process has the port, so that stopping a
+ * listener would not free it.
  */
 bool address_port_may_be_ours(const struct address *address);
 

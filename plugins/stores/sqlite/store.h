@@ -58,7 +58,9 @@ struct store {
 void store_init(struct store *store);
 void store_free(struct store *store);
 
-/* Makes the database ready for use: creates, locks and upgrades it, unless it is only to be read.
+/*
+ * Makes the database ready for use: creates, locks and upgrades it,
+ * unless it is only to be read.
  */
 int store_open(struct store *store, tickbox_error *error);
 

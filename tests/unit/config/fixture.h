@@ -1,4 +1,6 @@
-/* What the tests of the configuration share: a scheduler on a virtual clock, and plugins to watch.
+/*
+ * What the tests of the configuration share: a scheduler on a virtual
+ * clock, and plugins to watch.
  */
 #ifndef TESTS_CONFIG_FIXTURE_H
 #define TESTS_CONFIG_FIXTURE_H

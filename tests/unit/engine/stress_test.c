@@ -1,4 +1,6 @@
-/* Threads schedule, cancel, move and shut down at once, on the real clock. Every timer must add up.
+/*
+ * Threads schedule, cancel, move and shut down at once, on the real clock.
+ * Every timer must add up.
  */
 #include "unit/rig.h"
 

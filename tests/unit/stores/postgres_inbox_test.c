@@ -1,4 +1,6 @@
-/* How nodes of the postgres store take what applications ask for in SQL, and what the views show.
+/*
+ * How nodes of the postgres store take what applications ask for in SQL,
+ * and what the views show.
  */
 #include "with_postgres.h"
 
