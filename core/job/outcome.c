@@ -42,7 +42,8 @@ static tickbox_duration retry_delay(const struct ending *ending)
     const struct tb_job_run *const run = ending->run;
 
     if (ending->record.outcome == TICKBOX_OUTCOME_LOST) {
-        if (spec->recover == TB_RECOVER_SKIP || firing->crashes >= MOST_CRASHES)
+        if (spec->recover == TB_RECOVER_SKIP || firing->crashes >= MOST_CRASHES ||
+            firing->was_interrupted)
             return TICKBOX_FOREVER;
         return firing->crashes < 2
                    ? 0
@@ -99,7 +100,8 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
      * One that would have had a retry has been replaced or cancelled, and
      * has not failed for good.
      */
-    const bool failed_for_good = tb_outcome_is_failure(outcome) && delay == TICKBOX_FOREVER;
+    const bool failed_for_good =
+        tb_outcome_is_failure(outcome) && delay == TICKBOX_FOREVER && !firing->was_interrupted;
 
     if (outcome == TICKBOX_OUTCOME_OK)
         start_followers(ending, TB_ON_SUCCESS);
@@ -154,6 +156,8 @@ int tb_item_presume_begun(struct tb_item *item)
 
 static const char *loss_cause(const struct tb_job_spec *spec, const struct tb_open_firing *firing)
 {
+    if (firing->was_interrupted)
+        return "it was interrupted and its scheduler went away, so it is not run again";
     if (firing->crashes >= MOST_CRASHES)
         return "its scheduler went away during five attempts in a row, so it is not run again";
     if (!spec)
@@ -176,10 +180,6 @@ static void recover_firing(struct tb_item *item, struct tb_open_firing *firing)
     ending.record.attempt = firing->attempts;
     ending.record.outcome = TICKBOX_OUTCOME_LOST;
     ending.record.cause = loss_cause(ending.spec, firing);
-    if (firing->was_interrupted && ending.spec && !is_recorded) {
-        ending.record.outcome = TICKBOX_OUTCOME_CANCELLED;
-        ending.record.cause = "it was interrupted, and its scheduler went away";
-    }
 
     const tickbox_duration delay = ending.spec ? retry_delay(&ending) : 0;
 

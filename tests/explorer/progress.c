@@ -4,7 +4,9 @@
 #include "explorer/verdict.h"
 #include "util/basics.h"
 
-#define SOON          SECONDS(5)
+#define SOON SECONDS(5)
+#include <string.h>
+
 #define LONGEST_DELAY SECONDS(20) /* before a retry or a rerun */
 #define DAY           (24 * TICKBOX_HOUR)
 
@@ -131,6 +133,22 @@ static bool may_be_superseded(const struct evidence *evidence, const struct reco
     return requests > 1;
 }
 
+/* An interrupt that a node did not live to hear of ends the firing when it is found lost. */
+static bool was_lost_while_interrupted(const struct evidence *evidence, const struct record *first)
+{
+    bool was_asked = false;
+
+    EACH_REQUEST (request)
+        was_asked |=
+            request->operation.kind == OPERATION_INTERRUPT && request->operation.job == first->job;
+    EACH_RECORD (record) {
+        if (is_same_id(&record->id, &first->id) && record->outcome == TICKBOX_OUTCOME_LOST &&
+            strstr(record->words, "it was interrupted"))
+            return was_asked;
+    }
+    return false;
+}
+
 static void check_concluded(const struct evidence *evidence, const struct record *first)
 {
     const struct job_traits *const traits = &evidence->plan->traits[first->job];
@@ -140,6 +158,7 @@ static void check_concluded(const struct evidence *evidence, const struct record
     if (count_records(evidence, &first->id, final) > 0 ||
         count_records(evidence, &first->id, FAILURES) > traits->retries ||
         losses >= (traits->reruns ? MOST_CRASHES : 1) ||
+        was_lost_while_interrupted(evidence, first) ||
         (first->key != NONE && may_be_superseded(evidence, first)) ||
         (first->job == CODE_JOB && first->trigger != NONE && evidence->ending.may_have_orphans))
         return;

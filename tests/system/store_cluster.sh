@@ -43,11 +43,13 @@ an_interrupt_holds_although_its_node_has_died() {
     touch over
 
     # On a slow machine the lease may end first, and the interrupt meet the rerun or nothing.
-    wait_for_history two long 'any(.outcome != "lost")'
+    wait_until node_says two '.[0].state == "idle"' status long
     on two history long
-    expect_json out 'length == 2 or map([.outcome, .cause]) ==
-        [["cancelled", "it was interrupted, and its scheduler went away"]]'
-    ! grep -q 'interrupted 1' said || expect_json out 'any(.outcome == "cancelled")'
+    if grep -q 'interrupted 1' said; then
+        expect_json out 'all(.outcome != "ok") and any(.cause | test("interrupted"))'
+    else
+        expect_json out 'map(.outcome) | sort == ["lost", "ok"]'
+    fi
 }
 
 a_trigger_that_nodes_disagree_on_is_not_begun_afresh() {
