@@ -68,7 +68,7 @@ static void tell_schedule(struct story *story)
         return;
     }
     if (story->view->trigger_count == 0) {
-        tb_mention(sentences, "Job '%s' has no schedule and runs on demand", story->job);
+        tb_mention(sentences, "Job '%s' has no trigger and runs on demand", story->job);
         name_others(story, name_leader, ", or after");
         tb_say(sentences, ".");
         return;

@@ -103,8 +103,9 @@ void tb_why_next(const struct tb_job_view *view, bool down, struct tb_sentences 
     const struct outlook outlook = {status, view, sentences, down};
 
     if (status->one_shots > 0)
-        tb_say(sentences, "It has %" PRIu64 " keyed one-shot%s pending", status->one_shots,
-               status->one_shots == 1 ? "" : "s");
+        tb_say(sentences, "It has %" PRIu64 " %s pending", status->one_shots,
+               status->one_shots == 1 ? "keyed one-shot or stored schedule"
+                                      : "keyed one-shots or stored schedules");
 
     if (!spec)
         tb_say(sentences, "Its work is kept, and goes on once a scheduler has a section [job %s]",

@@ -8,9 +8,9 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <tickbox/store.h>
 #include <string.h>
 #include <tickbox/plugin.h>
+#include <tickbox/store.h>
 
 #define START (INT64_C(1799020800) * TICKBOX_SECOND) /* 2027-01-04T00:00Z */
 
@@ -264,7 +264,7 @@ static void one_shots_are_counted_and_named(void)
     CHECK_INT(tickbox_job_submit(scheduler, "a", orders, 2, NULL), 0);
     pass(60);
     CHECK_CONTAINS(why("a"), "The last run, for key '17', started");
-    CHECK_CONTAINS(why("a"), "It has 1 keyed one-shot pending.\n"
+    CHECK_CONTAINS(why("a"), "It has 1 keyed one-shot or stored schedule pending.\n"
                              "The next run is planned for 2027-01-04 01:00:00 (in 59m).");
     end();
 }
@@ -342,7 +342,8 @@ static int open_store(const tickbox_host *host, void *instance, const char *node
 
 static int look(const tickbox_host *host, void *instance, tickbox_news *news, tickbox_error *error)
 {
-    const tickbox_fact run = {.job = "a", .name = "run 0000000000000002 00000000000000ff", .value = ""};
+    const tickbox_fact run = {
+        .job = "a", .name = "run 0000000000000002 00000000000000ff", .value = ""};
     const tickbox_lane keys = {"gone", TICKBOX_LANE_KEYS, 2, START + TICKBOX_HOUR};
 
     (void)host, (void)instance;
@@ -400,7 +401,7 @@ static void work_on_other_nodes_and_of_removed_jobs_is_explained(void)
     begin_with_a_store();
     CHECK_CONTAINS(why("a"), "It is running on node 'db2'.");
     CHECK_CONTAINS(why("gone"), "Job 'gone' is not in the configuration");
-    CHECK_CONTAINS(why("gone"), "2 keyed one-shots pending.\nIts work is kept");
+    CHECK_CONTAINS(why("gone"), "2 keyed one-shots or stored schedules pending.\nIts work is kept");
     end();
 }
 
