@@ -4,9 +4,9 @@
 #include "explorer/verdict.h"
 #include "util/basics.h"
 
-#define SOON SECONDS(5)
 #include <string.h>
 
+#define SOON          SECONDS(5)
 #define LONGEST_DELAY SECONDS(20) /* before a retry or a rerun */
 #define DAY           (24 * TICKBOX_HOUR)
 
