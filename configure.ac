@@ -1,5 +1,5 @@
 AC_PREREQ([2.70])
-AC_INIT([tickbox], [2.0.0-dev])
+AC_INIT([tickbox], [2.0.0])
 AC_CONFIG_SRCDIR([core/include/tickbox/tickbox.h])
 AC_CONFIG_AUX_DIR([.build/aux])
 AC_CONFIG_MACRO_DIRS([.build/m4])
