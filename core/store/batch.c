@@ -61,8 +61,12 @@ static int seal_clock(struct tb_store *store)
     const bool went_back = stored > tb_add(now, TB_LONGEST_STEP_BACK);
     const bool has_writes = store->batch.updates.count + store->batch.requests.count > 0;
 
-    if (store->peers > 0 || (fact && tb_fact_is_changing(fact)) ||
-        !(went_back || store->clock_step != 0 || (has_writes && stored < now - CLOCK_FACT_AGE)))
+    /* A cluster's items stay where they are, and those written from now on must never follow. */
+    const bool is_due = store->peers > 0 ? went_back && has_writes
+                                         : went_back || store->clock_step != 0 ||
+                                               (has_writes && stored < now - CLOCK_FACT_AGE);
+
+    if (!is_due || (fact && tb_fact_is_changing(fact)))
         return 0;
 
     struct tb_text *const text = tb_batch_scratch(store);
@@ -70,7 +74,7 @@ static int seal_clock(struct tb_store *store)
     tb_write_number(text, now);
     if (tb_fact_set_text(&store->whole, "clock", NULL, text) < 0)
         return -ENOMEM;
-    if (went_back && store->clock_step == 0)
+    if (went_back && store->clock_step == 0 && store->peers == 0)
         store->clock_step = now - stored;
     return 0;
 }

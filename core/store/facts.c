@@ -137,6 +137,20 @@ void tb_fact_free_if_unused(struct tb_fact *fact)
     free_fact(fact);
 }
 
+void tb_facts_fail_callers(struct tb_store *store)
+{
+    TB_LIST_EACH (link, &store->dirty_facts) {
+        struct tb_fact *const fact = TB_CONTAINER(link, struct tb_fact, dirty_link);
+
+        if (!fact->has_caller)
+            continue;
+        tb_list_remove(&fact->dirty_link);
+        free(fact->written);
+        fact->written = NULL;
+        tb_fact_free_if_unused(fact);
+    }
+}
+
 void tb_facts_clear(struct tb_stored_job *stored)
 {
     for (struct tb_entry *entry = tb_table_next(&stored->facts, NULL), *next; entry; entry = next) {
@@ -156,6 +170,7 @@ int tb_fact_write(struct tb_fact *fact, const char *value)
         return -ENOMEM;
     free(fact->written);
     fact->written = copy;
+    fact->has_caller = false;
     if (!tb_link_is_listed(&fact->dirty_link))
         tb_list_append(&fact->stored->store->dirty_facts, &fact->dirty_link);
     return 0;

@@ -19,6 +19,8 @@ struct tb_fact {
     char *written;
     const char *status;
     tickbox_instant next;
+    bool
+        has_caller; /* who waits for it; it is dropped if they are told that the store is failing */
 
     struct tb_link sent_link; /* while the sealed batch has a write of it */
     size_t sent_index;
@@ -71,6 +73,9 @@ int tb_facts_sweep(struct tb_stored_job *stored);
 /* Forgets the writes of the sealed batch, which is over; the second also those that wait. */
 void tb_facts_unseal(struct tb_store *store);
 void tb_facts_discard_writes(struct tb_store *store);
+
+/* Forgets the writes that wait and have a caller. */
+void tb_facts_fail_callers(struct tb_store *store);
 
 void tb_facts_clear(struct tb_stored_job *stored);
 

@@ -142,7 +142,14 @@ int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char 
         resume_migrated(store, *scope ? strchr(scope, ' ') + 1 : NULL);
 
     const int result = tb_fact_set(stored, "paused", scope, paused ? "yes" : NULL);
-    return result < 0 ? result : tb_requests_add_barrier(stored, request);
+    if (result < 0)
+        return result;
+
+    /* Made long after it has failed, it could undo what another node has been told since. */
+    struct tb_fact *const fact = tb_fact_find(stored, "paused", scope);
+    if (fact)
+        fact->has_caller = request != NULL;
+    return tb_requests_add_barrier(stored, request);
 }
 
 int tb_job_facts_pause_changed(struct tb_fact *fact)

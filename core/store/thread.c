@@ -144,8 +144,10 @@ static tickbox_duration fail(struct tb_store *store, const tickbox_error *error)
     if (store->failures++ == 0)
         tb_log(store->scheduler, TICKBOX_LOG_ERROR, "the store is failing: %s", error->message);
     store->problem = *error;
-    if (store->failures >= FAILURES_OF_A_REQUEST)
+    if (store->failures >= FAILURES_OF_A_REQUEST) {
+        tb_facts_fail_callers(store);
         tb_requests_fail(store);
+    }
     tb_lease_enforce(store);
 
     for (unsigned i = 2; i < store->failures && delay < LONGEST_RETRY_DELAY; i++)

@@ -111,6 +111,18 @@ static const struct {
      {.kind = PLAN_CLUSTER,
       .jobs = {EVERY(10)},
       .operations = {START_NODE(0, 5), CRASH_NODE(0, 20), START_NODE(0, 0)}}},
+
+    {.name = "a resume that has failed does not undo a later pause", .plan =
+     {.kind = PLAN_CLUSTER,
+      .jobs = {EVERY(10)},
+      .operations = {START_NODE(0, 0), START_NODE(1, 0), DO(CUT, 7, .node = 1, .amount = SECONDS(12)),
+                     DO(RESUME, 0, .node = 1), DO(PAUSE, 30, .node = 0)}}},
+
+    {.name = "a key from after a step back does not follow it when a dead peer goes", .plan =
+     {.kind = PLAN_CLUSTER,
+      .operations = {START_NODE(0, 1), DO(SUBMIT, 1, .key = 1), CRASH_NODE(0, 1),
+                     DO(STEP_CLOCK, 0, .amount = -TWO_DAYS), START_NODE(0, 1),
+                     DO(SUBMIT, 60, .key = 0, .amount = SECONDS(50))}}},
 };
 
 /* clang-format on */

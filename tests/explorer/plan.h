@@ -22,8 +22,9 @@ enum operation_kind {
     OPERATION_RENAME_TRIGGER,
     OPERATION_SET_PRESENCE,
     OPERATION_COPY_JOBS,
-    OPERATION_STEP_CLOCK, /* From here on they are done to the machines, and kept as requests too.
-                           */
+
+    /* From here on they are done to the machines, and kept as requests too. */
+    OPERATION_STEP_CLOCK,
     OPERATION_START,
     OPERATION_STOP,
     OPERATION_CRASH,
