@@ -230,14 +230,29 @@ static bool may_be_retried(const struct inquiry *inquiry)
            (tb_outcome_is_failure(last->outcome) && last->attempt <= inquiry->retries);
 }
 
-static int fail_to_find(const struct inquiry *inquiry, tickbox_error *error)
+static bool is_among(const struct tb_link *waiting, const char *id)
 {
+    TB_LIST_EACH (link, waiting) {
+        if (strcmp(tb_id_format(tb_item_next_id(tb_waiting_item_at(link))).text, id) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* For a run with neither a log nor a record. One that waits to start has printed nothing yet. */
+static int judge_unknown_run(const struct inquiry *inquiry, tickbox_error *error)
+{
+    const char *const id = inquiry->cursor->run;
     struct tb_job *job;
 
     tb_lock(inquiry->jobs->scheduler);
     const int known = tb_job_find(inquiry->jobs, inquiry->job, &job, error);
+    const bool waits =
+        known == 0 && *id && (is_among(&job->queued, id) || is_among(&job->blocked, id));
     tb_unlock(inquiry->jobs->scheduler);
 
+    if (waits)
+        return TICKBOX_LOG_STATE_RUNNING;
     if (known < 0)
         return known;
     if (!knows_run(inquiry))
@@ -340,7 +355,7 @@ static int read_ended(struct inquiry *inquiry, struct tb_log_reader *reader, tic
     if (inquiry->job_runs_on_peer && (may_go_on || (!last_record(inquiry) && !has_files)))
         return TICKBOX_LOG_STATE_ELSEWHERE;
     return last_record(inquiry) || has_files ? TICKBOX_LOG_STATE_COMPLETE
-                                             : fail_to_find(inquiry, error);
+                                             : judge_unknown_run(inquiry, error);
 }
 
 static int read_log(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
@@ -354,7 +369,7 @@ static int read_log(struct inquiry *inquiry, struct tb_log_reader *reader, tickb
         const int result = find_newest_run(inquiry, error);
 
         if (result < 0 || !knows_run(inquiry))
-            return result < 0 ? result : fail_to_find(inquiry, error);
+            return result < 0 ? result : judge_unknown_run(inquiry, error);
         look_in_memory(inquiry);
     }
     return inquiry->attempt > 0 ? read_running(inquiry, reader, error)

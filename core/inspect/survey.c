@@ -55,8 +55,10 @@ static struct tb_summary summarize(const struct tb_job *job, tickbox_instant now
     TB_LIST_EACH (link, &job->trigger_items) {
         const struct tb_item *const item = tb_item_at(link);
 
-        if (tb_name_is_paused(job, TB_ITEM_TRIGGER, item->name))
+        if (tb_name_is_paused(job, TB_ITEM_TRIGGER, item->name)) {
+            summary.waiting -= item->state == TB_ITEM_BLOCKED;
             continue;
+        }
         summary.next = TB_MIN(summary.next, tb_item_due(item));
         summary.waiting += item->state == TB_ITEM_SLEEPING && tb_item_due(item) <= now;
     }

@@ -102,6 +102,20 @@ a_run_is_followed_to_its_end() {
     echo 'begun and done' | cmp - follower.out
 }
 
+a_run_that_has_yet_to_start_is_followed() {
+    start_waiting_run
+    ask 0 run-now waits --json
+    local id
+    id=$(jq -r .id out)
+    ask 0 logs waits --run "$id"
+    [[ ! -s out ]]
+
+    start_process follower tickbox -c tickbox.ini logs waits --follow --run "$id"
+    touch over
+    await_exit follower
+    echo 'begun and done' | cmp - follower.out
+}
+
 a_run_that_the_death_of_the_daemon_cut_short_has_its_log() {
     start_waiting_run
     wait_until grep -rqs begun logs
@@ -167,6 +181,7 @@ run_scenarios \
     any_bytes_come_back_as_they_were_printed \
     an_older_run_is_shown_with_every_attempt \
     a_run_is_followed_to_its_end \
+    a_run_that_has_yet_to_start_is_followed \
     a_run_that_the_death_of_the_daemon_cut_short_has_its_log \
     what_a_run_left_in_the_background_is_logged \
     a_full_disk_fails_health_and_no_job_and_keeps_room_for_the_store

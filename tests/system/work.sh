@@ -210,7 +210,17 @@ work_is_planned_while_the_daemon_is_down() {
     wait_for_record '(.planned | startswith("2025-01-01")) and .outcome == "ok"'
 }
 
+a_paused_trigger_that_is_due_waits_for_no_worker() {
+    printf '%s\n' '[scheduler]' 'socket = control' '[job tick]' 'command = true' 'every = 50ms' \
+        '[job later]' 'command = sleep 0.1' >tickbox.ini
+    serve
+    ask 0 pause tick --trigger tick
+    ask 0 run-now later --wait
+    wait_until answer_holds '.[0].state == "idle"' status tick
+}
+
 run_scenarios \
+    a_paused_trigger_that_is_due_waits_for_no_worker \
     work_is_planned_while_the_daemon_is_down \
     pending_lists_work_as_text_and_json \
     a_failure_is_found_and_retried \
