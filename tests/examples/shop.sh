@@ -9,7 +9,7 @@ if ! /usr/bin/python3 -c 'import psycopg2'; then
     [[ -n ${CI:-} ]] && exit 1
     exit "$SKIPPED"
 fi
-use_postgres
+use_postgres 1h
 postgres_sql --command 'CREATE ROLE shop LOGIN; GRANT CREATE ON SCHEMA public TO shop' || exit 99
 
 export TICKBOX_DATABASE=$POSTGRES_URL SHOP_DATABASE="$POSTGRES_URL&user=shop"

@@ -102,7 +102,7 @@ a_node_that_is_draining_keeps_its_lease() {
     kill -TERM "$(pid_of one)"
 
     local until
-    until=$(postgres_sql --command "SELECT now() + interval '1.2 seconds'")
+    until=$(postgres_sql --command "SELECT now() + interval '2.2 seconds'")
     wait_until has_renewed_after one "$until"
     touch over
     await_exit one
@@ -214,6 +214,7 @@ failures_under_load_lose_nothing_and_overlap_nothing() {
 }
 
 work_that_one_node_submits_is_shared() {
+    store_keys[2]='lease = 1h'
     printf '[executor few]\nplugin = thread-pool\nthreads = 2\n' >head.ini
     printf '[job slow]\nplugin = sleep\nduration = 20ms\nexecutor = few\n' |
         cat head.ini - | new_store "${NODES[@]}"

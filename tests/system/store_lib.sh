@@ -20,7 +20,7 @@ use_postgres() {
     trap 'postgres_stop immediate; rm -rf "$server_folder"' EXIT
     trap 'exit 1' TERM INT HUP
     postgres_start "$server_folder" || exit 99
-    store_keys=('plugin = postgres' "url = $POSTGRES_URL" "lease = ${1:-1s}")
+    store_keys=('plugin = postgres' "url = $POSTGRES_URL" "lease = ${1:-2s}")
 }
 
 # new_store NODE...: begins with an empty store, and with the jobs on standard input.

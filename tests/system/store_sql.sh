@@ -3,7 +3,7 @@
 
 # shellcheck source=store_lib.sh
 source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
-use_postgres
+use_postgres 1h
 postgres_sql --command 'CREATE ROLE shop LOGIN' || exit 99
 
 as_shop() {

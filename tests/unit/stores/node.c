@@ -117,7 +117,8 @@ struct node *node_new(void)
 int node_try_open(struct node *node, const char *name, bool read_only)
 {
     REQUIRE(node->store->version == TICKBOX_STORE_VERSION);
-    REQUIRE(node->plugin->init(&test_host, node->instance, "store", &node->error) == 0);
+    REQUIRE(!node->plugin->init ||
+            node->plugin->init(&test_host, node->instance, "store", &node->error) == 0);
     return node->store->open(&test_host, node->instance, name, read_only, &node->traits,
                              &node->error);
 }

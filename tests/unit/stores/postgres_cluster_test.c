@@ -365,7 +365,7 @@ static void no_error_shows_the_password(void)
 
     for (size_t i = 0; i < sizeof invalid / sizeof *invalid; i++) {
         *url = invalid[i];
-        CHECK_INT(node->plugin->init(&test_host, node->instance, "store", &node->error), -EINVAL);
+        CHECK_INT(node->plugin->validate(node->instance, &node->error), -EINVAL);
         CHECK(!strstr(node->error.message, "hunter2"));
     }
 
