@@ -104,19 +104,25 @@ static void end(struct tb_claim *claim)
     tb_demand_note(stored);
 }
 
+static void await_lapse(struct tb_claim *claim, tb_elapsed since)
+{
+    struct tb_store *const store = claim->stored->store;
+
+    claim->claimed_at = since;
+    tb_list_append(&store->unused, &claim->unused_link);
+    if (!tb_alarm_is_set(&store->lapse_alarm))
+        tb_alarm_set(store->scheduler, &store->lapse_alarm, since + LAPSE_TIME);
+}
+
 void tb_claim_begin(struct tb_claim *claim, struct tb_job *job, bool has_permit)
 {
     struct tb_stored_job *const stored = job->kept;
     struct tb_store *const store = stored->store;
 
     claim->stored = stored;
-    claim->claimed_at = store->batch.committed_at;
     tb_item_attach(claim->item, job);
     tb_claim_set_state(claim, TB_CLAIM_UNUSED);
-
-    tb_list_append(&store->unused, &claim->unused_link);
-    if (!tb_alarm_is_set(&store->lapse_alarm))
-        tb_alarm_set(store->scheduler, &store->lapse_alarm, claim->claimed_at + LAPSE_TIME);
+    await_lapse(claim, store->batch.committed_at);
     if (!has_permit)
         return;
 
@@ -206,8 +212,14 @@ void tb_claim_item_changed(struct tb_item *item)
 {
     struct tb_claim *const claim = item->claim;
 
-    if (is_held(claim->state))
-        tb_claim_set_state(claim, TB_MAX(claim->state, TB_CLAIM_USED));
+    if (!is_held(claim->state))
+        return;
+    tb_claim_set_state(claim, TB_MAX(claim->state, TB_CLAIM_USED));
+
+    /* The next run was queued behind the last, and may now wait for a worker that others have. */
+    if (claim->state == TB_CLAIM_USED && item->running == 0 && item->queued &&
+        claim->stored->store->traits.shared)
+        await_lapse(claim, tb_now(claim->stored->store->scheduler));
 }
 
 bool tb_claim_keeps_in_memory(struct tb_item *item)

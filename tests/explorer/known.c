@@ -112,6 +112,13 @@ static const struct {
       .jobs = {EVERY(10)},
       .operations = {START_NODE(0, 5), CRASH_NODE(0, 20), START_NODE(0, 0)}}},
 
+    {.name = "a run that was queued behind its trigger's last goes to a node with a free worker", .plan =
+     {.kind = PLAN_CLUSTER,
+      .threads = 1,
+      .jobs = {EVERY(10)},
+      .operations = {RUNS_TAKE(12, 0), DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(90)}),
+                     START_NODE(0, 1), DO(RUN_NOW, 13, .job = 1), START_NODE(1, 60)}}},
+
     {.name = "a resume that has failed does not undo a later pause", .plan =
      {.kind = PLAN_CLUSTER,
       .jobs = {EVERY(10)},
