@@ -33,8 +33,14 @@ struct taking {
 
 static tickbox_instant first_due_in(const struct tb_link *waiting)
 {
-    return tb_list_is_empty(waiting) ? TICKBOX_NEVER
-                                     : tb_item_due(tb_waiting_item_at(waiting->next));
+    TB_LIST_EACH (link, waiting) {
+        const struct tb_item *const item = tb_waiting_item_at(link);
+
+        if (item->kind != TB_ITEM_TRIGGER ||
+            !tb_name_is_paused(item->job, TB_ITEM_TRIGGER, item->name))
+            return tb_item_due(item);
+    }
+    return TICKBOX_NEVER;
 }
 
 static struct tb_summary summarize(const struct tb_job *job, tickbox_instant now)
