@@ -60,7 +60,8 @@ static tickbox_run *next_run(const tickbox_host *host, void *instance)
     return run;
 }
 
-static const tickbox_executor_functions functions = {describe, admit, next_run, NULL};
+static const tickbox_executor_functions functions = {
+    .describe = describe, .execute_in_a_box = admit, .next_run = next_run};
 
 TICKBOX_EXECUTOR_PLUGIN("alphabetical", "one run at a time, by the name of its job", struct queue,
                         options, NULL, NULL, functions)

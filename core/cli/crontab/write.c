@@ -124,11 +124,13 @@ static const struct tb_crontab_job *next_entry(const struct tb_crontab_job *job)
 /* The value of a key, if all entries from `first` on have the same; otherwise NULL. */
 static const char *find_shared_value(const struct tb_crontab_job *first, enum tb_crontab_key key)
 {
-    for (const struct tb_crontab_job *job = first; job; job = next_entry(job->next)) {
-        if (!job->values[key] || strcmp(job->values[key], first->values[key]) != 0)
+    const char *const value = first->values[key];
+
+    for (const struct tb_crontab_job *job = first; value && job; job = next_entry(job->next)) {
+        if (!job->values[key] || strcmp(job->values[key], value) != 0)
             return NULL;
     }
-    return first->values[key];
+    return value;
 }
 
 /*
