@@ -33,6 +33,8 @@ int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **result)
     scheduler->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     scheduler->at_rest = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     tb_list_init(&scheduler->executions);
+    tb_list_init(&scheduler->detached_executions);
+    tb_list_init(&scheduler->stops_to_tell);
     tb_list_init(&scheduler->deferred_calls);
     tb_list_init(&scheduler->threads);
     tb_list_init(&scheduler->seats);

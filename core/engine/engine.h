@@ -40,6 +40,29 @@ struct tb_run_queue {
     size_t length;
 };
 
+static inline void tb_run_queue_append(struct tb_run_queue *queue, tickbox_run *run)
+{
+    run->node.out.next = NULL;
+    if (queue->first)
+        queue->last->node.out.next = run;
+    else
+        queue->first = run;
+    queue->last = run;
+    queue->length++;
+}
+
+/* NULL if it is empty. */
+static inline tickbox_run *tb_run_queue_take(struct tb_run_queue *queue)
+{
+    tickbox_run *const run = queue->first;
+
+    if (run) {
+        queue->first = run->node.out.next;
+        queue->length--;
+    }
+    return run;
+}
+
 struct tb_executor_name {
     char *name;
     struct tb_executor *executor; /* not a reference */
@@ -56,7 +79,9 @@ struct tickbox_scheduler {
 
     uint64_t completed_count;
     uint64_t dropped_events;
-    struct tb_link executions;
+    struct tb_link executions;          /* that have a thread */
+    struct tb_link detached_executions; /* see detach.h */
+    struct tb_link stops_to_tell;       /* of those, the ones whose stop function is due */
     struct tb_link deferred_calls;
 
     bool started;
@@ -242,6 +267,7 @@ void tb_loop_turn(tickbox_scheduler *scheduler);
 static inline bool tb_loop_has_work(const tickbox_scheduler *scheduler)
 {
     return scheduler->inbox.first || !tb_list_is_empty(&scheduler->deferred_calls) ||
+           !tb_list_is_empty(&scheduler->stops_to_tell) ||
            (scheduler->client && scheduler->client->has_events(scheduler));
 }
 

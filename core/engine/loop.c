@@ -1,4 +1,5 @@
 /* The loop: it waits for deadlines and calls the hook, on its own thread or on the caller's. */
+#include "engine/detach.h"
 #include "engine/engine.h"
 #include "engine/executor.h"
 #include "engine/run.h"
@@ -23,15 +24,7 @@ void tb_loop_wake(tickbox_scheduler *scheduler)
 
 void tb_loop_enqueue(tickbox_scheduler *scheduler, tickbox_run *run)
 {
-    struct tb_run_queue *const inbox = &scheduler->inbox;
-
-    run->node.out.next = NULL;
-    if (inbox->first)
-        inbox->last->node.out.next = run;
-    else
-        inbox->first = run;
-    inbox->last = run;
-    inbox->length++;
+    tb_run_queue_append(&scheduler->inbox, run);
     tb_loop_wake(scheduler);
 }
 
@@ -58,13 +51,9 @@ void tb_loop_turn(tickbox_scheduler *scheduler)
     tb_deadlines_expire(scheduler, tb_now(scheduler));
 
     /* What arrives meanwhile waits for the next turn, so that a turn always ends. */
-    for (size_t left = inbox->length; left > 0; left--) {
-        tickbox_run *const run = inbox->first;
-
-        inbox->first = run->node.out.next;
-        inbox->length--;
-        call_hook(scheduler, run);
-    }
+    for (size_t left = inbox->length; left > 0; left--)
+        call_hook(scheduler, tb_run_queue_take(inbox));
+    tb_detached_runs_tell(scheduler);
     tb_deferred_calls_run(scheduler);
     if (scheduler->client)
         scheduler->client->deliver(scheduler);

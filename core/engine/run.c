@@ -1,6 +1,7 @@
 /* The path of a run from its deadline to its end, and what the hook may ask about it. */
 #include "engine/run.h"
 
+#include "engine/detach.h"
 #include "engine/executor.h"
 #include "engine/thread.h"
 #include "engine/timer.h"
@@ -106,8 +107,17 @@ static void close_execution(tickbox_scheduler *scheduler, struct tb_execution *e
     tb_engine_note_progress(scheduler);
 }
 
+static void give_up_turn(tickbox_scheduler *scheduler, const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    if (named && named->job_memory->turn == run)
+        tb_turn_pass_on(scheduler, named);
+}
+
 void tb_run_end(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
+    give_up_turn(scheduler, execution->run);
     class_of(execution->run)->end(scheduler, execution);
     if (!execution->untidy)
         close_execution(scheduler, execution);
@@ -122,6 +132,7 @@ void tb_run_tidy(tickbox_scheduler *scheduler, struct tb_execution *execution)
 void tb_run_discard(tickbox_scheduler *scheduler, tickbox_run *run)
 {
     scheduler->waiting_count--;
+    give_up_turn(scheduler, run);
     class_of(run)->discard(scheduler, run);
     tb_engine_note_progress(scheduler);
     if (!tb_list_is_empty(&scheduler->deferred_calls))
@@ -131,6 +142,7 @@ void tb_run_discard(tickbox_scheduler *scheduler, tickbox_run *run)
 void tb_run_decline(tickbox_scheduler *scheduler, tickbox_run *run)
 {
     scheduler->waiting_count--;
+    give_up_turn(scheduler, run);
     class_of(run)->decline(scheduler, run);
     tb_engine_note_progress(scheduler);
     if (!tb_list_is_empty(&scheduler->deferred_calls))
@@ -141,11 +153,17 @@ void tb_run_execute_here(tickbox_scheduler *scheduler, tickbox_run *run)
 {
     struct tb_execution execution = {0};
 
+    if (tb_named_run_of(run) && tb_turn_holds_back(scheduler, run))
+        return;
     if (!tb_run_begin(scheduler, run, &execution)) {
         tb_run_discard(scheduler, run);
         return;
     }
     tb_run_perform(scheduler, &execution);
+    if (execution.was_moved) {
+        tb_detached_run_returned(scheduler, &execution);
+        return;
+    }
     tb_run_catch_up(scheduler, &execution);
     tb_run_end(scheduler, &execution);
     if (execution.untidy)

@@ -2,6 +2,7 @@
  * The one path of every run, a timer's or a named job's. The lock is held for all of this.
  *
  *     submit -> execute_in_a_box -+-> begin -> body -> end -> tidy
+ *                                 |     |        `-> detach ... complete -> wrap up -> end
  *                                 |     `-> discard, if it was withdrawn while it waited
  *                                 `-> decline
  */
@@ -19,7 +20,10 @@ enum tb_stop {
     TB_STOP_LOST, /* its scheduler may no longer run it */
 };
 
-/* What a run has only while it is in progress. It lives on the stack of the executing thread. */
+/*
+ * What a run has only while it is in progress. It lives on the stack of the executing thread,
+ * unless the run is detached.
+ */
 struct tb_execution {
     struct tb_link link;
     tickbox_run *run;
@@ -34,6 +38,9 @@ struct tb_execution {
     int cancel_fd;
     int result;
     bool untidy;           /* `end` has left something for `tidy` */
+    bool was_moved;        /* it is on the stack, and the run was detached */
+    bool is_detached;      /* it is on the heap */
+    bool is_threadless;    /* the function has returned, so `thread` means nothing */
     struct tb_link naps;   /* the calls of tickbox_run_sleep() */
     struct tb_alarm *ends; /* for a simulated worker */
 };
@@ -47,6 +54,9 @@ struct tb_run_class {
     void (*tidy)(tickbox_scheduler *scheduler, struct tb_execution *execution); /* may unlock */
     void (*decline)(tickbox_scheduler *scheduler, tickbox_run *run);
     void (*discard)(tickbox_scheduler *scheduler, tickbox_run *run);
+
+    /* For a named run that was detached: what `body` has left undone. Without the lock. */
+    void (*wrap_up)(tickbox_run *run, int result);
 };
 
 /*
@@ -55,6 +65,10 @@ struct tb_run_class {
  */
 struct tb_job_memory {
     uint64_t words[TICKBOX_JOB_MEMORY_SIZE / sizeof(uint64_t)];
+
+    /* These are the engine's own; see detach.h. */
+    tickbox_run *turn;
+    struct tb_run_queue awaiting_turn;
 };
 
 /* The engine's part of a named job's run. Whoever owns the run may read it without the lock. */
@@ -81,6 +95,12 @@ static inline const struct tb_named_run *tb_named_run_of(const tickbox_run *run)
     if (run->node.kind != TB_NODE_NAMED_RUN)
         return NULL;
     return TB_CONST_CONTAINER(run, struct tb_named_run, run);
+}
+
+/* For a run in progress. It needs no lock. */
+static inline bool tb_run_is_detached(const tickbox_run *run)
+{
+    return run->node.out.execution->is_detached;
 }
 
 /* NULL for the hook. */

@@ -2,6 +2,7 @@
  * Asking a run to stop, and the three ways in which it can notice. Each also honours the run's
  * deadline by itself, because nobody else may be free to: an inline run occupies the loop.
  */
+#include "engine/detach.h"
 #include "engine/run.h"
 #include "engine/thread.h"
 
@@ -26,6 +27,8 @@ void tb_execution_stop(tickbox_scheduler *scheduler, struct tb_execution *execut
     execution->stop = reason;
     if (execution->cancel_fd >= 0)
         tb_timerfd_set(execution->cancel_fd, 0);
+    if (execution->is_detached)
+        tb_detached_run_stop(scheduler, execution);
     if (execution->ends)
         tb_alarm_set(scheduler, execution->ends, tb_now(scheduler));
     TB_LIST_EACH (link, &execution->naps)
@@ -35,6 +38,8 @@ void tb_execution_stop(tickbox_scheduler *scheduler, struct tb_execution *execut
 void tb_executions_stop(tickbox_scheduler *scheduler, enum tb_stop reason)
 {
     TB_LIST_EACH (link, &scheduler->executions)
+        tb_execution_stop(scheduler, TB_CONTAINER(link, struct tb_execution, link), reason);
+    TB_LIST_EACH (link, &scheduler->detached_executions)
         tb_execution_stop(scheduler, TB_CONTAINER(link, struct tb_execution, link), reason);
 }
 
@@ -116,6 +121,8 @@ int tickbox_run_sleep(tickbox_run *run, tickbox_duration duration)
 
     if (duration < 0)
         return -EINVAL;
+    if (execution->is_detached)
+        return -ENOTSUP;
 
     tb_lock(scheduler);
     const tb_elapsed end = tb_add(tb_now(scheduler), duration);

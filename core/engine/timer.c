@@ -360,4 +360,4 @@ static void decline(tickbox_scheduler *scheduler, tickbox_run *run)
         end_unrun(scheduler, timer_of(run));
 }
 
-const struct tb_run_class tb_timer_class = {begin, body, end, tidy, decline, discard};
+const struct tb_run_class tb_timer_class = {begin, body, end, tidy, decline, discard, NULL};

@@ -130,6 +130,7 @@ static bool is_running_here(const struct tb_timer *timer)
     const struct tb_node *const node = &timer->run.node;
 
     return node->state >= TB_TIMER_RUNNING && node->state <= TB_TIMER_ENDING &&
+           !node->out.execution->is_threadless &&
            pthread_equal(node->out.execution->thread, pthread_self());
 }
 

@@ -1,4 +1,5 @@
 /* The threads that the engine lends to an executor: started on demand, retired when idle. */
+#include "engine/detach.h"
 #include "engine/executor.h"
 #include "engine/thread.h"
 #include "util/error.h"
@@ -122,10 +123,15 @@ static void serve(struct worker *worker, tickbox_run *run)
     if (tb_run_begin(scheduler, run, &execution)) {
         become_busy(executor);
         tb_run_perform(scheduler, &execution);
-        become_free(executor);
-        tb_run_catch_up(scheduler, &execution);
-        tb_executor_finished(executor, run);
-        tb_run_end(scheduler, &execution);
+        if (execution.was_moved) {
+            tb_detached_run_returned(scheduler, &execution);
+            become_free(executor);
+        } else {
+            become_free(executor);
+            tb_run_catch_up(scheduler, &execution);
+            tb_executor_finished(executor, run);
+            tb_run_end(scheduler, &execution);
+        }
     } else {
         tb_executor_finished(executor, run);
         tb_run_discard(scheduler, run);

@@ -277,6 +277,11 @@ static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
     return starts;
 }
 
+static void wrap_up(tickbox_run *handle, int result)
+{
+    tb_job_run_finish_output(tb_job_run_of(handle), result);
+}
+
 static int body(tickbox_run *handle)
 {
     struct tb_job_run *const run = tb_job_run_of(handle);
@@ -294,7 +299,8 @@ static int body(tickbox_run *handle)
 
     const int result = task ? task->run(handle, task->argument) : 0;
 
-    tb_job_run_finish_output(run, result);
+    if (!tb_run_is_detached(handle))
+        wrap_up(handle, result);
     return result;
 }
 
@@ -390,7 +396,8 @@ static void decline(tickbox_scheduler *scheduler, tickbox_run *handle)
 
 /* ---- Submitting ---------------------------------------------------------------------------- */
 
-static const struct tb_run_class job_run_class = {begin, body, end, NULL, decline, discard};
+static const struct tb_run_class job_run_class = {begin,   body,    end,    NULL,
+                                                  decline, discard, wrap_up};
 
 /* Whether a run that the firing would have overlapped ended while a backend fetched the item. */
 static bool came_due_during_a_run(const struct tb_item *item)

@@ -22,7 +22,13 @@ the_report_is_retried_on_friday_and_for_its_key() {
     expect_equal "$(<out)" "$twice"$'\n'"$twice"
 }
 
+the_loop_completes_one_run_and_the_time_out_stops_the_other() {
+    expect_status 0 "$examples/own_loop"
+    expect_equal "$(sort out | paste -sd,)" 'answered: ok,ignored: timed-out'
+}
+
 run_scenarios \
+    the_loop_completes_one_run_and_the_time_out_stops_the_other \
     the_running_sum_is_sampled_ten_times_and_never_falls \
     the_hook_wraps_one_run_and_declines_the_next \
     the_report_is_retried_on_friday_and_for_its_key

@@ -328,6 +328,26 @@ int tickbox_run_sleep(tickbox_run *run, tickbox_duration duration);
 int tickbox_run_cancel_fd(tickbox_run *run);
 
 /*
+ * Tells a detached run that it should stop; it still has to be completed, here or later. Called at
+ * most once, on the scheduler's thread with no lock held, after the run's function has returned.
+ */
+typedef void tickbox_stop_function(tickbox_run *run, void *argument);
+
+/*
+ * Keeps the run in progress, without a thread, until tickbox_run_complete(). What its function
+ * returns is then ignored. Call it in that function, before another thread has the run. `stop` may
+ * be NULL. Fails with -EALREADY. From then on, tickbox_run_sleep() fails with -ENOTSUP.
+ */
+int tickbox_run_detach(tickbox_run *run, tickbox_stop_function *stop, void *argument);
+
+/*
+ * Ends a detached run as if its function had returned `result`. Call it exactly once, on any
+ * thread, perhaps before that function returns; the run must not be used afterwards. It waits for a
+ * `stop` function that is running on another thread, and none is called after it.
+ */
+int tickbox_run_complete(tickbox_run *run, int result);
+
+/*
  * What follows is for named jobs, from one thread at a time. In a timer's run, it gives NULL or 0,
  * or fails with -ENOTSUP. Strings live until the run ends.
  */
