@@ -120,6 +120,7 @@ struct tb_job {
 
     tickbox_instant active_since;
     tickbox_instant resumed_at;
+    tickbox_instant replanning_since; /* while its backend has schedules to plan again; or 0 */
     tickbox_instant last_started;
     tickbox_instant last_ended;
     tickbox_instant last_success;

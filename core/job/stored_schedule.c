@@ -1,7 +1,9 @@
 /* Making stored schedules, and reading their settings. */
 #include "job/stored_schedule.h"
 
+#include "job/alerts.h"
 #include "job/backfill.h"
+#include "job/followers.h"
 #include "job/one_shot.h"
 #include "util/error.h"
 #include "util/owned_table.h"
@@ -116,29 +118,17 @@ static int read_settings(struct tb_jobs *jobs, const struct tb_pairs *all,
     return result;
 }
 
-static void record_failure(struct tb_item *item, const char *cause)
+/* It is kept, as its calendar may come back. */
+static void refuse(struct tb_item *item, const tickbox_error *error)
 {
     const tickbox_instant now = tb_jobs_now(item->job->jobs);
-
-    tb_record_unstarted(item, tb_id_new(item->job, now), TB_MIN(item->due, now), 1,
-                        TICKBOX_OUTCOME_FAILED, cause);
-}
-
-/* One that was never readable is dropped. Any other is kept, as its calendar may come back. */
-static void refuse(struct tb_item *item, bool is_for_good, const tickbox_error *error)
-{
-    struct tb_cursor *const cursor = item->cursor;
     tickbox_error cause;
 
     tb_error_set(&cause, "its schedule cannot be read: %s", error->message);
-    record_failure(item, cause.message);
-
-    if (is_for_good) {
-        tb_item_cancel(item, NULL);
-        return;
-    }
-    cursor->failing = true;
-    cursor->not_before = tb_jobs_now(item->job->jobs) + UNREADABLE_DELAY;
+    tb_record_unstarted(item, tb_id_new(item->job, now), TB_MIN(item->due, now), 1,
+                        TICKBOX_OUTCOME_FAILED, cause.message);
+    item->cursor->failing = true;
+    item->cursor->not_before = now + UNREADABLE_DELAY;
 }
 
 /*
@@ -149,34 +139,31 @@ static tickbox_instant changed_since(const struct tb_item *item, tickbox_instant
 {
     const struct tb_cursor *const cursor = item->cursor;
 
+    if (item->job->replanning_since != 0)
+        return TB_MAX(cursor->changed_at, item->job->replanning_since);
     if (stored_due == item->due && tb_pairs_get(cursor->settings, "timezone"))
         return TB_MAX(cursor->changed_at, cursor->nominal - LONGEST_ZONE_SHIFT);
     return tb_jobs_now(item->job->jobs);
 }
 
-bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant since)
+bool tb_stored_schedule_take_on(struct tb_item *item, tickbox_instant stored_due)
 {
     struct tb_cursor *const cursor = item->cursor;
     const tickbox_instant old_due = tb_item_due(item);
-    const bool is_new = cursor->state == TB_CURSOR_NEW;
     struct tb_job_spec *spec;
     tickbox_error error;
 
-    if (!is_new && cursor->state != TB_CURSOR_ACTIVE)
+    if (cursor->state != TB_CURSOR_ACTIVE && cursor->state != TB_CURSOR_NEW)
         return false;
 
     const int result = read_settings(item->job->jobs, cursor->settings, &spec, &error);
 
     cursor->is_unreadable = result < 0;
     if (result == 0)
-        tb_cursor_follow(item, spec, &spec->triggers[0],
-                         is_new ? since : changed_since(item, since));
+        tb_cursor_follow(item, spec, &spec->triggers[0], changed_since(item, stored_due));
     else if (!cursor->trigger && !tb_item_next_retry(item))
-        refuse(item, is_new && result != -ENOMEM, &error);
-
-    if (result == 0 && is_new && item->due == TICKBOX_NEVER)
-        record_failure(item, "its schedule would never fire");
-    return is_new || tb_item_due(item) != old_due || item->state == TB_ITEM_SLEEPING;
+        refuse(item, &error);
+    return tb_item_due(item) != old_due || item->state == TB_ITEM_SLEEPING;
 }
 
 bool tb_stored_schedule_put_off(struct tb_item *item)
@@ -188,7 +175,7 @@ bool tb_stored_schedule_put_off(struct tb_item *item)
         return false;
 
     if (read_settings(item->job->jobs, item->cursor->settings, &spec, &error) < 0) {
-        refuse(item, false, &error);
+        refuse(item, &error);
     } else {
         item->cursor->is_unreadable = false;
         tb_cursor_follow(item, spec, &spec->triggers[0], tb_jobs_now(item->job->jobs));
@@ -196,9 +183,8 @@ bool tb_stored_schedule_put_off(struct tb_item *item)
     return true;
 }
 
-/* Plans its first firing without attaching it, so that a store need not claim it for that. */
-static int plan_first(struct tb_job *job, struct tb_item *item, tickbox_instant now,
-                      tickbox_error *error)
+int tb_stored_schedule_plan(struct tb_job *job, struct tb_item *item, tickbox_instant now,
+                            tickbox_error *error)
 {
     struct tb_job_spec *spec;
     const int result = read_settings(job->jobs, item->cursor->settings, &spec, error);
@@ -216,6 +202,30 @@ static int plan_first(struct tb_job *job, struct tb_item *item, tickbox_instant 
     return 0;
 }
 
+void tb_stored_schedule_reject(struct tb_job *job, struct tb_item *item, tickbox_instant asked_at,
+                               const tickbox_error *error)
+{
+    const tickbox_id id = tb_id_format(tb_id_new(job, asked_at));
+    const struct tb_open_firing firing = {.data = item->data, .planned = asked_at};
+    tickbox_error cause;
+
+    item->job = job;
+    tb_error_set(&cause, "its new schedule was refused: %s", error->message);
+
+    tickbox_record record = tb_record_of(item, id.text);
+
+    record.planned = asked_at;
+    record.ended = tb_jobs_now(job->jobs);
+    record.outcome = TICKBOX_OUTCOME_FAILED;
+    record.cause = cause.message;
+    tb_record_add(job, &record, true);
+    if (job->spec) {
+        tb_followers_start(job->spec, TB_ON_FAILURE, item, &firing, NULL, &record);
+        tb_alerts_note(job, true);
+    }
+    item->job = NULL;
+}
+
 static int schedule(struct tb_jobs *jobs, const char *name, struct tb_item *item,
                     tickbox_error *error)
 {
@@ -224,7 +234,7 @@ static int schedule(struct tb_jobs *jobs, const char *name, struct tb_item *item
     int result = tb_job_find_enabled(jobs, name, &job, error);
 
     if (result == 0)
-        result = plan_first(job, item, request.now, error);
+        result = tb_stored_schedule_plan(job, item, request.now, error);
     if (result == 0)
         return tb_request_finish(jobs, &request, jobs->backend->submit(job, item, &request), error);
 

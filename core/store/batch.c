@@ -7,11 +7,12 @@
 #include "store/fields.h"
 #include "store/lanes.h"
 #include "store/locks.h"
+#include "store/proposals.h"
+#include "store/replan.h"
 #include "store/requests.h"
 #include "store/trigger_steps.h"
 
 #include <errno.h>
-#include <string.h>
 
 /* How far the stored time of day may fall behind. */
 #define CLOCK_FACT_AGE TICKBOX_HOUR
@@ -79,28 +80,6 @@ static int seal_clock(struct tb_store *store)
     return 0;
 }
 
-/*
- * Stored schedules are planned by calendars and a zone, so a change of
- * those plans them all again.
- */
-static int seal_calendars(struct tb_store *store)
-{
-    if (!store->has_new_calendars || !tb_store_is_working(store))
-        return 0;
-
-    const struct tb_fact *const fact = tb_fact_find(&store->whole, "calendars", NULL);
-    const char *const old = fact ? fact->value : NULL;
-    const tickbox_id new = tb_id_format(store->jobs->schedule_reader.fingerprint);
-
-    if (!old || strcmp(old, new.text) != 0) {
-        if (tb_fact_set(&store->whole, "calendars", NULL, new.text) < 0)
-            return -ENOMEM;
-        store->replan |= old != NULL;
-    }
-    store->has_new_calendars = false;
-    return 0;
-}
-
 static int seal_records(struct tb_store *store)
 {
     struct tb_batch *const batch = &store->batch;
@@ -123,17 +102,12 @@ int tb_batch_seal(struct tb_store *store)
 {
     /* Each step may add to those after it. The last cannot be repeated once it has succeeded. */
     static int (*const steps[])(struct tb_store * store) = {
-        tb_requests_revoke_permits,
-        tb_claims_seal,
-        tb_stored_triggers_settle,
-        tb_lanes_settle,
-        tb_requests_seal,
-        tb_demand_seal,
-        tb_stored_jobs_seal,
-        tb_store_locks_seal,
-        seal_calendars,
-        seal_clock,
-        tb_facts_seal,
+        tb_proposals_seal,   tb_requests_revoke_permits,
+        tb_claims_seal,      tb_stored_triggers_settle,
+        tb_lanes_settle,     tb_requests_seal,
+        tb_demand_seal,      tb_stored_jobs_seal,
+        tb_store_locks_seal, seal_clock,
+        tb_replan_seal,      tb_facts_seal,
         seal_records,
     };
     struct tb_batch *const batch = &store->batch;
@@ -145,18 +119,15 @@ int tb_batch_seal(struct tb_store *store)
     }
 
     batch->clock_step = store->clock_step;
-    batch->replan = store->clock_step < -TB_LONGEST_STEP_BACK || store->replan;
     batch->adopts = store->scheduler->started && !store->scheduler->shutting_down;
     batch->is_sealed = true;
     store->clock_step = 0;
-    store->replan = false;
     return 0;
 }
 
 void tb_batch_present(const struct tb_batch *batch, tickbox_exchange *exchange)
 {
     exchange->clock_step = batch->clock_step;
-    exchange->replan = batch->replan;
     exchange->updates = batch->updates.elements;
     exchange->update_count = batch->updates.count;
     exchange->requests = batch->requests.elements;
@@ -187,6 +158,7 @@ static void finish(struct tb_store *store)
 
     batch->is_sealed = false;
     batch->settles = false;
+    batch->takes_schedules = false;
     tb_stored_triggers_unseal(store);
     for (struct tb_link *link; (link = tb_list_take(&batch->sent_jobs));) {
         struct tb_stored_job *const stored = TB_CONTAINER(link, struct tb_stored_job, sent_link);
@@ -230,6 +202,7 @@ size_t tb_batch_discard(struct tb_store *store)
     const size_t records = drop_events(&store->batch.events) + drop_events(&store->records);
 
     tb_locks_confirm(&store->batch.proposed_locks, false);
+    tb_proposals_discard(store);
     tb_requests_discard(store);
     tb_facts_discard_writes(store);
     finish(store);
@@ -242,5 +215,5 @@ bool tb_batch_has_work(const struct tb_store *store)
            (tb_store_is_working(store) && !tb_list_is_empty(&store->jobs->changed_locks)) ||
            !tb_list_is_empty(&store->dirty_claims) || !tb_list_is_empty(&store->dirty_facts) ||
            !tb_list_is_empty(&store->changes) || !tb_list_is_empty(&store->unsettled_triggers) ||
-           !tb_list_is_empty(&store->unsettled_lanes);
+           !tb_list_is_empty(&store->unsettled_lanes) || !tb_list_is_empty(&store->proposals);
 }

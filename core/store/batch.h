@@ -15,7 +15,7 @@ struct tb_batch {
     bool is_sealed;
     bool settles; /* it has a step towards settling a trigger or emptying a lane */
     bool adopts;
-    bool replan;
+    bool takes_schedules;
     tickbox_duration clock_step;
     size_t group_count;
     int64_t first_sent; /* this and the next are on the scheduler's clock */

@@ -23,6 +23,14 @@ enum tb_claim_state {
     TB_CLAIM_LOST,   /* another node has the item, and what its runs do here counts for nothing */
 };
 
+/* What an item of a lane is claimed for. */
+enum tb_claim_purpose {
+    TB_CLAIM_TO_RUN,
+    TB_CLAIM_TO_REPLAN, /* see replan.h */
+    TB_CLAIM_TO_JUDGE,  /* see proposals.h */
+    TB_CLAIM_TO_CANCEL, /* it is a successor, and its job was removed */
+};
+
 struct tb_claim {
     enum tb_claim_state state;
     struct tb_item *item;
@@ -36,6 +44,7 @@ struct tb_claim {
     size_t update_index;
 
     /* Of an item of a lane, as the store reported it. */
+    enum tb_claim_purpose purpose;
     uint64_t ticket;
     tickbox_instant stored_due;
     tickbox_hold hold;

@@ -7,6 +7,7 @@
 #include "job/stored_schedule.h"
 #include "store/lanes.h"
 #include "store/peers.h"
+#include "store/proposals.h"
 #include "store/state.h"
 
 #include <errno.h>
@@ -38,6 +39,25 @@ static int read_item(const tickbox_item *stored, struct tb_item *item, bool *pre
     return result < 0 ? result : tb_state_read(stored->state, item, presumed);
 }
 
+static enum tb_claim_purpose purpose_of(const tickbox_claim *reported)
+{
+    static const char *const lanes[] = {
+        [TB_CLAIM_TO_REPLAN] = TICKBOX_LANE_SCHEDULES,
+        [TB_CLAIM_TO_JUDGE] = TICKBOX_LANE_PROPOSALS,
+        [TB_CLAIM_TO_CANCEL] = TICKBOX_LANE_SUCCESSORS,
+    };
+
+    /* None of these comes with a start permit. */
+    if (reported->hold != TICKBOX_HOLD_WAITING)
+        return TB_CLAIM_TO_RUN;
+
+    for (size_t i = TB_CLAIM_TO_RUN + 1; i < TB_COUNT(lanes); i++) {
+        if (strcmp(reported->item.lane, lanes[i]) == 0)
+            return (enum tb_claim_purpose)i;
+    }
+    return TB_CLAIM_TO_RUN;
+}
+
 struct tb_claim *tb_claim_of_item(const tickbox_claim *reported)
 {
     struct tb_item *const item = new_item(&reported->item);
@@ -47,6 +67,7 @@ struct tb_claim *tb_claim_of_item(const tickbox_claim *reported)
         tb_item_free(item);
         return NULL;
     }
+    claim->purpose = purpose_of(reported);
     claim->ticket = reported->item.ticket;
     claim->stored_due = reported->item.due;
     claim->hold = reported->hold;
@@ -97,7 +118,8 @@ static bool tidy(struct tb_claim *claim)
     const struct tb_store *const store = claim->stored->store;
     const char *const node = item->origin ? item->origin->node : NULL;
     const char *const cause =
-        claim->stored->is_being_emptied ? "its job was removed"
+        claim->stored->is_being_emptied || claim->purpose == TB_CLAIM_TO_CANCEL
+            ? "its job was removed"
         : node && !tb_startup_is_ours(store->jobs, node) && !tb_node_is_named(store, node)
             ? "it was for the start of a node that has gone"
             : NULL;
@@ -118,9 +140,22 @@ static bool tidy(struct tb_claim *claim)
 
 void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
 {
+    struct tb_stored_job *const stored = job->kept;
     struct tb_item *const item = claim->item;
 
+    if (claim->purpose == TB_CLAIM_TO_JUDGE) {
+        tb_proposals_add(stored, claim);
+        return;
+    }
+    if (claim->purpose == TB_CLAIM_TO_REPLAN && !claim->adopted)
+        stored->replanned_to = TB_MAX(stored->replanned_to, claim->ticket);
+
     tb_claim_begin(claim, job, claim->hold == TICKBOX_HOLD_PERMITTED && !claim->adopted);
+
+    /* The key's name belongs to the item whose run is in progress. */
+    if (claim->purpose == TB_CLAIM_TO_CANCEL)
+        tb_item_unname(item);
+
     /* What has failed for good is claimed only to be deleted. */
     if (claim->unreadable_state || item->has_failed) {
         set_aside(claim);
@@ -134,13 +169,10 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
     if (!item->cursor && !claim->adopted && due != TICKBOX_NEVER && claim->stored_due != due)
         tb_item_follow_clock(item, claim->stored_due - due);
 
-    /* A schedule that was never planned cannot have begun a run. */
-    claim->presumed &= !item->cursor || item->cursor->state == TB_CURSOR_ACTIVE;
-
     const bool is_replanned = item->cursor && tb_stored_schedule_take_on(item, claim->stored_due);
 
     claim->presumed &= tb_item_due(item) <= claim->stored_due || !item->cursor;
-    if (tidy(claim) || is_replanned)
+    if (tidy(claim) || is_replanned || claim->purpose != TB_CLAIM_TO_RUN)
         tb_claim_set_state(claim, TB_CLAIM_STALE);
     tb_item_plan(item);
 }
@@ -150,8 +182,9 @@ int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
 {
     struct tb_arena *const strings = &stored->store->batch.strings;
     const bool is_unreadable = claim && claim->unreadable_state;
-    const char *const lane =
-        is_unreadable ? TB_LANE_NAME_UNREADABLE : tb_lane_name_for(stored, item);
+    const char *const lane = claim && claim->purpose == TB_CLAIM_TO_JUDGE ? TICKBOX_LANE_PROPOSALS
+                             : is_unreadable                              ? TB_LANE_NAME_UNREADABLE
+                                             : tb_lane_name_for(stored, item);
     struct tb_text *const state = tb_batch_scratch(stored->store);
     tickbox_instant due = tb_item_due(item);
 

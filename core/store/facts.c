@@ -6,6 +6,7 @@
 #include "store/job_facts.h"
 #include "store/locks.h"
 #include "store/peers.h"
+#include "store/replan.h"
 #include "store/triggers.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@
 
 enum { SHORT_NAME_SIZE = 128 };
 
-/* The words that stores keep. A fact with any other is kept and ignored. */
+/* The words that stores keep. Nothing follows from a change of any other. */
 static const struct {
     const char *word;
     int (*changed)(struct tb_fact *fact);
@@ -31,6 +32,7 @@ static const struct {
     {"paused", tb_job_facts_pause_changed, true},     /* SCOPE: see job/pause.h */
     {"trouble", tb_store_alerts_changed, false},      /* see alerts.h */
     {"share", tb_store_locks_share_changed, true},    /* see locks.h */
+    {"replan", tb_replan_changed, false},             /* see replan.h */
     {"recall", tb_peers_recall_changed, false},       /* the rest are in peers.h */
     {"has", tb_peers_fact_changed, false},
     {"run", tb_peers_fact_changed, false},

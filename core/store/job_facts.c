@@ -158,11 +158,34 @@ int tb_job_facts_pause_changed(struct tb_fact *fact)
     const int result = tb_pause_apply(stored->store->jobs, stored->job, tb_fact_argument(fact),
                                       fact->value != NULL);
 
+    if (!stored->job && *tb_fact_argument(fact)) {
+        TB_LIST_EACH (link, &stored->store->stored_jobs)
+            tb_stored_job_touch(tb_stored_job_at(link));
+        tb_store_wake(stored->store);
+    }
     if (!fact->value && stored->job)
         tb_stored_job_review(stored);
     else if (!fact->value)
         stored->store->news.concerns_everything = true;
     return result;
+}
+
+/* Only the file knows a job's group, so a store that people look into is told while that matters.
+ */
+static int seal_group(struct tb_stored_job *stored)
+{
+    const struct tb_job *const job = stored->job;
+
+    if (!job->spec || !stored->store->traits.shared)
+        return 0;
+
+    struct tb_fact *const fact = tb_fact_find(stored, "group", NULL);
+
+    if (!(job->paused_by & 1U << TICKBOX_SELECT_GROUP))
+        return fact ? tb_fact_write(fact, NULL) : 0;
+    if (fact && fact->value && strcmp(fact->value, job->spec->group) == 0)
+        return 0;
+    return tb_fact_set(stored, "group", NULL, job->spec->group);
 }
 
 /* ---- The newest record, and the health clocks ---- */
@@ -267,12 +290,13 @@ int tb_job_facts_seal(struct tb_stored_job *stored)
             return -ENOMEM;
     }
     stored->has_new_record = false;
-    return seal_since(stored);
+    return seal_group(stored) < 0 ? -ENOMEM : seal_since(stored);
 }
 
 void tb_job_facts_delete(struct tb_stored_job *stored)
 {
-    static const char *const words[] = {"data", "paused", "last", "success", "since", "trouble"};
+    static const char *const words[] = {"data",  "paused",  "last", "success",
+                                        "since", "trouble", "group"};
     struct tb_job *const job = stored->job;
 
     for (struct tb_entry *entry = tb_table_next(&stored->facts, NULL); entry;

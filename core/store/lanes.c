@@ -13,6 +13,7 @@
 
 enum {
     MOST_CANCELLED_AT_ONCE = 2048,
+    MOST_JUDGED_AT_ONCE = 512,
     MOST_FAILED = 100000, /* of a job; past that the oldest go */
 };
 
@@ -24,6 +25,7 @@ static const char *const classes[] = {
     [TB_LANE_URGENT] = "urgent",
     [TB_LANE_NODE] = "node",
     [TB_LANE_SUCCESSORS] = TICKBOX_LANE_SUCCESSORS,
+    [TB_LANE_PROPOSALS] = TICKBOX_LANE_PROPOSALS,
     [TB_LANE_FAILED] = TICKBOX_LANE_FAILED,
     [TB_LANE_UNREADABLE] = TB_LANE_NAME_UNREADABLE,
 };
@@ -200,7 +202,9 @@ static bool is_to_be_emptied(const struct tb_lane *lane)
     const struct tb_store *const store = lane->stored->store;
 
     if (lane->stored->is_being_emptied)
-        return lane->class != TB_LANE_SUCCESSORS;
+        return true;
+    if (lane->class == TB_LANE_PROPOSALS)
+        return lane->stored->job->spec != NULL;
     if (lane->class == TB_LANE_FAILED)
         return lane->count > MOST_FAILED;
     return lane->class == TB_LANE_NODE && !tb_startup_is_ours(store->jobs, lane->argument) &&
@@ -259,7 +263,7 @@ int tb_lane_take(struct tb_lane *lane, tickbox_instant until, size_t count, tick
     if (!take)
         return -ENOMEM;
 
-    *take = (tickbox_take){stored->name, lane->name, until, count, hold, group};
+    *take = (tickbox_take){stored->name, lane->name, until, count, hold, group, 0};
     lane->is_sent = true;
     lane->is_expected = false;
     tb_list_remove(&lane->wait_link);
@@ -271,8 +275,11 @@ int tb_lane_take(struct tb_lane *lane, tickbox_instant until, size_t count, tick
 int tb_lanes_settle(struct tb_store *store)
 {
     TB_LIST_EACH (link, &store->unsettled_lanes) {
-        if (tb_lane_take(tb_waiting_lane_at(link), TICKBOX_NEVER, MOST_CANCELLED_AT_ONCE,
-                         TICKBOX_HOLD_WAITING, 0) < 0)
+        struct tb_lane *const lane = tb_waiting_lane_at(link);
+        const size_t count =
+            lane->class == TB_LANE_PROPOSALS ? MOST_JUDGED_AT_ONCE : MOST_CANCELLED_AT_ONCE;
+
+        if (tb_lane_take(lane, TICKBOX_NEVER, count, TICKBOX_HOLD_WAITING, 0) < 0)
             return -ENOMEM;
         store->batch.settles = true;
     }
@@ -296,11 +303,12 @@ void tb_lanes_summarize(const struct tb_stored_job *stored, struct tb_summary *s
         const bool is_paused = lane->condition == TB_LANE_PAUSED &&
                                tb_name_is_paused(stored->job, TB_ITEM_KEY, lane->argument);
 
-        if (lane->class == TB_LANE_KEYS || lane->class == TB_LANE_SUCCESSORS)
+        if (lane->class == TB_LANE_KEYS || lane->class == TB_LANE_SUCCESSORS ||
+            lane->class == TB_LANE_PROPOSALS)
             summary->one_shots += lane->count;
         summary->failing += lane->condition == TB_LANE_FAILING ? lane->count : 0;
         summary->failed += lane->class == TB_LANE_FAILED ? lane->count : 0;
-        if (lane->class > TB_LANE_SUCCESSORS || is_paused)
+        if (lane->class > TB_LANE_PROPOSALS || is_paused)
             continue;
 
         summary->next = TB_MIN(summary->next, lane->first_due);

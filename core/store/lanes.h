@@ -14,6 +14,7 @@ enum tb_lane_class {
     TB_LANE_URGENT,
     TB_LANE_NODE, /* runs for the node that its name ends with */
     TB_LANE_SUCCESSORS,
+    TB_LANE_PROPOSALS,
     TB_LANE_FAILED,
     TB_LANE_UNREADABLE,
     TB_LANE_UNKNOWN,
@@ -71,7 +72,7 @@ void tb_lane_review(struct tb_lane *lane);
 int tb_lane_take(struct tb_lane *lane, tickbox_instant until, size_t count, tickbox_hold hold,
                  size_t group);
 
-/* A step of sealing: takes the items that are only to be cancelled. */
+/* A step of sealing: takes the items that are only to be cancelled or judged. */
 int tb_lanes_settle(struct tb_store *store);
 
 /* The batch is over: looks again at the lanes that it had takes for. */

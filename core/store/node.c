@@ -23,6 +23,7 @@ void tb_stored_job_init(struct tb_stored_job *stored, struct tb_store *store, st
     tb_list_init(&stored->triggers);
     tb_list_init(&stored->due_triggers);
     tb_list_init(&stored->wanting_link);
+    tb_list_init(&stored->replan_link);
     tb_list_init(&stored->touched_link);
     tb_list_init(&stored->sent_link);
 }
@@ -88,6 +89,7 @@ void tb_stored_job_clear(struct tb_stored_job *stored)
     tb_array_free(&stored->data_changes);
     tb_table_clear(&stored->triggers_by_name);
     tb_table_clear(&stored->lanes_by_name);
+    tb_list_remove(&stored->replan_link);
     tb_list_remove(&stored->touched_link);
     tb_list_remove(&stored->sent_link);
     tb_list_remove(&stored->link);

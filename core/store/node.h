@@ -69,6 +69,9 @@ struct tb_stored_job {
     struct tb_start_rate rate;
     struct tb_link wanting_link;
 
+    struct tb_link replan_link; /* while it has that fact */
+    uint64_t replanned_to;      /* the ticket of the last schedule that this node claimed for it */
+
     struct tb_link touched_link; /* while the next batch has to look at it */
     struct tb_link sent_link;    /* while the sealed batch has a group or a take for it */
     size_t group;                /* in that batch, or 0 */
@@ -109,7 +112,11 @@ struct tb_store {
     size_t postponed_changes; /* the same: those that wait for another node */
     struct tb_array records;  /* references to events */
     tickbox_duration clock_step;
-    bool replan;
+    struct tb_link proposals; /* claims; see proposals.h */
+
+    /* These are for replan.h. */
+    struct tb_link replanning_jobs;
+    uint64_t calendars; /* the fingerprint that this node last had; or 0 */
     bool has_new_calendars;
 
     /* Claims. */

@@ -19,6 +19,7 @@ struct change {
     tickbox_request_kind kind;
     tickbox_instant failed_due; /* this and the next are of the item that it revives */
     uint64_t failed_ticket;
+    uint64_t proposal; /* the ticket of the one that it is a verdict on; or 0 */
     bool waits_for_peer;
 };
 
@@ -100,6 +101,21 @@ int tb_requests_revive(struct tb_stored_job *stored, const struct tb_claim *fail
     return result;
 }
 
+int tb_requests_add_verdict(struct tb_claim *proposal, bool accepts)
+{
+    struct tb_stored_job *const stored = proposal->stored;
+    const int result =
+        add(stored, accepts ? TICKBOX_REQUEST_ACCEPT : TICKBOX_REQUEST_REJECT, NULL, NULL);
+
+    if (result == 0) {
+        change_at(stored->store->changes.previous)->item = proposal->item;
+        change_at(stored->store->changes.previous)->proposal = proposal->ticket;
+        proposal->item->claim = NULL;
+        proposal->item = NULL;
+    }
+    return result;
+}
+
 int tb_requests_forget(struct tb_stored_job *stored, struct tb_request *request)
 {
     struct tb_item *const item = tb_item_new(TB_ITEM_RUN, "", false);
@@ -159,9 +175,11 @@ static int seal_change(struct tb_store *store, const struct change *change, size
 
     if (tb_claim_describe(change->stored, change->item, NULL, &request.item) < 0)
         return -ENOMEM;
+    request.item.ticket = change->proposal;
 
     /* What is due at once is claimed in the same exchange. */
-    if (change->kind == TICKBOX_REQUEST_SUBMIT && request.item.due <= store->batch.sealed_at)
+    if ((change->kind == TICKBOX_REQUEST_SUBMIT || change->kind == TICKBOX_REQUEST_ACCEPT) &&
+        request.item.due <= store->batch.sealed_at)
         tb_lane_expect_item(change->stored, request.item.lane);
 
     tickbox_request *const added = tb_array_add(&store->batch.requests, sizeof *added);

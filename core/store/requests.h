@@ -14,6 +14,9 @@ void tb_requests_keep_failed(struct tb_job *job, struct tb_item *item);
 int tb_requests_revive(struct tb_stored_job *stored, const struct tb_claim *failed,
                        struct tb_request *request);
 
+/* On success it takes the item out of the claim, and keeps it until the exchange is over. */
+int tb_requests_add_verdict(struct tb_claim *proposal, bool accepts);
+
 /* Deletes the job's pending items and its records. */
 int tb_requests_forget(struct tb_stored_job *stored, struct tb_request *request);
 

@@ -134,13 +134,6 @@ static void define_job(struct tb_job *job)
 {
     struct tb_stored_job *const stored = job->kept;
 
-    /* A key that has been running since the job was removed may have kept a successor from then. */
-    TB_LIST_EACH (link, &job->one_shots) {
-        const struct tb_item *const item = tb_item_at(link);
-
-        if (stored->is_being_emptied && item->kind == TB_ITEM_KEY)
-            (void)tb_requests_cancel(job, item->name, NULL);
-    }
     stored->is_being_emptied = false;
     tb_job_facts_restore(stored);
     review_job(stored);
@@ -341,7 +334,8 @@ static struct tb_store *new_store(struct tb_jobs *jobs, const struct tb_instance
         &store->unsettled_lanes, &store->touched_jobs,
         &store->changes,         &store->permits,
         &store->unused,          &store->loads,
-        &store->starters,
+        &store->starters,        &store->proposals,
+        &store->replanning_jobs,
     };
 
     for (size_t i = 0; i < TB_COUNT(lists); i++)

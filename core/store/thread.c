@@ -7,6 +7,7 @@
 #include "store/demand.h"
 #include "store/job_facts.h"
 #include "store/lanes.h"
+#include "store/replan.h"
 #include "store/requests.h"
 #include "util/error.h"
 
@@ -173,8 +174,8 @@ static void succeed(struct tb_store *store)
     /* What was claimed has its alarm in the past, and the wheel puts it in order. */
     tb_deadlines_expire(store->scheduler, tb_now(store->scheduler));
     if (!tb_list_is_empty(&store->dirty_facts) || tb_demand_has_work(store) ||
-        (store->has_new_calendars && tb_store_is_working(store)) ||
-        !tb_list_is_empty(&store->unsettled_triggers) || !tb_list_is_empty(&store->unsettled_lanes))
+        tb_replan_has_work(store) || !tb_list_is_empty(&store->unsettled_triggers) ||
+        !tb_list_is_empty(&store->unsettled_lanes))
         store->wanted = true;
 }
 

@@ -204,7 +204,7 @@ static void note_exchange(struct store *store, const tickbox_exchange *exchange,
     if (result != 0 || !store->shared)
         return;
 
-    if (writes > 0 || exchange->clock_step != 0 || exchange->replan || exchange->node != store->id)
+    if (writes > 0 || exchange->clock_step != 0 || exchange->node != store->id)
         notify_all_but(world, node);
     store->id = exchange->node;
     renew(&world->leases, exchange, node_time(node));

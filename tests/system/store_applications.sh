@@ -129,25 +129,81 @@ EOF_SQL
     sql_gives 'SELECT count(*) FROM tickbox.pending' 0
 }
 
-a_bad_schedule_from_sql_becomes_a_failed_record() {
-    printf '%s\n' '[job digest]' 'plugin = counter' | new_store one
+a_bad_schedule_from_sql_fails_and_alerts_and_leaves_the_key_as_it_was() {
+    # shellcheck disable=SC2016 # the job's shell expands it
+    printf '%s\n' '[job digest]' 'plugin = counter' 'on_failure = alert' '[job alert]' \
+        'command = echo "$TICKBOX_PARENT_KEY" >>alerts' | new_store one two
     start_node one
-    wait_until postgres_sql --command 'TABLE tickbox.pending'
+    start_node two
+    on one schedule digest --key zone 'at=2200-01-01 00:00'
+    on one schedule digest --key busy every=20ms
     postgres_sql >/dev/null <<'EOF_SQL'
-SELECT tickbox.schedule('digest', 'boot', '{"cron": "@reboot"}');
+SELECT tickbox.schedule('digest', 'busy', '{"cron": "@reboot"}');
 SELECT tickbox.schedule('digest', 'past', '{"at": "2020-01-01 00:00"}');
 SELECT tickbox.schedule('digest', 'zone', '{"cron": "0 8 * * *", "timezone": "Asia/Soul"}');
 EOF_SQL
-    wait_until sql_gives 'SELECT count(*) FROM tickbox.runs' 3
-    postgres_sql --command 'SELECT key, outcome, cause FROM tickbox.runs' >out
-    expect_matches out '^boot\|failed\|.*@reboot'
-    expect_matches out '^past\|failed\|.*never fire'
-    expect_matches out '^zone\|failed\|.*Asia/Soul'
-    wait_until sql_gives 'SELECT count(*) FROM tickbox.pending' 0
+    wait_until sql_gives "SELECT count(*) FROM tickbox.runs WHERE job = 'alert'" 3
+    expect_equal "$(sort alerts | xargs)" 'busy past zone'
+    postgres_sql --command "SELECT key, cause FROM tickbox.runs WHERE outcome = 'failed'" >out
+    expect_matches out '^busy\|.*@reboot'
+    expect_matches out '^past\|.*never fire'
+    expect_matches out '^zone\|.*Asia/Soul'
+    expect_equal "$(wc -l <out)" 3
+
+    sql_gives "SELECT next = '2200-01-01Z' FROM tickbox.pending WHERE key IN ('zone', 'past')" t
+    wait_until sql_gives "SELECT max(position) FILTER (WHERE outcome = 'ok' AND key = 'busy')
+                                 > max(position) FILTER (WHERE job = 'alert') FROM tickbox.runs" t
+}
+
+states_are() {
+    sql_gives "SELECT string_agg(state, ' ' ORDER BY job, key) FROM tickbox.pending" "$1"
+}
+
+the_view_shows_every_kind_of_pause() {
+    local scope states
+    printf '%s\n' '[job a]' 'plugin = counter' 'at = 2200-01-01 00:00' 'group = g' \
+        '[job b]' 'plugin = counter' 'at = 2200-01-01 00:00' | new_store one
+    start_node one
+    on one submit a --key k --after 1h
+    while IFS='|' read -r scope states; do
+        # shellcheck disable=SC2086 # it has several words
+        on one pause $scope
+        wait_until states_are "$states"
+        # shellcheck disable=SC2086
+        on one resume $scope
+        wait_until states_are 'scheduled scheduled scheduled'
+    done <<'EOF_PAUSES'
+a --key k|paused scheduled scheduled
+a --trigger a|scheduled paused scheduled
+b|scheduled scheduled paused
+--group g|paused paused scheduled
+--all|paused paused paused
+EOF_PAUSES
+}
+
+another_node_finishes_the_replanning_of_one_that_crashed() {
+    store_keys[2]='lease = 3s'
+    printf '%s\n' '[job a]' 'plugin = counter' '[calendar off]' 'weekdays = wed' | new_store one two
+    start_node one
+    wait_until postgres_sql --command 'TABLE tickbox.pending'
+    postgres_sql >/dev/null <<'EOF_SQL'
+SELECT tickbox.schedule('a', n::text,
+                        '{"cron": "0 0 * * *", "start": "2200-01-01 00:00", "except": "off"}')
+FROM generate_series(1, 3000) n;
+EOF_SQL
+    wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-02Z'" 3000
+
+    sed -i 's/= wed/= sat/' jobs.ini
+    on one reload
+    on one submit a --key barrier --after 1h
+    kill_daemon one
+    start_node two
+    wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-01Z'" 3000
 }
 
 run_scenarios a_lock_has_one_holder_in_the_cluster several_locks_keep_their_holders_in_the_cluster \
     a_rate_is_exact_in_the_cluster the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead \
     a_rate_outlasts_the_crash_of_a_node \
     a_schedule_from_sql_fires_once_each_time_until_it_is_cancelled \
-    a_bad_schedule_from_sql_becomes_a_failed_record
+    a_bad_schedule_from_sql_fails_and_alerts_and_leaves_the_key_as_it_was \
+    the_view_shows_every_kind_of_pause another_node_finishes_the_replanning_of_one_that_crashed

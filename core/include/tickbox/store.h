@@ -52,6 +52,14 @@ typedef struct tickbox_fact {
 #define TICKBOX_LANE_KEYS       "keys"       /* where a submitted key goes */
 #define TICKBOX_LANE_SUCCESSORS "successors" /* where it waits while the same key is held */
 #define TICKBOX_LANE_FAILED     "failed"     /* pruned by `due`, as records are by their age */
+#define TICKBOX_LANE_SCHEDULES  "schedules"  /* stands for several; see tickbox_take */
+
+/*
+ * A store that lets applications add schedules directly puts them here, as only a node can judge
+ * their settings. A proposal has a key, but does not count as that key's item. Until it is accepted
+ * or rejected, no take gets the key's pending item. A later submit or cancel makes it void.
+ */
+#define TICKBOX_LANE_PROPOSALS "proposals"
 
 typedef struct tickbox_item {
     const char *job;
@@ -119,6 +127,13 @@ typedef enum tickbox_request_kind {
 
     /* Deletes pending items and records of `item.job`. Answered AGAIN while there are more. */
     TICKBOX_REQUEST_FORGET,
+
+    /*
+     * The verdict on the proposal with `item.ticket`, whose hold the same exchange finishes. Unless
+     * it is void, accepting it submits `item` without waiting, and voids the key's earlier ones.
+     */
+    TICKBOX_REQUEST_ACCEPT,
+    TICKBOX_REQUEST_REJECT,
 } tickbox_request_kind;
 
 typedef enum tickbox_answer {
@@ -139,7 +154,15 @@ typedef struct tickbox_request {
     tickbox_answer answer; /* the host sets DONE, and the store any other */
 } tickbox_request;
 
-/* Claims the first `count` items of a lane, as far as they are due by `until`. */
+/*
+ * Claims the first `count` items of a lane, as far as they are due by `until`. A successor is taken
+ * only to be finished, and its key has two holds until then.
+ *
+ * One take of an exchange may name TICKBOX_LANE_SCHEDULES, which its claims then name too. It is
+ * for the job's pending keys that have a schedule, whatever their lane and `due`, and gets those
+ * with the lowest tickets after `after_ticket`, in any order: at least one, if there is one. It
+ * passes over successors; when `after_ticket` is 0, it makes them due by `until` instead.
+ */
 typedef struct tickbox_take {
     const char *job;
     const char *lane;
@@ -147,6 +170,7 @@ typedef struct tickbox_take {
     size_t count;
     tickbox_hold hold; /* PERMITTED or WAITING */
     size_t group;
+    uint64_t after_ticket;
 } tickbox_take;
 
 typedef struct tickbox_lane {
@@ -202,7 +226,6 @@ typedef struct tickbox_exchange {
     tickbox_instant now;      /* says how old records are; leases ignore it */
 
     tickbox_duration clock_step; /* is added to `due` of pending items that are relative */
-    bool replan;                 /* makes every pending item with a schedule due at `now` */
 
     const tickbox_update *updates; /* at most one for an item */
     size_t update_count;

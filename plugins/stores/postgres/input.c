@@ -10,10 +10,9 @@
 enum { CHUNK_SIZE = 4500 };
 
 static const char *const request_kinds[] = {
-    [TICKBOX_REQUEST_SUBMIT] = "submit",
-    [TICKBOX_REQUEST_CANCEL] = "cancel",
-    [TICKBOX_REQUEST_REVIVE] = "revive",
-    [TICKBOX_REQUEST_FORGET] = "forget",
+    [TICKBOX_REQUEST_SUBMIT] = "submit", [TICKBOX_REQUEST_CANCEL] = "cancel",
+    [TICKBOX_REQUEST_REVIVE] = "revive", [TICKBOX_REQUEST_FORGET] = "forget",
+    [TICKBOX_REQUEST_ACCEPT] = "accept", [TICKBOX_REQUEST_REJECT] = "reject",
 };
 
 static const tickbox_hold holds_after[] = {
@@ -54,6 +53,8 @@ static void put_requests(struct writer *writer, const tickbox_exchange *exchange
     for (size_t i = 0; i < exchange->request_count; i++) {
         const tickbox_request *const request = &exchange->requests[i];
         const tickbox_item *const item = &request->item;
+        const bool is_verdict =
+            request->kind == TICKBOX_REQUEST_ACCEPT || request->kind == TICKBOX_REQUEST_REJECT;
 
         begin_row(writer);
         put_label(writer, request_kinds[request->kind]);
@@ -69,7 +70,7 @@ static void put_requests(struct writer *writer, const tickbox_exchange *exchange
         put_pairs(writer, item->data);
         put_pairs(writer, item->schedule);
         put_number(writer, request->failed_due);
-        put_number(writer, (int64_t)request->failed_ticket);
+        put_number(writer, (int64_t)(is_verdict ? item->ticket : request->failed_ticket));
         end_row(writer);
     }
     end_array(writer);
@@ -182,9 +183,19 @@ static void put_takes(struct writer *writer, const tickbox_exchange *exchange)
         put_number(writer, take->count < INT64_MAX ? (int64_t)take->count : INT64_MAX);
         put_hold(writer, take->hold);
         put_number(writer, (int64_t)take->group);
+        put_number(writer, (int64_t)take->after_ticket);
         end_row(writer);
     }
     end_array(writer);
+}
+
+static bool takes_schedules(const tickbox_exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->take_count; i++) {
+        if (strcmp(exchange->takes[i].lane, TICKBOX_LANE_SCHEDULES) == 0)
+            return true;
+    }
+    return false;
 }
 
 static tickbox_instant last_ended(const tickbox_exchange *exchange)
@@ -221,7 +232,7 @@ void put_exchange(struct writer *writer, const struct store *store,
     put_number(writer, instant_add(exchange->now, -store->history.age));
     put_number(writer, store->history.size);
     put_number(writer, exchange->clock_step);
-    put_boolean(writer, exchange->replan);
+    put_boolean(writer, takes_schedules(exchange));
     put_boolean(writer, exchange->adopt);
     put_number(writer, last_ended(exchange));
     end_row(writer);

@@ -38,6 +38,12 @@ bool get_claim(struct reader fields, struct item_room *room, tickbox_claim *clai
     (void)get_number(&fields); /* claimed_in */
     claim->adopted = get_boolean(&fields);
     claim->superseded = get_number(&fields) != TICKBOX_NEVER;
+
+    /* See sql/proposals.sql. */
+    if (!item->key && item->data && item->schedule) {
+        item->key = item->data[0];
+        item->data = NULL;
+    }
     return !room->data.failed && !room->schedule.failed;
 }
 

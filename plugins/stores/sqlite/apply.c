@@ -168,6 +168,7 @@ static tickbox_answer forget(struct work *work, const tickbox_request *request)
     return has_items || has_records ? TICKBOX_ANSWER_AGAIN : TICKBOX_ANSWER_DONE;
 }
 
+/* This store makes no proposals, so it gets no verdicts. */
 static void apply_request(struct work *work, const tickbox_request *request)
 {
     static tickbox_answer (*const actions[])(struct work *, const tickbox_request *) = {
@@ -197,8 +198,11 @@ static void apply_take(struct work *work, const tickbox_take *take)
     struct pending *const pending = &work->store->pending;
 
     work->hold = take->hold;
-    pending_take(pending, lanes_get(&pending->lanes, take->job, take->lane), take->until,
-                 take->count, hold_taken, work);
+    if (strcmp(take->lane, TICKBOX_LANE_SCHEDULES) == 0)
+        pending_take_schedules(pending, take, hold_taken, work);
+    else
+        pending_take(pending, lanes_get(&pending->lanes, take->job, take->lane), take->until,
+                     take->count, hold_taken, work);
 }
 
 static void adopt(struct store *store, uint64_t node)
@@ -242,8 +246,6 @@ void apply_exchange(struct store *store, const tickbox_exchange *exchange)
 
     if (exchange->clock_step)
         pending_step_clock(&store->pending, exchange->clock_step);
-    if (exchange->replan)
-        pending_replan(&store->pending, exchange->now);
 
     for (size_t i = 0; i < exchange->update_count; i++)
         apply_update(&work, &exchange->updates[i]);

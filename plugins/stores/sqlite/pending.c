@@ -196,6 +196,52 @@ size_t pending_take(struct pending *pending, struct lane *lane, tickbox_instant 
     return taken;
 }
 
+static void hasten_successors(struct pending *pending, const tickbox_take *take)
+{
+    struct lane *const lane = lanes_get(&pending->lanes, take->job, TICKBOX_LANE_SUCCESSORS);
+
+    if (lane && database_run(pending->database,
+                             "UPDATE OR FAIL pending SET due = ?2"
+                             " WHERE lane = ?1 AND due > ?2 AND scheduled",
+                             WITH(NUMBER(lane->id), NUMBER(take->until))))
+        lane_change(lane, 0);
+}
+
+void pending_take_schedules(struct pending *pending, const tickbox_take *take,
+                            tickbox_item_reader *read, void *argument)
+{
+    struct database *const database = pending->database;
+    struct item_output output = {
+        database,
+        &pending->lists,
+        read,
+        argument,
+        {.item = {.job = take->job, .lane = take->lane, .ticket = take->after_ticket}}};
+    const tickbox_item *const last = &output.claim.item;
+
+    if (take->after_ticket == 0)
+        hasten_successors(pending, take);
+
+    for (size_t taken = 0; taken < take->count; taken++) {
+        sqlite3_stmt *const row = database_query(
+            database,
+            "SELECT " ITEM_COLUMNS ", name FROM pending CROSS JOIN lanes ON id = lane"
+            " WHERE pending.job = ?1 AND scheduled AND ticket > ?2"
+            " AND name <> '" TICKBOX_LANE_SUCCESSORS "' ORDER BY ticket",
+            WITH(TEXT(take->job), NUMBER(at_most_int64(last->ticket))));
+
+        if (!database_step(database, row))
+            return;
+
+        struct lane *const lane =
+            lanes_get(&pending->lanes, take->job, database_text(database, row, COLUMN_LANE));
+
+        show_row(&output, row);
+        sqlite3_reset(row);
+        delete_at(pending, (struct place){lane, last->due, last->ticket});
+    }
+}
+
 /* Deletes from the lanes that a query names. Returns whether it reached the limit. */
 static bool delete_from_lanes(struct pending *pending, sqlite3_stmt *row, tickbox_instant until,
                               size_t limit)
@@ -245,13 +291,6 @@ void pending_step_clock(struct pending *pending, tickbox_duration step)
                      "UPDATE OR FAIL pending SET due = CAST(due + ?1 AS INTEGER)"
                      " WHERE relative AND due <> ?2",
                      WITH(NUMBER(step), NUMBER(TICKBOX_NEVER))))
-        change_all_lanes(pending);
-}
-
-void pending_replan(struct pending *pending, tickbox_instant now)
-{
-    if (database_run(pending->database, "UPDATE OR FAIL pending SET due = ?1 WHERE scheduled",
-                     WITH(NUMBER(now))))
         change_all_lanes(pending);
 }
 

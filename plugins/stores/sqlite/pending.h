@@ -31,13 +31,16 @@ void pending_promote(struct pending *pending, const char *job, const char *key);
 size_t pending_take(struct pending *pending, struct lane *lane, tickbox_instant until, size_t count,
                     tickbox_item_reader *read, void *argument);
 
+/* The same for a take from TICKBOX_LANE_SCHEDULES. */
+void pending_take_schedules(struct pending *pending, const tickbox_take *take,
+                            tickbox_item_reader *read, void *argument);
+
 /* Each deletes at most `limit` items, and returns whether there may be more. */
 bool pending_forget(struct pending *pending, const char *job, size_t limit);
 bool pending_prune_failed(struct pending *pending, tickbox_instant before, size_t limit);
 
-/* These two pass over all items. */
+/* This passes over all items. */
 void pending_step_clock(struct pending *pending, tickbox_duration step);
-void pending_replan(struct pending *pending, tickbox_instant now);
 
 /* Shows what a query for a key or a lane selects, and returns how many items that was. */
 size_t pending_read(struct database *database, const tickbox_item_query *query,

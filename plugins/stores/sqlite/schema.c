@@ -38,6 +38,7 @@ static const char tables[] =
     "  PRIMARY KEY (lane, due, ticket)\n"
     ") STRICT, WITHOUT ROWID;\n"
     "CREATE UNIQUE INDEX pending_keys ON pending (job, key) WHERE key IS NOT NULL;\n"
+    "CREATE INDEX pending_schedules ON pending (job, ticket) WHERE scheduled;\n"
     "CREATE TABLE large_bodies (ticket INTEGER PRIMARY KEY, body BLOB NOT NULL) STRICT;\n"
 
     "CREATE TABLE holds (             -- a row has several items\n"

@@ -16,6 +16,7 @@ static struct latch arrived = LATCH_INIT;
 static struct latch opened = LATCH_INIT;
 static int64_t closings;
 static void (*after_exchange)(tickbox_exchange *exchange); /* or NULL */
+static atomic_int failure;                                 /* of each exchange; or 0 */
 
 static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
                             tickbox_news *news, tickbox_error *error)
@@ -25,7 +26,8 @@ static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_ex
         latch_await(&opened, closings);
     }
 
-    const int result = sqlite->exchange(host, instance, exchange, news, error);
+    const int result =
+        failure != 0 ? failure : sqlite->exchange(host, instance, exchange, news, error);
 
     if (after_exchange)
         after_exchange(exchange);
@@ -52,6 +54,13 @@ static void open_store_and_start(void)
     REQUIRE(tickbox_plugin_register(rig.scheduler, &gated, NULL) == 0);
     REQUIRE(tickbox_store_open(rig.scheduler, PAIRS("plugin=gated", path), NULL) == 0);
     rig_start(&rig);
+}
+
+static int succeed(tickbox_run *run, void *argument)
+{
+    (void)run;
+    (void)argument;
+    return 0;
 }
 
 static void begin(void)
@@ -207,8 +216,90 @@ static void a_node_whose_clock_is_off_lets_go_of_its_locks(void)
     after_exchange = NULL;
 }
 
+enum { HOUR = 3600, SCHEDULES = 700 };
+
+static size_t steps;
+static size_t most_updates;
+
+static void fail_after_the_second_step(tickbox_exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->take_count; i++)
+        steps += strcmp(exchange->takes[i].lane, TICKBOX_LANE_SCHEDULES) == 0;
+    most_updates = TB_MAX(most_updates, exchange->update_count);
+    if (steps >= 2)
+        failure = -EIO;
+}
+
+static void boot_with_days_off(const char *days)
+{
+    rig_restart(&rig, "single-thread");
+    failure = 0;
+    REQUIRE(tickbox_scheduler_configure(rig.scheduler, PAIRS("timezone=UTC"), NULL) == 0);
+    rig_set(&rig, "calendar", "off", PAIRS(days));
+    open_store_and_start();
+    rig_add_function(&rig, "a", NULL, succeed, NULL);
+    rig_advance(&rig, 0);
+}
+
+static size_t count_in(const char *text, const char *part)
+{
+    size_t count = 0;
+
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+static void replanning_goes_in_steps_and_survives_a_crash(void)
+{
+    char key[16];
+
+    rig_open(&rig, NULL);
+    boot_with_days_off("weekdays=fri");
+    for (int i = 0; i < SCHEDULES; i++) {
+        (void)snprintf(key, sizeof key, "%d", i);
+        REQUIRE(tickbox_job_schedule(rig.scheduler, "a", key, PAIRS("cron=0 8 * * *", "except=off"),
+                                     NULL) == 0);
+    }
+    rig_advance(&rig, HOUR);
+
+    after_exchange = fail_after_the_second_step;
+    close_gate();
+    rig_set(&rig, "calendar", "off", PAIRS("weekdays=sun"));
+    latch_raise(&opened);
+    rig_advance(&rig, 0);
+    rig_restart(&rig, NULL);
+    after_exchange = NULL;
+    CHECK(most_updates < SCHEDULES / 2);
+
+    /* A firing that the edit has added is not lost, though its time passes before it is planned. */
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(8 * HOUR)), 0);
+    boot_with_days_off("weekdays=sun");
+    CHECK_INT(count_in(rig_trace(&rig), "a ok 28800@32400/"), SCHEDULES);
+    rig_close(&rig);
+}
+
+static void the_successor_of_a_removed_job_is_cancelled_at_once(void)
+{
+    begin();
+    rig_add(&rig, "gone", PAIRS("plugin=sleep", "duration=10s"));
+    rig_submit(&rig, "gone", "k", 0, NULL);
+    rig_advance(&rig, 1);
+    rig_submit(&rig, "gone", "k", 1, NULL);
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "gone", NULL), 0);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "gone cancelled 2/k");
+
+    rig_add(&rig, "gone", PAIRS("plugin=sleep", "duration=10s"));
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "gone ok 0/k");
+    rig_close(&rig);
+}
+
 TESTS(TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
       TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),
-      TEST(a_node_whose_clock_is_off_lets_go_of_its_locks));
+      TEST(a_node_whose_clock_is_off_lets_go_of_its_locks),
+      TEST(replanning_goes_in_steps_and_survives_a_crash),
+      TEST(the_successor_of_a_removed_job_is_cancelled_at_once));

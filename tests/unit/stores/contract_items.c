@@ -85,7 +85,7 @@ static void a_take_claims_in_order_of_due_and_then_of_arrival(void)
 
     take(node, "a", KEYS, PLENTY)->until = 8;
     CHECK_TEXT(exchange(node), "a/x@2");
-    *take(node, "a", KEYS, 0) = (tickbox_take){"a", KEYS, 9, PLENTY, TICKBOX_HOLD_WAITING, 0};
+    *take(node, "a", KEYS, 0) = (tickbox_take){"a", KEYS, 9, PLENTY, TICKBOX_HOLD_WAITING, 0, 0};
     CHECK_TEXT(exchange(node), "a/late@9 waiting");
 
     take(node, "a", KEYS, 1);
@@ -431,18 +431,40 @@ static void a_clock_step_moves_pending_items_that_are_relative(void)
     node_close(node);
 }
 
-static void a_replan_makes_pending_schedules_due_now(void)
+static const char *take_schedules(struct node *node, uint64_t after_ticket)
+{
+    tickbox_take *const schedules = take(node, "a", TICKBOX_LANE_SCHEDULES, 2);
+
+    schedules->hold = TICKBOX_HOLD_WAITING;
+    schedules->until = 40;
+    schedules->after_ticket = after_ticket;
+    return exchange(node);
+}
+
+static void schedules_are_taken_a_few_at_a_time_whatever_their_lane(void)
 {
     struct node *const node = node_open_empty();
+    const char *const *const hourly = PAIRS("every=1h");
 
+    submit(node, "a", "failing", 1)->item.schedule = hourly;
+    take(node, "a", KEYS, 1);
+    exchange(node);
+    update(node, TICKBOX_UPDATE_RELEASE, node->claims[0].item)->lane = "keys failing";
+    hold_key(node, "a", "successor", TICKBOX_HOLD_WAITING);
+    submit(node, "a", "successor", 700)->item.schedule = hourly;
     submit(node, "a", "once", 900);
-    submit(node, "a", "hourly", 1000)->item.schedule = PAIRS("every=1h");
+    submit(node, "b", "other", 900)->item.schedule = hourly;
+    submit(node, "a", "late", 2000)->item.schedule = hourly;
+    submit(node, "a", "early", 1000)->item.schedule = hourly;
     exchange(node);
-    node->exchange.now = 40;
-    node->exchange.replan = true;
-    exchange(node);
-    CHECK_TEXT(lanes(node), "a/keys:2@40");
-    CHECK_TEXT(ITEMS(node, .job = "a", .lane = KEYS), "a/hourly@40 in keys, a/once@900 in keys");
+
+    CHECK_TEXT(take_schedules(node, 0), "a/failing@1 waiting, a/late@2000 waiting");
+    CHECK_TEXT(node->claims[1].item.lane, TICKBOX_LANE_SCHEDULES);
+    CHECK_TEXT(lanes(node), "a/keys:2@900, a/successors:1@40, b/keys:1@900");
+
+    update(node, TICKBOX_UPDATE_RELEASE, node->claims[1].item)->lane = KEYS;
+    CHECK_TEXT(take_schedules(node, node->claims[1].item.ticket), "a/early@1000 waiting");
+    CHECK_TEXT(take_schedules(node, node->claims[0].item.ticket), "");
     node_close(node);
 }
 
@@ -500,4 +522,4 @@ TESTS(TEST(an_item_comes_back_as_it_was_given),
       TEST(an_update_of_what_the_node_does_not_hold_does_nothing),
       TEST(a_failed_item_is_revived_once_and_not_over_its_key),
       TEST(a_clock_step_moves_pending_items_that_are_relative),
-      TEST(a_replan_makes_pending_schedules_due_now), TEST(items_are_read_in_pages));
+      TEST(schedules_are_taken_a_few_at_a_time_whatever_their_lane), TEST(items_are_read_in_pages));

@@ -221,7 +221,7 @@ tickbox_take *take(struct node *node, const char *job, const char *lane, size_t 
 {
     tickbox_take *const added = &node->memory->takes[next_place(&node->exchange.take_count)];
 
-    *added = (tickbox_take){job, lane, TICKBOX_NEVER - 1, count, TICKBOX_HOLD_PERMITTED, 0};
+    *added = (tickbox_take){job, lane, TICKBOX_NEVER - 1, count, TICKBOX_HOLD_PERMITTED, 0, 0};
     return added;
 }
 

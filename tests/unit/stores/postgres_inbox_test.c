@@ -29,16 +29,79 @@ static void a_submit_wakes_a_node_and_arrives_with_its_data(void)
     node_close(node);
 }
 
-static void a_schedule_is_due_at_once_with_its_settings(void)
+static tickbox_item propose(struct node *node, const char *every)
+{
+    REQUIRE(store_accepts(
+        node_format(node, "SELECT schedule('a', 'k', '{\"every\": \"%s\"}')", every)));
+    take(node, "a", TICKBOX_LANE_PROPOSALS, 9)->hold = TICKBOX_HOLD_WAITING;
+    take(node, "a", KEYS, 9);
+    exchange(node);
+    REQUIRE(node->claim_count == 1);
+    return node->claims[0].item;
+}
+
+/* Returns the key's items afterwards. One that is accepted is due at `due`. */
+static const char *judge(struct node *node, tickbox_item proposal, tickbox_request_kind verdict,
+                         tickbox_instant due)
+{
+    tickbox_item *const item = &request(node, verdict, "a", "k")->item;
+
+    *item = proposal;
+    item->due = due;
+    update(node, TICKBOX_UPDATE_FINISH, proposal);
+    exchange(node);
+    return ITEMS(node, .job = "a", .key = "k");
+}
+
+static void a_schedule_replaces_nothing_until_it_is_accepted(void)
 {
     struct node *const node = node_open_empty();
 
-    REQUIRE(store_accepts("SELECT schedule('a', 'k', '{\"cron\": \"0 8 * * *\", \"data.x\": 1}')"));
-    node->exchange.now = 77;
-    take(node, "a", KEYS, 9);
-    CHECK_TEXT(exchange(node), "a/k@77");
-    CHECK_TEXT(node->claims[0].item.schedule[0], "cron=0 8 * * *");
-    CHECK_TEXT(node->claims[0].item.schedule[1], "data.x=1");
+    update(node, TICKBOX_UPDATE_RELEASE, hold_key(node, "a", "k", TICKBOX_HOLD_WAITING))->lane =
+        "keys retrying";
+    exchange(node);
+
+    const tickbox_item wrong = propose(node, "wrong");
+
+    CHECK_TEXT(wrong.key, "k");
+    CHECK_TEXT(wrong.schedule[0], "every=wrong");
+    CHECK_TEXT(lanes(node), "a/successors:keys retrying:1@1");
+    CHECK_TEXT(judge(node, wrong, TICKBOX_REQUEST_REJECT, 0), "a/k@1 in keys retrying");
+    CHECK_TEXT(judge(node, propose(node, "1h"), TICKBOX_REQUEST_ACCEPT, 5), "a/k@5 in keys");
+    CHECK_TEXT(lanes(node), "a/keys:1@5");
+    CHECK_TEXT(store_says("SELECT count(*), (SELECT proposals FROM head) FROM proposals"), "0|0");
+    node_close(node);
+}
+
+static void of_the_proposals_for_a_key_the_last_good_one_wins_in_any_order_of_verdicts(void)
+{
+    struct node *const node = node_open_empty();
+    const tickbox_item first = propose(node, "1h");
+    const tickbox_item second = propose(node, "2h");
+    const tickbox_item third = propose(node, "wrong");
+
+    CHECK_TEXT(judge(node, second, TICKBOX_REQUEST_ACCEPT, 2), "a/k@2 in successors:keys");
+    CHECK_TEXT(judge(node, first, TICKBOX_REQUEST_ACCEPT, 1), "a/k@2 in successors:keys");
+    CHECK_TEXT(judge(node, third, TICKBOX_REQUEST_REJECT, 3), "a/k@2 in keys");
+    node_close(node);
+}
+
+static void a_later_request_makes_a_proposal_void(void)
+{
+    struct node *const node = node_open_empty();
+    tickbox_item proposal = propose(node, "1h");
+
+    REQUIRE(store_accepts("SELECT cancel('a', 'k')"));
+    CHECK_TEXT(judge(node, proposal, TICKBOX_REQUEST_ACCEPT, 1), "");
+
+    proposal = propose(node, "1h");
+    submit(node, "a", "k", 7);
+    exchange(node);
+    CHECK_TEXT(judge(node, proposal, TICKBOX_REQUEST_ACCEPT, 1), "a/k@7 in keys");
+
+    REQUIRE(store_accepts("SELECT schedule('a', 'k', '{\"every\": \"1h\"}'), cancel('a', 'k')"));
+    exchange(node);
+    CHECK_TEXT(lanes(node), "");
     node_close(node);
 }
 
@@ -165,7 +228,7 @@ static void pending_is_the_same_before_and_after_a_node_applies_the_inbox(void)
     set_fact(node, "a", "trigger t", "v")->status = "scheduled";
     exchange(node);
     set_fact(node, "a", "trigger gone", NULL);
-    set_fact(node, "a", "trigger t", "v")->status = "paused";
+    set_fact(node, "a", "paused trigger t", "1 ");
     exchange(node);
 
     REQUIRE(store_accepts("SELECT submit('a', 'held'), cancel('a', 'cancelled'),"
@@ -194,7 +257,9 @@ static void runs_shows_records_as_text_and_times(void)
 }
 
 TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
-      TEST(a_schedule_is_due_at_once_with_its_settings),
+      TEST(a_schedule_replaces_nothing_until_it_is_accepted),
+      TEST(of_the_proposals_for_a_key_the_last_good_one_wins_in_any_order_of_verdicts),
+      TEST(a_later_request_makes_a_proposal_void),
       TEST(a_request_counts_from_its_commit_however_late_that_is),
       TEST(requests_apply_in_the_order_in_which_they_were_made),
       TEST(a_lone_submit_is_taken_only_in_its_turn),

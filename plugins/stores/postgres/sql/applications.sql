@@ -89,8 +89,8 @@ BEGIN
     END IF;
 
     INSERT INTO inbox (kind, job, key, schedule)
-    VALUES ('submit', checked_job(job), checked_name('a key', key), pairs);
-    PERFORM pg_notify('tickbox', job);
+    VALUES ('propose', checked_job(job), checked_name('a key', key), pairs);
+    NOTIFY tickbox;
 END $$;
 
 CREATE FUNCTION cancel(job text, key text)

@@ -20,7 +20,7 @@ CREATE TYPE exchange_input AS (
     expiry bigint,       -- of history
     max_history_size bigint,
     clock_step bigint,
-    replan boolean,
+    takes_schedules boolean,
     adopt boolean,
     last_ended bigint);  -- of its records
 
@@ -85,8 +85,8 @@ DECLARE
     mail record;
     claims items[];
 BEGIN
-    IF x.clock_step <> 0 OR x.replan THEN
-        PERFORM shift_items(x.clock_step, CASE WHEN x.replan THEN x.now END, h.version);
+    IF x.clock_step <> 0 THEN
+        PERFORM shift_items(x.clock_step, h.version);
     END IF;
 
     ended := 0;
@@ -107,6 +107,13 @@ BEGIN
 
     IF mail.requests IS NOT NULL THEN
         DELETE FROM inbox WHERE ctid = ANY (mail.places);
+        IF mail.has_proposals OR h.proposals > 0 THEN
+            h := apply_with_proposals(h, mail.requests, x.node);
+            mail.requests := NULL;
+        END IF;
+    END IF;
+
+    IF mail.requests IS NOT NULL THEN
         IF cardinality(mail.requests) = 1 AND mail.backlog IS NULL AND requests IS NULL
             AND cardinality(takes) = 1
         THEN
@@ -118,6 +125,11 @@ BEGIN
         h.ticket := h.ticket + cardinality(mail.requests);
     END IF;
 
+    IF requests IS NOT NULL AND h.proposals > 0 THEN
+        step := apply_verdicts(h, requests, x.node);
+        h := step.h;
+        requests := step.requests;
+    END IF;
     IF requests IS NOT NULL THEN
         step := apply_requests(h, requests, x.node);
         h := step.h;
@@ -126,6 +138,9 @@ BEGIN
 
     IF takes IS NOT NULL AND claims IS NULL THEN
         claims := take_items(takes, x.node, x.sequence, h.inbox_backlog IS NOT NULL, h.version);
+    END IF;
+    IF x.takes_schedules THEN
+        claims := claims || take_schedules(takes, x.node, x.sequence, h.version);
     END IF;
     taken := coalesce(cardinality(claims), 0);
     batch := batch || claims;

@@ -5,7 +5,8 @@
 -- stays, is updated, or is named by a request. Hence no item in a batch is superseded.
 
 CREATE TYPE take AS (
-    job bytea, lane bytea, until bigint, count bigint, hold hold, in_group bigint);
+    job bytea, lane bytea, until bigint, count bigint, hold hold, in_group bigint,
+    after_ticket bigint);
 
 -- Without a `hold`, it releases the item.
 CREATE TYPE item_update AS (
@@ -45,6 +46,44 @@ BEGIN
             AND (due, ticket) >= (l.first_due, l.first_ticket) AND due <= t.until
         ORDER BY due, ticket LIMIT least(t.count, l.count)) i
     WHERE size_so_far - payload_size(state, data, schedule) < share;
+
+    IF places IS NOT NULL THEN
+        PERFORM delete_items(places, new_version);
+    END IF;
+    RETURN claims;
+END $$;
+
+-- Does the take from 'schedules', if it is among these. It stops early once it has 32 MiB.
+CREATE FUNCTION take_schedules(takes take[], me bigint, this_sequence bigint, new_version bigint)
+RETURNS items[] LANGUAGE plpgsql AS $$
+DECLARE
+    t take;
+    claims items[];
+    places tid[];
+BEGIN
+    SELECT * INTO t FROM unnest(takes) WHERE lane = 'schedules';
+    IF t.after_ticket = 0 THEN
+        UPDATE items SET due = t.until WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM (SELECT ctid, schedule FROM items
+                              WHERE holder IS NULL AND job = t.job AND lane = 'successors'
+                                  AND due > t.until OFFSET 0) s
+            WHERE schedule IS NOT NULL));
+        IF found THEN
+            PERFORM update_lanes(ARRAY[(t.job, 'successors', 0, t.until, 0)::move], new_version);
+        END IF;
+    END IF;
+
+    SELECT array_agg((ticket, id, due, relative, t.job, t.lane, key, state, data, schedule, t.hold,
+                      me, this_sequence, NULL, NULL)::items),
+           array_agg(place)
+    INTO claims, places
+    FROM (SELECT ctid AS place, *, sum(payload_size(state, data, schedule))
+                     OVER (ORDER BY ticket ROWS UNBOUNDED PRECEDING) AS size_so_far
+          FROM items
+          WHERE schedule IS NOT NULL AND key IS NOT NULL AND holder IS NULL
+              AND job = t.job AND ticket > t.after_ticket AND lane <> 'successors'
+          ORDER BY ticket LIMIT coalesce(t.count, 0)) i
+    WHERE size_so_far - payload_size(state, data, schedule) < 32 << 20;
 
     IF places IS NOT NULL THEN
         PERFORM delete_items(places, new_version);

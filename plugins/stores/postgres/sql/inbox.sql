@@ -7,7 +7,8 @@
 -- It is STABLE so that all of its statements have one snapshot. Without `last`, it reads all.
 CREATE FUNCTION read_inbox(
     last pg_snapshot, INOUT backlog bigint, now_instant bigint,
-    OUT snapshot pg_snapshot, OUT requests request[], OUT names bytea[], OUT places tid[])
+    OUT snapshot pg_snapshot, OUT requests request[], OUT names bytea[], OUT places tid[],
+    OUT has_proposals boolean)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     most_rows CONSTANT integer := 4096;
@@ -36,8 +37,9 @@ BEGIN
     seed := to_instant(clock_timestamp());
     SELECT array_agg((kind, NULL, NULL, hashint8extended(arrival, seed), coalesce(due, now_instant),
                       false, job, NULL, key, '', data, schedule, NULL, NULL)::request),
-           array_agg(full_name(job, key)), array_agg(place), max(arrival) + 1, max(size_so_far)
-    INTO requests, names, places, backlog, size
+           array_agg(full_name(job, key)), array_agg(place), max(arrival) + 1, max(size_so_far),
+           bool_or(kind = 'propose')
+    INTO requests, names, places, backlog, size, has_proposals
     FROM (SELECT *, ctid AS place, sum(payload_size('', data, schedule))
                  OVER (ORDER BY arrival ROWS UNBOUNDED PRECEDING) AS size_so_far
           FROM inbox WHERE arrival BETWEEN low AND high ORDER BY arrival LIMIT most_rows) first

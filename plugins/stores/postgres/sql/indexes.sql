@@ -2,6 +2,8 @@
 
 CREATE INDEX items_in_lane ON items (job, lane, due, ticket) WHERE holder IS NULL;
 CREATE INDEX items_by_key ON items (job, key) WHERE key IS NOT NULL;
+CREATE INDEX items_with_schedule ON items (job, ticket)
+    WHERE schedule IS NOT NULL AND key IS NOT NULL AND holder IS NULL;
 CREATE INDEX items_failed ON items (due) WHERE holder IS NULL AND lane = 'failed';
 
 -- The conditions all mean "held". They differ so that each query can use only its own index.

@@ -57,18 +57,14 @@ END $$;
 
 CREATE FUNCTION never() RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT 9223372036854775807';
 
--- Follows a step of the clock. With `replan_at`, stored schedules become due then.
-CREATE FUNCTION shift_items(step bigint, replan_at bigint, new_version bigint) RETURNS void
-LANGUAGE plpgsql AS $$
+-- Follows a step of the clock.
+CREATE FUNCTION shift_items(step bigint, new_version bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     moves move[];
 BEGIN
     WITH shifted AS (
-        UPDATE items
-        SET due = coalesce(CASE WHEN schedule IS NOT NULL THEN replan_at END,
-                           greatest(-never(), least(never() - 1, due::numeric + step)))
-        WHERE holder IS NULL AND (step <> 0 AND relative AND due <> never()
-                                  OR replan_at IS NOT NULL AND schedule IS NOT NULL)
+        UPDATE items SET due = greatest(-never(), least(never() - 1, due::numeric + step))
+        WHERE holder IS NULL AND relative AND due <> never()
         RETURNING job, lane, due
     )
     SELECT ARRAY(SELECT (job, lane, 0, min(due), 0)::move FROM shifted GROUP BY job, lane)

@@ -5,7 +5,7 @@
 CREATE TYPE request AS (
     kind request_kind, tag bigint, in_group bigint, id bigint, due bigint, relative boolean,
     job bytea, lane bytea, key bytea, state bytea, data bytea, schedule bytea,
-    failed_due bigint, failed_ticket bigint);
+    failed_due bigint, named_ticket bigint); -- of the item to revive, or of a proposal
 
 -- Applies submits and cancels, with tickets after `last_ticket`. Of those for one key, the last
 -- decides what is stored, and only the first has an answer that depends on what was there.
@@ -69,7 +69,7 @@ DECLARE
 BEGIN
     DELETE FROM items
     WHERE holder IS NULL AND job = r.job AND lane = 'failed' AND due = r.failed_due
-        AND ticket = r.failed_ticket
+        AND ticket = r.named_ticket
         AND NOT EXISTS (SELECT FROM items WHERE job = r.job AND key = r.key);
     IF NOT found THEN
         RETURN 'nothing';
@@ -94,9 +94,15 @@ DECLARE
                 AND (due, ticket) >= (l.first_due, l.first_ticket)
             ORDER BY due, ticket LIMIT l.count) i
         WHERE l.job = of_job LIMIT most_items), h.version);
+    withdrawn bigint;
 BEGIN
+    DELETE FROM proposals
+    WHERE ctid = ANY (ARRAY(SELECT ctid FROM proposals WHERE job = of_job LIMIT most_items));
+    GET DIAGNOSTICS withdrawn = ROW_COUNT;
+    h.proposals := h.proposals - withdrawn;
+
     h := trim_history(tally_history(h, h.records), of_job, never());
-    kind := CASE WHEN deleted = most_items OR h.inbox_backlog IS NOT NULL
+    kind := CASE WHEN most_items IN (deleted, withdrawn) OR h.inbox_backlog IS NOT NULL
                       OR EXISTS (SELECT FROM find_history_job(of_job)) THEN 'again' ELSE 'done' END;
 END $$;
 

@@ -26,6 +26,7 @@ CREATE TABLE head (
 
     inbox_snapshot pg_snapshot,             -- these two are explained in inbox.sql
     inbox_backlog bigint,
+    proposals bigint NOT NULL DEFAULT 0,    -- the number of rows in that table
 
     records bigint NOT NULL DEFAULT 0,      -- the position of the newest
     latest bigint NOT NULL DEFAULT 0,       -- no record ended later
@@ -159,7 +160,8 @@ CREATE TABLE history_keys (
 
 -- ---- Requests from SQL ----
 
-CREATE TYPE request_kind AS ENUM ('submit', 'cancel', 'revive', 'forget');
+CREATE TYPE request_kind AS ENUM (
+    'submit', 'cancel', 'revive', 'forget', 'propose', 'accept', 'reject');
 
 -- It has no unique index, so one writer never waits for another.
 CREATE TABLE inbox (
@@ -175,3 +177,12 @@ CREATE TABLE inbox (
 ALTER TABLE inbox REPLICA IDENTITY FULL;
 CREATE INDEX inbox_in_order ON inbox (arrival);
 CREATE INDEX inbox_by_writer ON inbox (writer);
+
+-- The schedules from the inbox that no node has judged yet; see proposals.sql.
+CREATE TABLE proposals (
+    job bytea,
+    key bytea,
+    ticket bigint,
+    is_void boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (job, key, ticket)
+) WITH (vacuum_truncate = false);
