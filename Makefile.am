@@ -8,7 +8,9 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/core/include -I$(srcdir)/core $(INIH_CFLAGS)
 
 # Without -fno-semantic-interposition -fno-plt, no function of a shared object is inlined unless it is static.
-AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition -fno-plt $(WARNINGS) $(WERROR)
+# Joining neighbouring fields into vectors makes loads wait for the stores just before them.
+AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition -fno-plt -fno-tree-slp-vectorize \
+	$(WARNINGS) $(WERROR)
 AM_CXXFLAGS = -std=c++17 -pthread -Wall -Wextra -Wpedantic $(WERROR)
 
 PLUGIN_LDFLAGS = -module -avoid-version -shared -Wl,--no-undefined \

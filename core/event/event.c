@@ -40,16 +40,3 @@ struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record)
     event->record = copy;
     return event;
 }
-
-struct tb_event *tb_event_ref(struct tb_event *event)
-{
-    if (event)
-        atomic_fetch_add(&event->references, 1);
-    return event;
-}
-
-void tb_event_unref(struct tb_event *event)
-{
-    if (event && atomic_fetch_sub(&event->references, 1) == 1)
-        free(event);
-}

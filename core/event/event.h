@@ -3,6 +3,7 @@
 #define TB_EVENT_EVENT_H
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <tickbox/tickbox.h>
 
 /* Immutable once it is published. References are taken and dropped with or without the lock. */
@@ -26,8 +27,18 @@ static inline bool tb_outcome_is_failure(tickbox_outcome outcome)
 struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record);
 
 /* Both allow NULL. */
-struct tb_event *tb_event_ref(struct tb_event *event);
-void tb_event_unref(struct tb_event *event);
+static inline struct tb_event *tb_event_ref(struct tb_event *event)
+{
+    if (event)
+        atomic_fetch_add(&event->references, 1);
+    return event;
+}
+
+static inline void tb_event_unref(struct tb_event *event)
+{
+    if (event && atomic_fetch_sub(&event->references, 1) == 1)
+        free(event);
+}
 
 /* Lets go of the event in `*place`, and takes a reference to `event` in its stead. */
 static inline void tb_event_replace(struct tb_event **place, struct tb_event *event)

@@ -164,8 +164,9 @@ static void list_run(const tickbox_record *run, void *argument)
 static void list_runs(struct listing *listing, const struct tb_job *job)
 {
     TB_LIST_EACH (link, &job->runs) {
-        tickbox_record record = tb_job_run_record(tb_job_run_at(link));
+        tickbox_record record;
 
+        tb_job_run_record(tb_job_run_at(link), &record);
         record.output = tb_job_run_at(link)->progress;
         list_run(&record, listing);
     }

@@ -134,28 +134,6 @@ void tb_item_close_firing(struct tb_item *item, struct tb_open_firing *firing)
         free(firing);
 }
 
-struct tb_open_firing *tb_item_next_retry(const struct tb_item *item)
-{
-    struct tb_open_firing *first = NULL;
-
-    TB_LIST_EACH (link, &item->firings) {
-        struct tb_open_firing *const firing = tb_firing_at(link);
-
-        if (firing->state == TB_FIRING_RETRYING && (!first || firing->due < first->due))
-            first = firing;
-    }
-    return first;
-}
-
-tickbox_instant tb_item_due(const struct tb_item *item)
-{
-    const struct tb_open_firing *const retry = tb_item_next_retry(item);
-
-    if (retry)
-        return retry->due;
-    return item->cursor ? TB_MAX(item->due, item->cursor->not_before) : item->due;
-}
-
 uint64_t tb_item_next_id(const struct tb_item *item)
 {
     if (!item->cursor)

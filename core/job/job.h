@@ -4,8 +4,9 @@
  *
  *     a job          has triggers, which are definitions, and items
  *     an item        is what can come due: a trigger's cursor, a keyed one-shot or a single run
- *     a firing       is one time that an item comes due; it is open from its first attempt to its
- * last a run          is what an executor sees: one attempt at a firing
+ *     a firing       is one time that an item comes due; it is open from its first attempt
+ *                    to its last
+ *     a run          is what an executor sees: one attempt at a firing
  *
  * This folder is policy. Where items, records and pauses are kept is up to the backend.
  */
@@ -27,10 +28,11 @@ struct tb_jobs {
     struct tb_listeners listeners;
 
     struct tb_table by_name;
-    struct tb_link all;      /* in the order that they were added in */
-    struct tb_table pauses;  /* of groups and of everything; see pause.h */
-    struct tb_link waiters;  /* for the record of a run-now */
-    size_t running_suspects; /* see tb_item_is_suspect() */
+    struct tb_link all;         /* in the order that they were added in */
+    struct tb_table pauses;     /* of groups and of everything; see pause.h */
+    struct tb_link waiters;     /* for the record of a run-now */
+    struct tb_link queued_runs; /* in the order that they were submitted in */
+    size_t running_suspects;    /* see tb_item_is_suspect() */
     size_t running;
     uint64_t record_count;
     uint64_t next_id;
@@ -113,7 +115,9 @@ struct tb_job {
 
     struct tb_link runs; /* in progress, the oldest first */
     size_t running;
-    size_t running_old; /* of those, the ones of an earlier version */
+    size_t running_old;                         /* of those, the ones of an earlier version */
+    struct tb_event *recent[TB_RECENT_RECORDS]; /* a ring of its newest records */
+    size_t record_count;
 
     struct tb_table pauses; /* of itself, its triggers and its keys */
     unsigned paused_by;     /* a bit for each tickbox_selection that holds the whole job */
@@ -127,8 +131,6 @@ struct tb_job {
     struct tb_trouble trouble;
     tickbox_instant unnoted_failure; /* one for good that is not in `trouble` yet; or 0 */
     struct tb_alarm overdue_alarm;
-    struct tb_event *recent[TB_RECENT_RECORDS]; /* a ring of its newest records */
-    size_t record_count;
 
     char name[];
 };

@@ -17,7 +17,12 @@ void tb_memory_history_add(struct tb_memory_history *history, struct tb_event *r
     record->sequence = history->count++;
     if (history->records) {
         tb_event_replace(&history->records[record->sequence % HISTORY_RECORDS], record);
-        __builtin_prefetch(history->records[history->count % HISTORY_RECORDS], 1);
+
+        const struct tb_event *const next_to_go =
+            history->records[history->count % HISTORY_RECORDS];
+
+        if (next_to_go)
+            tb_prefetch(next_to_go, sizeof *next_to_go);
     }
 }
 

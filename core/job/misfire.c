@@ -14,21 +14,18 @@ uint64_t tb_backlog(const struct tb_item *item, tickbox_instant now)
     const struct tb_trigger_spec *const trigger = cursor->trigger;
     const uint64_t most = trigger->count > 0 ? trigger->count - cursor->fired : UINT64_MAX;
     tickbox_instant position = cursor->nominal;
-    uint64_t past = 1;
 
-    if (tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_RATE)
-        return past;
+    if (tb_schedule_mode(trigger->schedule) != TICKBOX_FIXED_RATE || most <= 1)
+        return 1;
 
-    while (past < most) {
+    /* Those that are past whatever their jitter need not be visited. */
+    uint64_t past = 1 + tb_schedule_skip(trigger->schedule, cursor->anchor, &position,
+                                         now - trigger->jitter, most - 1);
+
+    for (; trigger->jitter > 0 && past < most; past++) {
         position = tb_schedule_next(trigger->schedule, cursor->anchor, position);
         if (position > now || tb_cursor_jitter(item, position) > now)
             break;
-
-        /* Those that are past whatever their jitter need not be visited. */
-        past++;
-        if (position < now - trigger->jitter)
-            past += tb_schedule_skip(trigger->schedule, cursor->anchor, &position,
-                                     now - trigger->jitter, most - past);
     }
     return past;
 }
@@ -95,10 +92,14 @@ bool tb_apply_misfire(struct tb_item *item, tickbox_instant noticed, tickbox_ins
     if (past == 1 && now - oldest <= trigger->grace)
         return true;
 
-    const char *const reason = miss_cause(item, noticed, now);
     const bool has_ended = is_past_end(trigger, earliest_start(trigger, now));
     const bool runs_all = trigger->misfire == TB_MISFIRE_RUN_ALL && !has_ended;
     const uint64_t missed = past - TB_MIN(past, runs_all ? TB_MAX(trigger->max_catch_up, 1) : 1);
+
+    if (missed == 0 && runs_all)
+        return true;
+
+    const char *const reason = miss_cause(item, noticed, now);
 
     if (missed > 0) {
         tickbox_instant position = cursor->nominal;

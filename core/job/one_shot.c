@@ -3,6 +3,7 @@
 
 #include "job/backfill.h"
 #include "job/pause.h"
+#include "job/prefetch.h"
 #include "util/error.h"
 
 #include <string.h>
@@ -122,6 +123,7 @@ static int submit_items(struct tb_jobs *jobs, const char *name, struct tb_link *
     if (result < 0)
         return result;
 
+    tb_prefetch_job(job);
     for (struct tb_link *link; result == 0 && (link = tb_list_take(items));) {
         struct tb_item *const item = tb_item_at(link);
 

@@ -171,8 +171,9 @@ static void recover_firing(struct tb_item *item, struct tb_open_firing *firing)
 {
     const tickbox_id id = tb_id_format(firing->id);
     const bool is_recorded = firing->state == TB_FIRING_LOST;
-    struct ending ending = {item, firing, item->job->spec, NULL, tb_record_of(item, id.text)};
+    struct ending ending = {.item = item, .firing = firing, .spec = item->job->spec};
 
+    tb_record_init(&ending.record, item, id.text);
     firing->crashes += !is_recorded;
     firing->state = TB_FIRING_LOST;
     ending.record.planned = firing->planned;
@@ -268,12 +269,13 @@ void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *exec
 {
     struct tb_job *const job = run->item->job;
     struct tb_open_firing *const firing = run->firing;
-    struct ending ending = {run->item, firing, job->spec ? job->spec : run->spec, run,
-                            tb_job_run_record(run)};
+    struct ending ending = {
+        .item = run->item, .firing = firing, .spec = job->spec ? job->spec : run->spec, .run = run};
     tickbox_record *const record = &ending.record;
     char thread[THREAD_NAME_SIZE];
     tickbox_error words;
 
+    tb_job_run_record(run, record);
     record->thread = execution->worker;
     if (!record->thread && pthread_getname_np(pthread_self(), thread, sizeof thread) == 0)
         record->thread = thread;

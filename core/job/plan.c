@@ -131,8 +131,10 @@ static tickbox_instant rest(struct tb_item *item)
     if (item->queued && item->queued->version == job->version && tb_item_may_start(item))
         return TICKBOX_NEVER;
 
-    tb_job_run_withdraw(item);
-    tb_item_set_state(item, TB_ITEM_RESTING);
+    if (item->queued)
+        tb_job_run_withdraw(item);
+    else if (item->state != TB_ITEM_RESTING)
+        tb_item_set_state(item, TB_ITEM_RESTING);
 
     const tickbox_instant due = tb_item_due(item);
 
@@ -148,6 +150,18 @@ void tb_item_plan(struct tb_item *item)
     const tickbox_instant due = rest(item);
 
     if (due != TICKBOX_NEVER)
+        sleep_until(item, due);
+}
+
+void tb_item_plan_beside_run(struct tb_item *item, tb_elapsed now)
+{
+    const tickbox_instant due = rest(item);
+
+    if (due == TICKBOX_NEVER)
+        return;
+    if (tb_elapsed_of(item->job->jobs->scheduler, due) <= now && waits_for_itself(item))
+        tb_item_set_state(item, TB_ITEM_BLOCKED);
+    else
         sleep_until(item, due);
 }
 

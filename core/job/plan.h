@@ -12,6 +12,9 @@
 void tb_item_plan(struct tb_item *item);
 void tb_item_advance(struct tb_item *item, tb_elapsed now);
 
+/* As tb_item_plan(), when its run has just begun: what has to wait for that needs no alarm. */
+void tb_item_plan_beside_run(struct tb_item *item, tb_elapsed now);
+
 /* Whether nothing but its executor keeps its next run from starting, once that is due. */
 bool tb_item_may_start(const struct tb_item *item);
 

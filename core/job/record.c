@@ -5,15 +5,38 @@
 #include "job/run_now.h"
 #include "util/hash.h"
 
+#include <endian.h>
+#include <string.h>
+
+/* Eight hexadecimal digits, worked out side by side in the bytes of one word. */
+static void write_digits(uint32_t number, char digits[static sizeof(uint64_t)])
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t word = number;
+
+    word = (word | word << 16) & UINT64_C(0x0000ffff0000ffff);
+    word = (word | word << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word | word << 4) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+
+    const uint64_t letters = (word + 6 * ones) >> 4 & ones;
+
+    word = htobe64(word + '0' * ones + letters * ('a' - '0' - 10));
+    memcpy(digits, &word, sizeof word);
+}
+
+void tb_id_write(uint64_t id, tickbox_id *text)
+{
+    write_digits((uint32_t)(id >> 32), text->text);
+    write_digits((uint32_t)id, text->text + sizeof(uint64_t));
+    text->text[sizeof text->text - 1] = '\0';
+}
+
 tickbox_id tb_id_format(uint64_t id)
 {
-    tickbox_id result;
+    tickbox_id text;
 
-    result.text[sizeof result.text - 1] = '\0';
-#pragma GCC unroll 16
-    for (size_t i = sizeof result.text - 1; i-- > 0; id /= 16)
-        result.text[i] = "0123456789abcdef"[id % 16];
-    return result;
+    tb_id_write(id, &text);
+    return text;
 }
 
 uint64_t tb_id_new(struct tb_job *job, tickbox_instant due)
@@ -24,40 +47,6 @@ uint64_t tb_id_new(struct tb_job *job, tickbox_instant due)
     if (jobs->scheduler->run_time_model)
         return tb_hash_number(tb_hash_text(jobs->record_count, job->name), (uint64_t)due);
     return tb_hash_number(0, jobs->next_id++);
-}
-
-const char *tb_item_trigger_name(const struct tb_item *item)
-{
-    if (item->kind == TB_ITEM_TRIGGER)
-        return item->name;
-    return item->origin ? item->origin->trigger : NULL;
-}
-
-const char *tb_item_key(const struct tb_item *item)
-{
-    if (item->kind == TB_ITEM_KEY && !tb_item_is_backfill(item))
-        return item->name;
-    return item->origin ? item->origin->key : NULL;
-}
-
-tickbox_record tb_record_of(const struct tb_item *item, const char *id)
-{
-    const struct tb_job *const job = item->job;
-
-    return (tickbox_record){
-        .id = id,
-        .job = job->name,
-        .key = tb_item_key(item),
-        .trigger = tb_item_trigger_name(item),
-        .executor = job->executor_name,
-        .node = job->jobs->node,
-        .planned = TICKBOX_NEVER,
-        .started = TICKBOX_NEVER,
-        .ended = TICKBOX_NEVER,
-        .count = 1,
-        .attempt = 1,
-        .exit_status = -1,
-    };
 }
 
 void tb_record_remember(struct tb_job *job, struct tb_event *record)
@@ -92,8 +81,9 @@ void tb_record_unstarted(const struct tb_item *item, uint64_t id, tickbox_instan
                          uint64_t count, tickbox_outcome outcome, const char *cause)
 {
     const tickbox_id text = tb_id_format(id);
-    tickbox_record record = tb_record_of(item, text.text);
+    tickbox_record record;
 
+    tb_record_init(&record, item, text.text);
     record.planned = planned;
     record.ended = tb_jobs_now(item->job->jobs);
     record.count = count;

@@ -4,18 +4,49 @@
 
 #include "job/item.h"
 
-/* Needs no lock. */
+/* These two need no lock. */
+void tb_id_write(uint64_t id, tickbox_id *text);
 tickbox_id tb_id_format(uint64_t id);
 
 /* An id for a one-shot that is due at `due`. */
 uint64_t tb_id_new(struct tb_job *job, tickbox_instant due);
 
 /* The trigger and the key that the item's runs are for, or NULL. */
-const char *tb_item_trigger_name(const struct tb_item *item);
-const char *tb_item_key(const struct tb_item *item);
+static inline const char *tb_item_trigger_name(const struct tb_item *item)
+{
+    if (item->kind == TB_ITEM_TRIGGER)
+        return item->name;
+    return item->origin ? item->origin->trigger : NULL;
+}
+
+static inline const char *tb_item_key(const struct tb_item *item)
+{
+    if (item->kind == TB_ITEM_KEY && !tb_item_is_backfill(item))
+        return item->name;
+    return item->origin ? item->origin->key : NULL;
+}
 
 /* A record with all that the item knows, and a count of 1. */
-tickbox_record tb_record_of(const struct tb_item *item, const char *id);
+static inline void tb_record_init(tickbox_record *record, const struct tb_item *item,
+                                  const char *id)
+{
+    const struct tb_job *const job = item->job;
+
+    *record = (tickbox_record){
+        .id = id,
+        .job = job->name,
+        .key = tb_item_key(item),
+        .trigger = tb_item_trigger_name(item),
+        .executor = job->executor_name,
+        .node = job->jobs->node,
+        .planned = TICKBOX_NEVER,
+        .started = TICKBOX_NEVER,
+        .ended = TICKBOX_NEVER,
+        .count = 1,
+        .attempt = 1,
+        .exit_status = -1,
+    };
+}
 
 /* Gives a record to the backend. `is_final` says that no further attempt follows. */
 void tb_record_add(struct tb_job *job, const tickbox_record *record, bool is_final);

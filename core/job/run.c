@@ -8,6 +8,7 @@
 #include "job/misfire.h"
 #include "job/outcome.h"
 #include "job/plan.h"
+#include "job/prefetch.h"
 #include "job/run_data.h"
 #include "job/run_output.h"
 #include "time/duration.h"
@@ -50,15 +51,13 @@ static void free_run(tickbox_scheduler *scheduler, struct tb_job_run *run)
     free(run);
 }
 
-tickbox_record tb_job_run_record(const struct tb_job_run *run)
+void tb_job_run_record(const struct tb_job_run *run, tickbox_record *record)
 {
-    tickbox_record record = tb_record_of(run->item, run->id.text);
-
-    record.executor = run->spec->executor_name;
-    record.planned = run->base.planned;
-    record.started = tb_instant_of(run->base.scheduler, run->started);
-    record.attempt = run->firing->attempts;
-    return record;
+    tb_record_init(record, run->item, run->id.text);
+    record->executor = run->spec->executor_name;
+    record->planned = run->base.planned;
+    record->started = tb_instant_of(run->base.scheduler, run->started);
+    record->attempt = run->firing->attempts;
 }
 
 /* ---- Stopping ------------------------------------------------------------------------------ */
@@ -130,6 +129,7 @@ static void watch(struct tb_alarm *alarm)
 
 static void leave_queue(struct tb_job_run *run)
 {
+    tb_list_remove(&run->link);
     run->item->queued = NULL;
     tb_item_set_state(run->item, TB_ITEM_RESTING);
 }
@@ -189,8 +189,9 @@ static void start_running(struct tb_job_run *run, struct tb_execution *execution
     set_state(run, TB_RUN_RUNNING);
 
     if (jobs->listeners.wanted & TICKBOX_EVENT_START || run->spec->followers[TB_ON_START]) {
-        tickbox_record record = tb_job_run_record(run);
+        tickbox_record record;
 
+        tb_job_run_record(run, &record);
         record.thread = execution->worker;
         (void)tb_listeners_announce(&jobs->listeners, TICKBOX_EVENT_START, &record);
         if (record.attempt == 1)
@@ -213,7 +214,7 @@ static void set_going(struct tb_job_run *run, struct tb_execution *execution, tb
     run->firing->attempts++;
     run->locks = item->lock_wait;
     item->lock_wait = NULL;
-    run->id = tb_id_format(run->firing->id);
+    tb_id_write(run->firing->id, &run->id);
     run->snapshot = tb_pairs_ref(job->data);
     atomic_store_explicit(&run->kill_after, run->spec->kill_after, memory_order_relaxed);
     tb_alarm_init(&run->watchdog, watch, 0);
@@ -234,26 +235,18 @@ static void set_going(struct tb_job_run *run, struct tb_execution *execution, tb
         start_running(run, execution, now);
 }
 
-/* After a long wait all of this is out of the cache, and each would lead to the next one's miss. */
-static void prefetch(const struct tb_job_run *run)
-{
-    tb_prefetch(run, sizeof *run);
-    tb_prefetch(run->item, sizeof *run->item);
-    tb_prefetch(run->spec, sizeof *run->spec);
-    __builtin_prefetch(run->version, 1);
-    tb_prefetch(run->item->job, sizeof *run->item->job);
-}
-
 static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
     struct tb_job_run *const run = tb_job_run_of(execution->run);
 
     if (run->state == TB_RUN_WITHDRAWN)
         return false;
-    prefetch(run);
 
     struct tb_item *const item = run->item;
     const struct tb_job *const job = item->job;
+
+    tb_prefetch_runs_behind(run, &job->jobs->queued_runs);
+
     const tb_elapsed now = tb_now(scheduler);
     const bool may_start =
         tb_item_may_start(item) && (!job->spec->locks || tb_locks_are_granted(item));
@@ -273,7 +266,10 @@ static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
         tb_job_run_withdraw(item);
     if (may_start)
         job->jobs->backend->item_changed(item);
-    tb_item_plan(item);
+    if (starts)
+        tb_item_plan_beside_run(item, now);
+    else
+        tb_item_plan(item);
     return starts;
 }
 
@@ -479,6 +475,7 @@ int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
         .exit_status = -1,
     };
     job->version->references++;
+    tb_list_append(&job->jobs->queued_runs, &run->link);
     item->queued = run;
     tb_item_set_state(item, TB_ITEM_QUEUED);
     set_state(run, TB_RUN_QUEUED);

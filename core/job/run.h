@@ -36,8 +36,9 @@ struct tb_job_run {
     uint64_t commit;               /* the backend's: the one that it awaits */
     bool is_published;             /* the same: other nodes know of it */
 
+    struct tb_link link; /* in `queued_runs`, and then in its job's `runs` */
+
     /* From its beginning on. */
-    struct tb_link link;
     struct tb_alarm watchdog;
     tb_elapsed started; /* TICKBOX_NEVER until it is running */
     tb_elapsed asked_to_stop;
@@ -106,6 +107,6 @@ void tb_jobs_lose_runs(const struct tb_jobs *jobs, const char *cause, tb_elapsed
 bool tb_job_run_is_stuck(const struct tb_job_run *run, tb_elapsed now);
 
 /* A record of the run as far as it has got, with no outcome. */
-tickbox_record tb_job_run_record(const struct tb_job_run *run);
+void tb_job_run_record(const struct tb_job_run *run, tickbox_record *record);
 
 #endif

@@ -158,8 +158,9 @@ static int interrupt(struct tb_jobs *jobs, const tickbox_selector *selector, tic
 
     int here = 0;
     TB_LIST_EACH (link, &job->runs) {
-        const tickbox_record record = tb_job_run_record(tb_job_run_at(link));
+        tickbox_record record;
 
+        tb_job_run_record(tb_job_run_at(link), &record);
         if (tb_selector_matches(selector, &record)) {
             tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED, NULL);
             here++;

@@ -169,8 +169,9 @@ static tickbox_record begin_announcing(const struct tb_job_run *run, tickbox_str
 {
     tb_listeners_yield(&tb_jobs_of(run->base.scheduler)->listeners);
 
-    tickbox_record record = tb_job_run_record(run);
+    tickbox_record record;
 
+    tb_job_run_record(run, &record);
     record.thread = run->base.run.node.out.execution->worker;
     record.ended = tickbox_scheduler_now(run->base.scheduler);
     record.stream = stream;

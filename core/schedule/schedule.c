@@ -51,6 +51,11 @@ bool tb_schedule_is_local(const struct tb_schedule *schedule)
     return rules[schedule->rule].is_local || schedule->exclusions.count > 0;
 }
 
+void tb_schedule_prefetch(const struct tb_schedule *schedule)
+{
+    tb_prefetch(schedule, sizeof *schedule);
+}
+
 tickbox_mode tb_schedule_mode(const struct tb_schedule *schedule)
 {
     return schedule->mode;

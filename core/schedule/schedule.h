@@ -49,6 +49,9 @@ enum tb_schedule_timing {
 
 enum tb_schedule_timing tb_schedule_timing(const struct tb_schedule *schedule);
 tickbox_mode tb_schedule_mode(const struct tb_schedule *schedule);
+
+/* Starts loading it into the processor's cache. */
+void tb_schedule_prefetch(const struct tb_schedule *schedule);
 const struct tb_zone *tb_schedule_zone(const struct tb_schedule *schedule);
 
 /* Whether it is @reboot or @start, which have no firing that the functions below know of. */

@@ -132,8 +132,9 @@ int tb_peers_publish_runs(struct tb_item *item)
             continue;
 
         struct tb_text *const text = tb_batch_scratch(stored->store);
-        tickbox_record record = tb_job_run_record(run);
+        tickbox_record record;
 
+        tb_job_run_record(run, &record);
         record.started = TB_MIN(record.started, tb_jobs_now(stored->store->jobs));
         record.output = run->progress;
         tb_write_record(text, &record);

@@ -18,8 +18,10 @@
 /* Starts loading an object that is about to be used, so that its cache misses overlap. */
 static inline void tb_prefetch(const void *object, size_t size)
 {
+#pragma GCC unroll 16
     for (size_t offset = 0; offset < size; offset += 64)
         __builtin_prefetch((const char *)object + offset, 1);
+    __builtin_prefetch((const char *)object + size - 1, 1);
 }
 
 /* Adds times without overflow, so that "never" plus anything that is not negative stays "never". */

@@ -25,6 +25,13 @@ void tb_table_add(struct tb_table *table, struct tb_entry *entry, const char *na
 
 void tb_table_remove(struct tb_table *table, struct tb_entry *entry);
 
+/* Starts loading what removing the entry will touch. */
+static inline void tb_table_prefetch(const struct tb_table *table, const struct tb_entry *entry)
+{
+    if (table->buckets)
+        __builtin_prefetch(&table->buckets[entry->hash & table->mask], 1);
+}
+
 /* The entry after `entry` in no particular order, or the first for NULL; NULL at the end. */
 struct tb_entry *tb_table_next(const struct tb_table *table, const struct tb_entry *entry);
 
