@@ -5,7 +5,7 @@ ACLOCAL_AMFLAGS = -I .build/m4
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wundef -Wvla
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/core/include -I$(srcdir)/core $(INIH_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE $(WIDE_TYPES) -I$(srcdir)/core/include -I$(srcdir)/core $(INIH_CFLAGS)
 
 # Without -fno-semantic-interposition -fno-plt, no function of a shared object is inlined unless it is static.
 # Joining neighbouring fields into vectors makes loads wait for the stores just before them.
@@ -34,7 +34,7 @@ pkgconfig_DATA = core/tickbox.pc
 
 noinst_LTLIBRARIES = core/libcore.la
 core_libcore_la_SOURCES =
-core_libcore_la_LIBADD = $(INIH_LIBS) -ldl
+core_libcore_la_LIBADD = $(INIH_LIBS)
 
 # The library is the core with all but tickbox.h's functions hidden. When a release adds to them,
 # the first and the last number of -version-info both rise, and the soname stays.

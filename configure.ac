@@ -24,6 +24,7 @@ dnl ---- Tools -----------------------------------------------------------------
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
 LT_INIT([disable-static dlopen])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing (Debian package: pkg-config)])])
@@ -32,6 +33,51 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing (Debian pack
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+dnl ---- The system -------------------------------------------------------------------------------
+
+dnl docs/installing.md names these minimums.
+AC_DEFUN([TB_TOO_OLD],
+  [AC_MSG_ERROR([$1. tickbox needs Linux with glibc 2.34 or musl 1.2.3, or later.])])
+
+AC_CHECK_FUNCS([dlopen epoll_create1 getentropy memfd_create pthread_getname_np \
+    pthread_timedjoin_np secure_getenv timerfd_create], [],
+  [TB_TOO_OLD([The C library lacks $ac_func()])])
+AC_CHECK_DECL([SYS_close_range], [],
+  [AC_MSG_ERROR([the headers of Linux 5.9 or later are missing (Debian package: linux-libc-dev)])],
+  [[#include <sys/syscall.h>]])
+
+dnl On a 32-bit machine, glibc has to be asked for dates past 2038 and for files past 2 GiB.
+AC_CACHE_CHECK([for the flags that give time_t and off_t 64 bits], [tb_cv_wide_types], [
+  tb_cv_wide_types=unknown
+  tb_saved=$CPPFLAGS
+  for tb_flags in '' '-D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64'; do
+    CPPFLAGS="$tb_saved $tb_flags"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <sys/types.h>
+        _Static_assert(sizeof(time_t) == 8 && sizeof(off_t) == 8, "");]])],
+      [tb_cv_wide_types=${tb_flags:-none}; break])
+  done
+  CPPFLAGS=$tb_saved])
+AS_CASE([$tb_cv_wide_types],
+  [unknown], [TB_TOO_OLD([The C library has no 64-bit time_t])],
+  [none], [],
+  [AC_SUBST([WIDE_TYPES], [$tb_cv_wide_types])])
+
+dnl Some 32-bit processors need a library for atomic operations on 64 bits.
+AC_CACHE_CHECK([for the library with 64-bit atomics], [tb_cv_atomics], [
+  tb_cv_atomics=unknown
+  tb_saved=$LIBS
+  for tb_library in '' -latomic; do
+    LIBS="$tb_saved $tb_library"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <stdatomic.h>
+        atomic_llong counter;]], [[return (int)++counter;]])],
+      [tb_cv_atomics=${tb_library:-none}; break])
+  done
+  LIBS=$tb_saved])
+AS_CASE([$tb_cv_atomics],
+  [unknown], [AC_MSG_ERROR([the compiler has no C11 atomics of 64 bits])],
+  [none], [],
+  [LIBS="$LIBS $tb_cv_atomics"])
 
 dnl ---- Packages ---------------------------------------------------------------------------------
 
@@ -54,8 +100,8 @@ AM_CONDITIONAL([WITH_]m4_toupper([$1]), [test "$summary_$1" = yes])
 
 TB_OPTIONAL_PLUGIN([sqlite], [SQLITE], [sqlite3 >= 3.37], [libsqlite3-dev])
 TB_OPTIONAL_PLUGIN([postgres], [POSTGRES], [libpq], [libpq-dev])
-TB_OPTIONAL_PLUGIN([prometheus], [MICROHTTPD], [libmicrohttpd], [libmicrohttpd-dev])
-TB_OPTIONAL_PLUGIN([web], [MICROHTTPD], [libmicrohttpd], [libmicrohttpd-dev])
+TB_OPTIONAL_PLUGIN([prometheus], [MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
+TB_OPTIONAL_PLUGIN([web], [MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 TB_OPTIONAL_PLUGIN([http], [CURL], [libcurl >= 7.80], [libcurl4-openssl-dev])
 
 dnl Only `make check` needs these two, so only it complains.

@@ -16,6 +16,17 @@ const char *tickbox_version(void)
     return PACKAGE_VERSION;
 }
 
+/* On Linux none of these calls allocates or fails. */
+static void init_recursive_mutex(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t attributes;
+
+    (void)pthread_mutexattr_init(&attributes);
+    (void)pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    (void)pthread_mutex_init(mutex, &attributes);
+    (void)pthread_mutexattr_destroy(&attributes);
+}
+
 static int new_config(tickbox_scheduler *scheduler)
 {
     struct tb_config *const config = malloc(sizeof *config);
@@ -25,8 +36,8 @@ static int new_config(tickbox_scheduler *scheduler)
         free(config);
         return -ENOMEM;
     }
-    *config = (struct tb_config){
-        .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .model = model, .zone_watch = -1};
+    *config = (struct tb_config){.model = model, .zone_watch = -1};
+    init_recursive_mutex(&config->lock);
     tb_engine_layers(scheduler)->config = config;
     return tb_schedule_reader_init(scheduler, config);
 }

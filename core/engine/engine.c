@@ -5,6 +5,7 @@
 #include "engine/run.h"
 #include "engine/thread.h"
 #include "engine/timer.h"
+#include "util/threads.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -30,8 +31,8 @@ int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **result)
     }
 
     tb_lock_init(&scheduler->lock);
-    scheduler->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    scheduler->at_rest = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    tb_condition_init(&scheduler->changed);
+    tb_condition_init(&scheduler->at_rest);
     tb_list_init(&scheduler->executions);
     tb_list_init(&scheduler->detached_executions);
     tb_list_init(&scheduler->stops_to_tell);

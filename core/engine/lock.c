@@ -2,6 +2,7 @@
 #include "engine/lock.h"
 
 #include "time/clock.h"
+#include "util/threads.h"
 
 enum { MOST_SLICES = 2 }; /* that a thread stays away for, before it queues like any other */
 
@@ -14,13 +15,15 @@ enum { MOST_SLICES = 2 }; /* that a thread stays away for, before it queues like
 
 void tb_lock_init(struct tb_lock *lock)
 {
-    *lock = (struct tb_lock){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    (void)sem_init(&lock->recall, 0, 0); /* fails only for a value that is too large */
+    *lock = (struct tb_lock){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                             .recall_mutex = PTHREAD_MUTEX_INITIALIZER};
+    tb_condition_init(&lock->recall);
 }
 
 void tb_lock_destroy(struct tb_lock *lock)
 {
-    (void)sem_destroy(&lock->recall);
+    (void)pthread_cond_destroy(&lock->recall);
+    (void)pthread_mutex_destroy(&lock->recall_mutex);
     (void)pthread_mutex_destroy(&lock->mutex);
 }
 
@@ -32,9 +35,11 @@ static bool stay_away(struct tb_lock *lock)
     for (int i = 0; i < MOST_SLICES && !recalled; i++) {
         const struct timespec until = tb_timespec(tb_clock_read(CLOCK_MONOTONIC) + SLICE);
 
+        (void)pthread_mutex_lock(&lock->recall_mutex);
         lock->absent++;
-        recalled = sem_clockwait(&lock->recall, CLOCK_MONOTONIC, &until) == 0;
+        recalled = pthread_cond_timedwait(&lock->recall, &lock->recall_mutex, &until) == 0;
         lock->absent--;
+        (void)pthread_mutex_unlock(&lock->recall_mutex);
         if (pthread_mutex_trylock(&lock->mutex) == 0)
             return true;
     }
@@ -66,8 +71,11 @@ void tb_lock_stand_back(struct tb_lock *lock)
     const struct timespec slice = tb_timespec(SLICE);
 
     tb_lock_release(lock);
-    if (lock->absent > 0)
-        (void)sem_post(&lock->recall);
+    if (lock->absent > 0) {
+        (void)pthread_mutex_lock(&lock->recall_mutex);
+        (void)pthread_cond_signal(&lock->recall);
+        (void)pthread_mutex_unlock(&lock->recall_mutex);
+    }
     (void)nanosleep(&slice, NULL); /* a signal only makes it shorter */
     tb_lock_acquire(lock);
 }

@@ -10,7 +10,6 @@
 #define TB_ENGINE_LOCK_H
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,8 +20,9 @@ struct tb_lock {
     uint64_t acquisitions; /* since `measured_at` */
     int64_t measured_at;
     _Atomic int64_t contended_until;
-    atomic_uint absent; /* threads that stay away */
-    sem_t recall;
+    atomic_uint absent;           /* threads that stay away */
+    pthread_mutex_t recall_mutex; /* only for waiting on `recall` */
+    pthread_cond_t recall;
 };
 
 void tb_lock_init(struct tb_lock *lock);

@@ -3,8 +3,10 @@
 
 #include <sys/mman.h>
 
-_Static_assert(offsetof(struct tb_chunk, destructors) == TB_CHUNK_ALIGNMENT,
-               "the timers of a chunk fill one huge page");
+_Static_assert(offsetof(struct tb_chunk, destructors) <= TB_CHUNK_ALIGNMENT,
+               "a timer's address, rounded down, is that of its chunk");
+_Static_assert(sizeof(void *) < 8 || offsetof(struct tb_chunk, destructors) == TB_CHUNK_ALIGNMENT,
+               "with 64-bit pointers, the timers of a chunk fill one huge page");
 _Static_assert(TB_CHUNK_TIMERS <= 1 << TB_PLACE_BITS, "a place fits its part of a handle");
 
 /* A multiple of every page size, and too small for the arrays to get a huge page of their own. */

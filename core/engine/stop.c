@@ -117,13 +117,14 @@ int tickbox_run_sleep(tickbox_run *run, tickbox_duration duration)
 {
     tickbox_scheduler *const scheduler = tickbox_run_scheduler(run);
     struct tb_execution *const execution = run->node.out.execution;
-    struct nap nap = {.sleeper = TB_SLEEPER_INIT, .scheduler = scheduler};
+    struct nap nap = {.scheduler = scheduler};
 
     if (duration < 0)
         return -EINVAL;
     if (execution->is_detached)
         return -ENOTSUP;
 
+    tb_sleeper_init(&nap.sleeper);
     tb_lock(scheduler);
     const tb_elapsed end = tb_add(tb_now(scheduler), duration);
 

@@ -1,6 +1,8 @@
 /* Starting, naming, parking and joining the scheduler's threads. */
 #include "engine/thread.h"
 
+#include "util/threads.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -66,12 +68,12 @@ static int create_without_signals(struct tb_thread *thread)
     if (thread->scheduler->threads_take_signals)
         (void)sigemptyset(&blocked);
 
-    int result = pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int result = -pthread_sigmask(SIG_SETMASK, &blocked, &before);
     if (result == 0) {
-        result = pthread_create(&thread->id, NULL, thread_main, thread);
+        result = tb_thread_create(&thread->id, thread_main, thread);
         (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
-    return -result;
+    return result;
 }
 
 int tb_thread_start(tickbox_scheduler *scheduler, const char *name, tb_thread_main *body,
@@ -142,9 +144,9 @@ bool tb_wait(tickbox_scheduler *scheduler, pthread_cond_t *condition, int64_t li
     tb_assert_locked(scheduler);
     lock->is_held = false;
 
-    const int result = limit == TICKBOX_NEVER ? pthread_cond_wait(condition, &lock->mutex)
-                                              : pthread_cond_clockwait(condition, &lock->mutex,
-                                                                       CLOCK_MONOTONIC, &until);
+    const int result = limit == TICKBOX_NEVER
+                           ? pthread_cond_wait(condition, &lock->mutex)
+                           : pthread_cond_timedwait(condition, &lock->mutex, &until);
 
     lock->is_held = true;
     return result == 0;

@@ -9,6 +9,7 @@
 #define TB_ENGINE_THREAD_H
 
 #include "engine/engine.h"
+#include "util/threads.h"
 
 enum { TB_THREAD_NAME_SIZE = 16 };
 
@@ -39,7 +40,11 @@ struct tb_sleeper {
     bool asleep;
 };
 
-#define TB_SLEEPER_INIT ((struct tb_sleeper){.condition = PTHREAD_COND_INITIALIZER})
+static inline void tb_sleeper_init(struct tb_sleeper *sleeper)
+{
+    tb_condition_init(&sleeper->condition);
+    sleeper->asleep = false;
+}
 
 /* Sleeps, without the lock, until woken or for `timeout` in real time. Returns whether woken. */
 bool tb_sleep(tickbox_scheduler *scheduler, struct tb_sleeper *sleeper, tickbox_duration timeout);
@@ -50,7 +55,10 @@ void tb_wake(tickbox_scheduler *scheduler, struct tb_sleeper *sleeper);
 /* The `limit` for tb_wait() that is `timeout` from now. */
 int64_t tb_wait_limit(tickbox_duration timeout);
 
-/* Waits once for a condition, without the lock. Returns false if the limit has passed. */
+/*
+ * Waits once for a condition, without the lock. Returns false if the limit has passed. A limit
+ * needs a condition from tb_condition_init().
+ */
 bool tb_wait(tickbox_scheduler *scheduler, pthread_cond_t *condition, int64_t limit);
 
 /* A worker's number and name. The lowest free number is taken, so that names stay familiar. */

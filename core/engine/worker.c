@@ -192,7 +192,8 @@ static int start_worker(struct tb_executor *executor)
 
     if (!worker)
         return -ENOMEM;
-    *worker = (struct worker){.executor = executor, .sleeper = TB_SLEEPER_INIT};
+    *worker = (struct worker){.executor = executor};
+    tb_sleeper_init(&worker->sleeper);
     tb_list_init(&worker->link);
     tb_seat_take(executor->scheduler, &worker->seat);
 

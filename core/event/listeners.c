@@ -3,6 +3,7 @@
 
 #include "engine/thread.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -284,8 +285,8 @@ void tb_listeners_dismiss(tickbox_scheduler *scheduler)
 
 void tb_listeners_init(struct tb_listeners *listeners, tickbox_scheduler *scheduler)
 {
-    *listeners =
-        (struct tb_listeners){.scheduler = scheduler, .delivered = PTHREAD_COND_INITIALIZER};
+    *listeners = (struct tb_listeners){.scheduler = scheduler};
+    tb_condition_init(&listeners->delivered);
     tb_list_init(&listeners->all);
     scheduler->layers.listeners = listeners;
 }
@@ -335,8 +336,8 @@ int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name
         .function = listener,
         .argument = argument,
         .destroy = destroy,
-        .sleeper = TB_SLEEPER_INIT,
     };
+    tb_sleeper_init(&added->sleeper);
     memcpy(added->name, name, name_size);
 
     tb_lock(scheduler);

@@ -7,6 +7,7 @@
 #include "process/lines.h"
 #include "runlog/log_writer.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -144,7 +145,7 @@ static int start_thread(struct tb_background *background)
     } else {
         (void)sigfillset(&all);
         (void)pthread_sigmask(SIG_SETMASK, &all, &before);
-        result = -pthread_create(&background->thread, NULL, read_pipes, background);
+        result = tb_thread_create(&background->thread, read_pipes, background);
         (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
 

@@ -38,12 +38,12 @@ ssize_t tb_channel_send_some(int socket, const void *bytes, size_t size, const s
 
     if (fds && fds->count > 0) {
         message.msg_control = control.bytes;
-        message.msg_controllen = CMSG_SPACE(fds->count * sizeof(int));
+        message.msg_controllen = (socklen_t)CMSG_SPACE(fds->count * sizeof(int));
 
         struct cmsghdr *const header = &control.alignment;
         header->cmsg_level = SOL_SOCKET;
         header->cmsg_type = SCM_RIGHTS;
-        header->cmsg_len = CMSG_LEN(fds->count * sizeof(int));
+        header->cmsg_len = (socklen_t)CMSG_LEN(fds->count * sizeof(int));
         memcpy(CMSG_DATA(header), fds->at, fds->count * sizeof(int));
     }
 

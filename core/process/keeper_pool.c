@@ -78,8 +78,6 @@ static int plan_descriptors(posix_spawn_file_actions_t *actions, int socket)
 {
     int code = posix_spawn_file_actions_adddup2(actions, socket, TB_KEEPER_SOCKET);
 
-    if (code == 0)
-        code = posix_spawn_file_actions_addclosefrom_np(actions, TB_KEEPER_SOCKET + 1);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && code == 0; fd++)
         code = posix_spawn_file_actions_addopen(actions, fd, "/dev/null",
                                                 fd == STDIN_FILENO ? O_RDONLY : O_WRONLY, 0);

@@ -3,6 +3,7 @@
 
 #include "process/channel.h"
 #include "util/basics.h"
+#include "util/error.h"
 
 #include <errno.h>
 #include <string.h>

@@ -136,7 +136,7 @@ static bool next_piece(struct block *block, uint64_t *offset, tickbox_log_piece 
         return false;
 
     piece->bytes = next;
-    block->parsed = (size_t)(next - block->bytes) + piece->size;
+    block->parsed = (size_t)(next - block->bytes) + (size_t)piece->size;
     return true;
 }
 
@@ -263,7 +263,7 @@ static void lay_out(const struct tb_log_batch *batch, off_t size, struct tb_text
 
             tb_text_format(text, "@%" PRIu64 " %u%s%" PRIu64 "\n", batch->offset + done,
                            piece->attempt, stream_words[piece->stream], taken);
-            tb_text_add_bytes(text, batch->bytes + done, taken);
+            tb_text_add_bytes(text, batch->bytes + done, (size_t)taken);
             done += taken;
             left -= taken;
         }
@@ -305,7 +305,8 @@ static int rotate(const char *folder, const char *name, struct tb_log_end *end, 
 int tb_log_files_append(const char *folder, const char *name, struct tb_log_end *end, uint64_t most,
                         const struct tb_log_batch *batch)
 {
-    const struct timespec time = {batch->time / TICKBOX_SECOND, batch->time % TICKBOX_SECOND};
+    const struct timespec time = {batch->time / TICKBOX_SECOND,
+                                  (long)(batch->time % TICKBOX_SECOND)};
     struct tb_text text = {0};
 
     /* Output that was lost takes no room. */

@@ -218,7 +218,7 @@ static int make_room(struct tb_log_folder *folder, const struct tb_log_settings 
     }
 
     if (result < 0)
-        return tb_fail(error, result, "%s", strerrordesc_np(-result));
+        return tb_fail(error, result, "%s", strerror(-result));
     if (disk.spare < size)
         return tb_fail(error, -ENOSPC, "the disk is full but for the %d MiB that logs leave free",
                        (int)(disk.reserve / MEBIBYTE));

@@ -21,5 +21,5 @@ void tb_log_reader_offer(struct tb_log_reader *reader, uint64_t offset, tickbox_
     piece.size = TB_MIN(piece.size - seen, reader->room);
     reader->visit(&piece, reader->argument);
     cursor->offset += piece.size;
-    reader->room -= piece.size;
+    reader->room -= (size_t)piece.size;
 }

@@ -91,7 +91,7 @@ static void save(struct tb_log_writer *writer)
         result = tb_log_files_append(settings.folder, writer->name.text, &writer->end,
                                      (uint64_t)TB_MIN(settings.max_size / 2, MOST_OUTPUT), &batch);
         if (result < 0)
-            tb_error_set(&error, "%s", strerrordesc_np(-result));
+            tb_error_set(&error, "%s", strerror(-result));
         else
             empty_buffer(buffer);
     }
@@ -124,7 +124,7 @@ static void add_to_buffer(struct buffer *buffer, tickbox_log_piece piece)
             *last = (tickbox_log_piece){.stream = piece.stream, .attempt = piece.attempt};
     }
 
-    tb_text_add_bytes(&buffer->bytes, piece.bytes, piece.size);
+    tb_text_add_bytes(&buffer->bytes, piece.bytes, (size_t)piece.size);
     if (last && !buffer->bytes.failed) {
         last->size += piece.size;
     } else {

@@ -8,7 +8,7 @@
 #include "util/error.h"
 #include "util/hash.h"
 
-#include <sys/random.h>
+#include <unistd.h>
 
 enum {
     RENEW_PERCENT = 20,

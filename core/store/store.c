@@ -15,6 +15,7 @@
 #include "store/thread.h"
 #include "store/trigger_steps.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -325,8 +326,8 @@ static struct tb_store *new_store(struct tb_jobs *jobs, const struct tb_instance
         .has_new_calendars = true,
         .wake_fd = -1,
         .calling_since = TICKBOX_NEVER,
-        .progress = PTHREAD_COND_INITIALIZER,
     };
+    tb_condition_init(&store->progress);
 
     struct tb_link *const lists[] = {
         &store->stored_jobs,     &store->dirty_facts,

@@ -79,8 +79,9 @@ void tb_store_wake_starters(struct tb_store *store)
 void tb_store_await_commit(struct tb_job_run *run)
 {
     struct tb_store *const store = tb_store_of(run->item->job->jobs);
-    struct starter starter = {.sleeper = TB_SLEEPER_INIT};
+    struct starter starter = {0};
 
+    tb_sleeper_init(&starter.sleeper);
     tb_list_append(&store->starters, &starter.link);
     while (run->state == TB_RUN_AWAITING_COMMIT) {
         tb_lease_enforce(store);

@@ -35,7 +35,7 @@ tickbox_duration tb_clock_offset(const tickbox_clock *clock)
 
 struct timespec tb_timespec(int64_t nanoseconds)
 {
-    return (struct timespec){nanoseconds / TICKBOX_SECOND, nanoseconds % TICKBOX_SECOND};
+    return (struct timespec){nanoseconds / TICKBOX_SECOND, (long)(nanoseconds % TICKBOX_SECOND)};
 }
 
 int tickbox_clock_new(tickbox_instant start, tickbox_clock **clock)

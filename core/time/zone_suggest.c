@@ -64,9 +64,27 @@ static const char *advice_on_form(const char *name)
     return NULL;
 }
 
+/* Returns what glob() does. A folder gets a slash at its end, and so has no city. */
+static int list_zones(const char *folder, glob_t *files)
+{
+    static const char *const depths[] = {"/*", "/*/*", ""};
+    char pattern[PATH_MAX];
+
+    for (size_t i = 0; i < TB_COUNT(depths); i++) {
+        /* Capitals leave out the tables, "posix" and "right". */
+        (void)snprintf(pattern, sizeof pattern, "%s/[[:upper:]]*%s", folder, depths[i]);
+
+        const int result =
+            glob(pattern, GLOB_MARK | (files->gl_pathc ? GLOB_APPEND : 0), NULL, files);
+
+        if (result != 0 && result != GLOB_NOMATCH)
+            return result;
+    }
+    return files->gl_pathc > 0 ? 0 : GLOB_NOMATCH;
+}
+
 void tb_zone_suggest(const char *folder, const char *name, tickbox_error *error)
 {
-    char pattern[PATH_MAX];
     glob_t files = {0};
 
     if (!error)
@@ -80,10 +98,7 @@ void tb_zone_suggest(const char *folder, const char *name, tickbox_error *error)
         return;
     }
 
-    /* Capitals leave out the tables, "posix" and "right". A folder gets a slash, so no city. */
-    (void)snprintf(pattern, sizeof pattern, "%s/[[:upper:]]*{/*,/*/*,}", folder);
-
-    const int listed = glob(pattern, GLOB_BRACE | GLOB_MARK, NULL, &files);
+    const int listed = list_zones(folder, &files);
     const char *const best = listed == 0 ? nearest_zone(&files, strlen(folder), name) : NULL;
 
     if (listed == GLOB_NOMATCH)

@@ -42,10 +42,9 @@ void tb_error_prefix(tickbox_error *error, const char *format, ...)
 
 void tb_error_set_system(tickbox_error *error, int code, const char *format, ...)
 {
-    char words[128];
     va_list arguments;
 
     va_start(arguments, format);
-    explain(error, strerror_r(-code, words, sizeof words), format, arguments);
+    explain(error, strerror(-code), format, arguments);
     va_end(arguments);
 }

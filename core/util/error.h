@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <tickbox/tickbox.h>
+#include <unistd.h>
 
 void tb_error_set(tickbox_error *error, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
@@ -25,5 +26,17 @@ static inline int tb_errno(void)
 
     return code < 0 ? code : -EIO;
 }
+
+/* Repeats a system call that a signal has interrupted. glibc has this macro, and musl does not. */
+#ifndef TEMP_FAILURE_RETRY
+#define TEMP_FAILURE_RETRY(call)                                                                   \
+    __extension__({                                                                                \
+        long tb_returned;                                                                          \
+        do                                                                                         \
+            tb_returned = (long)(call);                                                            \
+        while (tb_returned == -1 && errno == EINTR);                                               \
+        tb_returned;                                                                               \
+    })
+#endif
 
 #endif

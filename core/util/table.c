@@ -83,7 +83,7 @@ struct tb_entry *tb_table_next(const struct tb_table *table, const struct tb_ent
     if (entry && entry->next)
         return entry->next;
 
-    for (size_t index = entry ? (entry->hash & table->mask) + 1 : 0; index <= table->mask;
+    for (size_t index = entry ? (size_t)(entry->hash & table->mask) + 1 : 0; index <= table->mask;
          index++) {
         if (first_in(table, index))
             return first_in(table, index);

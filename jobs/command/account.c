@@ -68,7 +68,7 @@ int account_find(const char *user, struct account *account, tickbox_error *error
     else if (result == -EPERM)
         reason = "only root can change to another user";
     else
-        reason = strerrordesc_np(-result);
+        reason = strerror(-result);
     (void)snprintf(error->message, sizeof error->message, "cannot run as \"%s\": %s", user, reason);
     return result;
 }

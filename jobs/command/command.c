@@ -1,4 +1,5 @@
 /* The job that runs a shell command: its guard, and what the end of each means for the run. */
+#include "process/signal_name.h"
 #include "shell.h"
 
 #include <errno.h>
@@ -22,8 +23,8 @@ static tickbox_error report(struct shell *shell)
         (void)snprintf(how, sizeof how, "exit status %d", ending);
     else if (ending == TB_ENDING_UNKNOWN)
         (void)snprintf(how, sizeof how, "killed together with its " TB_KEEPER_NAME " process");
-    else if (sigabbrev_np(-ending))
-        (void)snprintf(how, sizeof how, "killed by SIG%s", sigabbrev_np(-ending));
+    else if (tb_signal_name(-ending))
+        (void)snprintf(how, sizeof how, "killed by %s", tb_signal_name(-ending));
     else
         (void)snprintf(how, sizeof how, "killed by signal %d", -ending);
 

@@ -2,6 +2,7 @@
 #include "env_file.h"
 
 #include "explain.h"
+#include "util/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -127,7 +128,7 @@ static int parse(const char *path, char *text, struct environment *environment,
 static int refuse(const char *path, int code, const char *reason, tickbox_error *error)
 {
     return explain(error, -code, "cannot read the env_file %s: %s", path,
-                   reason ? reason : strerrordesc_np(code));
+                   reason ? reason : strerror(code));
 }
 
 static int read_open(const char *path, int fd, struct environment *environment,

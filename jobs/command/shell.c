@@ -28,7 +28,7 @@ static void pass_on(tickbox_stream stream, const char *bytes, size_t size, void 
 static int explain_start(const struct command *command, enum tb_step step, int code,
                          tickbox_error *error)
 {
-    const char *const reason = strerrordesc_np(-code);
+    const char *const reason = strerror(-code);
 
     if (code == -E2BIG)
         return explain(error, code,

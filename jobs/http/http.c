@@ -111,7 +111,7 @@ static int exchange(const tickbox_host *host, struct http *http, tickbox_run *ru
     tickbox_error error;
 
     if (request.cancel_fd < 0)
-        return host->fail(run, "cannot start a request: %s", strerrordesc_np(-request.cancel_fd));
+        return host->fail(run, "cannot start a request: %s", strerror(-request.cancel_fd));
     if (host->cancelled(run))
         return -ECANCELED;
 

@@ -98,7 +98,7 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
     (void)error;
     if (access(mail->sendmail, X_OK) < 0)
         host->log(host, TICKBOX_LOG_WARNING, "job %s will fail: cannot run %s: %s", name,
-                  mail->sendmail, strerrordesc_np(errno));
+                  mail->sendmail, strerror(errno));
     tb_keeper_pool_ref();
     return 0;
 }

@@ -152,7 +152,7 @@ int sendmail_deliver(const tickbox_host *host, tickbox_run *run, const char *pro
 {
     if (access(program, X_OK) < 0)
         return host->fail(run, "cannot run %s: %s; is a mail system installed?", program,
-                          strerrordesc_np(errno));
+                          strerror(errno));
 
     struct delivery *const delivery = malloc(sizeof *delivery);
 
@@ -166,7 +166,7 @@ int sendmail_deliver(const tickbox_host *host, tickbox_run *run, const char *pro
         result = await_end(delivery, result);
         tb_process_close(&delivery->process);
     } else if (result != -ECANCELED) {
-        result = host->fail(run, "cannot start %s: %s", program, strerrordesc_np(-result));
+        result = host->fail(run, "cannot start %s: %s", program, strerror(-result));
     }
     free(delivery);
     return result;

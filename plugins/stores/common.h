@@ -7,9 +7,6 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* The system's words for an errno value. They last until the end of the block. */
-#define SYSTEM_WORDS(code) strerror_r(code, (char[128]){0}, 128)
-
 /* How much history a store keeps. */
 struct history_limits {
     tickbox_duration age;

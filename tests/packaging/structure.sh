@@ -60,7 +60,7 @@ plugins_and_jobs_include_nothing_of_the_core_but_the_plugin_header() {
 
     # Except for what they link in from a private archive.
     mv out includes
-    expect_status 1 grep -vE -e '^jobs/(command|mail)/.*"process/' \
+    expect_status 1 grep -vE -e '^jobs/(command|mail)/.*"(process/|util/error.h)' \
         -e '^jobs/(http|mail)/.*"(render|time|util)/' \
         -e '^plugins/listeners/web/.*"(render|time|util)/' includes
 }

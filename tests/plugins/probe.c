@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -269,7 +270,7 @@ static void start_daemon(const char *label)
     if (child == 0) {
         (void)sigprocmask(SIG_BLOCK, &signals, NULL);
         (void)dprintf(STDOUT_FILENO, "%s=%d\n", label, (int)getpid());
-        closefrom(STDERR_FILENO + 1);
+        (void)syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
         for (;;) {
             if (sigwaitinfo(&signals, NULL) == SIGUSR1)
                 (void)dprintf(STDERR_FILENO, "echo=%d\n", (int)getpid());

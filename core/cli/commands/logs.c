@@ -70,7 +70,7 @@ static void add_piece(const tickbox_log_piece *piece, void *page)
 
     tb_text_add_bytes(page, (const char *)&header, sizeof header);
     if (piece->bytes)
-        tb_text_add_bytes(page, piece->bytes, piece->size);
+        tb_text_add_bytes(page, piece->bytes, (size_t)piece->size);
 }
 
 /* Returns false if the client has gone, or the daemon is stopping. */
@@ -169,9 +169,9 @@ static void print_piece(struct viewer *viewer, struct piece_header header, const
     }
 
     if (viewer->invocation->json) {
-        tb_lines_add(&viewer->lines[is_error], bytes, header.size);
+        tb_lines_add(&viewer->lines[is_error], bytes, (size_t)header.size);
     } else if (!is_error || fflush(stdout) == 0) {
-        (void)fwrite(bytes, 1, header.size, is_error ? stderr : stdout);
+        (void)fwrite(bytes, 1, (size_t)header.size, is_error ? stderr : stdout);
         viewer->is_inside_line = bytes[header.size - 1] != '\n';
     }
 }

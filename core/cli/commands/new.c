@@ -105,7 +105,7 @@ static enum tb_exit write_project(struct project *project)
     (void)snprintf(project->paths[2], sizeof project->paths[2], "%s/Makefile", name);
     (void)snprintf(project->paths[3], sizeof project->paths[3], "%s/%s_test.c", name, name);
 
-    if (mkdir(name, ACCESSPERMS) != 0) {
+    if (mkdir(name, 0777) != 0) {
         if (errno == EEXIST)
             return tb_complain(TB_EXIT_FAILURE, "%s exists already, and is left as it is", name);
         return tb_complain(TB_EXIT_FAILURE, "cannot make the folder %s: %s", name, strerror(errno));

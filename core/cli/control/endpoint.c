@@ -245,7 +245,7 @@ int tb_endpoint_open(struct tb_endpoint *endpoint, const char *config, const cha
 /* A default folder stays open to pass through, since other daemons may have their sockets there. */
 int tb_endpoint_share(const struct tb_endpoint *endpoint, bool is_shared, tickbox_error *error)
 {
-    const mode_t mode = is_shared ? DEFFILEMODE : S_IRUSR | S_IWUSR;
+    const mode_t mode = is_shared ? 0666 : 0600;
     struct stat status;
 
     for (enum tb_folder folder = 0; is_shared && folder < TB_FOLDER_COUNT; folder++) {
@@ -260,7 +260,7 @@ int tb_endpoint_share(const struct tb_endpoint *endpoint, bool is_shared, tickbo
     }
 
     if (lstat(endpoint->path, &status) < 0 || !S_ISSOCK(status.st_mode) ||
-        (status.st_mode & ACCESSPERMS) == mode)
+        (status.st_mode & 0777) == mode)
         return 0;
     if (fchmodat(AT_FDCWD, endpoint->path, mode, AT_SYMLINK_NOFOLLOW) < 0)
         return refuse(error, tb_errno(), "change the mode of", endpoint->path);

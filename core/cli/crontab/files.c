@@ -94,7 +94,7 @@ static int check_writers(const struct reading *reading, const struct tb_source *
     if (!reading->request->runs_here)
         return 0;
     if (fstat(file, &status) < 0)
-        return tb_fail(error, -EINVAL, "cannot read it: %s", strerrordesc_np(errno));
+        return tb_fail(error, -EINVAL, "cannot read it: %s", strerror(errno));
     return tb_check_main_writers(&status, source->folder, error);
 }
 
@@ -140,7 +140,7 @@ static bool refuse_unreadable(const struct reading *reading, struct tb_source *s
 
     /* To a daemon, a missing file is a mistake in its configuration. To an import, it is not. */
     tb_report_failure(reading->jobs->report, reading->request->runs_here ? -EINVAL : -EIO,
-                      (struct tb_place){source, 0}, "cannot read it: %s", strerrordesc_np(code));
+                      (struct tb_place){source, 0}, "cannot read it: %s", strerror(code));
     return false;
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/deadline.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -169,11 +170,11 @@ int tb_async_writer_new(const struct tb_async_writer_options *options,
     *made = (struct tb_async_writer){
         .options = *options,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .work = PTHREAD_COND_INITIALIZER,
-        .progress = PTHREAD_COND_INITIALIZER,
     };
+    tb_condition_init(&made->work);
+    tb_condition_init(&made->progress);
 
-    const int result = -pthread_create(&made->thread, NULL, pour, made);
+    const int result = tb_thread_create(&made->thread, pour, made);
 
     if (result < 0)
         free(made);
@@ -250,7 +251,7 @@ static bool await_progress(struct tb_async_writer *writer, int64_t deadline)
     const struct timespec until = tb_as_timespec(deadline);
 
     return tb_deadline_left(deadline) > 0 &&
-           pthread_cond_clockwait(&writer->progress, &writer->lock, CLOCK_MONOTONIC, &until) == 0;
+           pthread_cond_timedwait(&writer->progress, &writer->lock, &until) == 0;
 }
 
 uint64_t tb_async_writer_drain(struct tb_async_writer *writer, tickbox_duration patience,

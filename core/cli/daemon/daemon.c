@@ -20,6 +20,7 @@
 #include "time/duration.h"
 #include "time/zone_watch.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -370,7 +371,7 @@ static bool dismantle(struct daemon *daemon)
     struct timespec until = {0};
     pthread_t thread;
 
-    if (pthread_create(&thread, NULL, free_scheduler, daemon->service.scheduler) != 0) {
+    if (tb_thread_create(&thread, free_scheduler, daemon->service.scheduler) != 0) {
         tickbox_scheduler_free(daemon->service.scheduler);
         return true;
     }

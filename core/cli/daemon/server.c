@@ -8,6 +8,7 @@
 #include "cli/daemon/audit.h"
 #include "cli/deadline.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -229,7 +230,7 @@ static int start_call(struct tb_server *server, int socket, struct ucred peer)
                                .stage = socket < 0 ? WORKING : SILENT};
     server->service->acting_clients += may_act;
 
-    const int result = -pthread_create(&call->thread, NULL, run_call, call);
+    const int result = tb_thread_create(&call->thread, run_call, call);
 
     if (result < 0) {
         stop_acting(call);

@@ -4,6 +4,7 @@
 #include "cli/daemon/signals.h"
 #include "util/basics.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -32,7 +33,7 @@ int tb_interrupter_start(struct tb_interrupter *interrupter)
     if (interrupter->stop_fd < 0)
         return tb_errno();
 
-    const int result = -pthread_create(&interrupter->thread, NULL, await_signal, interrupter);
+    const int result = tb_thread_create(&interrupter->thread, await_signal, interrupter);
     if (result < 0)
         (void)close(interrupter->stop_fd);
     return result;

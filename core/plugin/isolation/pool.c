@@ -6,6 +6,7 @@
 #include "plugin/options.h"
 #include "process/shortage.h"
 #include "util/error.h"
+#include "util/threads.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -55,7 +56,7 @@ static void *trim(void *argument)
         const struct timespec until = tb_timespec(due);
 
         if (tb_real_time() < due) {
-            (void)pthread_cond_clockwait(&pool->closed, &pool->lock, CLOCK_MONOTONIC, &until);
+            (void)pthread_cond_timedwait(&pool->closed, &pool->lock, &until);
             continue;
         }
 
@@ -80,7 +81,7 @@ static void start_trimmer(struct tb_pool *pool)
 
     (void)sigfillset(&all);
     (void)pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started = pthread_create(&pool->trimmer, NULL, trim, pool) == 0;
+    const bool started = tb_thread_create(&pool->trimmer, trim, pool) == 0;
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     pool->trimmer_state = started ? TRIMMER_RUNNING : TRIMMER_NONE;
@@ -192,8 +193,8 @@ int tb_pool_new(tickbox_scheduler *scheduler, const struct tb_plugin *plugin, co
         .config = {scheduler, plugin, made->job, NULL, isolation->memory_limit},
         .idle_timeout = isolation->idle_timeout ? isolation->idle_timeout : DEFAULT_IDLE_TIMEOUT,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .closed = PTHREAD_COND_INITIALIZER,
     };
+    tb_condition_init(&made->closed);
     memcpy(made->job, job, job_size);
     tb_list_init(&made->idle);
     tb_keeper_pool_ref();

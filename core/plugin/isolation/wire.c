@@ -189,8 +189,8 @@ static const char *take(struct tb_message *message, uint64_t size)
     if (message->fault < 0)
         return NULL;
 
-    message->fields += size;
-    message->length -= size;
+    message->fields += (size_t)size;
+    message->length -= (size_t)size;
     return start;
 }
 
@@ -209,7 +209,7 @@ const char *tb_message_bytes(struct tb_message *message, size_t *length)
     const uint64_t size = (uint64_t)tb_message_number(message);
     const char *const string = size > 0 ? take(message, size) : NULL;
 
-    *length = string ? size - 1 : 0;
+    *length = string ? (size_t)size - 1 : 0;
     if (!string || string[size - 1] == '\0')
         return string;
     message->fault = -EPROTO;
@@ -256,7 +256,7 @@ const char **tb_message_strings(struct tb_message *message)
     if (count == 0 || message->fault < 0)
         return NULL;
 
-    const char **const strings = calloc(count + 1, sizeof *strings);
+    const char **const strings = calloc((size_t)count + 1, sizeof *strings);
     if (!strings)
         message->fault = -ENOMEM;
     for (size_t i = 0; strings && i < count; i++)

@@ -5,6 +5,7 @@
 #include "plugin/isolation/worker_call.h"
 #include "plugin/isolation/worker_process.h"
 #include "plugin/plugins.h"
+#include "process/signal_name.h"
 #include "util/error.h"
 
 #include <inttypes.h>
@@ -51,14 +52,14 @@ static void stop_processes_of_run(struct tb_worker_call *call)
 
 static void describe_ending(int ending, tickbox_error *error)
 {
-    const char *const name = ending < 0 ? sigabbrev_np(-ending) : NULL;
+    const char *const name = ending < 0 ? tb_signal_name(-ending) : NULL;
 
     if (ending == TB_ENDING_UNKNOWN)
         tb_error_set(error, "the worker was killed together with its " TB_KEEPER_NAME " process");
     else if (ending >= 0)
         tb_error_set(error, "the worker exited with status %d", ending);
     else if (name)
-        tb_error_set(error, "the worker was killed by SIG%s (%s)", name, sigdescr_np(-ending));
+        tb_error_set(error, "the worker was killed by %s (%s)", name, strsignal(-ending));
     else
         tb_error_set(error, "the worker was killed by signal %d", -ending);
 }

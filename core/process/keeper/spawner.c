@@ -6,12 +6,14 @@
 #include "process/protocol.h"
 #include "util/error.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,11 +71,31 @@ static bool serve_order(bool understood, int signals)
     return true;
 }
 
+/* Closes what the scheduler's program has open without O_CLOEXEC, so that no job inherits it. */
+static bool close_inherited_descriptors(void)
+{
+    if (syscall(SYS_close_range, TB_KEEPER_SOCKET + 1, ~0U, 0) == 0)
+        return true;
+
+    /* Linux has that call from 5.9 on. */
+    DIR *const folder = opendir("/proc/self/fd");
+
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const long fd = strtol(entry->d_name, NULL, 10);
+
+        if (fd > TB_KEEPER_SOCKET && fd != dirfd(folder))
+            (void)close((int)fd);
+    }
+    return closedir(folder) == 0;
+}
+
 int tb_spawner_main(const char *version)
 {
     enum { SIGNALS, SCHEDULER, WATCHED };
     const bool understood = strcmp(version, TB_KEEPER_VERSION) == 0;
-    const int signals = tb_keeper_open_signals();
+    const int signals = close_inherited_descriptors() ? tb_keeper_open_signals() : -1;
     struct pollfd watched[WATCHED] = {
         [SIGNALS] = {signals, POLLIN, 0},
         [SCHEDULER] = {TB_KEEPER_SOCKET, POLLIN, 0},

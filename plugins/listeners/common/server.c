@@ -41,7 +41,6 @@ int server_start(struct server *server, const char *listen, MHD_AccessHandlerCal
                  void *argument, tickbox_error *error)
 {
     struct address address;
-    char reason[128];
     const int parsed = address_parse(listen, &address, error);
 
     if (parsed < 0)
@@ -51,7 +50,7 @@ int server_start(struct server *server, const char *listen, MHD_AccessHandlerCal
 
     if (!server->daemon) {
         snprintf(error->message, sizeof error->message, "cannot listen on '%s': %s", listen,
-                 strerror_r(code, reason, sizeof reason));
+                 strerror(code));
         return code == EADDRINUSE && address_port_may_be_ours(&address) ? -EADDRINUSE : -EAGAIN;
     }
 

@@ -57,8 +57,7 @@ void connection_check_host(struct connection *connection, int status)
 {
     if (status)
         connection_fail(connection, status < 0 ? status : -EIO,
-                        "cannot hand over what was read: %s",
-                        SYSTEM_WORDS(status < 0 ? -status : EIO));
+                        "cannot hand over what was read: %s", strerror(status < 0 ? -status : EIO));
 }
 
 static void fail_lost(struct connection *connection)

@@ -4,6 +4,7 @@
 #include "rows.h"
 #include "schema.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 /* A chunk ends once it has this many bytes as sent, so that two or three of them fill a page. */
@@ -180,7 +181,7 @@ static void put_takes(struct writer *writer, const tickbox_exchange *exchange)
         put_string(writer, take->job);
         put_string(writer, take->lane);
         put_number(writer, take->until);
-        put_number(writer, take->count < INT64_MAX ? (int64_t)take->count : INT64_MAX);
+        put_number(writer, (int64_t)(take->count < SSIZE_MAX ? take->count : SSIZE_MAX));
         put_hold(writer, take->hold);
         put_number(writer, (int64_t)take->group);
         put_number(writer, (int64_t)take->after_ticket);

@@ -41,7 +41,7 @@ void database_fail_system(struct database *database, const char *action)
 {
     const int code = errno ? errno : EIO;
 
-    database_fail(database, -code, "cannot %s: %s", action, SYSTEM_WORDS(code));
+    database_fail(database, -code, "cannot %s: %s", action, strerror(code));
 }
 
 void database_fail_memory(struct database *database)
@@ -90,7 +90,7 @@ static bool check(struct database *database, int code)
         (cause == ENOSPC || cause == EDQUOT))
         database_fail(database, -ENOSPC, "the disk is full");
     if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
-        database_fail(database, -cause, "%s: %s", words, SYSTEM_WORDS(cause));
+        database_fail(database, -cause, "%s: %s", words, strerror(cause));
     database_fail(database, -EIO, "%s", words);
     return false;
 }

@@ -115,7 +115,7 @@ static void try_once(const char *const *settings, tickbox_shutdown how)
     REQUIRE(tickbox_scheduler_start(trial->scheduler) == 0);
 
     for (size_t i = 0; i < THREADS; i++) {
-        seeds[i] = (i + 1) << 32;
+        seeds[i] = (uint64_t)(i + 1) << 32;
         REQUIRE(pthread_create(&threads[i], NULL, produce, &seeds[i]) == 0);
     }
     for (size_t i = 0; i < THREADS; i++)

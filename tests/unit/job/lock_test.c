@@ -306,7 +306,7 @@ static void define_job(const char *name, unsigned locks, uint64_t *state)
 
 static void take_step(uint64_t *state)
 {
-    const size_t number = random_below(state, JOBS);
+    const size_t number = (size_t)random_below(state, JOBS);
     const char job[] = {(char)('a' + number), '\0'};
     const char key[] = {(char)('a' + random_below(state, 6)), '\0'};
 

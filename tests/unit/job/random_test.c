@@ -184,7 +184,7 @@ static int admission(size_t job)
 
 static void submit(size_t job)
 {
-    const size_t key = below(KEYS);
+    const size_t key = (size_t)below(KEYS);
     char step[32];
     const tickbox_one_shot one_shot = {
         .key = key_names[key],
@@ -201,7 +201,7 @@ static void submit(size_t job)
 
 static void cancel(size_t job)
 {
-    const size_t key = below(KEYS);
+    const size_t key = (size_t)below(KEYS);
 
     settle();
 
@@ -307,7 +307,7 @@ static void play(uint64_t seed)
     rig_open(&rig, NULL);
     boot();
     for (world.step = 1; world.step <= STEPS; world.step++) {
-        const size_t job = below(JOBS);
+        const size_t job = (size_t)below(JOBS);
 
         PICK(operations)(job);
     }

@@ -72,7 +72,7 @@ static void transcribe(const tickbox_log_piece *piece, void *argument)
     else if (piece->attempt != transcript->last.attempt || piece->stream != transcript->last.stream)
         tb_text_format(&transcript->text, "<%u %s>", piece->attempt, piece->stream ? "err" : "out");
     if (piece->bytes)
-        tb_text_add_bytes(&transcript->text, piece->bytes, piece->size);
+        tb_text_add_bytes(&transcript->text, piece->bytes, (size_t)piece->size);
     transcript->last = *piece;
 }
 
@@ -415,7 +415,8 @@ static void a_folder_that_cannot_be_written_fails_health_and_no_job(void)
     CHECK(rig_status(&rig, "flood").last_success != TICKBOX_NEVER);
     CHECK_INT(tickbox_scheduler_get_health(rig.scheduler, NULL, NULL), 1);
 
-    CHECK_INT(tickbox_job_read_log(rig.scheduler, "flood", &cursor, size, note_gap, &missing, NULL),
+    CHECK_INT(tickbox_job_read_log(rig.scheduler, "flood", &cursor, (size_t)size, note_gap,
+                                   &missing, NULL),
               0);
     CHECK_INT(cursor.offset, size);
     CHECK(missing >= size - 2049 && missing < size);

@@ -315,7 +315,7 @@ static const char *read_in_pages(struct node *node, tickbox_record_query query, 
     struct tb_text ids = {0};
 
     for (;; query.before = node->last_position) {
-        query.limit = 1 + random_below(seed, query.key ? 20 : 3000);
+        query.limit = 1 + (size_t)random_below(seed, query.key ? 20 : 3000);
 
         const char *const page = records(node, query);
 

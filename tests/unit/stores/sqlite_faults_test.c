@@ -30,7 +30,7 @@ static mode_t mode_of(const char *path)
 {
     struct stat status;
 
-    return stat(path, &status) == 0 ? status.st_mode & ALLPERMS : 0;
+    return stat(path, &status) == 0 ? status.st_mode & 07777 : 0;
 }
 
 static void the_file_and_its_folders_are_made_for_the_owner_alone(void)
