@@ -32,7 +32,7 @@ prepare_musl() {
 
     mkdir -p packages
     cp -rpu /usr/include/{ini.h,CUnit} $archives/lib{inih,cunit}.a packages
-    export CC=musl-gcc CPPFLAGS="-isystem $PWD/packages" LDFLAGS=-L$PWD/packages
+    export CC=musl-gcc CPPFLAGS="-isystem $PWD/packages -DWITHOUT_CXX" LDFLAGS=-L$PWD/packages
     musl-gcc -c -o packages/glibc_symbols.o "$source_dir/tests/packaging/glibc_symbols.c"
     ar r packages/libcunit.a packages/glibc_symbols.o
 }

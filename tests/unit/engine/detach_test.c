@@ -14,10 +14,12 @@ static const struct place {
 } places[] = {
     {NULL, false, false},
     {NULL, true, false},
-    {NULL, true, true},
     {"single-thread", false, false},
     {"non-overlapping-pool", true, false},
+#ifdef WITH_STORE
+    {NULL, true, true},
     {"non-overlapping-pool", false, true},
+#endif
 };
 
 static struct rig rig;

@@ -279,6 +279,12 @@ static void the_shipped_jobs_print_count_and_sleep(void)
     CHECK_INT(stage_take_record()->ended, STAGE_START + 10 * TICKBOX_SECOND);
 }
 
+/* Debian has no C++ library for musl. */
+#ifdef WITHOUT_CXX
+#define CXX_SCENARIOS(ROW)
+#else
+#define CXX_SCENARIOS(ROW) ROW(a_job_in_cxx_keeps_state_for_each_use)
+
 static void a_job_in_cxx_keeps_state_for_each_use(void)
 {
     stage_add("one", PAIRS("plugin=cxx_job"));
@@ -291,6 +297,7 @@ static void a_job_in_cxx_keeps_state_for_each_use(void)
     CHECK_TEXT(stage_output(), "lala\n");
     CHECK_TEXT(stage_run("one")->cause, "the chant is too long");
 }
+#endif
 
 static void play(void (*scenario)(void))
 {
@@ -318,7 +325,7 @@ static void play(void (*scenario)(void))
     ROW(a_reminder_moves_with_its_meeting_and_takes_the_new_data) \
     ROW(a_refused_submission_tells_the_job_why) \
     ROW(the_shipped_jobs_print_count_and_sleep) \
-    ROW(a_job_in_cxx_keeps_state_for_each_use)
+    CXX_SCENARIOS(ROW)
 /* clang-format on */
 
 TESTS_BOTH_WAYS(SCENARIOS);

@@ -23,6 +23,13 @@
 
 enum { MOST_ZONES = 1000, LONGEST_NAME = 63, LINE_SIZE = 256 };
 
+/* musl misreads the time before a zone's only transition. zdump still checks those years. */
+#ifdef __GLIBC__
+enum { FIRST_YEAR_OF_C_LIBRARY = 1900 };
+#else
+enum { FIRST_YEAR_OF_C_LIBRARY = 1970 };
+#endif
+
 static char names[MOST_ZONES][LONGEST_NAME + 1];
 static size_t name_count;
 
@@ -68,9 +75,12 @@ static void every_zone_agrees_with_the_c_library_up_to_2100(void)
     list_zones();
     for (size_t i = 0; i < name_count; i++) {
         struct tb_zone *const zone = load(names[i]);
-        int64_t second = new_year(1900);
+        int64_t second = new_year(FIRST_YEAR_OF_C_LIBRARY);
+        char file[LINE_SIZE];
 
-        REQUIRE(setenv("TZ", names[i], 1) == 0);
+        /* Without the colon, a name such as EST5EDT may be read as a rule. */
+        (void)snprintf(file, sizeof file, ":%.*s", LONGEST_NAME, names[i]);
+        REQUIRE(setenv("TZ", file, 1) == 0);
         tzset();
         while (second < new_year(2101) && agrees_with_c_library(zone, second)) {
             const int64_t end = tb_zone_span(zone, second).end;
