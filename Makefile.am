@@ -23,14 +23,11 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 plugin_LTLIBRARIES =
 TESTS =
-EXTRA_DIST = CHANGELOG.md autogen.sh quickstart.sh
+EXTRA_DIST = autogen.sh quickstart.sh
 CLEANFILES =
 
 pkginclude_HEADERS = core/include/tickbox/tickbox.h core/include/tickbox/plugin.h \
-	core/include/tickbox/store.h
-
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = core/tickbox.pc
+	core/include/tickbox/store.h core/include/tickbox/tickbox.hpp
 
 noinst_LTLIBRARIES = core/libcore.la
 core_libcore_la_SOURCES =
@@ -41,11 +38,12 @@ core_libcore_la_LIBADD = $(INIH_LIBS)
 lib_LTLIBRARIES = core/libtickbox.la
 core_libtickbox_la_SOURCES =
 core_libtickbox_la_LIBADD = core/libcore.la
-core_libtickbox_la_LDFLAGS = -version-info 2:0:1 -Wl,--no-undefined \
+core_libtickbox_la_LDFLAGS = -shared -version-info 2:0:1 -Wl,--no-undefined \
 	-Wl,--version-script=$(srcdir)/core/libtickbox.map
 EXTRA_core_libtickbox_la_DEPENDENCIES = core/libtickbox.map
 EXTRA_DIST += core/libtickbox.map
 
+include core/packages.am
 include core/util/build.am
 include core/time/build.am
 include core/schedule/build.am
@@ -67,16 +65,18 @@ include plugins/listeners/build.am
 include jobs/build.am
 include conf/install.am
 include conf/build.am
+include conf/debian.am
 include docs/build.am
 include tests/build.am
 
 # Nothing reads a plugin's .la file, and without it libtool cannot uninstall the plugin.
 installed_plugins = $(addprefix '$(DESTDIR)$(plugindir)'/,$(notdir $(plugin_LTLIBRARIES)))
 own_folders = $(plugindir) $(pkgincludedir) $(configdir) $(statedir) $(pkgdatadir) \
-	$(executorexamplesdir) $(examplesdir) $(docdir)
+	$(executorexamplesdir) $(examplesdir) $(docdir) $(cmakedir)
 
 install-data-hook:
 	rm -f $(installed_plugins)
+	$(MEND_INSTALLED_LINKS)
 
 uninstall-hook:
 	rm -f $(installed_plugins:.la=.so)

@@ -25,6 +25,7 @@ AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing (Debian package: binutils)])])
 LT_INIT([disable-static dlopen])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing (Debian package: pkg-config)])])
@@ -82,6 +83,9 @@ AS_CASE([$tb_cv_atomics],
 dnl ---- Packages ---------------------------------------------------------------------------------
 
 PKG_CHECK_MODULES([INIH], [inih], [], [AC_MSG_ERROR([inih is missing (Debian package: libinih-dev)])])
+
+dnl What a program links beside the static library.
+AC_SUBST([PRIVATE_LIBS], [`echo $INIH_LIBS $LIBS -pthread`])
 
 dnl TB_OPTIONAL_PLUGIN(NAME, FLAGS-PREFIX, MODULE, DEBIAN-PACKAGE)
 dnl Adds --with-NAME, the conditional WITH_NAME, and summary_NAME for the closing summary.

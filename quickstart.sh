@@ -8,6 +8,7 @@ usage() {
 Usage: $0 run [FILE] [OPTION]...   run conf/tickbox.ini or FILE, for example with --for 5s
        $0 test                     run all the tests
        $0 tickbox [ARGUMENT]...    any other command, such as: tickbox check -c FILE
+       $0 deb                      build Debian's packages in build/deb
        $0 packages [PACKAGE]...    only install what the tests need, and these
 END
 }
@@ -68,7 +69,7 @@ describe_tools() {
         "${test_packages[@]}" 2>/dev/null || true
 }
 
-build() {
+configure() {
     local tools
     tools=$(describe_tools | cksum)
 
@@ -77,12 +78,16 @@ build() {
         [[ -x $root/configure ]] || quietly "$root/autogen.sh"
         mkdir -p "$build"
         quietly env -C "$build" ../configure
-        say "compiling"
     elif [[ $(cat "$build/tools.sum" 2>/dev/null) != "$tools" ]]; then
         say "configuring again, since the installed packages have changed"
         quietly env -C "$build" ./config.status --recheck
     fi
     echo "$tools" >"$build/tools.sum"
+}
+
+build() {
+    configure
+    [[ -x $build/core/cli/tickbox ]] || say "compiling"
     quietly make -C "$build" -j "$(nproc)"
 }
 
@@ -120,9 +125,18 @@ run_tests() {
     make -C "$build" -s --no-print-directory -j $((2 * $(nproc))) check-TESTS VERBOSE=1
 }
 
+make_packages() {
+    install_packages "${build_packages[@]}" build-essential debhelper
+    configure
+    say "packaging"
+    quietly make -C "$build" deb
+    ls "$build"/deb/*.deb
+}
+
 case ${1:-} in
 run) run "${@:2}" ;;
 test) run_tests ;;
+deb) make_packages ;;
 tickbox) tickbox "${@:2}" ;;
 packages) install_packages "${build_packages[@]}" "${test_packages[@]}" "${@:2}" ;;
 -h | --help) usage ;;

@@ -27,7 +27,13 @@ the_loop_completes_one_run_and_the_time_out_stops_the_other() {
     expect_equal "$(sort out | paste -sd,)" 'answered: ok,ignored: timed-out'
 }
 
+the_lambdas_retry_after_an_exception_and_stop_with_their_scope() {
+    expect_status 0 "$examples/lambdas"
+    expect_equal "$(paste -sd, out)" 'sent to sales,4 beats'
+}
+
 run_scenarios \
+    the_lambdas_retry_after_an_exception_and_stop_with_their_scope \
     the_loop_completes_one_run_and_the_time_out_stops_the_other \
     the_running_sum_is_sampled_ten_times_and_never_falls \
     the_hook_wraps_one_run_and_declines_the_next \

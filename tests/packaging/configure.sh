@@ -34,10 +34,16 @@ a_missing_required_package_is_named() {
     expect_contains err libinih-dev
 }
 
+a_c_library_that_is_too_old_is_refused() {
+    configure 1 ac_cv_func_memfd_create=no
+    expect_matches err 'lacks memfd_create.*glibc 2.34 or musl 1.2.3'
+}
+
 optional_packages_may_be_missing_unless_they_are_asked_for() {
     only_packages inih
+    printf 'Name: SQLite\nDescription: too old\nVersion: 3.36.0\n' >packages/sqlite3.pc
     configure 0 CXX=false
-    expect_matches out 'sqlite store +no.*libsqlite3-dev'
+    expect_matches out 'sqlite store +no.*3.37.*libsqlite3-dev'
     expect_matches out 'postgres store +no.*libpq-dev'
     expect_matches out 'prometheus +no.*libmicrohttpd-dev'
     expect_matches out 'web page +no.*libmicrohttpd-dev'
@@ -73,6 +79,7 @@ a_new_prefix_rebuilds_what_has_a_folder_in_it() {
 run_scenarios \
     a_folder_named_core_causes_no_noise_and_no_leftovers \
     a_missing_required_package_is_named \
+    a_c_library_that_is_too_old_is_refused \
     optional_packages_may_be_missing_unless_they_are_asked_for \
     a_plugin_can_be_left_out \
     a_new_prefix_rebuilds_what_has_a_folder_in_it

@@ -55,7 +55,39 @@ a_program_builds_with_pkg_config_and_runs_with_no_environment() {
     await_exit loop
 }
 
+a_program_links_statically_with_pkg_config() {
+    # shellcheck disable=SC2046 # each flag is a word
+    expect_status 0 $CC -static -o running_sum "$TEST_SOURCE_DIR/tests/examples/running_sum.c" \
+        $(pkg-config --static --cflags --libs tickbox)
+    expect_status 0 env -i ./running_sum
+    expect_contains out 'sample 10:'
+}
+
+a_cmake_project_links_either_library_and_builds_a_plugin() {
+    local prefix plugins
+    command -v cmake >/dev/null || skip 'there is no cmake'
+    prefix=$(pkg-config --variable=prefix tickbox)
+    plugins=$PWD/stage$(pkg-config --variable=plugindir tickbox)
+    cp "$TEST_SOURCE_DIR"/tests/{packaging/cmake/CMakeLists.txt,examples/{named_jobs.c,lambdas.cc,import_lines.c}} .
+
+    expect_status 0 cmake -B build -DCMAKE_PREFIX_PATH="$prefix"
+    expect_status 0 make -C build all install DESTDIR="$PWD/stage"
+    expect_status 0 env -i build/named_jobs
+    expect_contains out 'report: ok'
+    expect_status 0 env -i build/lambdas
+    expect_contains out '4 beats'
+    expect_status 0 readelf --dynamic build/lambdas
+    expect_lacks out libtickbox
+    TICKBOX_PLUGIN_PATH=$plugins expect_status 0 tickbox plugins import_lines
+
+    printf 'cmake_minimum_required(VERSION 3.19)\nproject(a NONE)\nfind_package(tickbox 99 REQUIRED)\n' >CMakeLists.txt
+    expect_status 1 cmake -B later -DCMAKE_PREFIX_PATH="$prefix"
+    expect_contains err "version: $(pkg-config --modversion tickbox)"
+}
+
 run_scenarios \
+    a_program_links_statically_with_pkg_config \
+    a_cmake_project_links_either_library_and_builds_a_plugin \
     the_command_finds_its_configuration_plugins_and_worker \
     a_new_job_builds_installs_and_runs \
     a_new_executor_builds_installs_and_runs \

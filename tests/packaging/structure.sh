@@ -21,6 +21,8 @@ each_header_compiles_alone_as_c11_and_as_cxx17() {
         # shellcheck disable=SC2086
         compile_alone "$header" $CXX -x c++ -std=c++17 -Wold-style-cast
     done
+    # shellcheck disable=SC2086
+    compile_alone tickbox.hpp $CXX -x c++ -std=c++17 -Wold-style-cast
 }
 
 the_library_exports_exactly_the_functions_of_its_header() {
@@ -30,6 +32,9 @@ the_library_exports_exactly_the_functions_of_its_header() {
         awk '$2 != "A" { print $3 }' | sort >exported
     expect_contains declared tickbox_timer_schedule
     diff declared exported
+
+    nm --extern-only --defined-only "$TEST_BUILD_DIR/core/libtickbox.a" |
+        awk 'NF == 3 && $3 !~ /^_/ { print $3 }' | sort | diff declared -
 }
 
 the_library_neither_prints_nor_exits() {
@@ -81,7 +86,7 @@ check_excerpts() {
             file='' excerpt=''
         elif [[ -n $file ]]; then
             excerpt+=$line$'\n'
-        elif [[ $line == '```c' ]]; then
+        elif [[ $line == '```c' || $line == '```cpp' || $line == '```cmake' ]]; then
             [[ $previous =~ ^'<!-- from '([^ ]+)' -->'$ ]] ||
                 fail "$1:$number: the line before must be <!-- from FILE -->"
             file=${BASH_REMATCH[1]}

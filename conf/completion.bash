@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+#
+# Completion of tickbox(1) for bash. Commands, flags and the kinds of their values all come from
+# what --help says, so nothing here lists them. The helpers use the variables of _tickbox.
+
+# Offers those lines of its input that begin with the word being typed. Nothing in them is expanded.
+_tickbox_offer() {
+    local candidate
+    while IFS= read -r candidate; do
+        [[ $candidate != "$current"* ]] || COMPREPLY+=("$candidate")
+    done
+}
+
+# _tickbox_help TITLE [COMMAND]: the first column of that table in the help.
+_tickbox_help() {
+    "$program" "${@:2}" --help 2>/dev/null | sed -n "/^$1:/,/^\$/{s/^  //; T; s/  .*//p}"
+}
+
+# _tickbox_field NAME: the value of the first field of that name in each line of JSON.
+_tickbox_field() {
+    awk -F "\"$1\": ?\"" 'NF > 1 { sub(/".*/, "", $2); print $2 }' | sort -u
+}
+
+# The file knows the jobs even while the daemon is down, and the daemon tells those who cannot read it.
+_tickbox_jobs() {
+    "$program" check --json "${configuration[@]}" 2>/dev/null | _tickbox_field job | grep . ||
+        timeout 2 "$program" status --json "${configuration[@]}" 2>/dev/null | _tickbox_field job
+}
+
+# _tickbox_value KIND: completes what the help calls that, such as JOB or "job|executor".
+_tickbox_value() {
+    case ${1//[][]/} in
+    FILE) compopt -o default 2>/dev/null ;;
+    JOB | JOB=*) _tickbox_offer < <(_tickbox_jobs) ;;
+    NAME) _tickbox_offer < <("$program" plugins --json "${configuration[@]}" 2>/dev/null | _tickbox_field name) ;;
+    *'|'*) _tickbox_offer <<<"${1//|/$'\n'}" ;;
+    esac
+}
+
+# Sets `takes` to the flags of the command, each with what its value is called.
+_tickbox_read_flags() {
+    local flag value
+    while read -r flag value; do
+        takes[$flag]=$value
+    done < <(_tickbox_help Flags ${command:+"$command"})
+}
+
+# Reads the words before the cursor. Flags may stand anywhere, and bash splits --flag=value in three.
+_tickbox_read_words() {
+    local word
+    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        [[ $word != -c ]] || word=--config
+        if [[ $word == = || -z $word ]]; then
+            continue
+        elif [[ $pending == --config || $pending == --crontab ]]; then
+            word=${word//[\"\'\\]/}
+            configuration+=("$pending" "${word/#\~\//$HOME/}")
+            pending=
+        elif [[ -n $pending ]]; then
+            pending=
+        elif [[ $word == -* ]]; then
+            [[ -z ${takes[$word]:-} ]] || pending=$word
+            [[ $word != --system ]] || configuration+=("$word")
+            [[ $word != --job ]] || names_job=yes
+        elif [[ -z $command ]]; then
+            command=$word
+            _tickbox_read_flags
+        else
+            operands=$((operands + 1))
+        fi
+    done
+}
+
+_tickbox() {
+    local program=${1/#\~\//$HOME/} current=$2 command='' pending='' names_job='' operands=0 kind
+    local -a configuration=()
+    local -A takes=()
+    COMPREPLY=()
+
+    _tickbox_read_flags
+    _tickbox_read_words
+    if [[ $pending == --job ]]; then
+        _tickbox_value JOB
+    elif [[ -n $pending ]]; then
+        _tickbox_value "${takes[$pending]/#NAME/}"
+    elif [[ $current == -* ]]; then
+        _tickbox_offer < <(printf '%s\n' "${!takes[@]}")
+    elif [[ -z $command ]]; then
+        _tickbox_offer < <(_tickbox_help Commands | cut -d' ' -f1)
+    elif ((operands == 0)); then
+        read -r _ _ _ kind _ < <("$program" "$command" --help 2>/dev/null)
+        [[ -z $names_job || $kind != NAME ]] || kind=JOB
+        _tickbox_value "$kind"
+    fi
+    return 0
+}
+
+complete -F _tickbox tickbox
