@@ -207,13 +207,12 @@ void tb_stored_schedule_reject(struct tb_job *job, struct tb_item *item, tickbox
 {
     const tickbox_id id = tb_id_format(tb_id_new(job, asked_at));
     const struct tb_open_firing firing = {.data = item->data, .planned = asked_at};
+    tickbox_record record;
     tickbox_error cause;
 
     item->job = job;
     tb_error_set(&cause, "its new schedule was refused: %s", error->message);
-
-    tickbox_record record = tb_record_of(item, id.text);
-
+    tb_record_init(&record, item, id.text);
     record.planned = asked_at;
     record.ended = tb_jobs_now(job->jobs);
     record.outcome = TICKBOX_OUTCOME_FAILED;
