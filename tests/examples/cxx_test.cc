@@ -2,7 +2,7 @@
 #include <tickbox/tickbox.hpp>
 
 extern "C" {
-#define _Noreturn [[noreturn]] /* NOLINT(bugprone-reserved-identifier): C's word for it */
+#define _Noreturn [[noreturn]]
 #include "unit/harness.h"
 }
 
@@ -11,14 +11,17 @@ using namespace std::chrono_literals;
 namespace
 {
 
-struct fixture {
-    fixture()
-    {
-        scheduler.start();
-    }
+tickbox::scheduler started_on(tickbox::virtual_clock &clock)
+{
+    tickbox::scheduler scheduler(clock);
 
+    scheduler.start();
+    return scheduler;
+}
+
+struct fixture {
     tickbox::virtual_clock clock{tickbox::instant(1000h)};
-    tickbox::scheduler scheduler{clock};
+    tickbox::scheduler scheduler = started_on(clock);
 };
 
 /* The outcomes and causes of a job's records. */
@@ -91,7 +94,7 @@ void a_timer_ends_with_its_last_owner_unless_it_is_released()
     outer = {};
     CHECK_INT(runs.use_count(), 1);
 
-    rig.scheduler.after(1s, [runs, step = std::make_unique<int>(10)] { *runs += *step; }).release();
+    rig.scheduler.after(1s, [runs, move_only = std::unique_ptr<int>()] { *runs += 10; }).release();
     rig.clock.advance(5s);
     CHECK_INT(*runs, 12);
     CHECK_INT(runs.use_count(), 1);

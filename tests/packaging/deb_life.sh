@@ -42,7 +42,8 @@ the_packages_install_and_run_jobs() {
     test -f "$ENABLED"
     test -f /usr/share/bash-completion/completions/tickbox
 
-    printf '[job hello]\ncommand = echo from a package\n[job count]\nplugin = counter\nisolate = yes\n' >>$CONFIG
+    printf '[job hello]\ncommand = echo from a package\n' >>"$CONFIG"
+    printf '[job count]\nplugin = counter\nisolate = yes\n' >>"$CONFIG"
     start_service
     expect_status 0 tickbox run-now hello --wait
     expect_status 0 tickbox logs hello
@@ -70,12 +71,12 @@ the_links_of_the_manual_lead_to_files() {
 }
 
 an_upgrade_keeps_the_state_and_the_edited_file() {
-    cp $CONFIG edited
+    cp "$CONFIG" edited
     start_service
     apt_get install /check/{tickbox,tickbox-plugins,libtickbox1,libtickbox-dev}_*.deb
     expect_equal "$(dpkg-query --show --showformat '${Version}' tickbox)" "$VERSION"
-    cmp edited $CONFIG
-    expect_lacks $CONFIG.dpkg-dist '; older'
+    cmp edited "$CONFIG"
+    expect_lacks "$CONFIG.dpkg-dist" '; older'
 
     stop_daemon daemon
     start_service
@@ -91,7 +92,7 @@ an_upgrade_keeps_the_state_and_the_edited_file() {
 a_removal_keeps_them_too_and_a_purge_leaves_nothing() {
     apt_get remove "${PACKAGES[@]}"
     test ! -e /usr/bin/tickbox
-    test -s $CONFIG
+    test -s "$CONFIG"
     test -s /var/lib/tickbox/state.db
 
     apt_get purge tickbox

@@ -56,7 +56,7 @@ a_program_builds_with_pkg_config_and_runs_with_no_environment() {
 }
 
 a_program_links_statically_with_pkg_config() {
-    # shellcheck disable=SC2046 # each flag is a word
+    # shellcheck disable=SC2046,SC2086 # each flag is a word
     expect_status 0 $CC -static -o running_sum "$TEST_SOURCE_DIR/tests/examples/running_sum.c" \
         $(pkg-config --static --cflags --libs tickbox)
     expect_status 0 env -i ./running_sum

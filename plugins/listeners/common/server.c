@@ -10,6 +10,7 @@
 
 /* A client that stalls holds one of these connections until its time is up, and nothing else. */
 enum { MAX_CONNECTIONS = 128, IDLE_SECONDS = 10 };
+enum { STACK_SIZE = 2 << 20 }; /* where musl would give the thread only 128 KiB */
 
 /* Returns 0 or an errno value. */
 static int start_daemon(struct server *server, struct address *address,
@@ -26,10 +27,10 @@ static int start_daemon(struct server *server, struct address *address,
     pthread_sigmask(SIG_SETMASK, &all, &before);
 
     errno = EIO;
-    server->daemon =
-        MHD_start_daemon(flags, 0, NULL, NULL, answer, argument, MHD_OPTION_SOCK_ADDR,
-                         &address->socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    server->daemon = MHD_start_daemon(
+        flags, 0, NULL, NULL, answer, argument, MHD_OPTION_SOCK_ADDR, &address->socket,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)IDLE_SECONDS, MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_SIZE, MHD_OPTION_END);
 
     const int code = server->daemon ? 0 : errno;
 
