@@ -213,6 +213,13 @@ int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
         .relative =
             !item->cursor && !item->has_failed && (item->relative || tb_item_next_retry(item)),
     };
+    if (item->has_failed && item->origin) {
+        const struct tb_origin *const origin = item->origin;
+
+        description->failed_key = origin->key ? tb_arena_string(strings, origin->key) : NULL;
+        description->failed_trigger =
+            origin->trigger ? tb_arena_string(strings, origin->trigger) : NULL;
+    }
     return !lane || state->failed || strings->failed ? -ENOMEM : 0;
 }
 

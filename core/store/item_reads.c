@@ -9,6 +9,7 @@
 #include "store/requests.h"
 #include "util/error.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { PAGE_SIZE = 500 };
@@ -80,6 +81,30 @@ static struct walk walk_of(struct tb_store *store, const char *job, const char *
     };
 }
 
+/*
+ * The store searches by the narrowest field of the selector, and the caller checks the others. What
+ * failed for good is kept in the order of its failure.
+ */
+static struct walk walk_of_failed(struct tb_store *store, const tickbox_selector *selector)
+{
+    struct walk walk = walk_of(store, selector->job, NULL, TICKBOX_LANE_FAILED);
+
+    if (selector->since > 0)
+        walk.query.after_due = selector->since - 1;
+
+    /* Text that is no id matches no run, so any id will do for it. */
+    if (selector->run) {
+        const uint64_t id = strtoull(selector->run, NULL, 16);
+
+        walk.query.failed_id = id != 0 ? id : UINT64_MAX;
+    } else if (selector->key) {
+        walk.query.failed_key = selector->key;
+    } else {
+        walk.query.failed_trigger = selector->trigger;
+    }
+    return walk;
+}
+
 /* ---- Showing ---- */
 
 struct showing {
@@ -140,11 +165,6 @@ static int show_all(struct walk walk, struct showing *showing, tickbox_error *er
 {
     int more = 1;
 
-    /* What failed for good is kept in the order of its failure. */
-    if (showing->selector->since > 0 && walk.query.lane &&
-        strcmp(walk.query.lane, TICKBOX_LANE_FAILED) == 0)
-        walk.query.after_due = showing->selector->since - 1;
-
     while (more > 0 && showing->count < showing->selector->limit) {
         more = read_page(&walk, error);
         if (more >= 0 && show_page(&walk, showing) < 0)
@@ -201,8 +221,13 @@ int64_t tb_store_read_items(struct tb_jobs *jobs, const tickbox_selector *select
     /* With a key this reads the key's items, and otherwise those that nodes hold. */
     if (result == 0 && (selector->key || (has_items && !selector->trigger && !selector->failed)))
         result = show_all(walk_of(store, selector->job, selector->key, NULL), &showing, error);
-    for (; result == 0 && *lanes; lanes++)
-        result = show_all(walk_of(store, selector->job, NULL, *lanes), &showing, error);
+    for (; result == 0 && *lanes; lanes++) {
+        const struct walk walk = strcmp(*lanes, TICKBOX_LANE_FAILED) == 0
+                                     ? walk_of_failed(store, selector)
+                                     : walk_of(store, selector->job, NULL, *lanes);
+
+        result = show_all(walk, &showing, error);
+    }
     tb_arena_free(&memory);
     return result < 0 ? result : (int64_t)showing.count;
 }
@@ -234,7 +259,7 @@ static int read_failed(struct walk *walk, const tickbox_selector *selector, tick
 int tb_store_retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error)
 {
     struct tb_store *const store = tb_store_of(jobs);
-    struct walk walk = walk_of(store, selector->job, NULL, TICKBOX_LANE_FAILED);
+    struct walk walk = walk_of_failed(store, selector);
     struct tb_request request = {0};
 
     jobs->backend->settle(jobs, TICKBOX_FOREVER);

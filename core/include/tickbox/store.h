@@ -72,6 +72,10 @@ typedef struct tickbox_item {
     uint64_t ticket;     /* from the store: it rises with each arrival, and stays with the item */
     tickbox_instant due; /* a lane is in order of `due`, and then of `ticket` */
     bool relative;       /* `due` moves along when the clock is set */
+
+    /* In TICKBOX_LANE_FAILED, what the run was for, or NULL. They are searched, not reported. */
+    const char *failed_key;
+    const char *failed_trigger;
 } tickbox_item;
 
 /* What a node may have done with an item that it holds. */
@@ -267,6 +271,11 @@ typedef struct tickbox_item_query {
     tickbox_instant after_due;
     uint64_t after_ticket;
     size_t limit;
+
+    /* At most one of these is set, and only with TICKBOX_LANE_FAILED: the items that have it. */
+    uint64_t failed_id;
+    const char *failed_key;
+    const char *failed_trigger;
 } tickbox_item_query;
 
 /* A result other than 0 fails the read. */

@@ -72,6 +72,8 @@ static void put_requests(struct writer *writer, const tickbox_exchange *exchange
         put_pairs(writer, item->schedule);
         put_number(writer, request->failed_due);
         put_number(writer, (int64_t)(is_verdict ? item->ticket : request->failed_ticket));
+        put_string(writer, item->failed_key);
+        put_string(writer, item->failed_trigger);
         end_row(writer);
     }
     end_array(writer);

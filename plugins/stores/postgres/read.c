@@ -131,8 +131,11 @@ int store_read_items(const tickbox_host *host, void *instance, const tickbox_ite
         put_number(&values, reading.after_due);
         put_unsigned(&values, reading.after_ticket);
         put_unsigned(&values, reading.paging.missing);
+        put_number(&values, (int64_t)query->failed_id);
+        put_string(&values, query->failed_key);
+        put_string(&values, query->failed_trigger);
         connection_call(reading.paging.connection,
-                        "SELECT tickbox.read_items($1, $2, $3, $4, $5, $6)", &values, visit_item,
+                        "SELECT tickbox.read_items($1, $2, $3, $4, $5, $6, $7, $8, $9)", &values, visit_item,
                         &reading);
     }
     item_room_free(&reading.room);

@@ -8,17 +8,6 @@ static const char *const holds[] = {
     [TICKBOX_HOLD_RUNNING] = "running",
 };
 
-static const char *const outcomes[] = {
-    [TICKBOX_OUTCOME_OK] = "ok",
-    [TICKBOX_OUTCOME_FAILED] = "failed",
-    [TICKBOX_OUTCOME_TIMED_OUT] = "timed-out",
-    [TICKBOX_OUTCOME_CRASHED] = "crashed",
-    [TICKBOX_OUTCOME_CANCELLED] = "cancelled",
-    [TICKBOX_OUTCOME_SKIPPED] = "skipped",
-    [TICKBOX_OUTCOME_MISSED] = "missed",
-    [TICKBOX_OUTCOME_LOST] = "lost",
-};
-
 bool get_claim(struct reader fields, struct item_room *room, tickbox_claim *claim)
 {
     tickbox_item *const item = &claim->item;
@@ -69,7 +58,7 @@ void put_run(struct writer *writer, const tickbox_record *record, size_t place)
     put_number(writer, record->attempt);
     put_number(writer, record->exit_status);
     put_number(writer, (int64_t)record->output_size);
-    put_label(writer, outcomes[record->outcome]);
+    put_label(writer, tickbox_outcome_name(record->outcome));
     put_string(writer, record->key);
     put_string(writer, record->id);
     put_string(writer, record->trigger);
@@ -79,6 +68,17 @@ void put_run(struct writer *writer, const tickbox_record *record, size_t place)
     put_string(writer, record->cause);
     put_string(writer, record->output);
     end_row(writer);
+}
+
+static tickbox_outcome get_outcome(struct reader *fields)
+{
+    const char *const label = get_string(fields);
+    tickbox_outcome outcome = TICKBOX_OUTCOME_OK;
+
+    while (label && outcome < TICKBOX_OUTCOME_LOST &&
+           strcmp(label, tickbox_outcome_name(outcome)) != 0)
+        outcome++;
+    return outcome;
 }
 
 tickbox_record get_run(struct reader fields, const char *job)
@@ -93,7 +93,7 @@ tickbox_record get_run(struct reader fields, const char *job)
     record.attempt = (unsigned)get_number(&fields);
     record.exit_status = (int)get_number(&fields);
     record.output_size = (uint64_t)get_number(&fields);
-    record.outcome = (tickbox_outcome)get_label(&fields, outcomes, COUNT(outcomes));
+    record.outcome = get_outcome(&fields);
     record.key = get_string(&fields);
     record.id = get_string(&fields);
     record.trigger = get_string(&fields);

@@ -23,12 +23,15 @@ static void delete_large_body(struct database *database, uint64_t ticket)
 static bool insert(struct pending *pending, const struct lane *lane, const tickbox_item *item)
 {
     const struct buffer *const body = &pending->body;
+    const uint64_t failed_id = strcmp(item->lane, TICKBOX_LANE_FAILED) == 0 ? item->id : 0;
 
     return database_run(
-        pending->database, "INSERT OR IGNORE INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        pending->database,
+        "INSERT OR IGNORE INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)",
         WITH(NUMBER(lane->id), NUMBER(item->due), NUMBER(item->ticket), TEXT(item->job),
              TEXT(item->key), NUMBER(item->relative), NUMBER(item->schedule != NULL),
-             BYTES(body->size > LARGEST_INLINE_BODY ? NULL : body->bytes, body->size)));
+             BYTES(body->size > LARGEST_INLINE_BODY ? NULL : body->bytes, body->size),
+             NUMBER(failed_id), TEXT(item->failed_key), TEXT(item->failed_trigger)));
 }
 
 void pending_put(struct pending *pending, const tickbox_item *item)
@@ -294,18 +297,32 @@ void pending_step_clock(struct pending *pending, tickbox_duration step)
         change_all_lanes(pending);
 }
 
+#define SELECT_IN_LANE(index, condition)                                                           \
+    "SELECT " ITEM_COLUMNS ", ?2 FROM pending " index                                              \
+    " WHERE lane = (SELECT id FROM lanes WHERE job = ?1 AND name = ?2)"                            \
+    " AND (due, ticket) > (?3, ?4) AND " condition " ORDER BY due, ticket"
+
+static const char *lane_query(const tickbox_item_query *query)
+{
+    if (query->failed_id)
+        return SELECT_IN_LANE("INDEXED BY failed_ids", "failed_id = ?5 AND ?6 IS NULL");
+    if (query->failed_key)
+        return SELECT_IN_LANE("INDEXED BY failed_keys", "failed_key = ?6");
+    if (query->failed_trigger)
+        return SELECT_IN_LANE("INDEXED BY failed_triggers", "failed_trigger = ?6");
+    return SELECT_IN_LANE("", "?6 IS NULL");
+}
+
 static sqlite3_stmt *select_items(struct database *database, const tickbox_item_query *query)
 {
     if (query->key)
         return database_query(database, "SELECT " ITEM_COLUMNS ", name" OF_THE_KEY,
                               WITH(TEXT(query->job), TEXT(query->key)));
 
-    return database_query(database,
-                          "SELECT " ITEM_COLUMNS ", ?2 FROM pending"
-                          " WHERE lane = (SELECT id FROM lanes WHERE job = ?1 AND name = ?2)"
-                          " AND (due, ticket) > (?3, ?4) ORDER BY due, ticket",
+    return database_query(database, lane_query(query),
                           WITH(TEXT(query->job), TEXT(query->lane), NUMBER(query->after_due),
-                               NUMBER(at_most_int64(query->after_ticket))));
+                               NUMBER(at_most_int64(query->after_ticket)), NUMBER(query->failed_id),
+                               TEXT(query->failed_key ? query->failed_key : query->failed_trigger)));
 }
 
 size_t pending_read(struct database *database, const tickbox_item_query *query,

@@ -1,4 +1,4 @@
-/* What happens while an exchange takes its time. The store is SQLite, behind a gate. */
+/* What a store is asked, and what happens while it takes its time. It is SQLite, behind a gate. */
 #include "plugin/plugins.h"
 #include "store/fields.h"
 #include "store/trigger_fact.h"
@@ -34,6 +34,22 @@ static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_ex
     return result;
 }
 
+static size_t items_read;
+static tickbox_item_reader *host_reader;
+
+static int count_item(const tickbox_claim *claim, void *argument)
+{
+    items_read++;
+    return host_reader(claim, argument);
+}
+
+static int read_and_count(const tickbox_host *host, void *instance, const tickbox_item_query *query,
+                          tickbox_item_reader *read, void *argument, tickbox_error *error)
+{
+    host_reader = read;
+    return sqlite->read_items(host, instance, query, count_item, argument, error);
+}
+
 static void open_store_and_start(void)
 {
     static tickbox_store_functions functions;
@@ -46,6 +62,7 @@ static void open_store_and_start(void)
     sqlite = plugin->descriptor->functions;
     functions = *sqlite;
     functions.exchange = exchange_at_gate;
+    functions.read_items = read_and_count;
     gated = *plugin->descriptor;
     gated.name = "gated";
     gated.functions = &functions;
@@ -296,7 +313,51 @@ static void the_successor_of_a_removed_job_is_cancelled_at_once(void)
     rig_close(&rig);
 }
 
-TESTS(TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
+static int always_fail(tickbox_run *run, void *unused)
+{
+    (void)run;
+    (void)unused;
+    return 1;
+}
+
+static void note_id(const tickbox_pending *pending, void *id)
+{
+    (void)snprintf(id, sizeof(tickbox_id), "%s", pending->id);
+}
+
+static void choosing_failed_runs_reads_only_those(void)
+{
+    tickbox_id id = {""};
+
+    begin();
+    rig_add_function(&rig, "a", NULL, always_fail, NULL);
+    REQUIRE(tickbox_trigger_add(rig.scheduler, "a", "once", PAIRS("after=1s"), NULL) == 0);
+    for (const char *const *key = PAIRS("p", "q", "r", "s", "t"); *key; key++)
+        rig_submit(&rig, "a", *key, 1, NULL);
+    rig_advance(&rig, 2);
+    CHECK_INT(rig_status(&rig, "a").failed, 6);
+    CHECK_INT(tickbox_job_pause(rig.scheduler, "a", NULL), 0);
+
+    const tickbox_selector by_key = {.job = "a", .key = "q", .failed = true, .limit = 10};
+    const tickbox_selector selectors[] = {
+        {.job = "a", .run = id.text},
+        {.job = "a", .key = "r"},
+        {.job = "a", .trigger = "once"},
+    };
+
+    items_read = 0;
+    CHECK(tickbox_get_pending(rig.scheduler, &by_key, note_id, id.text, NULL) >= 0);
+    CHECK_INT(tickbox_retry(rig.scheduler, &(tickbox_selector){.job = "a", .run = "?"}, NULL), 0);
+    CHECK_INT(items_read, 1);
+    for (size_t i = 0; i < TB_COUNT(selectors); i++) {
+        CHECK_INT(tickbox_retry(rig.scheduler, &selectors[i], NULL), 1);
+        CHECK_INT(items_read, i + 2);
+    }
+    rig_close(&rig);
+}
+
+TESTS(TEST(choosing_failed_runs_reads_only_those),
+      TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
       TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),

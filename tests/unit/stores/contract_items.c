@@ -405,6 +405,46 @@ static void a_failed_item_is_revived_once_and_not_over_its_key(void)
     node_close(node);
 }
 
+static void keep_failed(struct node *node, const char *job, tickbox_instant due, const char *key,
+                        const char *trigger)
+{
+    tickbox_item *const item = &submit_to(node, job, TICKBOX_LANE_FAILED, due)->item;
+
+    item->id = UINT64_MAX - (uint64_t)due;
+    item->failed_key = key;
+    item->failed_trigger = trigger;
+}
+
+#define FAILED_OF_A(node, ...) ITEMS(node, .job = "a", .lane = TICKBOX_LANE_FAILED, __VA_ARGS__)
+
+static void failed_items_are_found_by_id_key_or_trigger(void)
+{
+    struct node *const node = node_open_empty();
+
+    keep_failed(node, "a", 4, "k", NULL);
+    keep_failed(node, "a", 1, "k", NULL);
+    keep_failed(node, "a", 2, NULL, "k");
+    keep_failed(node, "a", 3, "other", "other");
+    keep_failed(node, "b", 2, "k", "k");
+    submit(node, "a", "k", 9)->item.id = UINT64_MAX - 2;
+    exchange(node);
+
+    CHECK_TEXT(FAILED_OF_A(node, .failed_id = UINT64_MAX - 2), "a/-@2 in failed");
+    CHECK_TEXT(FAILED_OF_A(node, .failed_id = 7), "");
+    CHECK_TEXT(FAILED_OF_A(node, .failed_trigger = "k"), "a/-@2 in failed");
+    CHECK_TEXT(FAILED_OF_A(node, .failed_key = "k"), "a/-@1 in failed, a/-@4 in failed");
+    CHECK_TEXT(FAILED_OF_A(node, .failed_key = "k", .limit = 1), "a/-@1 in failed");
+
+    const uint64_t ticket = node->last_item.item.ticket;
+
+    CHECK_TEXT(FAILED_OF_A(node, .failed_key = "k", .after_due = 1, .after_ticket = ticket),
+               "a/-@4 in failed");
+    revive(node, "again", 1, ticket);
+    exchange(node);
+    CHECK_TEXT(FAILED_OF_A(node, .failed_key = "k"), "a/-@4 in failed");
+    node_close(node);
+}
+
 static void a_clock_step_moves_pending_items_that_are_relative(void)
 {
     struct node *const node = node_open_empty();
@@ -521,5 +561,6 @@ TESTS(TEST(an_item_comes_back_as_it_was_given),
       TEST(a_cancel_is_done_if_it_prevents_a_run), TEST(what_a_node_held_is_adopted_as_it_was_held),
       TEST(an_update_of_what_the_node_does_not_hold_does_nothing),
       TEST(a_failed_item_is_revived_once_and_not_over_its_key),
+      TEST(failed_items_are_found_by_id_key_or_trigger),
       TEST(a_clock_step_moves_pending_items_that_are_relative),
       TEST(schedules_are_taken_a_few_at_a_time_whatever_their_lane), TEST(items_are_read_in_pages));

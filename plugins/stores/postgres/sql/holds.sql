@@ -33,7 +33,7 @@ DECLARE
     places tid[];
 BEGIN
     SELECT array_agg((ticket, id, due, relative, t.job, t.lane, key, state, data, schedule, t.hold,
-                      me, this_sequence, NULL, NULL)::items),
+                      me, this_sequence, NULL, NULL, NULL, NULL)::items),
            array_agg(place)
     INTO claims, places
     FROM unnest(takes) t, find_lane(t.job, t.lane) l (lane_place), LATERAL (
@@ -74,7 +74,7 @@ BEGIN
     END IF;
 
     SELECT array_agg((ticket, id, due, relative, t.job, t.lane, key, state, data, schedule, t.hold,
-                      me, this_sequence, NULL, NULL)::items),
+                      me, this_sequence, NULL, NULL, NULL, NULL)::items),
            array_agg(place)
     INTO claims, places
     FROM (SELECT ctid AS place, *, sum(payload_size(state, data, schedule))
@@ -119,7 +119,7 @@ BEGIN
     RETURN (
         SELECT array_agg((i.ticket, u.id, u.due, u.relative, i.job, u.lane, i.key, u.state, i.data,
                           i.schedule, u.hold, CASE WHEN u.hold IS NOT NULL THEN i.holder END, NULL,
-                          NULL, i.superseded)::items)
+                          NULL, i.superseded, NULL, NULL)::items)
         FROM unnest(held) i JOIN unnest(updates) u USING (ticket)
         WHERE u.hold IS NOT NULL OR i.superseded IS NULL);
 END $$;

@@ -36,7 +36,7 @@ BEGIN
 
     seed := to_instant(clock_timestamp());
     SELECT array_agg((kind, NULL, NULL, hashint8extended(arrival, seed), coalesce(due, now_instant),
-                      false, job, NULL, key, '', data, schedule, NULL, NULL)::request),
+                      false, job, NULL, key, '', data, schedule, NULL, NULL, NULL, NULL)::request),
            array_agg(full_name(job, key)), array_agg(place), max(arrival) + 1, max(size_so_far),
            bool_or(kind = 'propose')
     INTO requests, names, places, backlog, size, has_proposals
@@ -66,5 +66,5 @@ BEGIN
         RETURN NULL;
     END IF;
     RETURN ARRAY[(new_ticket, r.id, r.due, r.relative, r.job, t.lane, r.key, r.state, r.data,
-                  r.schedule, t.hold, me, this_sequence, NULL, NULL)::items];
+                  r.schedule, t.hold, me, this_sequence, NULL, NULL, NULL, NULL)::items];
 END $$;

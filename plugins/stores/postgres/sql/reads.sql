@@ -34,8 +34,10 @@ CREATE VIEW batched_items AS
         LATERAL (SELECT batch FROM nodes WHERE id = live ORDER BY id DESC, version DESC LIMIT 1) n,
         unnest(n.batch) i;
 
+-- No query for failed items has `holder IS NULL`, so that none can use the index of all lanes.
 CREATE FUNCTION read_items(
-    of_job bytea, of_key bytea, of_lane bytea, after_due bigint, after_ticket bigint, most bigint)
+    of_job bytea, of_key bytea, of_lane bytea, after_due bigint, after_ticket bigint, most bigint,
+    of_id bigint, of_failed_key bytea, of_trigger bytea)
 RETURNS SETOF items LANGUAGE plpgsql STABLE AS $$
 DECLARE
     l record;
@@ -44,6 +46,24 @@ BEGIN
         RETURN QUERY
             SELECT * FROM items WHERE job = of_job AND key = of_key
             UNION ALL SELECT * FROM batched_items WHERE job = of_job AND key = of_key
+            ORDER BY due, ticket LIMIT most;
+    ELSIF of_id <> 0 THEN
+        RETURN QUERY
+            SELECT * FROM items
+            WHERE job = of_job AND lane = 'failed' AND id = of_id AND hold IS NULL
+                AND (due, ticket) > (after_due, after_ticket)
+            ORDER BY due, ticket LIMIT most;
+    ELSIF of_failed_key IS NOT NULL THEN
+        RETURN QUERY
+            SELECT * FROM items
+            WHERE job = of_job AND failed_key = of_failed_key
+                AND (due, ticket) > (after_due, after_ticket)
+            ORDER BY due, ticket LIMIT most;
+    ELSIF of_trigger IS NOT NULL THEN
+        RETURN QUERY
+            SELECT * FROM items
+            WHERE job = of_job AND failed_trigger = of_trigger
+                AND (due, ticket) > (after_due, after_ticket)
             ORDER BY due, ticket LIMIT most;
     ELSIF of_lane IS NULL THEN
         RETURN QUERY

@@ -5,7 +5,8 @@
 CREATE TYPE request AS (
     kind request_kind, tag bigint, in_group bigint, id bigint, due bigint, relative boolean,
     job bytea, lane bytea, key bytea, state bytea, data bytea, schedule bytea,
-    failed_due bigint, named_ticket bigint); -- of the item to revive, or of a proposal
+    failed_due bigint, named_ticket bigint, -- of the item to revive, or of a proposal
+    failed_key bytea, failed_trigger bytea);
 
 -- Applies submits and cancels, with tickets after `last_ticket`. Of those for one key, the last
 -- decides what is stored, and only the first has an answer that depends on what was there.
@@ -42,10 +43,11 @@ BEGIN
         WHERE ctid = ANY (ARRAY(SELECT held FROM asked WHERE held IS NOT NULL AND NOT must_wait))
             AND superseded IS NULL
     ), added AS (
-        INSERT INTO items
+        INSERT INTO items (ticket, id, due, relative, job, lane, key, state, data, schedule,
+                           failed_key, failed_trigger)
         SELECT last_ticket + ordinality, id, due, relative, job,
                CASE WHEN key IS NULL THEN lane WHEN held IS NULL THEN 'keys' ELSE 'successors' END,
-               key, state, data, schedule
+               key, state, data, schedule, failed_key, failed_trigger
         FROM asked WHERE kind = 'submit' AND is_last AND NOT must_wait ORDER BY ordinality
         RETURNING job, lane, due, ticket
     )

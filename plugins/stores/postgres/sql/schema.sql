@@ -55,8 +55,8 @@ ALTER TABLE fact_buckets ALTER facts SET STORAGE EXTERNAL;
 
 CREATE TYPE hold AS ENUM ('permitted', 'waiting', 'running');
 
--- What is pending, and what is held but not in a node's `batch`. The last five columns are NULL for
--- an item that is pending.
+-- What is pending, and what is held but not in a node's `batch`. The five columns from `hold` are
+-- NULL for an item that is pending. The last two are only for the lane 'failed'.
 CREATE TABLE items (
     ticket bigint NOT NULL,
     id bigint NOT NULL,
@@ -72,7 +72,9 @@ CREATE TABLE items (
     holder bigint,
     claimed_in bigint, -- the sequence number of the holder's exchange
     adopted boolean,
-    superseded bigint  -- the version in which that happened
+    superseded bigint, -- the version in which that happened
+    failed_key bytea,
+    failed_trigger bytea
 );
 ALTER TABLE items REPLICA IDENTITY FULL;
 
