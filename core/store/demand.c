@@ -18,6 +18,10 @@ enum {
     /* With no peers to leave work to, a node lets its executors choose among more. */
     LONE_AHEAD_OF_A_JOB = 2,
     LONE_AHEAD_WITHOUT_PERMIT = 64,
+
+    /* A node that looks ahead claims up to the first multiple of a peer's claims. */
+    LEAD_TO_CLAIM = 2,
+    LEAD_TO_KEEP = 4, /* past this one, it hands back what is waiting */
 };
 
 /* A node claims ahead what it gets through in this time. */
@@ -63,6 +67,11 @@ static size_t ahead(const struct tb_start_rate *rate, tb_elapsed now)
 static size_t threads_of(const struct tb_executor *executor)
 {
     return executor ? at_most(executor->traits.threads) : 1;
+}
+
+static size_t look_ahead_of(const struct tb_executor *executor)
+{
+    return executor ? (size_t)TB_MAX(TB_MIN(executor->traits.look_ahead, INT32_MAX), 0) : 0;
 }
 
 static bool needs_owner(const struct tb_job *job, enum tb_item_kind kind)
@@ -232,6 +241,25 @@ int tb_demand_release_ownership(struct tb_stored_job *stored)
     return should_release_ownership(stored) ? tb_fact_set(stored, "owner", NULL, NULL) : 0;
 }
 
+/*
+ * How many more items this node may hold before it has `factor` times as many as some peer. Nodes
+ * that look ahead take turns to double what they hold, so none hoards what another could start.
+ */
+static size_t lead_left(const struct tb_store *store, size_t factor)
+{
+    const struct tb_live_node *const nodes = store->nodes.elements;
+    size_t own = 0;
+    size_t most = SIZE_MAX;
+
+    for (size_t i = 0; i < store->nodes.count; i++) {
+        if (nodes[i].id == store->lease.node)
+            own = (size_t)nodes[i].status.claimed;
+        else
+            most = TB_MIN(most, factor * (size_t)nodes[i].status.claimed);
+    }
+    return minus(most, own);
+}
+
 bool tb_demand_is_better_elsewhere(const struct tb_item *item)
 {
     const struct tb_job *const job = item->job;
@@ -239,6 +267,8 @@ bool tb_demand_is_better_elsewhere(const struct tb_item *item)
 
     if (!stored->load || (item->origin && item->origin->node) ||
         (needs_owner(job, item->kind) && job->running > 0))
+        return false;
+    if (look_ahead_of(job->spec->executor) > 0 && lead_left(stored->store, LEAD_TO_KEEP) > 0)
         return false;
     return stored->load->running >= threads_of(job->spec->executor) ||
            job->running >= threads_for(job) || job->running_old > 0;
@@ -252,6 +282,14 @@ static struct room room_of_load(const struct tb_store *store, const struct tb_ex
     const struct tb_stored_job *const first =
         TB_CONTAINER(load->wanting.next, struct tb_stored_job, wanting_link);
     const size_t threads = threads_of(first->job->spec->executor);
+
+    /* Only an executor that looks ahead knows which runs start soon, so none gets a permit. */
+    if (look_ahead_of(first->job->spec->executor) > 0) {
+        const size_t beyond = TB_MIN(lead_left(store, LEAD_TO_CLAIM), (size_t)MOST_AHEAD);
+
+        return (struct room){TB_MAX(minus(threads, load->runs), beyond), 0};
+    }
+
     const size_t lately = ahead(&load->rate, now);
     const size_t soon = threads + lately;
 
@@ -265,7 +303,8 @@ static struct room room_of_load(const struct tb_store *store, const struct tb_ex
 /* For the items of lanes. A trigger has one run waiting at most, and needs no room of its job's. */
 static size_t room_of_job(const struct tb_stored_job *stored, tb_elapsed now)
 {
-    const size_t least = stored->store->peers == 0 ? LONE_AHEAD_OF_A_JOB : 0;
+    const size_t alone = stored->store->peers == 0 ? LONE_AHEAD_OF_A_JOB : 0;
+    const size_t least = TB_MAX(look_ahead_of(stored->job->spec->executor), alone);
 
     return minus(threads_for(stored->job) + TB_MAX(ahead(&stored->rate, now), least),
                  stored->one_shot_claims);

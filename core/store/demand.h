@@ -1,6 +1,7 @@
 /*
  * What this node claims, and how much. Jobs with work that is due take turns, within the room that
- * their executor has: its free workers, and what it gets through in a moment.
+ * their executor has: its free workers, and what it gets through in a moment. An executor with
+ * the trait `look_ahead` has room for that many runs of each job, which it chooses among.
  *
  * An exclusive job runs on the node that its fact "owner" names. A node sets that fact in the group
  * of its first claims, and deletes it when it has none left.

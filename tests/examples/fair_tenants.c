@@ -27,6 +27,7 @@ struct place {
 
 struct fair {
     int64_t threads;
+    int64_t look_ahead;
     void *by_name;        /* a tree of tsearch() */
     struct tenant others; /* for runs without a tenant, and when memory is short */
     TAILQ_HEAD(, tenant) line;
@@ -35,6 +36,8 @@ struct fair {
 static const tickbox_option options[] = {
     {"threads", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_POSITIVE, offsetof(struct fair, threads),
      "16", "the most runs at one time"},
+    {"look_ahead", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_POSITIVE,
+     offsetof(struct fair, look_ahead), "100000", "with a store, the most due runs of a job to see"},
     TICKBOX_OPTIONS_END,
 };
 
@@ -49,7 +52,10 @@ static int init(const tickbox_host *host, void *instance, const char *name, tick
 
 static void describe(const void *instance, tickbox_executor_traits *traits)
 {
-    traits->threads = ((const struct fair *)instance)->threads;
+    const struct fair *const fair = instance;
+
+    traits->threads = fair->threads;
+    traits->look_ahead = fair->look_ahead;
 }
 
 static int compare(const void *a, const void *b)

@@ -21,6 +21,20 @@ start_long_run() {
     wait_until node_says two '.[0].node == "one"' status long
 }
 
+nodes_that_look_ahead_claim_a_whole_backlog_and_share_it() {
+    printf '%s\n' '[executor fair]' "plugin = $TEST_BUILD_DIR/tests/examples/.libs/fair_tenants.so" \
+        'threads = 1' '[job work]' 'executor = fair' "command = $UNTIL_OVER" | new_store one two
+    at_exit touch over
+    start_node one
+    postgres_sql --command "SELECT tickbox.submit('work', 'ann:' || n)
+        FROM generate_series(1, 300) n" >/dev/null
+    wait_until node_says one 'map(select(.event == "node").claimed) == [300]' status
+
+    start_node two
+    wait_until node_says two 'map(select(.event == "node").claimed) | add == 300 and min >= 60' status
+    on one pause work
+}
+
 a_thawed_node_cancels_the_run_that_has_moved() {
     start_long_run
     kill -STOP "$(pid_of one)"
@@ -242,6 +256,7 @@ three_nodes_carry_on_from_a_database_of_the_first_release() {
 run_scenarios \
     three_nodes_carry_on_from_a_database_of_the_first_release \
     work_that_one_node_submits_is_shared \
+    nodes_that_look_ahead_claim_a_whole_backlog_and_share_it \
     a_thawed_node_cancels_the_run_that_has_moved \
     an_interrupt_holds_although_its_node_has_died \
     a_trigger_that_nodes_disagree_on_is_not_begun_afresh \

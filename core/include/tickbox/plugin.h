@@ -233,6 +233,12 @@ typedef struct tickbox_executor_traits {
     /* Since version 2. */
     int64_t threads_per_job; /* the most runs of one job that it gives out; 0 for `threads` */
     bool resizable;          /* tickbox_executor_resize() may change `threads` */
+
+    /*
+     * With a store, how many of each job's due one-shots it needs to see to choose well. With 0 it
+     * gets only what will start soon. With more, each start first waits for a commit.
+     */
+    int64_t look_ahead;
 } tickbox_executor_traits;
 
 /* Who acts on a job's `overlap = skip`. */

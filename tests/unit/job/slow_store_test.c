@@ -6,6 +6,7 @@
 
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <tickbox/store.h>
 
@@ -331,12 +332,12 @@ static void choosing_failed_runs_reads_only_those(void)
 
     begin();
     rig_add_function(&rig, "a", NULL, always_fail, NULL);
-    REQUIRE(tickbox_trigger_add(rig.scheduler, "a", "once", PAIRS("after=1s"), NULL) == 0);
+    REQUIRE(tickbox_trigger_add(rig.scheduler, "once", PAIRS("job=a", "after=1s"), NULL) == 0);
     for (const char *const *key = PAIRS("p", "q", "r", "s", "t"); *key; key++)
         rig_submit(&rig, "a", *key, 1, NULL);
     rig_advance(&rig, 2);
     CHECK_INT(rig_status(&rig, "a").failed, 6);
-    CHECK_INT(tickbox_job_pause(rig.scheduler, "a", NULL), 0);
+    CHECK_INT(tickbox_pause(rig.scheduler, &(tickbox_selector){.job = "a"}, NULL), 0);
 
     const tickbox_selector by_key = {.job = "a", .key = "q", .failed = true, .limit = 10};
     const tickbox_selector selectors[] = {
@@ -356,7 +357,38 @@ static void choosing_failed_runs_reads_only_those(void)
     rig_close(&rig);
 }
 
-TESTS(TEST(choosing_failed_runs_reads_only_those),
+static int nap(tickbox_run *run, void *unused)
+{
+    (void)unused;
+    return tickbox_run_sleep(run, SECONDS(10));
+}
+
+static void an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog(void)
+{
+    enum { BACKLOG = 10000 };
+    static tickbox_one_shot one_shots[BACKLOG];
+    static char keys[BACKLOG][16];
+    char plugin[4096];
+
+    (void)snprintf(plugin, sizeof plugin, "plugin=%s/tests/examples/.libs/fair_tenants.so",
+                   getenv("TEST_BUILD_DIR"));
+    for (size_t i = 0; i < BACKLOG; i++) {
+        (void)snprintf(keys[i], sizeof keys[i], "ann:%zu", i);
+        one_shots[i] = (tickbox_one_shot){.key = keys[i], .delay = SECONDS(1)};
+    }
+
+    begin();
+    REQUIRE(tickbox_executor_add(rig.scheduler, "fair", PAIRS(plugin, "threads=1"), NULL) == 0);
+    rig_add_function(&rig, "a", PAIRS("executor=fair"), nap, NULL);
+    REQUIRE(tickbox_job_submit(rig.scheduler, "a", one_shots, BACKLOG, NULL) == 0);
+    rig_submit(&rig, "a", "bob:0", 2, NULL);
+    rig_advance(&rig, 35);
+    CHECK_TEXT(rig_trace(&rig), "a ok 1/ann:0, a ok 1@11/ann:1, a ok 2@21/bob:0");
+    rig_close(&rig);
+}
+
+TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
+      TEST(choosing_failed_runs_reads_only_those),
       TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
