@@ -4,7 +4,7 @@
 
 #include "../common.h"
 
-enum { MAX_DEPTH = 6, MAX_PARAMETERS = 8 };
+enum { MAX_DEPTH = 6, MAX_PARAMETERS = 9 };
 
 /*
  * The type of an array's elements. The server takes any type of ours for

@@ -337,7 +337,7 @@ static void choosing_failed_runs_reads_only_those(void)
         rig_submit(&rig, "a", *key, 1, NULL);
     rig_advance(&rig, 2);
     CHECK_INT(rig_status(&rig, "a").failed, 6);
-    CHECK_INT(tickbox_pause(rig.scheduler, &(tickbox_selector){.job = "a"}, NULL), 0);
+    CHECK_INT(tickbox_pause(rig.scheduler, &(tickbox_selector){.job = "a"}, NULL), 1);
 
     const tickbox_selector by_key = {.job = "a", .key = "q", .failed = true, .limit = 10};
     const tickbox_selector selectors[] = {
