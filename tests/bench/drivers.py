@@ -4,6 +4,7 @@ import functools
 import glob
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("TEST_BUILD_DIR", ".")).resolve()
 OUTPUT = BUILD / "tests/bench/built"
+NPM = BUILD / "tests/bench/npm"
 
 # /tmp is often in memory, where a durable write costs nothing.
 SCRATCH = os.environ.get("TMPDIR", "/var/tmp")
@@ -23,12 +25,14 @@ PYTHON = "/usr/bin/python3"
 JAVA_FOR_SPEED = ["-XX:+UseParallelGC", "-Xms1500m", "-Xmx1500m", "-Xmn1g", "-XX:+AlwaysPreTouch"]
 JAVA_FOR_SIZE = ["-XX:+UseSerialGC", "-Xmx32m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 
+OLDEST_NODE = (22, 18)
+
 IDLE_SETTLE_SECONDS = 1
 IDLE_WATCH_SECONDS = 2
 
 
 class Missing(Exception):
-    """The Debian packages that a driver lacks."""
+    """What a driver lacks."""
 
 
 class Failed(Exception):
@@ -46,7 +50,7 @@ def require(files):
     """`files` maps a package to a pattern for a file in it."""
     missing = [package for package, pattern in files.items() if not glob.glob(pattern)]
     if missing:
-        raise Missing(" ".join(missing))
+        raise Missing("the Debian packages " + " ".join(missing))
 
 
 def c_driver(name, workloads, needs, *libraries):
@@ -75,6 +79,18 @@ def apscheduler_driver():
     return [PYTHON, HERE / "peers/apscheduler_peer.py"]
 
 
+def node_driver(name: str) -> list:
+    """Node looks for packages from where a script is, so the scripts are copied to them."""
+    version = call("node", "--version") if shutil.which("node") else "v0.0"
+    if tuple(int(part) for part in version[1:].split(".")[:2]) < OLDEST_NODE:
+        raise Missing("Node {}.{} or later on the path".format(*OLDEST_NODE))
+    if not (NPM / "node_modules" / name).is_dir():
+        raise Missing("`make bench-peers`")
+    for script in ("driver.mjs", f"{name}.mjs"):
+        shutil.copyfile(HERE / "peers" / script, NPM / script)
+    return ["node", NPM / f"{name}.mjs"]
+
+
 QUARTZ_JARS = {
     "libquartz2-java": "quartz2",
     "libslf4j-java": "slf4j-nop",
@@ -96,6 +112,9 @@ BUILDERS = {
     "netty": lambda: java_driver("NettyPeer", {"libnetty-java": "netty-common"}),
     "quartz": lambda: java_driver("QuartzPeer", QUARTZ_JARS),
     "apscheduler": apscheduler_driver,
+    "graphile-worker": lambda: node_driver("graphile-worker"),
+    "pg-boss": lambda: node_driver("pg-boss"),
+    "plainjob": lambda: node_driver("plainjob"),
 }
 
 
@@ -107,11 +126,14 @@ def build(driver):
 
 def prepare(run):
     """Raises Missing or Failed if the run cannot be made."""
-    if run.workload == "postgres":
+    if run.store == "postgres":
         require({"postgresql": "/usr/lib/postgresql/*/bin/initdb"})
-    if run.driver == "tickbox" and run.workload in ("sqlite", "postgres"):
-        package = {"sqlite": "libsqlite3-dev", "postgres": "libpq-dev"}[run.workload]
-        require({package: glob.escape(f"{BUILD}/plugins/stores/.libs/{run.workload}.so")})
+    if run.driver == "tickbox" and run.store:
+        package = {"sqlite": "libsqlite3-dev", "postgres": "libpq-dev"}[run.store]
+        require({package: glob.escape(f"{BUILD}/plugins/stores/.libs/{run.store}.so")})
+    if run.workload == "polled":
+        plugin = f"{BUILD}/plugins/listeners/.libs/prometheus.so"
+        require({"libmicrohttpd-dev": glob.escape(plugin)})
     build(run.driver)
 
 
@@ -123,9 +145,9 @@ def command_for(run, scratch):
         arguments = (JAVA_FOR_SIZE if run.workload == "idle" else JAVA_FOR_SPEED) + arguments
 
     command = [program, *arguments, run.workload, str(run.size)]
-    if run.workload == "sqlite":
+    if run.store == "sqlite":
         return [*command, f"{scratch}/bench.db"]
-    if run.workload == "postgres":
+    if run.store == "postgres":
         return ["bash", HERE / "with-postgres.sh", scratch, *command]
     return [*command, run.variant] if run.variant else command
 
@@ -177,4 +199,4 @@ def measure(run, under=()):
         if run.workload == "idle":
             return watch_idle(run, command)
         lines = call(*under, *command).splitlines()
-    return {name: float(value) for name, value in map(str.split, lines)}
+    return {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines)}

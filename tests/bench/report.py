@@ -1,21 +1,24 @@
 """Shows the rows of bench.jsonl: as text, as a Markdown table, and as an SVG chart of the ratios.
 
 Usage: report.py BENCH.JSONL PAGE.MD
-Replaces the table between the page's two markers, and writes the chart beside it as PAGE.svg.
+Replaces the two tables between the page's markers, and writes the chart beside it as PAGE.svg.
 """
 
 import json
 import math
-import re
 import sys
 from html import escape
 from itertools import groupby
 from pathlib import Path
 
-TABLE = re.compile(r"(<!-- table from bench.jsonl -->\n).*(<!-- end of table -->)", re.DOTALL)
+from workloads import DOES_LESS, HEADLINES, NOT_SCHEDULERS
 
 WIDTH, LINE, PLOT_LEFT, PLOT_RIGHT = 860, 19, 330, 800
 INK, GRID, AHEAD, BEHIND = "#1f2328", "#d0d7de", "#2a6fb0", "#c8501e"
+
+
+def read_rows(file: Path) -> list[dict]:
+    return [json.loads(line) for line in file.read_text().splitlines()]
 
 
 def number(value):
@@ -42,12 +45,12 @@ def verdict(row):
     return f"{row['target']:.3g}×, {'met' if row['met'] else 'missed'}" if row["target"] else ""
 
 
-def as_text(workload, unit, ours, rows):
+def as_text(workload, seconds, unit, ours, rows):
     def line(name, summary, ratio="", target=""):
         value, notes = figure(summary, unit)
-        return f"  {name:28}{value:>14}{ratio:>9}  {target:22}{notes}".rstrip()
+        return f"  {name:34}{value:>17}{ratio:>9}  {target:22}{notes}".rstrip()
 
-    lines = [f"{workload.name}: {workload.title}", line("tickbox", ours)]
+    lines = [f"{workload.name}: {workload.title} ({seconds:.0f} s)", line("tickbox", ours)]
     for row in rows:
         target = row["target"] and f"target {verdict(row)}"
         lines.append(line(row["peer"], row["theirs"], f"{number(row['ratio'])}×", target or ""))
@@ -66,6 +69,28 @@ def as_markdown(rows):
             first = [row["title"], ours] if row is group[0] else ["", ""]
             cells = [*first, row["peer"], theirs, f"{number(row['ratio'])}×", verdict(row)]
             lines.append("| " + " | ".join(cell.strip() for cell in cells) + " |")
+    return "\n".join(lines) + "\n"
+
+
+def as_headlines(rows: list[dict]) -> str:
+    """Compares each headline workload with its fastest peer, and names the other defeats."""
+    rivals = [row for row in rows
+              if row["peer"] not in NOT_SCHEDULERS and not row["workload"].startswith("flat-")]
+    closest = {group[0]["workload"]: min(group, key=lambda row: row["ratio"])
+               for group in by_workload(rivals)}
+
+    lines = ["| workload | tickbox | the fastest peer | ratio | where that peer does less |",
+             "|---" * 5 + "|"]
+    for row in (closest[name] for name in HEADLINES if name in closest):
+        ours, theirs = (figure(row[side], row["unit"])[0] for side in ("ours", "theirs"))
+        ratio = f"{number(row['ratio'])}×" + (", **the peer wins**" if row["ratio"] < 1 else "")
+        less = DOES_LESS.get((row["peer"], row["workload"]), DOES_LESS.get(row["peer"], ""))
+        lines.append(f"| {row['title']} | {ours} | {row['peer']}: {theirs} | {ratio} | {less} |")
+
+    defeats = [f"`{name}` ({row['peer']}, {number(row['ratio'])}×)" for name, row in closest.items()
+               if row["ratio"] < 1 and name not in HEADLINES]
+    if defeats:
+        lines += ["", f"A peer also wins in {', '.join(defeats)}."]
     return "\n".join(lines) + "\n"
 
 
@@ -113,11 +138,14 @@ def as_svg(rows):
 
 
 def main(results, page):
-    rows = [json.loads(line) for line in results.read_text().splitlines()]
-    content, found = TABLE.subn(lambda match: match[1] + as_markdown(rows) + match[2],
-                                page.read_text())
-    if not found:
-        return f"{page} has no markers for the table"
+    rows = read_rows(results)
+    content = page.read_text()
+    for name, table in (("headlines", as_headlines(rows)), ("table", as_markdown(rows))):
+        before, start, rest = content.partition(f"<!-- {name} from bench.jsonl -->\n")
+        _, end, after = rest.partition(f"<!-- end of {name} -->")
+        if not end:
+            return f"{page} has no markers for the {name}"
+        content = before + start + table + end + after
     page.write_text(content)
     page.with_suffix(".svg").write_text(as_svg(rows))
     return 0

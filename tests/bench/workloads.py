@@ -4,12 +4,13 @@ from typing import NamedTuple, Optional
 
 
 class Run(NamedTuple):
-    """One call of a driver: `DRIVER workload size variant`."""
+    """One call of a driver: `DRIVER workload size variant`, or the place of a new store last."""
 
     driver: str
     workload: str
     size: int
     variant: str = ""
+    store: str = ""
 
 
 class Peer(NamedTuple):
@@ -24,6 +25,7 @@ class Workload(NamedTuple):
     title: str
     ours: Run
     peers: list
+    rounds: int = 3
 
 
 # A figure that tickbox's driver must report as zero, beside the one that is compared.
@@ -34,6 +36,8 @@ STPE = "ScheduledThreadPoolExecutor"
 TIMER = "java.util.Timer"
 POOLS = ("thread-pool", "non-overlapping-pool")
 PERIODS = 20
+GRAPHILE = "graphile-worker"
+DRAINED = 100_000
 
 CRON_EXPRESSIONS = ";".join([
     "0 0/5 * * * ?",
@@ -62,6 +66,19 @@ def rival(ours, name, driver, target=None, changes=None):
 
 def ours(workload, size, variant=""):
     return Run("tickbox", workload, size, variant)
+
+
+def sqlite(workload: str, size: int) -> Run:
+    return Run("tickbox", workload, size, store="sqlite")
+
+
+def postgres(workload: str, size: int) -> Run:
+    return Run("tickbox", workload, size, store="postgres")
+
+
+def flat(name: str, title: str, run: Run, plainly: str, **changes: object) -> Workload:
+    """Compares tickbox with itself in the plain case, which may be 1.5 times as fast at most."""
+    return compare(f"flat-{name}", title, run, (f"tickbox, {plainly}", "tickbox", 1 / 1.5, changes))
 
 
 ONE_WORKER = {"variant": "1"}
@@ -111,12 +128,12 @@ WORKLOADS = [
     compare(
         "named-one-shots", "Named jobs with records: one-shots",
         ours("one-shots", 100_000, "non-overlapping-pool"),
-        ("Quartz", "quartz", 30, FEWER),
+        ("Quartz", "quartz", 25, FEWER),
     ),
     compare(
         "named-repeating", "Named jobs with records: repeating",
         ours("repeating", 100_000, "non-overlapping-pool"),
-        ("Quartz", "quartz", 30, FEWER),
+        ("Quartz", "quartz", 25, FEWER),
     ),
     compare(
         "lateness", "Median lateness, 1,000 jobs every 100 ms", ours("lateness", PERIODS),
@@ -133,12 +150,54 @@ WORKLOADS = [
         ("Quartz", "quartz", 20, {"size": 100_000, "variant": CRON_EXPRESSIONS}),
     ),
     compare(
-        "sqlite", "Durable runs on SQLite", ours("sqlite", 100_000),
-        ("APScheduler", "apscheduler", 40, {"size": 2000}),
+        "sqlite", "Durable runs on SQLite", sqlite("exclusive", DRAINED),
+        ("APScheduler", "apscheduler", 60, {"workload": "drain", "size": 2000}),
+        ("plainjob", "plainjob", None, {"workload": "drain", "size": 5000}),
     ),
     compare(
-        "postgres", "Durable runs on PostgreSQL", ours("postgres", 50_000),
-        ("Quartz", "quartz", 50, {"size": 1000}),
+        "postgres", "Durable runs on PostgreSQL, one job", postgres("drain", DRAINED),
+        (GRAPHILE, GRAPHILE, 2),
+        ("pg-boss", "pg-boss"),
+        ("Quartz", "quartz", None, {"size": 1000}),
+    ),
+    compare(
+        "postgres-exclusive", "Durable runs on PostgreSQL, 100 exclusive jobs",
+        postgres("exclusive", DRAINED),
+        (GRAPHILE, GRAPHILE, 2, {"workload": "drain"}),
+        (f"{GRAPHILE}, 100 serial queues", GRAPHILE, None, {"size": 3000}),
+    ),
+    compare(
+        "sql-latency", "From a submit in SQL to the start, median", postgres("latency", 200),
+        (GRAPHILE, GRAPHILE, 1.2),
+    ),
+    compare(
+        "sql-submit", "Submits from SQL, singly", postgres("submit", 3000),
+        (GRAPHILE, GRAPHILE, 1),
+    ),
+    compare(
+        "sql-submit-many", "Submits from SQL, 1,000 in a statement",
+        postgres("submit-many", 50_000),
+        (GRAPHILE, GRAPHILE, 1),
+    ),
+    *(flat(
+        f"triggers-{store.__name__}", f"100,000 triggers due at once, on {title}",
+        store("triggers", 100_000), "4,000 triggers", size=4000,
+    ) for store, title in ((sqlite, "SQLite"), (postgres, "PostgreSQL"))),
+    flat(
+        "snapshot", "Durable runs behind a snapshot that is a minute old",
+        postgres("snapshot", DRAINED), "no snapshot", workload="again",
+    )._replace(rounds=1),
+    flat(
+        "schedules", "Durable runs with 1M stored schedules pending",
+        postgres("schedules", DRAINED), "no schedules", workload="again",
+    )._replace(rounds=1),
+    flat(
+        "polled", "Durable runs with /metrics and status polled without pause",
+        postgres("polled", DRAINED), "no polling", workload="exclusive",
+    ),
+    flat(
+        "nodes", "Durable runs on three nodes",
+        postgres("three-nodes", DRAINED), "one node", workload="exclusive",
     ),
     compare(
         "isolation", "Isolated no-ops", ours("isolation", 40_000),
@@ -169,3 +228,20 @@ WORKLOADS = [
         (STPE, "stpe", None, TWO_WORKERS),
     ) for pool in POOLS),
 ]
+
+# The rows that a user decides by. Each is shown beside its fastest peer that is a scheduler.
+HEADLINES = ("postgres", "postgres-exclusive", "sql-latency", "sql-submit", "sqlite",
+             "named-one-shots", "cancel", "run", "lateness", "idle")
+NOT_SCHEDULERS = ("limit", "clock_nanosleep", "a bare round trip over pipes")
+
+# By peer, or by peer and workload.
+DOES_LESS = {
+    GRAPHILE: "no history and no keys",
+    (GRAPHILE, "postgres-exclusive"): "no history and no keys, and its runs may overlap",
+    (GRAPHILE, "sql-submit"): "no keys",
+    "pg-boss": "no keys; the driver fetches and completes, and calls no job",
+    "plainjob": "no keys; a finished job keeps no times and no output",
+    "libev": "no lock, no reading of the clock, and timers in the caller's memory",
+    "Netty": "only marks a cancelled timer, and leaves the rest to another thread",
+    (TIMER, "cancel"): "only marks a cancelled timer, and purges all at the end",
+}

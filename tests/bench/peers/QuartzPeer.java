@@ -136,7 +136,7 @@ public final class QuartzPeer extends Timers<TriggerKey> {
         switch (workload) {
             case "one-shots" -> Driver.report("runs/s", Driver.medianOfPasses(() -> oneShots(size)));
             case "repeating" -> Driver.report("runs/s", Driver.medianOfPasses(() -> repeating(size)));
-            case "postgres" -> measurePostgres(size);
+            case "drain" -> measurePostgres(size);
             case "lateness" -> measureLateness(size);
             case "idle" -> idle(size);
             case "cron" -> measureCron(size);

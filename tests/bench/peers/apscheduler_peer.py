@@ -69,4 +69,4 @@ def idle(size):
 
 
 if __name__ == "__main__":
-    {"sqlite": measure_sqlite, "idle": idle}[sys.argv[1]](int(sys.argv[2]), *sys.argv[3:])
+    {"drain": measure_sqlite, "idle": idle}[sys.argv[1]](int(sys.argv[2]), *sys.argv[3:])

@@ -2,8 +2,10 @@
 #include "bench/tickbox/setup.h"
 
 #include "bench/lateness.h"
+#include "bench/tickbox/sql.h"
 #include "bench/timers.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 const struct workload workloads[] = {
@@ -13,8 +15,17 @@ const struct workload workloads[] = {
     {"one-shots", measure_one_shots},
     {"repeating", measure_repeating},
     {"isolation", measure_isolation},
-    {"sqlite", measure_sqlite},
-    {"postgres", measure_postgres},
+    {"drain", measure_drain},
+    {"exclusive", measure_exclusive},
+    {"again", measure_again},
+    {"snapshot", measure_snapshot},
+    {"schedules", measure_schedules},
+    {"polled", measure_polled},
+    {"three-nodes", measure_three_nodes},
+    {"triggers", measure_triggers},
+    {"latency", measure_latency},
+    {"submit", measure_submit},
+    {"submit-many", measure_submit_many},
     {"cron", measure_cron},
     {NULL, NULL},
 };
@@ -41,4 +52,14 @@ tickbox_scheduler *new_scheduler(const char *executor)
     VERIFY_CALL(tickbox_executor_add(scheduler, "pool", SETTINGS(plugin, "threads=2"), &error));
     VERIFY_CALL(tickbox_scheduler_configure(scheduler, SETTINGS("executor=pool"), &error));
     return scheduler;
+}
+
+void open_store(tickbox_scheduler *scheduler, const char *location)
+{
+    const char *const plugin = is_postgres(location) ? "plugin=postgres" : "plugin=sqlite";
+    tickbox_error error;
+    char setting[PATH_MAX];
+
+    snprintf(setting, sizeof setting, "%s=%s", is_postgres(location) ? "url" : "path", location);
+    VERIFY_CALL(tickbox_store_open(scheduler, SETTINGS(plugin, setting), &error));
 }

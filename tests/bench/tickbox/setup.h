@@ -18,8 +18,21 @@ void measure_slow(size_t size, const char *executor);
 void measure_one_shots(size_t size, const char *executor);
 void measure_repeating(size_t size, const char *executor);
 void measure_isolation(size_t size, const char *variant);
-void measure_sqlite(size_t size, const char *file);
-void measure_postgres(size_t size, const char *url);
 void measure_cron(size_t size, const char *expressions);
+
+/* With a store. `location` is a PostgreSQL URL, or else the path of an SQLite file. */
+void open_store(tickbox_scheduler *scheduler, const char *location);
+
+void measure_drain(size_t size, const char *location);
+void measure_exclusive(size_t size, const char *location);
+void measure_again(size_t size, const char *location);
+void measure_snapshot(size_t size, const char *location);
+void measure_schedules(size_t size, const char *location);
+void measure_polled(size_t size, const char *location);
+void measure_three_nodes(size_t size, const char *location);
+void measure_triggers(size_t size, const char *location);
+void measure_latency(size_t size, const char *location);
+void measure_submit(size_t size, const char *location);
+void measure_submit_many(size_t size, const char *location);
 
 #endif
