@@ -187,6 +187,7 @@ void tb_batch_commit(struct tb_store *store)
     struct tb_batch *const batch = &store->batch;
 
     store->committed++;
+    tb_demand_count_starvation(store);
     for (size_t i = 0; i < batch->events.count; i++)
         tb_record_publish(store->jobs, ((struct tb_event **)batch->events.elements)[i]);
     drop_events(&batch->events);

@@ -45,6 +45,26 @@ static size_t at_most(int64_t number)
 
 /* ---- Rates and loads ---- */
 
+/*
+ * Rates are measured on a clock that stops while an executor only waits for the store. Otherwise
+ * a slow exchange would lower the rate, the next would claim less, and the rate would fall further.
+ */
+static tb_elapsed rate_time(const struct tb_executor_load *load, tb_elapsed now)
+{
+    return now - load->starved;
+}
+
+void tb_demand_count_starvation(struct tb_store *store)
+{
+    for (size_t i = 0; i < TB_QUEUES; i++) {
+        struct tb_executor_load *const load = store->load_of[i];
+
+        if (load && load->runs == 0)
+            load->starved +=
+                store->batch.committed_at - TB_MAX(load->idle_since, store->batch.first_sent);
+    }
+}
+
 static void count_start(struct tb_start_rate *rate, tb_elapsed now)
 {
     if (now - rate->since >= RATE_WINDOW)
@@ -135,8 +155,10 @@ static void update_load(struct tb_stored_job *stored)
     struct tb_executor_load *const load =
         job->spec ? stored->store->load_of[index_of(job->spec->executor)] : NULL;
 
-    if (load != stored->load)
+    if (load != stored->load) {
         tb_demand_forget(stored);
+        stored->rate = (struct tb_start_rate){0};
+    }
     stored->load = load;
     if (!load)
         return;
@@ -146,6 +168,8 @@ static void update_load(struct tb_stored_job *stored)
     const size_t runs = TB_MIN(TB_MIN(job->running + job->queued_count, most), threads_for(job));
 
     load->runs += runs - stored->runs;
+    if (load->runs == 0 && stored->runs > 0)
+        load->idle_since = tb_now(stored->store->scheduler);
     stored->runs = runs;
 }
 
@@ -158,8 +182,9 @@ void tb_demand_run_changed(struct tb_job_run *run, enum tb_run_state old)
     if (old == TB_RUN_QUEUED && run->state != TB_RUN_WITHDRAWN) {
         const tb_elapsed now = tb_elapsed_of(store->scheduler, stored->job->last_started);
 
-        count_start(&load->rate, now);
-        count_start(&stored->rate, now);
+        count_start(&load->rate, rate_time(load, now));
+        if (load == stored->load)
+            count_start(&stored->rate, rate_time(load, now));
         load->running++;
     } else if (old == TB_RUN_AWAITING_COMMIT && run->state == TB_RUN_STOPPING) {
         tb_store_wake_starters(store);
@@ -290,7 +315,7 @@ static struct room room_of_load(const struct tb_store *store, const struct tb_ex
         return (struct room){TB_MAX(minus(threads, load->runs), beyond), 0};
     }
 
-    const size_t lately = ahead(&load->rate, now);
+    const size_t lately = ahead(&load->rate, rate_time(load, now));
     const size_t soon = threads + lately;
 
     /* A claim without a permit costs an exchange before its start, which quick runs would feel. */
@@ -305,9 +330,9 @@ static size_t room_of_job(const struct tb_stored_job *stored, tb_elapsed now)
 {
     const size_t alone = stored->store->peers == 0 ? LONE_AHEAD_OF_A_JOB : 0;
     const size_t least = TB_MAX(look_ahead_of(stored->job->spec->executor), alone);
+    const size_t lately = ahead(&stored->rate, rate_time(stored->load, now));
 
-    return minus(threads_for(stored->job) + TB_MAX(ahead(&stored->rate, now), least),
-                 stored->one_shot_claims);
+    return minus(threads_for(stored->job) + TB_MAX(lately, least), stored->one_shot_claims);
 }
 
 static enum tb_item_kind kind_in(const struct tb_lane *lane)

@@ -20,6 +20,9 @@ void tb_demand_note(struct tb_stored_job *stored);
 /* The backend's `run_changed`. */
 void tb_demand_run_changed(struct tb_job_run *run, enum tb_run_state old);
 
+/* An exchange has committed, and its claims are about to be accepted. */
+void tb_demand_count_starvation(struct tb_store *store);
+
 /* Whether the next batch would claim anything. */
 bool tb_demand_has_work(const struct tb_store *store);
 
