@@ -29,9 +29,9 @@ struct tb_executor_load {
     size_t runs; /* that are in progress, or could be if there were a thread for them */
     size_t running;
     struct tb_start_rate rate;
-    tb_elapsed idle_since;     /* when `runs` last became 0 */
-    tickbox_duration starved;  /* all the time that it has been idle during exchanges */
-    struct tb_link wanting; /* jobs, in turn */
+    tb_elapsed idle_since;    /* when `runs` last became 0 */
+    tickbox_duration starved; /* all the time that it has been idle during exchanges */
+    struct tb_link wanting;   /* jobs, in turn */
     size_t wanting_count;
     struct tb_link link; /* in the store, while a job is wanting */
 };

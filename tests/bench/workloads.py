@@ -164,7 +164,7 @@ WORKLOADS = [
         "postgres-exclusive", "Durable runs on PostgreSQL, 100 exclusive jobs",
         postgres("exclusive", DRAINED),
         (GRAPHILE, GRAPHILE, 2, {"workload": "drain"}),
-        (f"{GRAPHILE}, 100 serial queues", GRAPHILE, None, {"size": 3000}),
+        (f"{GRAPHILE}, 100 serial queues", GRAPHILE, None, {"size": 10_000}),
     ),
     compare(
         "sql-latency", "From a submit in SQL to the start, median", postgres("latency", 200),

@@ -37,7 +37,8 @@ static const tickbox_option options[] = {
     {"threads", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_POSITIVE, offsetof(struct fair, threads),
      "16", "the most runs at one time"},
     {"look_ahead", TICKBOX_OPTION_INTEGER, TICKBOX_OPTION_POSITIVE,
-     offsetof(struct fair, look_ahead), "100000", "with a store, the most due runs of a job to see"},
+     offsetof(struct fair, look_ahead), "100000",
+     "with a store, the most due runs of a job to see"},
     TICKBOX_OPTIONS_END,
 };
 

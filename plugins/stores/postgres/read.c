@@ -135,8 +135,8 @@ int store_read_items(const tickbox_host *host, void *instance, const tickbox_ite
         put_string(&values, query->failed_key);
         put_string(&values, query->failed_trigger);
         connection_call(reading.paging.connection,
-                        "SELECT tickbox.read_items($1, $2, $3, $4, $5, $6, $7, $8, $9)", &values, visit_item,
-                        &reading);
+                        "SELECT tickbox.read_items($1, $2, $3, $4, $5, $6, $7, $8, $9)", &values,
+                        visit_item, &reading);
     }
     item_room_free(&reading.room);
     return connection_finish(reading.paging.connection, error);

@@ -319,10 +319,11 @@ static sqlite3_stmt *select_items(struct database *database, const tickbox_item_
         return database_query(database, "SELECT " ITEM_COLUMNS ", name" OF_THE_KEY,
                               WITH(TEXT(query->job), TEXT(query->key)));
 
-    return database_query(database, lane_query(query),
-                          WITH(TEXT(query->job), TEXT(query->lane), NUMBER(query->after_due),
-                               NUMBER(at_most_int64(query->after_ticket)), NUMBER(query->failed_id),
-                               TEXT(query->failed_key ? query->failed_key : query->failed_trigger)));
+    return database_query(
+        database, lane_query(query),
+        WITH(TEXT(query->job), TEXT(query->lane), NUMBER(query->after_due),
+             NUMBER(at_most_int64(query->after_ticket)), NUMBER(query->failed_id),
+             TEXT(query->failed_key ? query->failed_key : query->failed_trigger)));
 }
 
 size_t pending_read(struct database *database, const tickbox_item_query *query,

@@ -9,9 +9,9 @@ const IN_AN_HOUR = "now() + interval '1 hour'";
 const IN_A_STATEMENT = 1000;
 const logger = new Logger(() => () => {});
 
-// Batches are fastest for a drain. A local queue would let two jobs of a serial queue overlap.
 const BATCHED = { concurrentJobs: 24, localQueue: { size: 2000 }, completeJobBatchDelay: 0 };
-const UNBATCHED = { concurrentJobs: 24 };
+// A fetch gets one job of each serial queue, and the next fetch then waits for a poll.
+const SERIAL = { ...BATCHED, pollInterval: 1 };
 const ONE_AT_A_TIME = { concurrentJobs: 1 };
 
 async function prepare(connectionString) {
@@ -81,7 +81,7 @@ async function submits(url, statements, each, script) {
 
 await main({
     drain: (size, url) => drain(size, url, BATCHED, "NULL"),
-    exclusive: (size, url) => drain(size, url, UNBATCHED, "'queue ' || n % 100"),
+    exclusive: (size, url) => drain(size, url, SERIAL, "'queue ' || n % 100"),
     latency,
     submit: (size, url) =>
         submits(url, size, 1, `SELECT (graphile_worker.add_job('job', run_at => ${IN_AN_HOUR})).id`),

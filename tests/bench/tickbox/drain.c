@@ -1,4 +1,5 @@
-/* Draining a store of work that is due: claim, run and durable completion, in several conditions. */
+/* Draining a store of work that is due: claim, run and durable completion, in several conditions.
+ */
 #include "bench/tickbox/poller.h"
 #include "bench/tickbox/sql.h"
 

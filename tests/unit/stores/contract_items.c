@@ -33,8 +33,10 @@ static void an_item_comes_back_as_it_was_given(void)
     const char *const odd = "\"a'\\b\"\n\t\xff\xc3\xa9,{NULL}%";
     const tickbox_item given[] = {
         {"a", KEYS, "k", NULL, NULL, "", 0, 0, 0, false, NULL, NULL},
-        {"a", "node:x y", NULL, PAIRS("b=2", "a="), NULL, "state", UINT64_MAX, 0, 7, true, NULL, NULL},
-        {odd, KEYS, odd, PAIRS("k=\"a'\\b\n\xff"), PAIRS("cron=0 8 * * *"), odd, 5, 0, -1, false, NULL, NULL},
+        {"a", "node:x y", NULL, PAIRS("b=2", "a="), NULL, "state", UINT64_MAX, 0, 7, true, NULL,
+         NULL},
+        {odd, KEYS, odd, PAIRS("k=\"a'\\b\n\xff"), PAIRS("cron=0 8 * * *"), odd, 5, 0, -1, false,
+         NULL, NULL},
         {"a", KEYS, "large", PAIRS(large), NULL, "", 6, 0, TICKBOX_NEVER - 1, false, NULL, NULL},
     };
 
