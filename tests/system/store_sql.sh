@@ -75,12 +75,27 @@ requests_wait_for_a_node() {
     expect_equal "$(sort expired | xargs)" 'a c'
 }
 
+many_keys_are_submitted_at_once_each_with_its_data() {
+    start_shop
+    let_shop_in
+    as_shop --command "SELECT tickbox.submit_many('expire-order', '{a, b, a}', '2100-01-01Z',
+        ARRAY(SELECT jsonb_build_object('n', n) FROM generate_series(1, 3) n))"
+    shop_sees "SELECT string_agg(key || (data ->> 'n'), ' ' ORDER BY key) FROM tickbox.pending" \
+        'a3 b2'
+
+    as_shop --command "SELECT tickbox.submit_many('expire-order', NULL)"
+    as_shop --command "SELECT tickbox.submit_many('expire-order', '{a, b, c}')"
+    wait_until shop_sees 'SELECT count(*) FROM tickbox.pending' 0
+    expect_equal "$(sort expired | xargs)" 'a b c'
+}
+
 without_the_grants_a_role_can_do_nothing() {
     local sql
     start_shop
     postgres_sql --command 'GRANT USAGE ON SCHEMA tickbox TO shop'
     for sql in "SELECT tickbox.submit('a', 'k')" "SELECT tickbox.cancel('a', 'k')" \
         "SELECT tickbox.schedule('a', 'k', '{\"every\": \"1s\"}')" 'TABLE tickbox.pending' \
+        "SELECT tickbox.submit_many('a', '{k}')" \
         'TABLE tickbox.runs' 'TABLE tickbox.inbox' 'SELECT tickbox.look()' \
         'CALL tickbox.leave(1)'; do
         expect_status 1 as_shop --command "$sql"
@@ -105,6 +120,10 @@ submit('a', 'k', '1969-12-31 23:59:59Z')|1970 to 2261
 submit('a', 'k', '2262-01-01Z')|1970 to 2261
 submit('a', 'k', 'infinity')|1970 to 2261
 submit('a', 'k', NULL)|1970 to 2261
+submit_many('a', '{k}', NULL)|1970 to 2261
+submit_many('a', '{k, NULL}')|a key must have
+submit_many('a', '{k, l}', data => ARRAY['{}'::jsonb])|one object for each key
+submit_many('a', '{k}', data => ARRAY['1'::jsonb])|data must be a JSON object
 submit('a', 'k', data => '[1]')|data must be a JSON object
 submit('a', 'k', data => '{"list": [1]}')|"list" in data must be a string
 submit('a', 'k', data => '{"a=b": 1}')|"a=b"
@@ -121,4 +140,5 @@ EOF_CALLS
 
 run_scenarios the_examples_in_the_manual_work a_submit_runs_once_it_is_committed \
     requests_wait_for_a_node without_the_grants_a_role_can_do_nothing \
+    many_keys_are_submitted_at_once_each_with_its_data \
     bad_arguments_raise_an_error_that_names_the_cause

@@ -9,10 +9,10 @@ enum { OLDEST_SERVER = 140000 };
 #define MIGRATION_PATIENCE (24 * TICKBOX_HOUR)
 
 /* The files in sql/, which the build turns into strings. */
-extern const char applications_sql[], exchange_sql[], facts_sql[], finish_1_sql[], history_sql[],
-    holds_sql[], inbox_sql[], indexes_sql[], lanes_sql[], migrate_1_sql[], nodes_sql[],
-    proposals_sql[], reads_sql[], requests_sql[], retire_1_sql[], schema_sql[], settings_sql[],
-    views_sql[];
+extern const char applications_sql[], bulk_sql[], exchange_sql[], facts_sql[], finish_1_sql[],
+    history_sql[], holds_sql[], inbox_sql[], indexes_sql[], lanes_sql[], migrate_1_sql[],
+    nodes_sql[], proposals_sql[], reads_sql[], requests_sql[], retire_1_sql[], schema_sql[],
+    settings_sql[], views_sql[];
 
 enum { ANY_VERSION = -1 };
 
@@ -21,12 +21,25 @@ static const struct {
     const char *sql;
     int from; /* the version of the databases that need it */
 } scripts[] = {
-    {retire_1_sql, 1},           {schema_sql, ANY_VERSION},       {lanes_sql, ANY_VERSION},
-    {holds_sql, ANY_VERSION},    {nodes_sql, ANY_VERSION},        {facts_sql, ANY_VERSION},
-    {history_sql, ANY_VERSION},  {requests_sql, ANY_VERSION},     {proposals_sql, ANY_VERSION},
-    {inbox_sql, ANY_VERSION},    {exchange_sql, ANY_VERSION},     {reads_sql, ANY_VERSION},
-    {settings_sql, ANY_VERSION}, {applications_sql, ANY_VERSION}, {views_sql, ANY_VERSION},
-    {migrate_1_sql, 1},          {indexes_sql, ANY_VERSION},      {finish_1_sql, 1},
+    {retire_1_sql, 1},
+    {schema_sql, ANY_VERSION},
+    {lanes_sql, ANY_VERSION},
+    {holds_sql, ANY_VERSION},
+    {nodes_sql, ANY_VERSION},
+    {facts_sql, ANY_VERSION},
+    {history_sql, ANY_VERSION},
+    {requests_sql, ANY_VERSION},
+    {proposals_sql, ANY_VERSION},
+    {inbox_sql, ANY_VERSION},
+    {exchange_sql, ANY_VERSION},
+    {reads_sql, ANY_VERSION},
+    {settings_sql, ANY_VERSION},
+    {applications_sql, ANY_VERSION},
+    {bulk_sql, ANY_VERSION},
+    {views_sql, ANY_VERSION},
+    {migrate_1_sql, 1},
+    {indexes_sql, ANY_VERSION},
+    {finish_1_sql, 1},
 };
 
 /* Nodes that start together take turns at the lock, and the later ones find nothing to do. */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SUBMIT(time) "tickbox.submit('job', gen_random_uuid()::text, " time ")"
+#define NEW_KEY      "\\set key random(1, 1000000000000000)\n"
+#define SUBMIT(time) NEW_KEY "SELECT tickbox.submit('job', :key, " time ")"
 #define IN_AN_HOUR   "now() + interval '1 hour'"
 
 #define FILING_PATIENCE (120 * SECOND)
@@ -51,7 +52,7 @@ void measure_latency(size_t size, const char *location)
     tickbox_scheduler *const scheduler = start_node(location, &latencies);
 
     tally_reset(size);
-    sql_repeat(size, "SELECT " SUBMIT("now()") ";\n\\sleep 10 ms");
+    sql_repeat(size, SUBMIT("now()") ";\n\\sleep 10 ms");
     tally_wait();
     tickbox_scheduler_free(scheduler);
     report("us", median(latencies.values, size));
@@ -82,11 +83,13 @@ static void measure_submits(const char *location, size_t statements, size_t each
 
 void measure_submit(size_t size, const char *location)
 {
-    measure_submits(location, size, 1, "SELECT " SUBMIT(IN_AN_HOUR));
+    measure_submits(location, size, 1, SUBMIT(IN_AN_HOUR));
 }
 
 void measure_submit_many(size_t size, const char *location)
 {
     measure_submits(location, (size + IN_A_STATEMENT - 1) / IN_A_STATEMENT, IN_A_STATEMENT,
-                    "SELECT count(" SUBMIT(IN_AN_HOUR) ") FROM generate_series(1, 1000)");
+                    NEW_KEY
+                    "SELECT tickbox.submit_many('job', array_agg(:key || '-' || n), " IN_AN_HOUR ")"
+                    " FROM generate_series(1, 1000) n");
 }
