@@ -4,11 +4,13 @@
 #include "explorer/verdict.h"
 
 #include <dlfcn.h>
+#include <err.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <libpq-fe.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <tickbox/store.h>
 #include <unistd.h>
 
 struct database {
@@ -32,22 +34,32 @@ static const tickbox_host host = {
     .log = drop_log,
 };
 
+static const tickbox_plugin *sqlite_plugin;
+static const tickbox_plugin *postgres_plugin;
+
 static const tickbox_plugin *load_plugin(const char *name)
 {
     const char *const build = getenv("TEST_BUILD_DIR");
     const tickbox_plugin *(*describe)(void);
     struct tb_text path = {0};
 
-    REQUIRE(build);
+    if (!build)
+        errx(2, "TEST_BUILD_DIR is not set");
     tb_text_format(&path, "%s/plugins/stores/.libs/%s.so", build, name);
 
     void *const library = dlopen(tb_text_string(&path), RTLD_NOW | RTLD_LOCAL);
-    REQUIRE(library);
     tb_text_free(&path);
 
-    *(void **)&describe = dlsym(library, "tickbox_plugin_describe");
-    REQUIRE(describe);
+    *(void **)&describe = library ? dlsym(library, "tickbox_plugin_describe") : NULL;
+    if (!describe)
+        errx(2, "%s", dlerror());
     return describe();
+}
+
+void database_load_plugins(void)
+{
+    sqlite_plugin = load_plugin("sqlite");
+    postgres_plugin = load_plugin("postgres");
 }
 
 static void execute(const struct database *database, const char *sql)
@@ -59,15 +71,56 @@ static void execute(const struct database *database, const char *sql)
     PQclear(result);
 }
 
-static void prepare_postgres(struct database *database)
+static void connect_to_postgres(struct database *database)
 {
     const char *const url = getenv("POSTGRES_URL");
 
     REQUIRE(url);
-    database->plugin = load_plugin("postgres");
+    database->plugin = postgres_plugin;
     database->connection = PQconnectdb(url);
     tb_text_format(&database->location, "url=%s", url);
-    execute(database, "SET client_min_messages = error; DROP SCHEMA IF EXISTS tickbox CASCADE");
+}
+
+void database_create_schema(void)
+{
+    struct database *const database = calloc(1, sizeof *database);
+    tickbox_store_traits traits = {0};
+    tickbox_error error;
+
+    REQUIRE(database);
+    connect_to_postgres(database);
+    execute(database,
+            "SET LOCAL client_min_messages = error; DROP SCHEMA IF EXISTS tickbox CASCADE");
+
+    struct tb_plugin_instance *const store = database_new_store(database);
+    const tickbox_store_functions *const functions = store->descriptor->functions;
+
+    if (functions->open(store->host, store->state, "explorer", false, &traits, &error) < 0)
+        violation("the explorer works", "%s", error.message);
+    tb_plugin_instance_free(store);
+    database_close(database);
+}
+
+/*
+ * A new schema would cost more than a history does, and so would TRUNCATE, after which the server
+ * plans every statement again. Versions go on rising, so that the deleted rows are in nobody's way.
+ */
+static void prepare_postgres(struct database *database, uint64_t seed)
+{
+    enum { HISTORIES_FOR_A_VACUUM = 64 };
+
+    connect_to_postgres(database);
+    execute(database,
+            "DO $$ DECLARE each regclass; BEGIN"
+            " FOR each IN SELECT oid FROM pg_class WHERE relnamespace = 'tickbox'::regnamespace"
+            "   AND relkind = 'r' AND relname NOT IN ('progress', 'head')"
+            " LOOP EXECUTE format('DELETE FROM %s', each); END LOOP;"
+            " WITH old AS (DELETE FROM tickbox.head RETURNING *)"
+            " INSERT INTO tickbox.head (version, folded, ticket, records, tallied)"
+            " SELECT version + 1, version + 1, ticket, records, records FROM old;"
+            " END $$");
+    if (seed % HISTORIES_FOR_A_VACUUM == 0)
+        execute(database, "VACUUM");
 }
 
 static void prepare_sqlite(struct database *database)
@@ -77,7 +130,7 @@ static void prepare_sqlite(struct database *database)
     char *const folder = getcwd(NULL, 0);
 
     REQUIRE(folder);
-    database->plugin = load_plugin("sqlite");
+    database->plugin = sqlite_plugin;
     tb_text_format(&database->location, "path=%s/%s", folder, files[0]);
     free(folder);
 
@@ -85,13 +138,13 @@ static void prepare_sqlite(struct database *database)
         REQUIRE(unlink(files[i]) == 0 || errno == ENOENT);
 }
 
-struct database *database_open(enum backend backend)
+struct database *database_open(enum backend backend, uint64_t seed)
 {
     struct database *const database = calloc(1, sizeof *database);
 
     REQUIRE(database);
     if (backend == BACKEND_POSTGRES)
-        prepare_postgres(database);
+        prepare_postgres(database, seed);
     else
         prepare_sqlite(database);
     return database;

@@ -8,11 +8,17 @@ enum backend { BACKEND_MEMORY, BACKEND_SQLITE, BACKEND_POSTGRES };
 
 struct database;
 
+/* Loads the store plugins, once for the processes of all histories. Ends the program if it cannot. */
+void database_load_plugins(void);
+
+/* Drops the schema `tickbox` of the server that POSTGRES_URL names, and makes it anew. */
+void database_create_schema(void);
+
 /*
- * Begins with an empty one: a file in the working directory, or the server that POSTGRES_URL
- * names, whose schema `tickbox` is dropped.
+ * Begins with an empty one: a file in the working directory, or that schema. The seed says whether
+ * it is this history's turn to clear away the rows that earlier ones have deleted.
  */
-struct database *database_open(enum backend backend);
+struct database *database_open(enum backend backend, uint64_t seed);
 void database_close(struct database *database); /* NULL is allowed */
 
 /* An instance of the store plugin, whose own leases are too long to end during a history. */

@@ -1,41 +1,51 @@
 #!/bin/bash
-# Plays HISTORIES of each kind from the seed SEED on. See README.md.
+# Plays HISTORIES in all, from the seed SEED on: half of them `alone`, and a quarter each `same` and
+# `cluster`. See README.md.
 
 # shellcheck source=../system/store_lib.sh
 source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
-use_postgres
 
 # The explorer crashes schedulers and never the machine, so nothing need reach a disk.
-postgres_sql --command 'ALTER SYSTEM SET fsync = off' --command 'SELECT pg_reload_conf()' >/dev/null
-[[ ! -w /dev/shm ]] || export TMPDIR=/dev/shm
+[[ ! -w /dev/shm ]] || (($(df --output=avail /dev/shm | tail -n 1) < 1000000)) || export TMPDIR=/dev/shm
+use_postgres
+postgres_sql --command 'ALTER SYSTEM SET fsync = off' --command 'ALTER SYSTEM SET autovacuum = off' \
+    --command 'ALTER SYSTEM SET full_page_writes = off' \
+    --command "ALTER SYSTEM SET max_wal_size = '128MB'" --command 'SELECT pg_reload_conf()' >/dev/null
 
 EXPLORE=$TEST_BUILD_DIR/tests/explorer/explore
 SEED=${SEED:-1}
 if grep -qE 'lib[at]san|__[at]san_init' "$EXPLORE"; then
-    HISTORIES=${HISTORIES:-4}
+    HISTORIES=${HISTORIES:-24}
 fi
-HISTORIES=${HISTORIES:-60}
+HISTORIES=${HISTORIES:-400}
+
+# A new server process takes longer to compile the store's routines than a history takes to play.
+# The pooler lets one process serve all of them.
+explore() {
+    [[ -n ${pooled_url:-} ]] || start_pooler transaction 2
+    POSTGRES_URL=$pooled_url "$EXPLORE" ${KEEP_GOING:+--keep-going} "$@"
+}
 
 the_known_histories_keep_the_rules() {
-    "$EXPLORE" --whole known 1 1000
+    explore --whole known 1 1000
 }
 
 one_node_gives_the_same_records_on_every_backend() {
-    "$EXPLORE" same "$SEED" "$HISTORIES"
+    explore same "$SEED" $((HISTORIES / 4))
 }
 
 one_node_on_sqlite_keeps_the_rules_through_faults() {
-    "$EXPLORE" alone "$SEED" $((4 * HISTORIES))
+    explore alone "$SEED" $((HISTORIES - HISTORIES / 4 * 2))
 }
 
 a_cluster_keeps_the_rules_through_faults() {
-    "$EXPLORE" cluster "$SEED" "$HISTORIES"
+    explore cluster "$SEED" $((HISTORIES / 4))
 }
 
 # Runs that begin at one instant do so on threads of their own, in any order.
 a_seed_gives_the_same_history_again() {
-    "$EXPLORE" --story cluster 1 3 >first
-    "$EXPLORE" --story cluster 1 3 >second
+    explore --story cluster 1 3 >first
+    explore --story cluster 1 3 >second
     expect_contains first ' begin '
     diff <(sort first) <(sort second)
 }

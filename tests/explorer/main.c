@@ -180,6 +180,24 @@ static void parse_option(const char *word)
     usage();
 }
 
+static void create_schema(const struct plan *unused)
+{
+    (void)unused;
+    database_create_schema();
+}
+
+static void prepare(size_t kind)
+{
+    database_load_plugins();
+    if (kind == PLAN_ALONE || !getenv("POSTGRES_URL"))
+        return;
+
+    const struct verdict *const verdict = verdict_of(create_schema, NULL);
+
+    if (*verdict->rule)
+        errx(2, "cannot create the schema: %s", verdict->details);
+}
+
 int main(int argc, char **argv)
 {
     uint64_t played = 0;
@@ -196,6 +214,7 @@ int main(int argc, char **argv)
     const uint64_t first = parse_number(argv[argc - 2]);
     const uint64_t count = parse_number(argv[argc - 1]);
 
+    prepare(kind);
     while (played < count && (failed == 0 || options.keep_going)) {
         const char *name = kind_names[kind];
         struct plan plan;

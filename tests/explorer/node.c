@@ -390,7 +390,8 @@ void node_report(struct node *node)
         EXPECT_OK(tickbox_job_get_history(node->scheduler, NULL, MAX_RECORDS, keep_record, evidence,
                                           &error));
     } else {
-        memcpy(evidence->records, evidence->announced, sizeof evidence->records);
+        memcpy(evidence->records, evidence->announced,
+ (size_t)evidence->announced_count * sizeof *evidence->records);
         evidence->record_count = evidence->announced_count;
     }
     EXPECT_OK(tickbox_job_get_status(node->scheduler, NULL, keep_status, ending, &error));

@@ -163,7 +163,7 @@ struct evidence *world_play(const struct plan *plan, enum backend backend, bool 
     REQUIRE(world);
     world->plan = plan;
     world->evidence = evidence;
-    world->database = backend == BACKEND_MEMORY ? NULL : database_open(backend);
+    world->database = backend == BACKEND_MEMORY ? NULL : database_open(backend, plan->seed);
     world->detailed = detailed;
     world->zero = START;
     EACH_NODE (node)

@@ -23,6 +23,36 @@ use_postgres() {
     store_keys=('plugin = postgres' "url = $POSTGRES_URL" "lease = ${1:-2s}")
 }
 
+# A folder in which the server's user may write. It goes with the script's server.
+folder_for_server() {
+    [[ -d $POSTGRES_DIR/$1 ]] || mkdir -m 700 "$POSTGRES_DIR/$1"
+    ((EUID != 0)) || chown "$(postgres_user)" "$POSTGRES_DIR/$1"
+}
+
+# start_pooler MODE SIZE: sets pooled_url.
+start_pooler() {
+    local folder=$POSTGRES_DIR/$1 as_user=()
+    if ! command -v pgbouncer >/dev/null; then
+        [[ -z ${CI:-} ]] || fail 'PgBouncer is not installed'
+        skip 'PgBouncer is not installed (Debian: apt-get install pgbouncer)'
+    fi
+
+    folder_for_server "$1"
+    echo '"tickbox" ""' >"$folder/users"
+    printf '%s\n' '[databases]' "postgres = host=$POSTGRES_DIR port=5432" '[pgbouncer]' \
+        'listen_addr =' "unix_socket_dir = $folder" 'listen_port = 5432' 'auth_type = trust' \
+        "auth_file = $folder/users" "pool_mode = $1" "default_pool_size = $2" >"$folder/ini"
+    chmod a+r "$folder/users" "$folder/ini"
+    ((EUID != 0)) || as_user=(--user "$(postgres_user)")
+    start_process pooler pgbouncer "${as_user[@]}" "$folder/ini"
+    pooled_url="$POSTGRES_URL&host=$folder"
+    wait_until pooled_sql --command 'SELECT 1'
+}
+
+pooled_sql() {
+    POSTGRES_URL=$pooled_url postgres_sql "$@"
+}
+
 # new_store NODE...: begins with an empty store, and with the jobs on standard input.
 new_store() {
     local node

@@ -21,12 +21,6 @@ has_run() {
     sql_says "SELECT outcome FROM tickbox.runs WHERE key = '$1'" ok
 }
 
-# A folder in which the server's user may write. It goes with the script's server.
-folder_for_server() {
-    mkdir -m 700 "$POSTGRES_DIR/$1"
-    ((EUID != 0)) || chown "$(postgres_user)" "$POSTGRES_DIR/$1"
-}
-
 every_table_can_be_published() {
     postgres_sql --command 'CREATE PUBLICATION everything FOR ALL TABLES' 2>/dev/null
     at_exit postgres_sql --command 'DROP PUBLICATION everything'
@@ -72,30 +66,6 @@ EOF_SQL
     wait_for_history one once 'any(.key == "k" and .outcome == "ok")'
     stop_daemon one
     sql_says 'SELECT gone FROM tickbox.nodes' t
-}
-
-# start_pooler MODE SIZE: sets pooled_url.
-start_pooler() {
-    local folder=$POSTGRES_DIR/$1 as_user=()
-    if ! command -v pgbouncer >/dev/null; then
-        [[ -z ${CI:-} ]] || fail 'PgBouncer is not installed'
-        skip 'PgBouncer is not installed (Debian: apt-get install pgbouncer)'
-    fi
-
-    folder_for_server "$1"
-    echo '"tickbox" ""' >"$folder/users"
-    printf '%s\n' '[databases]' "postgres = host=$POSTGRES_DIR port=5432" '[pgbouncer]' \
-        'listen_addr =' "unix_socket_dir = $folder" 'listen_port = 5432' 'auth_type = trust' \
-        "auth_file = $folder/users" "pool_mode = $1" "default_pool_size = $2" >"$folder/ini"
-    chmod a+r "$folder/users" "$folder/ini"
-    ((EUID != 0)) || as_user=(--user "$(postgres_user)")
-    start_process pooler pgbouncer "${as_user[@]}" "$folder/ini"
-    pooled_url="$POSTGRES_URL&host=$folder"
-    wait_until pooled_sql --command 'SELECT 1'
-}
-
-pooled_sql() {
-    POSTGRES_URL=$pooled_url postgres_sql "$@"
 }
 
 two_nodes_work_through_the_pooler() {
