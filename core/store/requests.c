@@ -133,7 +133,7 @@ int tb_requests_await(struct tb_jobs *jobs, struct tb_request *request, tickbox_
     struct tb_store *const store = tb_store_of(jobs);
 
     while (request->unanswered > 0)
-        tb_wait(store->scheduler, &store->progress, TICKBOX_NEVER);
+        tb_store_await_exchange(store);
     if (request->failure < 0)
         return tb_fail(error, request->failure, "the store is failing: %s", store->problem.message);
     return 0;

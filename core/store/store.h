@@ -17,7 +17,7 @@ int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instan
 
 /*
  * Makes leases and the delays between exchanges follow the virtual clock, and not real time. Each
- * exchange waits for the scheduler's other threads to rest, so no run may wait for the store.
+ * exchange waits for the scheduler's other threads to rest.
  */
 void tb_store_use_virtual_time(tickbox_scheduler *scheduler);
 

@@ -101,6 +101,23 @@ void tb_store_await_commit(struct tb_job_run *run)
     (void)pthread_cond_destroy(&starter.sleeper.condition);
 }
 
+void tb_store_await_exchange(struct tb_store *store)
+{
+    if (!store->lease.follows_virtual_clock || !tb_thread_is_own(store->scheduler)) {
+        tb_wait(store->scheduler, &store->progress, TICKBOX_NEVER);
+        return;
+    }
+
+    /* The exchange waits for the scheduler's other threads to rest, and this is one of them. */
+    struct starter starter = {0};
+
+    tb_sleeper_init(&starter.sleeper);
+    tb_list_append(&store->starters, &starter.link);
+    tb_sleep(store->scheduler, &starter.sleeper, TICKBOX_FOREVER);
+    tb_list_remove(&starter.link);
+    (void)pthread_cond_destroy(&starter.sleeper.condition);
+}
+
 static bool is_settled(const struct tb_store *store)
 {
     return (store->lease.has_joined || !store->scheduler->started) && !store->batch.settles &&

@@ -17,4 +17,7 @@ void tb_store_settle(struct tb_jobs *jobs, tickbox_duration patience);
 /* Lets the runs that await their commit see whether they may start or must stop. */
 void tb_store_wake_starters(struct tb_store *store);
 
+/* Waits until an exchange has ended, or perhaps less long. Drops the lock. */
+void tb_store_await_exchange(struct tb_store *store);
+
 #endif
