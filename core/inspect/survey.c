@@ -111,7 +111,9 @@ static tickbox_instant waiting_since(const struct tb_trigger *trigger)
 
     /* A trigger that is making up for each of many firings is not stalled while its runs start. */
     const bool makes_progress = trigger->spec->misfire == TB_MISFIRE_RUN_ALL;
-    return TB_MAX(TB_MAX(due, job->resumed_at), makes_progress ? job->last_started : 0);
+    const tickbox_instant resumed_at = TB_MAX(job->resumed_at, trigger->resumed_at);
+
+    return TB_MAX(TB_MAX(due, resumed_at), makes_progress ? job->last_started : 0);
 }
 
 static void look_at_triggers(struct taking *taking, const struct tb_job *job,

@@ -26,6 +26,7 @@ enum tb_delay {
     TB_DELAY_NODE_GONE = 2,
     TB_DELAY_UNDEFINED = 3, /* no scheduler had the trigger */
     TB_DELAY_LOCK = 4,
+    TB_DELAY_KEY_PAUSED = 5,
 };
 
 struct tb_cursor {

@@ -143,6 +143,7 @@ struct tb_trigger {
     void *kept;                /* the backend's */
     struct tb_job_spec *owner; /* a reference, which keeps `spec` alive */
     const struct tb_trigger_spec *spec;
+    tickbox_instant resumed_at; /* when a pause of this trigger alone last ended */
     char name[];
 };
 

@@ -73,6 +73,8 @@ static void clock_set(tickbox_scheduler *scheduler, tickbox_duration step)
 
         job->active_since = tb_add(job->active_since, step);
         job->resumed_at = TB_MIN(job->resumed_at, now);
+        TB_LIST_EACH (each, &job->triggers)
+            tb_trigger_at(each)->resumed_at = TB_MIN(tb_trigger_at(each)->resumed_at, now);
         job->last_started = TB_MIN(job->last_started, now);
         job->last_ended = TB_MIN(job->last_ended, now);
         follow_clock(&job->trigger_items, step);

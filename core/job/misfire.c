@@ -39,15 +39,20 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         [TB_DELAY_NODE_GONE] = "the node that had claimed it went away",
         [TB_DELAY_UNDEFINED] = "no running scheduler had its trigger",
         [TB_DELAY_LOCK] = "it waited for a lock",
+        [TB_DELAY_KEY_PAUSED] = "its key was paused",
     };
     const struct tb_job *const job = item->job;
     const struct tb_jobs *const jobs = job->jobs;
+    const struct tb_trigger *const trigger =
+        item->kind == TB_ITEM_TRIGGER ? tb_job_trigger(job, item->name) : NULL;
     const tickbox_instant due = item->due;
 
     if (due < jobs->served_since)
         return "the scheduler was not running";
-    if (due < job->resumed_at || tb_item_is_paused(item))
+    if (due < job->resumed_at || tb_job_is_paused(job, item->urgency))
         return "the job was paused";
+    if ((trigger && due < trigger->resumed_at) || tb_item_is_paused(item))
+        return item->kind == TB_ITEM_KEY ? delays[TB_DELAY_KEY_PAUSED] : "its trigger was paused";
     if (due < jobs->clock_set_at)
         return "the clock was set forward";
     if (due < jobs->backend_healed_at || jobs->backend->problem(jobs, NULL))

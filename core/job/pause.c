@@ -55,6 +55,17 @@ static void note_resume(struct tb_job *job)
     tb_job_plan_blocked(job);
 }
 
+/* A key has no place for the time, so planning notes the pause in a schedule that it holds up. */
+static void note_resume_of_part(struct tb_job *job, const char *scope)
+{
+    struct tb_trigger *const trigger =
+        *scope == 't' ? tb_job_trigger(job, strchr(scope, ' ') + 1) : NULL;
+
+    if (trigger)
+        trigger->resumed_at = tb_jobs_now(job->jobs);
+    tb_job_plan_blocked(job);
+}
+
 void tb_pause_update(struct tb_job *job)
 {
     const struct tb_table *const pauses = &job->jobs->pauses;
@@ -104,7 +115,7 @@ int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, 
     } else if (*scope == '\0') {
         tb_pause_update(job);
     } else if (!paused) {
-        note_resume(job);
+        note_resume_of_part(job, scope);
     }
     return 0;
 }

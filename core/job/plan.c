@@ -122,6 +122,14 @@ static void sleep_until(struct tb_item *item, tickbox_instant due)
         tb_heap_add(&item->job->sleeping, due, &item->heap_place);
 }
 
+static void note_pause_of_key(struct tb_item *item)
+{
+    if (item->cursor->delay == TB_DELAY_NONE &&
+        tb_name_is_paused(item->job, TB_ITEM_KEY, item->name) &&
+        item->due <= tb_jobs_now(item->job->jobs))
+        item->cursor->delay = TB_DELAY_KEY_PAUSED;
+}
+
 /* Brings it to rest, and returns when its next run is due. If that is never, it may be gone. */
 static tickbox_instant rest(struct tb_item *item)
 {
@@ -140,6 +148,8 @@ static tickbox_instant rest(struct tb_item *item)
 
     count(item, item->kind == TB_ITEM_KEY && due != TICKBOX_NEVER, tb_item_next_retry(item) != NULL,
           item->kind == TB_ITEM_KEY && item->cursor && item->cursor->failing);
+    if (item->cursor && item->kind == TB_ITEM_KEY)
+        note_pause_of_key(item);
     if (item->lock_wait && (due > item->lock_wait->since || !tb_item_may_start(item)))
         tb_locks_leave(item);
     return job->jobs->backend->keeps_in_memory(item) ? due : TICKBOX_NEVER;
