@@ -16,7 +16,19 @@ void check_records(const struct evidence *evidence);
 /* What was due, and could run, did. */
 void check_progress(const struct evidence *evidence);
 
+/* No lock had too many holders or starts, and nobody starved for one. */
+void check_locks(const struct evidence *evidence);
+
+/* Requests did what they answered. */
+void check_answers(const struct evidence *evidence);
+
+/* Each schedule had the firings that it should, each of them once. */
+void check_firings(const struct evidence *evidence);
+
 /* One plan left the same records on a store as it did in memory. */
-void check_sameness(const struct evidence *in_memory, const struct evidence *in_store);
+void check_same_as_memory(const struct evidence *in_memory, const struct evidence *in_store);
+
+/* One plan left the same records on two stores. */
+void check_stores_agree(const struct evidence *first, const struct evidence *second);
 
 #endif

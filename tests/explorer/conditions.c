@@ -1,25 +1,21 @@
 /* Finding the spans of time in which a job could run, or a trigger had one definition. */
 #include "explorer/conditions.h"
 
+#include "explorer/scope.h"
 #include "explorer/verdict.h"
 #include "explorer/world.h"
+#include "util/basics.h"
 
-bool conditions_may_be_paused(const struct world *world, int job)
+#include <string.h>
+
+static bool may_be_paused(const struct evidence *evidence, int job, int trigger, int key)
 {
-    const struct evidence *const evidence = world->evidence;
-    bool paused = false;
-
-    EACH_REQUEST (request) {
-        const struct operation *const operation = &request->operation;
-
-        if ((operation->all ? JOBS : operation->job) != job)
-            continue;
-        if (operation->kind == OPERATION_PAUSE && may_count(request))
-            paused = true;
-        if (operation->kind == OPERATION_RESUME && request->answer == ANSWER_DONE)
-            paused = false;
+    EACH_REQUEST (pause) {
+        if (pause->operation.kind == OPERATION_PAUSE &&
+            scope_covers(&pause->operation, job, trigger, key) && pause_may_stand(evidence, pause))
+            return true;
     }
-    return paused;
+    return false;
 }
 
 static bool has_job(const struct node *node, int job)
@@ -54,12 +50,12 @@ static bool has_free_thread(const struct node *node, int job)
     return busy < evidence->plan->threads;
 }
 
-static bool is_ready(struct world *world, int job)
+/* Whether a run of the job could start, pauses and locks aside. */
+static bool has_room(struct world *world, int job)
 {
     const struct evidence *const evidence = world->evidence;
 
-    if (!is_enabled(world, job) || conditions_may_be_paused(world, job) ||
-        conditions_may_be_paused(world, JOBS))
+    if (!is_enabled(world, job))
         return false;
 
     EACH_RUN (run) {
@@ -73,10 +69,57 @@ static bool is_ready(struct world *world, int job)
     return false;
 }
 
+/* A run that has its locks may keep them while it waits for a thread. */
+static bool can_locks_be_used_at_once(struct world *world)
+{
+    for (int job = 0; job < JOBS; job++) {
+        EACH_NODE (node) {
+            if (world->plan->traits[job].locks != 0 && has_job(node, job) &&
+                !has_free_thread(node, job))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A node that went away may have left starts that count for a period, by a clock that is ahead. */
+static bool has_rate_room(const struct world *world, int lock)
+{
+    const struct evidence *const evidence = world->evidence;
+    const struct span *const calm = world->conditions.open[SPAN_CALM][0][0];
+    const int rate = world->common.locks[lock].rate;
+    const tickbox_duration since =
+        world->time - RATE_PERIOD - 2 * TICK - short_steps_back(evidence);
+    int starts = 0;
+
+    if (rate == 0)
+        return true;
+    EACH_RUN (run)
+        starts += has_lock(&world->plan->traits[run->job], lock) && run->began.time > since;
+    return starts < rate && calm && calm->from <= since;
+}
+
+/* A run waits behind those that need another lock too, so this asks that none is in use. */
+static bool are_locks_free(struct world *world)
+{
+    const struct evidence *const evidence = world->evidence;
+
+    EACH_RUN (run) {
+        if (run->end == RUN_GOING && world->plan->traits[run->job].locks != 0)
+            return false;
+    }
+    for (int lock = 0; lock < LOCKS; lock++) {
+        if (!has_rate_room(world, lock))
+            return false;
+    }
+    return can_locks_be_used_at_once(world);
+}
+
 /* How the nodes that have a job define one of its triggers. */
 struct opinion {
     const struct trigger_definition *slowest; /* NULL if no node has the job */
     bool all_repeat;
+    bool any_excepts;
     bool alike;
 };
 
@@ -94,6 +137,7 @@ static struct opinion opinion_on(struct world *world, int job, int trigger)
             opinion.alike && (!opinion.slowest || is_same_schedule(definition, opinion.slowest));
         if (!opinion.slowest || definition->seconds > opinion.slowest->seconds)
             opinion.slowest = definition;
+        opinion.any_excepts = opinion.any_excepts || definition->excepts;
     }
     return opinion;
 }
@@ -102,7 +146,8 @@ static struct opinion opinion_on(struct world *world, int job, int trigger)
 static void observe(struct world *world, struct span now, bool holds)
 {
     struct evidence *const evidence = world->evidence;
-    struct span **const open = &world->conditions.open[now.kind][now.job][now.trigger];
+    const int part = TB_MAX(TB_MAX(now.trigger, now.key), 0);
+    struct span **const open = &world->conditions.open[now.kind][now.job][part];
 
     if (!holds || (*open && !is_same_schedule(&(*open)->definition, &now.definition)))
         *open = NULL;
@@ -132,11 +177,13 @@ static void observe_trigger(struct world *world, int job, int trigger, bool calm
 {
     const struct opinion opinion = opinion_on(world, job, trigger);
     const struct span *const agreed = world->conditions.open[SPAN_AGREED][job][trigger];
-    struct span now = {.kind = SPAN_FIRING, .job = job, .trigger = trigger};
+    struct span now = {.kind = SPAN_FIRING, .job = job, .trigger = trigger, .key = NONE};
 
     if (opinion.slowest)
         now.definition = *opinion.slowest;
-    observe(world, now, ready && opinion.all_repeat);
+    now.definition.excepts = opinion.any_excepts;
+    observe(world, now,
+            ready && opinion.all_repeat && !may_be_paused(world->evidence, job, trigger, NONE));
 
     /* An agreement begins when the store must know of it, and lasts through faults and outages. */
     const bool goes_on = agreed && is_same_schedule(&agreed->definition, &now.definition);
@@ -147,17 +194,47 @@ static void observe_trigger(struct world *world, int job, int trigger, bool calm
                     now.definition.rule != RULE_NONE);
 }
 
+static void observe_key(struct world *world, int job, int key, bool in_line, bool ready)
+{
+    const bool is_held = in_line && may_be_paused(world->evidence, job, NONE, key);
+    struct span now = {.kind = SPAN_READY, .job = job, .trigger = NONE, .key = key};
+
+    observe(world, now, ready && !is_held);
+    now.kind = SPAN_IN_LINE;
+    observe(world, now, in_line && !is_held && world->plan->traits[job].locks != 0);
+}
+
+/* A node that works, and has no run in progress, has none that has its locks and waits. */
+static void forget_old_limits(struct node *node)
+{
+    const struct evidence *const evidence = node->world->evidence;
+
+    EACH_RUN (run) {
+        if (run->node == node->index && run->end == RUN_GOING)
+            return;
+    }
+    memcpy(node->widest_limits, node->world->common.locks, sizeof node->widest_limits);
+}
+
 void conditions_observe(struct world *world)
 {
     const bool calm = world_is_calm(world);
 
     world_lock(world);
+    observe(world, (struct span){.kind = SPAN_CALM, .trigger = NONE, .key = NONE}, calm);
     for (int job = 0; job < JOBS; job++) {
-        const bool ready = calm && is_ready(world, job);
+        const bool in_line = calm && has_room(world, job);
+        const bool ready =
+            in_line && (world->plan->traits[job].locks == 0 || are_locks_free(world));
 
-        observe(world, (struct span){.kind = SPAN_READY, .job = job}, ready);
+        for (int key = 0; key < ALL_KEYS; key++)
+            observe_key(world, job, key, in_line, ready);
         for (int trigger = 0; trigger < TRIGGERS; trigger++)
             observe_trigger(world, job, trigger, calm, ready);
+    }
+    EACH_NODE (node) {
+        if (calm)
+            forget_old_limits(node);
     }
     world_unlock(world);
 }
@@ -166,10 +243,16 @@ void conditions_interrupt(struct world *world, int job)
 {
     for (int kind = 0; kind < SPAN_KINDS; kind++) {
         for (int each = 0; each < JOBS; each++) {
-            for (int trigger = 0; trigger < TRIGGERS && (job == NONE || job == each); trigger++)
-                world->conditions.open[kind][each][trigger] = NULL;
+            if (job == NONE || (job == each && kind != SPAN_CALM))
+                memset(world->conditions.open[kind][each], 0,
+                       sizeof world->conditions.open[kind][each]);
         }
     }
+}
+
+void conditions_note_operation(struct world *world)
+{
+    memset(world->conditions.open[SPAN_IN_LINE], 0, sizeof world->conditions.open[SPAN_IN_LINE]);
 }
 
 void conditions_close(struct world *world)

@@ -10,8 +10,8 @@
 struct world;
 
 struct conditions {
-    struct span
-        *open[SPAN_KINDS][JOBS][TRIGGERS]; /* in the evidence; NULL while it does not hold */
+    /* In the evidence, by job and by trigger or key; NULL while the condition does not hold. */
+    struct span *open[SPAN_KINDS][JOBS][ALL_KEYS];
 };
 
 void conditions_observe(struct world *world);
@@ -19,10 +19,10 @@ void conditions_observe(struct world *world);
 /* Ends the spans of a job whose definition changes or, for NONE, of all jobs. */
 void conditions_interrupt(struct world *world, int job);
 
+/* Ends the spans that last only until the next operation. */
+void conditions_note_operation(struct world *world);
+
 /* Notes which jobs can run as the history ends. */
 void conditions_close(struct world *world);
-
-/* Whether a pause of the job itself or, for JOBS, of all jobs may be in effect. */
-bool conditions_may_be_paused(const struct world *world, int job);
 
 #endif

@@ -62,11 +62,11 @@ void database_load_plugins(void)
     postgres_plugin = load_plugin("postgres");
 }
 
-static void execute(const struct database *database, const char *sql)
+void database_execute(const struct database *database, const char *sql)
 {
     PGresult *const result = PQexec(database->connection, sql);
 
-    if (PQresultStatus(result) != PGRES_COMMAND_OK)
+    if (PQresultStatus(result) != PGRES_COMMAND_OK && PQresultStatus(result) != PGRES_TUPLES_OK)
         violation("the explorer works", "%s: %s", sql, PQerrorMessage(database->connection));
     PQclear(result);
 }
@@ -89,8 +89,6 @@ void database_create_schema(void)
 
     REQUIRE(database);
     connect_to_postgres(database);
-    execute(database,
-            "SET LOCAL client_min_messages = error; DROP SCHEMA IF EXISTS tickbox CASCADE");
 
     struct tb_plugin_instance *const store = database_new_store(database);
     const tickbox_store_functions *const functions = store->descriptor->functions;
@@ -110,17 +108,18 @@ static void prepare_postgres(struct database *database, uint64_t seed)
     enum { HISTORIES_FOR_A_VACUUM = 64 };
 
     connect_to_postgres(database);
-    execute(database,
-            "DO $$ DECLARE each regclass; BEGIN"
-            " FOR each IN SELECT oid FROM pg_class WHERE relnamespace = 'tickbox'::regnamespace"
-            "   AND relkind = 'r' AND relname NOT IN ('progress', 'head')"
-            " LOOP EXECUTE format('DELETE FROM %s', each); END LOOP;"
-            " WITH old AS (DELETE FROM tickbox.head RETURNING *)"
-            " INSERT INTO tickbox.head (version, folded, ticket, records, tallied)"
-            " SELECT version + 1, version + 1, ticket, records, records FROM old;"
-            " END $$");
+    database_execute(
+        database,
+        "DO $$ DECLARE each regclass; BEGIN"
+        " FOR each IN SELECT oid FROM pg_class WHERE relnamespace = 'tickbox'::regnamespace"
+        "   AND relkind = 'r' AND relname NOT IN ('progress', 'head')"
+        " LOOP EXECUTE format('DELETE FROM %s', each); END LOOP;"
+        " WITH old AS (DELETE FROM tickbox.head RETURNING *)"
+        " INSERT INTO tickbox.head (version, folded, ticket, records, tallied)"
+        " SELECT version + 1, version + 1, ticket, records, records FROM old;"
+        " END $$");
     if (seed % HISTORIES_FOR_A_VACUUM == 0)
-        execute(database, "VACUUM");
+        database_execute(database, "VACUUM");
 }
 
 static void prepare_sqlite(struct database *database)
@@ -178,5 +177,5 @@ void database_end_lease(struct database *database, uint64_t node)
     (void)snprintf(sql, sizeof sql,
                    "UPDATE tickbox.nodes SET expires = now() - interval '1s' WHERE id = %" PRId64,
                    (int64_t)node);
-    execute(database, sql);
+    database_execute(database, sql);
 }

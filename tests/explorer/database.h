@@ -8,10 +8,12 @@ enum backend { BACKEND_MEMORY, BACKEND_SQLITE, BACKEND_POSTGRES };
 
 struct database;
 
-/* Loads the store plugins, once for the processes of all histories. Ends the program if it cannot. */
+/* Loads the store plugins, once for the processes of all histories. Ends the program if it cannot.
+ */
 void database_load_plugins(void);
 
-/* Drops the schema `tickbox` of the server that POSTGRES_URL names, and makes it anew. */
+/* Has the store make the schema `tickbox` on the server that POSTGRES_URL names, if there is none.
+ */
 void database_create_schema(void);
 
 /*
@@ -23,6 +25,9 @@ void database_close(struct database *database); /* NULL is allowed */
 
 /* An instance of the store plugin, whose own leases are too long to end during a history. */
 struct tb_plugin_instance *database_new_store(struct database *database);
+
+/* Runs a statement as an application would. */
+void database_execute(const struct database *database, const char *sql);
 
 /* Makes a node's lease one that has run out. */
 void database_end_lease(struct database *database, uint64_t node);

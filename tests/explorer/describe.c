@@ -11,9 +11,11 @@ double in_seconds(tickbox_duration duration)
 void describe_setting(struct tb_text *text, const struct plan *plan)
 {
     tb_text_format(text, "nodes=%d threads=%d\n", plan->nodes, plan->threads);
+    write_common_sections(text, &plan->common, " ");
+    tb_text_add(text, "\n");
     for (int job = 0; job < JOBS; job++) {
         tb_text_format(text, "[job %s] ", job_name(job));
-        write_job(text, &plan->traits[job], " ");
+        write_job(text, job, &plan->traits[job], " ");
         for (int trigger = 0; trigger < TRIGGERS; trigger++) {
             const struct trigger_definition *const definition = &plan->jobs[job].triggers[trigger];
 
@@ -29,8 +31,9 @@ void describe_setting(struct tb_text *text, const struct plan *plan)
 static void describe_point(struct tb_text *text, struct fault_point point)
 {
     if (point.exchanges != NONE)
-        tb_text_format(text, ", %s the commit of exchange %d from now",
-                       point.commits ? "after" : "before", point.exchanges + 1);
+        tb_text_format(text, ", %s the commit of exchange %d from %s",
+                       point.commits ? "after" : "before", point.exchanges + 1,
+                       point.after_a_start ? "its next start of a run" : "now");
 }
 
 static void describe_edit(struct tb_text *text, const struct operation *operation)
@@ -47,18 +50,67 @@ static void describe_edit(struct tb_text *text, const struct operation *operatio
         write_trigger(text, operation->job, operation->trigger, &operation->definition, " ");
 }
 
+static void describe_scope(struct tb_text *text, const char *verb,
+                           const struct operation *operation)
+{
+    const char *const subject = operation->scope == SCOPE_ALL     ? "--all"
+                                : operation->scope == SCOPE_GROUP ? "--group " GROUP
+                                                                  : job_name(operation->job);
+
+    tb_text_format(text, "%s %s", verb, subject);
+    if (operation->scope == SCOPE_TRIGGER)
+        tb_text_format(text, "'s %s trigger", operation->trigger == 0 ? "main" : "side");
+    else if (operation->scope == SCOPE_KEY)
+        tb_text_format(text, "/%s", key_name(operation->key));
+    else if (operation->scope == SCOPE_RUN)
+        tb_text_add(text, "'s oldest run");
+}
+
+static void describe_behaviour(struct tb_text *text, const char *job,
+                               const struct behaviour *behaviour)
+{
+    tb_text_format(text, "runs of %s now take %g s, and their first %u attempts fail%s%s%s%s", job,
+                   in_seconds(behaviour->takes), behaviour->failures,
+                   behaviour->gives_up ? " for good" : "",
+                   behaviour->postpones ? "; they come back later" : "",
+                   behaviour->checkpoints ? "; they make a checkpoint" : "",
+                   behaviour->lingers ? "; they are slow to stop" : "");
+}
+
 void describe_operation(struct tb_text *text, const struct operation *operation)
 {
     static const char *const presences[PRESENCES] = {"add or enable", "disable", "remove"};
+    static const char *const calendars[CALENDARS] = {"nothing", "seconds 0-29", "seconds 30-59"};
     const char *const job = job_name(operation->job);
     const char *const key = key_name(operation->key);
     const double amount = in_seconds(operation->amount);
 
+    tb_text_add(text, operation->by_sql ? "from SQL: " : "");
     switch (operation->kind) {
     case OPERATION_SUBMIT:
         tb_text_format(text, "submit %s/%s %s %g s%s", job, key,
                        operation->absolute ? "at the instant in" : "after", amount,
                        operation->deadly ? ", which crashes each node that runs it" : "");
+        break;
+    case OPERATION_SCHEDULE:
+        tb_text_format(text, "schedule %s/%s ", job, key);
+        write_schedule(text, operation->key, &operation->definition, " ");
+        break;
+    case OPERATION_BACKFILL:
+        tb_text_format(text, "backfill %s", job);
+        break;
+    case OPERATION_RETRY:
+        tb_text_format(text, "retry %s --failed", job);
+        break;
+    case OPERATION_LOOK:
+        tb_text_format(text, "ask how many runs of %s are in progress", job);
+        break;
+    case OPERATION_SET_LOCK:
+        tb_text_format(text, "give lock%d %d holders and, if it has a rate, %d starts",
+                       operation->lock, operation->limits.holders, operation->limits.rate);
+        break;
+    case OPERATION_SET_CALENDAR:
+        tb_text_format(text, "let the calendar leave out %s", calendars[operation->calendar]);
         break;
     case OPERATION_CANCEL:
         tb_text_format(text, "cancel %s/%s", job, key);
@@ -67,16 +119,14 @@ void describe_operation(struct tb_text *text, const struct operation *operation)
         tb_text_format(text, "run-now %s", job);
         break;
     case OPERATION_INTERRUPT:
-        tb_text_format(text, "interrupt %s", job);
+        describe_scope(text, "interrupt", operation);
         break;
     case OPERATION_PAUSE:
     case OPERATION_RESUME:
-        tb_text_format(text, "%s %s", operation->kind == OPERATION_PAUSE ? "pause" : "resume",
-                       operation->all ? "--all" : job);
+        describe_scope(text, operation->kind == OPERATION_PAUSE ? "pause" : "resume", operation);
         break;
     case OPERATION_BEHAVE:
-        tb_text_format(text, "runs of %s now take %g s, and their first %u attempts fail", job,
-                       in_seconds(operation->behaviour.takes), operation->behaviour.failures);
+        describe_behaviour(text, job, &operation->behaviour);
         break;
     case OPERATION_SET_PRESENCE:
         tb_text_format(text, "%s the job %s", presences[operation->presence], job);

@@ -43,7 +43,7 @@ struct record record_copy(const tickbox_record *record)
     struct tb_text words = {0};
     struct record copy = {
         .job = job_named(record->job),
-        .key = key_named(record->key),
+        .key = key_of(job_named(record->job), record->key, record->planned),
         .outcome = record->outcome,
         .attempt = record->attempt,
         .count = record->count,
@@ -52,8 +52,8 @@ struct record record_copy(const tickbox_record *record)
         .ended = record->ended,
     };
 
-    /* A follower's record names the trigger of the job that it follows. */
-    copy.trigger = copy.job == FOLLOWER ? NONE : trigger_named(record->trigger);
+    /* The record of a follower or a backfill names a trigger that has not fired it. */
+    copy.trigger = copy.job == FOLLOWER || copy.key != NONE ? NONE : trigger_named(record->trigger);
     describe_record(&words, record);
     (void)snprintf(copy.words, sizeof copy.words, "%s", tb_text_string(&words));
     (void)snprintf(copy.id.text, sizeof copy.id.text, "%s", record->id);
@@ -70,10 +70,18 @@ bool concerns_key(const struct request *request, int job, int key)
 {
     const struct operation *const operation = &request->operation;
     const bool names_key =
-        operation->kind == OPERATION_SUBMIT || operation->kind == OPERATION_CANCEL;
+        operation->kind == OPERATION_SUBMIT || operation->kind == OPERATION_SCHEDULE ||
+        operation->kind == OPERATION_BACKFILL || operation->kind == OPERATION_CANCEL;
 
     return operation->job == job &&
            (operation->kind == OPERATION_SET_PRESENCE || (names_key && operation->key == key));
+}
+
+tickbox_duration first_delay(const struct operation *operation)
+{
+    if (operation->kind == OPERATION_SCHEDULE && operation->definition.rule == RULE_AFTER)
+        return SECONDS(operation->definition.seconds);
+    return operation->kind == OPERATION_SUBMIT ? operation->amount : 0;
 }
 
 const struct request *next_for_key(const struct evidence *evidence, const struct request *submit)
@@ -100,37 +108,64 @@ tickbox_duration steps_since(const struct evidence *evidence, struct moment sinc
     return sum;
 }
 
+tickbox_duration short_steps_back(const struct evidence *evidence)
+{
+    tickbox_duration sum = 0;
+
+    EACH_REQUEST (request) {
+        const tickbox_duration step = -request->operation.amount;
+
+        if (request->operation.kind == OPERATION_STEP_CLOCK && step > 0 && step < DAY)
+            sum += step;
+    }
+    return sum;
+}
+
+bool was_clock_set(const struct evidence *evidence)
+{
+    return last_request(evidence, OPERATION_STEP_CLOCK, NONE, UINT64_MAX) != NULL;
+}
+
+bool went_back_for_days(const struct evidence *evidence)
+{
+    return steps_since(evidence, (struct moment){0}, -1) >= DAY;
+}
+
+const struct request *last_request(const struct evidence *evidence, enum operation_kind kind,
+                                   int job, uint64_t before)
+{
+    const struct request *last = NULL;
+
+    EACH_REQUEST (request) {
+        if (request->operation.kind == kind && (job == NONE || request->operation.job == job) &&
+            may_count(request) && request->asked.order < before)
+            last = request;
+    }
+    return last;
+}
+
+enum calendar calendar_at(const struct evidence *evidence, tickbox_duration time)
+{
+    enum calendar calendar = evidence->plan->common.calendar;
+
+    EACH_REQUEST (request) {
+        if (request->operation.kind == OPERATION_SET_CALENDAR && request->asked.time <= time)
+            calendar = request->operation.calendar;
+    }
+    return calendar;
+}
+
 bool is_same_id(const struct name *a, const struct name *b)
 {
     return strcmp(a->text, b->text) == 0;
 }
 
-unsigned count_records(const struct evidence *evidence, const struct name *id, unsigned outcomes)
+bool has_outcome(const struct record *record, unsigned outcomes)
 {
-    unsigned count = 0;
-
-    EACH_RECORD (record)
-        count += (outcomes & 1U << record->outcome) && is_same_id(&record->id, id);
-    return count;
+    return (outcomes & 1U << record->outcome) != 0;
 }
 
-bool is_first_of_id(const struct evidence *evidence, const struct record *record)
+bool says(const struct record *record, const char *words)
 {
-    for (const struct record *earlier = evidence->records; earlier < record; earlier++) {
-        if (is_same_id(&earlier->id, &record->id))
-            return false;
-    }
-    return true;
-}
-
-const struct record *record_of(const struct evidence *evidence, const struct run *run)
-{
-    const unsigned of_runs = OUTCOME(OK) | FAILURES | OUTCOME(CANCELLED) | OUTCOME(LOST);
-
-    EACH_RECORD (record) {
-        if (record->attempt == run->attempt && (of_runs & 1U << record->outcome) &&
-            is_same_id(&record->id, &run->id))
-            return record;
-    }
-    return NULL;
+    return strstr(record->words, words) != NULL;
 }

@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 
-enum { MAX_RUNS = 2048, MAX_RECORDS = 4096, MAX_SPANS = 2048, MAX_REQUESTS = 4 * MAX_OPERATIONS };
+enum { MAX_RUNS = 2048, MAX_RECORDS = 4096, MAX_SPANS = 8192, MAX_REQUESTS = 8 * MAX_OPERATIONS };
 
 /*
  * Nodes take turns to play each tick, so their times differ by up to a tick, and only `order` says
@@ -25,26 +25,33 @@ struct moment {
 
 #define NOT_YET ((struct moment){UINT64_MAX, TICKBOX_FOREVER})
 
-enum run_end { RUN_GOING, RUN_SUCCEEDED, RUN_FAILED, RUN_STOPPED, RUN_KILLED };
+enum run_end { RUN_GOING, RUN_SUCCEEDED, RUN_FAILED, RUN_POSTPONED, RUN_STOPPED, RUN_KILLED };
 
 struct run {
     struct name id;
     int node;
     int job;
-    int trigger; /* or NONE */
-    int key;     /* or NONE */
-    int request; /* the submit whose data it got, or NONE */
+    int trigger;              /* or NONE, also in a backfill */
+    int key;                  /* or NONE */
+    int request;              /* the submit, schedule or backfill that it is for; or NONE */
+    struct name trigger_name; /* or "" */
     unsigned attempt;
     struct trigger_definition definition; /* of its trigger, on its node */
     tickbox_instant planned;
     tickbox_instant started;
-    long successes; /* of its job so far, according to the job's data */
     struct moment began;
+    long successes;  /* of its job so far, according to the job's data */
+    long checkpoint; /* the number of the run that made the last, by the job's data; or NONE */
+    struct lock_definition limits[LOCKS]; /* the widest by which it may have been given its locks */
+    struct moment stopped;                /* when it was asked to stop, or else when it ended */
     struct moment ended;
-    struct moment heard; /* when its node had last heard from the store, as it began */
+    struct moment fetched; /* as `heard`, but a repeated exchange counts as of its first try */
+    struct moment heard;   /* when its node had last heard from the store, as it began */
     enum run_end end;
-    bool enabled;   /* its node had the job enabled */
-    bool suspended; /* its node was suspended during it */
+    bool enabled;                /* its node had the job enabled */
+    bool outlived_lease;         /* that of its node ended while the node was suspended */
+    bool has_checkpoint;         /* it made one, and was told that it is durable */
+    const struct record *record; /* from link_records(); or NULL */
 };
 
 enum answer {
@@ -54,16 +61,17 @@ enum answer {
 };
 
 /*
- * An operation that was put to a scheduler. OPERATION_SET_PRESENCE stands
- * for tickbox_job_remove().
+ * An operation that was carried out. OPERATION_SET_PRESENCE stands for tickbox_job_remove(), and
+ * OPERATION_SET_TRIGGER for any change to a node's definition of a job.
  */
 struct request {
     struct operation operation;
     struct moment asked;
     struct moment answered;
     enum answer answer;
-    int result;
-    bool calm; /* no fault was in effect */
+    int result;         /* or 0 after a failure */
+    bool calm;          /* no fault was in effect */
+    struct name target; /* the trigger or run that its scope names */
 };
 
 struct record {
@@ -79,12 +87,23 @@ struct record {
     tickbox_instant ended;
     tickbox_duration announced; /* the time at which a listener got it, if this is its copy */
     char words[256];
+
+    /* link_records() works these out from the earlier records with the same id. */
+    bool is_first;
+    bool is_last;
+    bool failed_for_good;
+    unsigned failures; /* since it was last retried by hand, this one included */
+    unsigned revivals; /* the times that it went on after it had failed for good */
 };
 
 enum span_kind {
-    SPAN_READY,  /* nothing kept a run of the job from starting */
-    SPAN_FIRING, /* the same, and every node with the job had the trigger as one that repeats */
-    SPAN_AGREED, /* every node that was up had the trigger alike, and no clock was set */
+    SPAN_CALM,    /* no fault was in effect */
+    SPAN_IN_LINE, /* nothing but its locks kept a run of the key from starting, and no operation
+                     came */
+    SPAN_READY,   /* nothing kept a run of the key from starting */
+    SPAN_FIRING,  /* the same for a trigger, and every node with the job had it as one that repeats
+                   */
+    SPAN_AGREED,  /* every node that was up had the trigger alike, and no clock was set */
     SPAN_KINDS,
 };
 
@@ -92,7 +111,8 @@ enum span_kind {
 struct span {
     enum span_kind kind;
     int job;
-    int trigger;
+    int trigger;                          /* or NONE */
+    int key;                              /* or NONE */
     struct trigger_definition definition; /* where nodes differ, that with the longest period */
     tickbox_duration from;
     tickbox_duration to;
@@ -150,8 +170,11 @@ struct record record_copy(const tickbox_record *record);
 /* Whether a request may have taken effect. */
 bool may_count(const struct request *request);
 
-/* Whether a request submits or cancels the key, or removes its job. */
+/* Whether a request gives the key work, cancels it, or removes its job. */
 bool concerns_key(const struct request *request, int job, int key);
+
+/* How long after a submit, schedule or backfill its first run is due, at the earliest. */
+tickbox_duration first_delay(const struct operation *operation);
 
 /* The first request after `submit` that may have replaced or cancelled it, or NULL. */
 const struct request *next_for_key(const struct evidence *evidence, const struct request *submit);
@@ -159,17 +182,32 @@ const struct request *next_for_key(const struct evidence *evidence, const struct
 /* The sum of the steps of the clock in one direction (1 or -1) since a moment, as a positive. */
 tickbox_duration steps_since(const struct evidence *evidence, struct moment since, int direction);
 
+/* The steps back that are too short to have schedules planned afresh, as a positive sum. */
+tickbox_duration short_steps_back(const struct evidence *evidence);
+
+bool was_clock_set(const struct evidence *evidence);
+bool went_back_for_days(const struct evidence *evidence);
+
+/* The last request of a kind that may count, for a job or for NONE any, before an order; or NULL.
+ */
+const struct request *last_request(const struct evidence *evidence, enum operation_kind kind,
+                                   int job, uint64_t before);
+
+/* The calendar that all nodes had at a time. */
+enum calendar calendar_at(const struct evidence *evidence, tickbox_duration time);
+
 bool is_same_id(const struct name *a, const struct name *b);
 
-/* The number of records of an id with one of the outcomes, which are given as bits. */
+/* Sets of outcomes, as bits. */
 #define OUTCOME(name) (1U << TICKBOX_OUTCOME_##name)
 #define FAILURES      (OUTCOME(FAILED) | OUTCOME(TIMED_OUT))
-unsigned count_records(const struct evidence *evidence, const struct name *id, unsigned outcomes);
+bool has_outcome(const struct record *record, unsigned outcomes);
 
-/* Whether no earlier record has the same id. */
-bool is_first_of_id(const struct evidence *evidence, const struct record *record);
+/* Whether a record's cause has these words. */
+bool says(const struct record *record, const char *words);
 
-/* The record of a run, or NULL. */
-const struct record *record_of(const struct evidence *evidence, const struct run *run);
+/* The causes that the explorer's jobs give. */
+#define CAUSE_GIVES_UP  "it gives up"
+#define CAUSE_POSTPONED "it comes back later"
 
 #endif

@@ -2,6 +2,7 @@
 #include "explorer/faulty_store.h"
 
 #include "explorer/describe.h"
+#include "explorer/loading.h"
 #include "explorer/verdict.h"
 #include "explorer/world.h"
 
@@ -14,7 +15,9 @@ struct store {
     struct tb_plugin_instance *real;
     const tickbox_store_functions *functions;
     bool shared;
-    uint64_t id; /* of the node in its last exchange that reached the database */
+    uint64_t id;             /* of the node in its last exchange that reached the database */
+    uint64_t sequence;       /* of that exchange */
+    struct moment first_try; /* when it first reached the database */
 };
 
 /* ---- Leases -------------------------------------------------------------------------------- */
@@ -28,16 +31,17 @@ static struct lease *find_lease(struct leases *leases, uint64_t node)
     return NULL;
 }
 
-static void renew(struct leases *leases, const tickbox_exchange *exchange, tickbox_duration now)
+static void renew(struct node *node, const tickbox_exchange *exchange)
 {
+    struct leases *const leases = &node->world->leases;
     struct lease *lease = find_lease(leases, exchange->node);
 
     if (!lease) {
         REQUIRE(leases->count < MAX_OPERATIONS);
         lease = &leases->all[leases->count++];
-        *lease = (struct lease){.node = exchange->node, .joined = exchange->now};
+        *lease = (struct lease){.node = exchange->node, .holder = node, .joined = exchange->now};
     }
-    lease->renewed = now;
+    lease->renewed = node_time(node);
 }
 
 static void forget(struct leases *leases, struct lease *lease)
@@ -63,6 +67,7 @@ void leases_expire(struct world *world)
             continue;
         evidence_tell(world->evidence, world->time, 0, "  the lease that was renewed at %.6f ends",
                       in_seconds(lease->renewed));
+        node_note_end_of_lease(lease->holder);
         database_end_lease(world->database, lease->node);
         forget(&world->leases, lease);
         notify_all_but(world, NULL);
@@ -103,7 +108,8 @@ static enum fate meet_fate(struct node *node)
     world_lock(node->world);
     if (node_is_cut_off(node)) {
         fate = FATE_NOT_SENT;
-    } else if (fault->kind != FAULT_NONE && fault->point.exchanges-- <= 0) {
+    } else if (fault->kind != FAULT_NONE && !fault->point.after_a_start &&
+               fault->point.exchanges-- <= 0) {
         fate = fault->point.commits ? FATE_REPLY_LOST : FATE_NOT_SENT;
         node_suffer_fault(node);
     }
@@ -201,13 +207,18 @@ static void note_exchange(struct store *store, const tickbox_exchange *exchange,
 
     if (world->detailed)
         tell_details(node, exchange, result);
+    if (exchange->node != store->id || exchange->sequence != store->sequence)
+        store->first_try = (struct moment){++world->evidence->order, node_time(node)};
+    store->sequence = exchange->sequence;
     if (result != 0 || !store->shared)
         return;
 
-    if (writes > 0 || exchange->clock_step != 0 || exchange->node != store->id)
+    if (writes > 0 || world->has_inbox || exchange->clock_step != 0 ||
+        exchange->node != store->id)
         notify_all_but(world, node);
+    world->has_inbox = world->has_inbox && store->first_try.order != world->evidence->order;
     store->id = exchange->node;
-    renew(&world->leases, exchange, node_time(node));
+    renew(node, exchange);
 }
 
 static int exchange(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
@@ -232,6 +243,7 @@ static int exchange(const tickbox_host *host, void *instance, tickbox_exchange *
     if (fate == FATE_PASSES) {
         node->has_news = false;
         node->heard = (struct moment){++node->world->evidence->order, node_time(node)};
+        node->fetched = store->first_try;
     }
     world_unlock(node->world);
     return fate == FATE_PASSES ? result : fail(error);
@@ -334,7 +346,8 @@ static void destroy(const tickbox_host *host, void *instance)
     else
         lease->abandoned = store->real;
 
-    if (lease && !node_is_cut_off(store->node)) {
+    /* After a failure, the real store may have no connection on which to say that it leaves. */
+    if (lease && !node_is_cut_off(store->node) && !store->node->store_failed) {
         forget(&world->leases, lease);
         notify_all_but(world, store->node);
     }

@@ -11,12 +11,14 @@
 
 #define LEASE SECONDS(30)
 
+struct node;
 struct world;
 
 /* The leases that have not ended. The world's lock guards them. */
 struct leases {
     struct lease {
         uint64_t node;
+        struct node *holder;
         tickbox_instant joined;
         tickbox_duration renewed;
 

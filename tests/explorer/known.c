@@ -13,7 +13,7 @@
 #define START_NODE(number, seconds) DO(START, seconds, .node = (number))
 #define STOP_NODE(number, seconds)  DO(STOP, seconds, .node = (number))
 #define CRASH_NODE(number, seconds) DO(CRASH, seconds, .node = (number), .point = {.exchanges = NONE})
-#define RUNS_TAKE(seconds, failures) DO(BEHAVE, 0, .behaviour = {SECONDS(seconds), failures})
+#define RUNS_TAKE(seconds, count) DO(BEHAVE, 0, .behaviour = {.takes = SECONDS(seconds), .failures = (count)})
 #define TRIGGER(kind, period, ...) {.triggers = {{.rule = RULE_##kind, .seconds = (period), __VA_ARGS__}}}
 #define EVERY(period) TRIGGER(EVERY, period, .misfire = MISFIRE_RUN_ONCE)
 
@@ -130,6 +130,12 @@ static const struct {
       .operations = {START_NODE(0, 1), DO(SUBMIT, 1, .key = 1), CRASH_NODE(0, 1),
                      DO(STEP_CLOCK, 0, .amount = -TWO_DAYS), START_NODE(0, 1),
                      DO(SUBMIT, 60, .key = 0, .amount = SECONDS(50))}}},
+
+    {.name = "the resume of a key does not blame a pause for the other firings of its job", .plan =
+     {.kind = PLAN_SAME,
+      .jobs = {EVERY(10)},
+      .operations = {RUNS_TAKE(35, 0), START_NODE(0, 15), DO(PAUSE, 1, .scope = SCOPE_KEY),
+                     DO(RESUME, 0, .scope = SCOPE_KEY)}}},
 };
 
 /* clang-format on */
@@ -144,6 +150,8 @@ const char *known_plan(struct plan *plan, uint64_t number)
     plan->nodes = plan->kind == PLAN_CLUSTER ? MAX_NODES : 1;
     plan->threads = plan->threads > 0 ? plan->threads : 8;
     plan->traits[FOLLOWER] = FOLLOWER_TRAITS;
+    for (int lock = 0; lock < LOCKS; lock++)
+        plan->common.locks[lock].holders = TB_MAX(plan->common.locks[lock].holders, 1);
     while (plan->operations[plan->operation_count].then_wait > 0)
         plan->operation_count++;
     return known[number - 1].name;

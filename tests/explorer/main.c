@@ -36,6 +36,9 @@ static struct evidence *play_on(const struct plan *plan, enum backend backend)
     struct evidence *const evidence = world_play(plan, backend, options.detailed);
     check_safety(evidence);
     check_records(evidence);
+    check_locks(evidence);
+    check_firings(evidence);
+    check_answers(evidence);
     check_progress(evidence);
     return evidence;
 }
@@ -47,15 +50,17 @@ static void play(const struct plan *plan)
         return;
     }
 
-    const enum backend last = getenv("POSTGRES_URL") ? BACKEND_POSTGRES : BACKEND_SQLITE;
     struct evidence *const in_memory = play_on(plan, BACKEND_MEMORY);
+    struct evidence *const in_sqlite = play_on(plan, BACKEND_SQLITE);
 
-    for (enum backend backend = BACKEND_SQLITE; backend <= last; backend++) {
-        struct evidence *const in_store = play_on(plan, backend);
+    check_same_as_memory(in_memory, in_sqlite);
+    if (getenv("POSTGRES_URL")) {
+        struct evidence *const in_postgres = play_on(plan, BACKEND_POSTGRES);
 
-        check_sameness(in_memory, in_store);
-        evidence_free(in_store);
+        check_stores_agree(in_sqlite, in_postgres);
+        evidence_free(in_postgres);
     }
+    evidence_free(in_sqlite);
     evidence_free(in_memory);
 }
 
@@ -203,7 +208,8 @@ int main(int argc, char **argv)
     uint64_t played = 0;
     uint64_t failed = 0;
     uint64_t runs = 0;
-    uint64_t partial = 0;
+    uint64_t records = 0;
+    uint64_t left_out = 0;
 
     if (argc < 4)
         usage();
@@ -227,7 +233,8 @@ int main(int argc, char **argv)
 
         const struct verdict *const verdict = verdict_of(play, &plan);
         runs += verdict->runs;
-        partial += verdict->compared_in_part;
+        records += verdict->records;
+        left_out += verdict->left_out;
         if (*verdict->rule) {
             report(name, &plan, verdict);
             failed++;
@@ -237,7 +244,9 @@ int main(int argc, char **argv)
     }
     printf("%s: %" PRIu64 " histories with %" PRIu64 " runs, %" PRIu64 " failed\n",
            kind_names[kind], played, runs, failed);
-    if (partial > 0)
-        printf("%" PRIu64 " were compared up to a choice among waiting runs only\n", partial);
+    if (records > 0)
+        printf("of their %" PRIu64 " records in memory, %" PRIu64
+               " follow a choice among waiting runs, and were compared between the stores only\n",
+               records, left_out);
     return failed > 0 || played == 0;
 }

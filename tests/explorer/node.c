@@ -1,35 +1,20 @@
-/* Starting, configuring, moving and ending the scheduler of one node. */
+/* Starting, moving and ending the scheduler of one node. */
 #include "explorer/node.h"
 
+#include "explorer/loading.h"
 #include "explorer/observed_job.h"
 #include "explorer/verdict.h"
 #include "explorer/world.h"
 #include "store/store.h"
 #include "time/clock.h"
 
-#include <stdio.h>
 #include <string.h>
-
-#define EXPECT_OK(call)                                                                            \
-    do {                                                                                           \
-        tickbox_error error = {""};                                                                \
-        if ((call) < 0)                                                                            \
-            violation("valid calls succeed", "%s: %s", #call, error.message);                      \
-    } while (0)
-
-enum { MAX_SETTINGS = 16 };
-
-static struct node *being_loaded;
 
 void node_init(struct node *node, struct world *world)
 {
     *node = (struct node){.world = world, .index = (int)(node - world->nodes)};
     memcpy(node->jobs, world->plan->jobs, sizeof node->jobs);
-}
-
-struct node *node_being_loaded(void)
-{
-    return being_loaded;
+    tb_list_init(&node->lingering);
 }
 
 tickbox_duration node_time(const struct node *node)
@@ -50,111 +35,6 @@ struct moment node_tell(struct node *node, const char *format, ...)
                                                "%s", tb_text_string(&line));
     tb_text_free(&line);
     return moment;
-}
-
-/* ---- Definitions --------------------------------------------------------------------------- */
-
-static void write_file(struct tb_text *text, const struct node *node)
-{
-    const struct plan *const plan = node->world->plan;
-
-    tb_text_format(text, "[scheduler]\nnode=n%d\ntimezone=UTC\n%s", node->index,
-                   node->world->database ? "[store]\nplugin=faulty\n" : "");
-    tb_text_format(text, "[executor serial]\nplugin=non-overlapping-pool\nthreads=%d\n",
-                   plan->threads);
-    tb_text_format(text, "[executor free]\nplugin=thread-pool\nthreads=%d\n", plan->threads);
-    tb_text_add(text, "[job follower]\nplugin=observed\nexecutor=thread-pool\n");
-
-    for (int job = 0; job < CODE_JOB; job++) {
-        const struct job_definition *const definition = &node->jobs[job];
-
-        if (definition->presence == PRESENCE_ABSENT)
-            continue;
-        tb_text_format(text, "[job %s]\nplugin=observed\nenabled=%s\n", job_name(job),
-                       definition->presence == PRESENCE_ENABLED ? "yes" : "no");
-        write_job(text, &plan->traits[job], "\n");
-
-        for (int i = 0; i < TRIGGERS; i++) {
-            if (definition->triggers[i].rule == RULE_NONE)
-                continue;
-            tb_text_format(text, "[trigger %s]\njob=%s\n",
-                           trigger_name(job, i, &definition->triggers[i]).text, job_name(job));
-            write_trigger(text, job, i, &definition->triggers[i], "\n");
-        }
-    }
-}
-
-void node_load_file(struct node *node)
-{
-    FILE *const file = fopen("node.ini", "we");
-    struct tb_text text = {0};
-
-    write_file(&text, node);
-    REQUIRE(file && fputs(tb_text_string(&text), file) >= 0 && fclose(file) == 0);
-    tb_text_free(&text);
-
-    being_loaded = node;
-    EXPECT_OK(tickbox_config_load(node->scheduler, "node.ini", &error));
-}
-
-/* Cuts the lines of `text` into pairs, which point into it. */
-static const char *const *as_pairs(struct tb_text *text, const char *pairs[MAX_SETTINGS])
-{
-    char *rest = NULL;
-    int count = 0;
-
-    REQUIRE(!text->failed);
-    for (char *line = text->bytes; (pairs[count] = strtok_r(line, "\n", &rest)); line = NULL)
-        REQUIRE(++count < MAX_SETTINGS);
-    return pairs;
-}
-
-static void load_code_trigger(struct node *node, int trigger,
-                              const struct trigger_definition *before)
-{
-    const struct trigger_definition *const now = &node->jobs[CODE_JOB].triggers[trigger];
-    const char *pairs[MAX_SETTINGS];
-    struct tb_text text = {0};
-
-    if (memcmp(before, now, sizeof *now) == 0)
-        return;
-    if (before->rule != RULE_NONE)
-        EXPECT_OK(tickbox_trigger_remove(node->scheduler,
-                                         trigger_name(CODE_JOB, trigger, before).text, &error));
-    if (now->rule == RULE_NONE)
-        return;
-
-    node_advance(node, 0);
-    tb_text_format(&text, "job=%s\n", job_name(CODE_JOB));
-    write_trigger(&text, CODE_JOB, trigger, now, "\n");
-    EXPECT_OK(tickbox_trigger_add(node->scheduler, trigger_name(CODE_JOB, trigger, now).text,
-                                  as_pairs(&text, pairs), &error));
-    tb_text_free(&text);
-}
-
-/* The scheduler comes to rest between the calls, so the store sees the job without its triggers. */
-void node_load_code(struct node *node, const struct job_definition *before)
-{
-    const struct trigger_definition none = {0};
-    const bool is_new = before->presence == PRESENCE_ABSENT;
-    const char *pairs[MAX_SETTINGS];
-    struct tb_text text = {0};
-
-    if (node->jobs[CODE_JOB].presence == PRESENCE_ABSENT)
-        return;
-
-    if (is_new) {
-        being_loaded = node;
-        tb_text_add(&text, "plugin=observed\n");
-        write_job(&text, &node->world->plan->traits[CODE_JOB], "\n");
-        EXPECT_OK(
-            tickbox_job_add(node->scheduler, job_name(CODE_JOB), as_pairs(&text, pairs), &error));
-        tb_text_free(&text);
-    }
-    for (int i = 0; i < TRIGGERS; i++) {
-        node_advance(node, 0);
-        load_code_trigger(node, i, is_new ? &none : &before->triggers[i]);
-    }
 }
 
 /* ---- Coming and going ---------------------------------------------------------------------- */
@@ -194,6 +74,7 @@ void node_start(struct node *node)
     node->deaf_until = node->suspended_until = node->cut_until = 0;
     node->crashed = node->restarts = node->store_failed = false;
     node->fault.kind = FAULT_NONE;
+    memcpy(node->widest_limits, world->common.locks, sizeof node->widest_limits);
 
     REQUIRE(tickbox_clock_new(world->zero + world->time, &node->clock) == 0);
     node->time_offset = world->time - tb_clock_elapsed(node->clock);
@@ -214,6 +95,8 @@ void node_start(struct node *node)
 
 static void free_scheduler(struct node *node)
 {
+    while (observed_job_kill_one(node, true))
+        continue;
     tickbox_scheduler_free(node->scheduler);
     tickbox_clock_free(node->clock);
     node->scheduler = NULL;
@@ -243,6 +126,7 @@ void node_mark_crashed(struct node *node)
         if (run->node == node->index && run->end == RUN_GOING) {
             run->end = RUN_KILLED;
             run->ended = now;
+            run->stopped = run->stopped.order < now.order ? run->stopped : now;
         }
     }
 }
@@ -276,11 +160,16 @@ void node_suffer_fault(struct node *node)
 
 void node_suspend(struct node *node, tickbox_duration duration)
 {
+    node->suspended_until = node->world->time + duration;
+}
+
+void node_note_end_of_lease(struct node *node)
+{
     struct evidence *const evidence = node->world->evidence;
 
-    node->suspended_until = node->world->time + duration;
     for (struct run *run = evidence->runs; run < evidence->runs + evidence->run_count; run++)
-        run->suspended = run->suspended || (run->node == node->index && run->end == RUN_GOING);
+        run->outlived_lease |=
+            run->node == node->index && run->end == RUN_GOING && node->suspended_until > 0;
 }
 
 void node_recover(struct node *node)
@@ -296,7 +185,10 @@ void node_recover(struct node *node)
         node->suspended_until = 0;
         REQUIRE(tickbox_clock_jump(node->clock, world->time - node_time(node)) == 0);
     }
-    node_advance(node, 0);
+    do
+        node_advance(node, 0);
+    while (node->state != NODE_DOWN && node->suspended_until == 0 &&
+           observed_job_kill_one(node, false));
 }
 
 /* ---- Time ---------------------------------------------------------------------------------- */
@@ -391,7 +283,7 @@ void node_report(struct node *node)
                                           &error));
     } else {
         memcpy(evidence->records, evidence->announced,
- (size_t)evidence->announced_count * sizeof *evidence->records);
+               (size_t)evidence->announced_count * sizeof *evidence->records);
         evidence->record_count = evidence->announced_count;
     }
     EXPECT_OK(tickbox_job_get_status(node->scheduler, NULL, keep_status, ending, &error));

@@ -3,6 +3,7 @@
 #define EXPLORER_NODE_H
 
 #include "explorer/evidence.h"
+#include "util/list.h"
 
 enum node_state { NODE_DOWN, NODE_UP, NODE_STOPPING };
 
@@ -25,7 +26,8 @@ struct node {
     tickbox_duration time_offset; /* from its clock's elapsed time to the world's time */
     tickbox_duration deaf_until;
     tickbox_duration suspended_until; /* 0 unless it is suspended */
-    bool in_call;                     /* another thread is using the scheduler */
+    struct tb_link lingering; /* runs that are slow to stop; the scheduler's lock guards it */
+    bool in_call;             /* another thread is using the scheduler */
 
     /* The world's lock guards these. */
     struct fault fault;
@@ -34,23 +36,18 @@ struct node {
     bool restarts; /* by itself, once it is down */
     bool store_failed; /* in its last exchange */
     unsigned failed_exchanges;
-    bool has_news; /* another node has written since its last exchange */
-    struct moment heard;
+    bool has_news;       /* another node has written since its last exchange */
+    struct moment heard; /* these two are as in a run */
+    struct moment fetched;
+    struct lock_definition widest_limits[LOCKS]; /* that a run which has its locks may have had */
 };
 
 void node_init(struct node *node, struct world *world);
-
-/* The node for which a plugin's instance is being made. */
-struct node *node_being_loaded(void);
 
 void node_start(struct node *node);
 void node_stop(struct node *node, tickbox_shutdown how);
 void node_crash(struct node *node); /* and frees its scheduler, if it has one */
 void node_suspend(struct node *node, tickbox_duration duration);
-
-/* Gives a node that is up the definitions in `jobs`, where it has had those in `before`. */
-void node_load_file(struct node *node);
-void node_load_code(struct node *node, const struct job_definition *before);
 
 /* Sets its clock to what the world's shows. */
 void node_set_clock(struct node *node);
@@ -60,7 +57,7 @@ void node_advance(struct node *node, tickbox_duration duration);
 /* Lets it hear the news, or go if it has crashed or stopped. Returns whether it did any of that. */
 bool node_settle(struct node *node);
 
-/* Wakes it or starts it again, if the time for that has come. */
+/* Wakes it, starts it again or kills its runs, if the time for that has come. */
 void node_recover(struct node *node);
 
 /* Whether it is up and awake, and so takes requests. */
@@ -77,6 +74,7 @@ tickbox_duration node_time(const struct node *node);
 struct moment node_tell(struct node *node, const char *format, ...) TICKBOX_PRINTF(2, 3);
 bool node_is_cut_off(const struct node *node);
 void node_mark_crashed(struct node *node);
+void node_note_end_of_lease(struct node *node);
 void node_suffer_fault(struct node *node);
 
 #endif

@@ -10,4 +10,12 @@
  */
 extern const tickbox_plugin observed_job;
 
+struct node;
+
+/*
+ * Ends one of the node's runs that are slow to stop, if its `kill_after` is over or `at_once` is
+ * set. Returns whether there was one.
+ */
+bool observed_job_kill_one(struct node *node, bool at_once);
+
 #endif

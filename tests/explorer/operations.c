@@ -2,8 +2,10 @@
 #include "explorer/operations.h"
 
 #include "explorer/describe.h"
+#include "explorer/loading.h"
 #include "explorer/request.h"
 #include "explorer/verdict.h"
+#include "util/basics.h"
 
 #include <string.h>
 
@@ -22,6 +24,7 @@ static void redefine(struct node *node, int job, struct job_definition definitio
     if (memcmp(&before, &definition, sizeof before) == 0)
         return;
 
+    request_note(node, &(struct operation){OPERATION_SET_TRIGGER, node->index, .job = job});
     world_lock(node->world);
     node->jobs[job] = definition;
     node->world->evidence->ending.may_have_orphans |= job == CODE_JOB && !is_sure_to_be_stored;
@@ -62,6 +65,36 @@ static void copy_jobs(struct node *node, const struct operation *operation)
 {
     for (int job = 0; job < JOBS; job++)
         redefine(node, job, node->world->nodes[operation->other_node].jobs[job]);
+}
+
+/* The nodes reload one after another, with no time between. */
+static void edit_common_sections(struct node *first, const struct operation *operation)
+{
+    struct world *const world = first->world;
+    struct lock_definition *const lock = &world->common.locks[operation->lock];
+
+    world_lock(world);
+    if (operation->kind == OPERATION_SET_CALENDAR) {
+        world->common.calendar = operation->calendar;
+        conditions_interrupt(world, NONE);
+    } else {
+        lock->holders = operation->limits.holders;
+        lock->rate = lock->rate > 0 ? operation->limits.rate : 0;
+    }
+    EACH_NODE (node) {
+        struct lock_definition *const widest = &node->widest_limits[operation->lock];
+
+        widest->holders = TB_MAX(widest->holders, lock->holders);
+        widest->rate = TB_MAX(widest->rate, lock->rate);
+    }
+    world_unlock(world);
+
+    EACH_NODE (node) {
+        if (!node_is_reachable(node))
+            continue;
+        node_load_file(node);
+        node_advance(node, 0);
+    }
 }
 
 static void behave(struct node *node, const struct operation *operation)
@@ -144,6 +177,17 @@ static bool can_be_edited(struct node *node)
     return is_down(node) || node_is_reachable(node);
 }
 
+static bool all_can_be_edited(struct node *any)
+{
+    struct world *const world = any->world;
+
+    EACH_NODE (node) {
+        if (!can_be_edited(node))
+            return false;
+    }
+    return true;
+}
+
 /* Setting the clock of a suspended node would wake it. */
 static bool none_is_suspended(struct node *any)
 {
@@ -161,6 +205,10 @@ static const struct {
     void (*perform)(struct node *node, const struct operation *operation);
 } kinds[OPERATION_KINDS] = {
     [OPERATION_SUBMIT] = {node_is_reachable, request_make},
+    [OPERATION_SCHEDULE] = {node_is_reachable, request_make},
+    [OPERATION_BACKFILL] = {node_is_reachable, request_make},
+    [OPERATION_RETRY] = {node_is_reachable, request_make},
+    [OPERATION_LOOK] = {node_is_well, request_make},
     [OPERATION_CANCEL] = {node_is_reachable, request_make},
     [OPERATION_RUN_NOW] = {node_is_reachable, request_make},
     [OPERATION_INTERRUPT] = {node_is_reachable, request_make},
@@ -172,6 +220,8 @@ static const struct {
     [OPERATION_RENAME_TRIGGER] = {can_be_edited, edit},
     [OPERATION_SET_PRESENCE] = {can_be_edited, edit},
     [OPERATION_COPY_JOBS] = {can_be_edited, copy_jobs},
+    [OPERATION_SET_LOCK] = {all_can_be_edited, edit_common_sections},
+    [OPERATION_SET_CALENDAR] = {all_can_be_edited, edit_common_sections},
     [OPERATION_STEP_CLOCK] = {none_is_suspended, step_clock},
     [OPERATION_START] = {is_down, start},
     [OPERATION_STOP] = {is_awake, stop},
@@ -186,7 +236,7 @@ void operation_perform(struct world *world, const struct operation *operation)
     struct node *const node = &world->nodes[operation->node];
     struct tb_text words = {0};
 
-    if (!kinds[operation->kind].applies(node))
+    if (!operation->by_sql && !kinds[operation->kind].applies(node))
         return;
 
     describe_operation(&words, operation);
@@ -195,7 +245,8 @@ void operation_perform(struct world *world, const struct operation *operation)
     world_unlock(world);
     tb_text_free(&words);
 
-    if (operation->kind >= OPERATION_STEP_CLOCK)
+    conditions_note_operation(world);
+    if (operation->kind >= OPERATION_SET_LOCK)
         request_note(node, operation);
     kinds[operation->kind].perform(node, operation);
     node_advance(node, 0);

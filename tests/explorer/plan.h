@@ -11,11 +11,15 @@ enum { MAX_NODES = 3, MAX_OPERATIONS = 48 };
 
 enum operation_kind {
     OPERATION_SUBMIT,
+    OPERATION_SCHEDULE,
+    OPERATION_BACKFILL,
     OPERATION_CANCEL,
     OPERATION_RUN_NOW,
+    OPERATION_RETRY,
     OPERATION_INTERRUPT,
     OPERATION_PAUSE,
     OPERATION_RESUME,
+    OPERATION_LOOK,
     OPERATION_BEHAVE,
     OPERATION_SET_TRIGGER,
     OPERATION_SET_PRIORITY,
@@ -24,6 +28,8 @@ enum operation_kind {
     OPERATION_COPY_JOBS,
 
     /* From here on they are done to the machines, and kept as requests too. */
+    OPERATION_SET_LOCK,
+    OPERATION_SET_CALENDAR,
     OPERATION_STEP_CLOCK,
     OPERATION_START,
     OPERATION_STOP,
@@ -34,16 +40,26 @@ enum operation_kind {
     OPERATION_KINDS,
 };
 
+/* What a pause, a resume or an interrupt is for. */
+enum scope { SCOPE_JOB, SCOPE_ALL, SCOPE_GROUP, SCOPE_TRIGGER, SCOPE_KEY, SCOPE_RUN };
+
 /* How the runs of a job go. */
 struct behaviour {
     tickbox_duration takes;
     unsigned failures; /* the attempts that fail before one succeeds */
+    bool gives_up;     /* a failure is for good */
+    bool postpones;    /* the first run of each firing asks to come back later */
+    bool checkpoints;  /* as it begins */
+    bool lingers;      /* once it is asked to stop, it goes on until it would be killed */
 };
+
+#define POSTPONEMENT SECONDS(4)
 
 /* The exchange at which a crash or a cut happens. */
 struct fault_point {
-    int exchanges; /* those that pass before it; NONE for a crash that does not wait for one */
-    bool commits;  /* the store commits it, and the node does not learn that */
+    int exchanges;      /* those that pass before it; NONE for a crash that does not wait for one */
+    bool commits;       /* the store commits it, and the node does not learn that */
+    bool after_a_start; /* exchanges count from the next start of a run on the node */
 };
 
 /* Each kind reads the fields that it needs. */
@@ -54,14 +70,18 @@ struct operation {
     int job;
     int trigger;
     int key;
-    bool all;                /* a pause or resume is for all jobs */
-    bool absolute;           /* a submit names an instant, and no delay */
-    bool deadly;             /* each run of a submit crashes its node, which then starts again */
-    bool at_once;            /* a stop cancels the runs in progress */
+    enum scope scope;
+    bool by_sql;   /* a submit, schedule or cancel goes to the database and not to a node */
+    bool absolute; /* a submit names an instant, and no delay */
+    bool deadly;   /* each run of a submit crashes its node, which then starts again */
+    bool at_once;  /* a stop cancels the runs in progress */
     tickbox_duration amount; /* a submit's delay, a step of the clock, or how long a fault lasts */
     struct behaviour behaviour;
     struct trigger_definition definition;
     enum presence presence;
+    int lock;
+    struct lock_definition limits;
+    enum calendar calendar;
     struct fault_point point;
     tickbox_duration then_wait;
 };
@@ -80,6 +100,7 @@ struct plan {
     int threads; /* of each executor on each node */
     struct job_traits traits[JOBS + 1];
     struct job_definition jobs[JOBS];
+    struct common_sections common;
     struct operation operations[MAX_OPERATIONS];
     int operation_count;
 };

@@ -4,22 +4,18 @@
 #include "explorer/verdict.h"
 #include "util/basics.h"
 
-#include <string.h>
-
-#define SOON          SECONDS(5)
-#define LONGEST_DELAY SECONDS(20) /* before a retry or a rerun */
-#define DAY           (24 * TICKBOX_HOUR)
-
-enum { MOST_CRASHES = 5 };
+#define SOON             SECONDS(5)
+#define LONGEST_DELAY    SECONDS(20) /* before a retry or a rerun */
+#define LONGEST_LEFT_OUT SECONDS(60) /* how much longer the calendar can make a wait */
 
 /* A step back that no node saw, or that an instant does not follow, puts a key off. */
 static tickbox_duration latest_due(const struct evidence *evidence, const struct request *submit)
 {
-    return submit->answered.time + submit->operation.amount +
+    return submit->answered.time + first_delay(&submit->operation) +
            steps_since(evidence, submit->asked, -1);
 }
 
-/* A run that is lost need not have begun, and its record does not say which submit it was for. */
+/* The record of a firing that was dropped, or lost before it began, does not name its request. */
 static bool has_begun_by(const struct evidence *evidence, const struct request *submit,
                          tickbox_duration time)
 {
@@ -29,7 +25,7 @@ static bool has_begun_by(const struct evidence *evidence, const struct request *
     }
     EACH_RECORD (record) {
         if (record->job == submit->operation.job && record->key == submit->operation.key &&
-            record->outcome == TICKBOX_OUTCOME_LOST &&
+            has_outcome(record, OUTCOME(LOST) | OUTCOME(MISSED) | OUTCOME(SKIPPED)) &&
             record->ended >=
                 START + submit->asked.time - steps_since(evidence, (struct moment){0}, -1))
             return true;
@@ -44,7 +40,8 @@ static void check_key_begins(const struct evidence *evidence, const struct reque
     EACH_SPAN (span) {
         const tickbox_duration limit = TB_MAX(span->from, latest_due(evidence, submit)) + SOON;
 
-        if (span->kind == SPAN_READY && span->job == submit->operation.job && limit <= span->to &&
+        if (span->kind == SPAN_READY && span->job == submit->operation.job &&
+            span->key == submit->operation.key && limit <= span->to &&
             (!next || next->asked.time > limit) && !has_begun_by(evidence, submit, limit))
             violation("a key that can run does", "%s/%s, submitted at %.6f, had not begun by %.6f",
                       job_name(span->job), key_name(submit->operation.key),
@@ -52,33 +49,21 @@ static void check_key_begins(const struct evidence *evidence, const struct reque
     }
 }
 
-/* The steps back after which a trigger may wait for its old instant. A longer one replans it. */
-static tickbox_duration short_steps_back(const struct evidence *evidence)
-{
-    tickbox_duration sum = 0;
-
-    EACH_REQUEST (request) {
-        const tickbox_duration step = -request->operation.amount;
-
-        if (request->operation.kind == OPERATION_STEP_CLOCK && step > 0 && step < DAY)
-            sum += step;
-    }
-    return sum;
-}
-
-/* The time of a trigger's first run or dropped firing after `time`, or else the span's end. */
+/* The time of a trigger's or key's first run or dropped firing after `time`, or else the span's
+ * end. */
 static tickbox_duration next_sign_of_life(const struct evidence *evidence, const struct span *span,
                                           tickbox_duration time)
 {
     tickbox_duration next = span->to;
 
     EACH_RUN (run) {
-        if (run->job == span->job && run->trigger == span->trigger && run->began.time > time)
+        if (run->job == span->job && run->trigger == span->trigger && run->key == span->key &&
+            run->began.time > time)
             next = TB_MIN(next, run->began.time);
     }
     EACH_RECORD (record) {
         if (record->job == span->job && record->trigger == span->trigger &&
-            record->ended - span->zero > time)
+            record->key == span->key && record->ended - span->zero > time)
             next = TB_MIN(next, record->ended - span->zero);
     }
     return next;
@@ -87,14 +72,40 @@ static tickbox_duration next_sign_of_life(const struct evidence *evidence, const
 static void check_trigger_fires(const struct evidence *evidence, const struct span *span)
 {
     const tickbox_duration longest = TB_MAX(SECONDS(span->definition.seconds), LONGEST_DELAY) +
+                                     (span->definition.excepts ? LONGEST_LEFT_OUT : 0) +
                                      short_steps_back(evidence) + SOON;
 
     for (tickbox_duration time = span->from, next; time < span->to; time = next) {
         next = next_sign_of_life(evidence, span, time);
         if (next - time > longest)
-            violation("a trigger that can fire does", "%s did not from %.6f to %.6f",
-                      trigger_name(span->job, span->trigger, &span->definition).text,
+            violation("a trigger that can fire does", "%s/%s did not from %.6f to %.6f",
+                      job_name(span->job),
+                      span->key != NONE
+                          ? key_name(span->key)
+                          : trigger_name(span->job, span->trigger, &span->definition).text,
                       in_seconds(time), in_seconds(next));
+    }
+}
+
+/* The items of a cluster stay where they are when the clocks go back. */
+static void check_schedule_fires(const struct evidence *evidence, const struct request *schedule)
+{
+    const struct operation *const operation = &schedule->operation;
+    const struct request *const next = next_for_key(evidence, schedule);
+
+    if (evidence->plan->nodes > 1 && went_back_for_days(evidence))
+        return;
+
+    EACH_SPAN (span) {
+        if (span->kind != SPAN_READY || span->job != operation->job || span->key != operation->key)
+            continue;
+
+        struct span part = *span;
+
+        part.definition = operation->definition;
+        part.from = TB_MAX(span->from, schedule->answered.time);
+        part.to = TB_MIN(span->to, next ? next->asked.time : TICKBOX_FOREVER);
+        check_trigger_fires(evidence, &part);
     }
 }
 
@@ -134,38 +145,23 @@ static bool may_be_superseded(const struct evidence *evidence, const struct reco
 }
 
 /* An interrupt that a node did not live to hear of ends the firing when it is found lost. */
-static bool was_lost_while_interrupted(const struct evidence *evidence, const struct record *first)
+static bool is_final(const struct evidence *evidence, const struct record *record)
 {
-    bool was_asked = false;
-
-    EACH_REQUEST (request)
-        was_asked |=
-            request->operation.kind == OPERATION_INTERRUPT && request->operation.job == first->job;
-    EACH_RECORD (record) {
-        if (is_same_id(&record->id, &first->id) && record->outcome == TICKBOX_OUTCOME_LOST &&
-            strstr(record->words, "it was interrupted"))
-            return was_asked;
-    }
-    return false;
+    if (record->outcome == TICKBOX_OUTCOME_LOST && says(record, "it was interrupted"))
+        return last_request(evidence, OPERATION_INTERRUPT, record->job, UINT64_MAX) != NULL;
+    return record->failed_for_good ||
+           !(has_outcome(record, FAILURES | OUTCOME(LOST)) || says(record, CAUSE_POSTPONED));
 }
 
-static void check_concluded(const struct evidence *evidence, const struct record *first)
+static void check_concluded(const struct evidence *evidence, const struct record *last)
 {
-    const struct job_traits *const traits = &evidence->plan->traits[first->job];
-    const unsigned final = OUTCOME(OK) | OUTCOME(CANCELLED) | OUTCOME(SKIPPED) | OUTCOME(MISSED);
-    const unsigned losses = count_records(evidence, &first->id, OUTCOME(LOST));
-
-    if (count_records(evidence, &first->id, final) > 0 ||
-        count_records(evidence, &first->id, FAILURES) > traits->retries ||
-        losses >= (traits->reruns ? MOST_CRASHES : 1) ||
-        was_lost_while_interrupted(evidence, first) ||
-        (first->key != NONE && may_be_superseded(evidence, first)) ||
-        (first->job == CODE_JOB && first->trigger != NONE && evidence->ending.may_have_orphans))
+    if (is_final(evidence, last) || (last->key != NONE && may_be_superseded(evidence, last)) ||
+        (last->job == CODE_JOB && last->trigger != NONE && evidence->ending.may_have_orphans))
         return;
 
     /* A step back that no node saw puts a retry off. */
-    if (steps_since(evidence, (struct moment){0}, -1) < DAY || evidence->plan->kind == PLAN_SAME)
-        violation("retries and reruns happen", "nothing concludes %s", first->words);
+    if (!went_back_for_days(evidence) || evidence->plan->kind == PLAN_SAME)
+        violation("retries and reruns happen", "nothing concludes %s", last->words);
 }
 
 /* The runs of a job that neither a trigger nor a key asked for. */
@@ -175,7 +171,7 @@ static int count_plain_runs(const struct evidence *evidence, int job)
 
     EACH_RECORD (record) {
         count += record->job == job && record->trigger == NONE && record->key == NONE &&
-                 is_first_of_id(evidence, record);
+                 record->is_first;
     }
     return count;
 }
@@ -198,9 +194,40 @@ static void check_plain_runs(const struct evidence *evidence, int job)
     }
 
     const int count = count_plain_runs(evidence, job);
-    if (count > most || (count < least && steps_since(evidence, (struct moment){0}, -1) < DAY))
+    if (count > most || (count < least && !went_back_for_days(evidence)))
         violation("each run-now and follower runs once", "%s has %d runs, and not %d to %d",
                   job_name(job), count, least, most);
+}
+
+static bool is_lasting(const struct request *request)
+{
+    return request->operation.kind == OPERATION_SCHEDULE && repeats(&request->operation.definition);
+}
+
+/* In the end, the only keys are those of schedules that repeat. */
+static void check_pending_keys(const struct evidence *evidence, int job)
+{
+    const int count = (int)evidence->ending.pending_keys[job];
+    int least = 0;
+    int most = 0;
+
+    for (int key = 0; key < KEYS; key++) {
+        bool must_be_there = false;
+        bool may_be_there = false;
+
+        EACH_REQUEST (request) {
+            if (!may_count(request) || !concerns_key(request, job, key))
+                continue;
+            must_be_there = is_lasting(request) && request->answer == ANSWER_DONE;
+            may_be_there = is_lasting(request) || (may_be_there && request->answer != ANSWER_DONE);
+        }
+        least += must_be_there;
+        most += may_be_there;
+    }
+    if (count < least || (count > most && !went_back_for_days(evidence)))
+        violation("only schedules are left over",
+                  "status shows %d pending keys of %s, and not %d to %d", count, job_name(job),
+                  least, most);
 }
 
 static void check_ending(const struct evidence *evidence)
@@ -214,33 +241,24 @@ static void check_ending(const struct evidence *evidence)
             continue;
 
         check_plain_runs(evidence, job);
-        if (ending->pending_keys[job] > 0 && steps_since(evidence, (struct moment){0}, -1) < DAY)
-            violation("nothing is left over", "status shows pending keys of %s", job_name(job));
+        check_pending_keys(evidence, job);
     }
     if (all_runnable && ending->health_problems != 0)
         violation("it ends healthy", "health gives %d", ending->health_problems);
 }
 
-/* A run is interrupted through any node, and all of them have heard of it within a tick. */
-static void check_interrupt(const struct evidence *evidence, const struct request *interrupt)
-{
-    EACH_RUN (run) {
-        if (run->job == interrupt->operation.job && run->began.order < interrupt->asked.order &&
-            run->ended.time > interrupt->answered.time + TICK)
-            violation("interrupt stops runs", "that of %s which began at %.6f went on after %.6f",
-                      job_name(run->job), in_seconds(run->began.time),
-                      in_seconds(interrupt->answered.time));
-    }
-}
-
 void check_progress(const struct evidence *evidence)
 {
     EACH_REQUEST (request) {
-        if (request->answer == ANSWER_DONE && request->operation.kind == OPERATION_SUBMIT)
+        const enum operation_kind kind = request->operation.kind;
+
+        if (request->answer != ANSWER_DONE)
+            continue;
+        if (is_lasting(request))
+            check_schedule_fires(evidence, request);
+        else if (kind == OPERATION_SUBMIT || kind == OPERATION_SCHEDULE ||
+                 kind == OPERATION_BACKFILL)
             check_key_begins(evidence, request);
-        if (request->answer == ANSWER_DONE && request->operation.kind == OPERATION_INTERRUPT &&
-            request->calm)
-            check_interrupt(evidence, request);
     }
     EACH_SPAN (span) {
         const enum rule rule = span->definition.rule;
@@ -251,7 +269,7 @@ void check_progress(const struct evidence *evidence)
             check_single_firing(evidence, span);
     }
     EACH_RECORD (record) {
-        if (evidence->ending.runnable[record->job] && is_first_of_id(evidence, record))
+        if (evidence->ending.runnable[record->job] && record->is_last)
             check_concluded(evidence, record);
     }
     check_ending(evidence);

@@ -1,12 +1,13 @@
 /* A request may wait for another node, so it is made on a thread of its own. */
 #include "explorer/request.h"
 
+#include "explorer/calls.h"
+#include "explorer/scope.h"
 #include "explorer/verdict.h"
 #include "store/store.h"
 #include "time/clock.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 /* A request may have to wait out a suspended node's lease, and then its own node's cut. */
 #define LONGEST_WAIT SECONDS(120)
@@ -17,45 +18,36 @@ struct call {
     unsigned failed_exchanges; /* of the node, before the call */
 };
 
-static int submit(tickbox_scheduler *scheduler, const struct operation *operation, ptrdiff_t number,
-                  tickbox_error *error)
+static enum answer judge_result(const struct call *call, int result, const tickbox_error *error)
 {
-    char datum[32];
-    const char *const data[] = {datum, NULL};
-    tickbox_one_shot one_shot = {.key = key_name(operation->key), .data = data};
+    const struct request *const request = call->request;
+    const struct operation *const operation = &request->operation;
+    const struct node *const node = call->node;
+    const enum presence presence = node->jobs[operation->job].presence;
+    const bool store_failed = node->store_failed || node_is_cut_off(node) ||
+                              node->failed_exchanges != call->failed_exchanges;
 
-    (void)snprintf(datum, sizeof datum, "request=%td", number);
-    if (operation->absolute)
-        one_shot.at = tickbox_scheduler_now(scheduler) + operation->amount;
-    else
-        one_shot.delay = operation->amount;
-    return tickbox_job_submit(scheduler, job_name(operation->job), &one_shot, 1, error);
-}
+    /* A removal does not wait for the store. */
+    if (node->crashed || (result == -EIO && store_failed) ||
+        operation->kind == OPERATION_SET_PRESENCE)
+        return ANSWER_UNCERTAIN;
 
-static int ask(const struct call *call, tickbox_error *error)
-{
-    const struct operation *const operation = &call->request->operation;
-    const tickbox_selection selection = operation->all ? TICKBOX_SELECT_ALL : TICKBOX_SELECT_JOB;
-    tickbox_scheduler *const scheduler = call->node->scheduler;
-    const char *const job = job_name(operation->job);
+    /* A range without a firing replaces nothing. */
+    if (operation->kind == OPERATION_BACKFILL && result == 0)
+        return ANSWER_REFUSED;
+    if (result >= 0)
+        return ANSWER_DONE;
 
-    switch (operation->kind) {
-    case OPERATION_SUBMIT:
-        return submit(scheduler, operation, call->request - call->node->world->evidence->requests,
-                      error);
-    case OPERATION_CANCEL:
-        return tickbox_job_cancel(scheduler, job, key_name(operation->key), error);
-    case OPERATION_RUN_NOW:
-        return tickbox_job_run_now(scheduler, job, NULL, NULL, error);
-    case OPERATION_INTERRUPT:
-        return tickbox_job_interrupt(scheduler, job, error);
-    case OPERATION_PAUSE:
-        return tickbox_job_pause(scheduler, selection, job, error);
-    case OPERATION_RESUME:
-        return tickbox_job_resume(scheduler, selection, job, error);
-    default:
-        return tickbox_job_remove(scheduler, job, error);
-    }
+    /* A cancel works on a job that is absent, and gives this in place of 0. */
+    if (result == -ENOENT && presence == PRESENCE_ABSENT)
+        return operation->kind == OPERATION_CANCEL ? ANSWER_DONE : ANSWER_REFUSED;
+    if (result == -EPERM && presence == PRESENCE_DISABLED)
+        return ANSWER_REFUSED;
+
+    /* The node lacks the trigger, and knows of no pause of it. */
+    if (result == -ENOENT && operation->scope == SCOPE_TRIGGER)
+        return operation->kind == OPERATION_RESUME && request->calm ? ANSWER_DONE : ANSWER_REFUSED;
+    violation("valid calls succeed", "one gave %d: %s", result, error->message);
 }
 
 static void *make_call(void *argument)
@@ -64,25 +56,11 @@ static void *make_call(void *argument)
     struct request *const request = call->request;
     struct node *const node = call->node;
     tickbox_error error = {""};
-    const int result = ask(call, &error);
-    const bool is_removal = request->operation.kind == OPERATION_SET_PRESENCE;
+    const int result = call_library(node, request, &error);
 
     world_lock(node->world);
-    const bool store_failed =
-        node->store_failed || node->failed_exchanges != call->failed_exchanges;
-    const bool may_refuse = node->jobs[request->operation.job].presence != PRESENCE_ENABLED;
-
-    /* A removal does not wait for the store. */
-    if (node->crashed || (result == -EIO && store_failed) || is_removal)
-        request->answer = ANSWER_UNCERTAIN;
-    else if (result >= 0)
-        request->answer = ANSWER_DONE;
-    else if (may_refuse && (result == -ENOENT || result == -EPERM))
-        request->answer = ANSWER_REFUSED;
-    else
-        violation("valid calls succeed", "one gave %d: %s", result, error.message);
-
-    request->result = result;
+    request->answer = judge_result(call, result, &error);
+    request->result = result > 0 ? result : 0;
     request->answered = node_tell(node, "  answers %d %s", result, result < 0 ? error.message : "");
     world_unlock(node->world);
     return NULL;
@@ -105,6 +83,41 @@ static bool has_returned(const struct call *call, pthread_t thread)
     }
 }
 
+/* Runs that begin at one instant do so in any order, so neither is the older. */
+static bool has_twin(const struct evidence *evidence, const struct run *run)
+{
+    EACH_RUN (other) {
+        if (other != run && other->job == run->job && other->began.time == run->began.time)
+            return true;
+    }
+    return false;
+}
+
+/* The trigger or run that an operation's scope names. A resume takes up the name that is paused. */
+static struct name target_of(const struct node *node, const struct operation *operation)
+{
+    const struct evidence *const evidence = node->world->evidence;
+    const int job = operation->job;
+
+    if (operation->scope == SCOPE_RUN) {
+        EACH_RUN (run) {
+            if (run->job == job && run->end == RUN_GOING && !has_twin(evidence, run))
+                return run->id;
+        }
+        return (struct name){"0000000000000000"};
+    }
+    if (operation->scope != SCOPE_TRIGGER)
+        return (struct name){""};
+
+    EACH_REQUEST (pause) {
+        if (operation->kind == OPERATION_RESUME && pause->operation.scope == SCOPE_TRIGGER &&
+            scope_covers(&pause->operation, job, operation->trigger, NONE) &&
+            pause_may_stand(evidence, pause))
+            return pause->target;
+    }
+    return trigger_name(job, operation->trigger, &node->jobs[job].triggers[operation->trigger]);
+}
+
 struct request *request_note(struct node *node, const struct operation *operation)
 {
     struct world *const world = node->world;
@@ -114,15 +127,28 @@ struct request *request_note(struct node *node, const struct operation *operatio
     world_lock(world);
     REQUIRE(evidence->request_count < MAX_REQUESTS);
 
+    const struct name target = target_of(node, operation);
     struct request *const request = &evidence->requests[evidence->request_count++];
     const struct moment now = {++evidence->order, world->time};
 
-    *request = (struct request){*operation, now, now, ANSWER_DONE, .calm = calm};
+    *request = (struct request){*operation, now, now, ANSWER_DONE, .calm = calm, .target = target};
     world_unlock(world);
     return request;
 }
 
-void request_make(struct node *node, const struct operation *operation)
+static void make_in_sql(struct node *any, const struct operation *operation)
+{
+    struct world *const world = any->world;
+
+    call_sql(world, request_note(any, operation));
+    world_lock(world);
+    world->has_inbox = true;
+    EACH_NODE (node)
+        node->has_news = true;
+    world_unlock(world);
+}
+
+static void make_through(struct node *node, const struct operation *operation)
 {
     struct world *const world = node->world;
     struct call call = {node, request_note(node, operation), node->failed_exchanges};
@@ -143,4 +169,12 @@ void request_make(struct node *node, const struct operation *operation)
     node_advance(node, 0);
     world_settle(world);
     call.request->calm = call.request->calm && world_is_calm(world);
+}
+
+void request_make(struct node *node, const struct operation *operation)
+{
+    if (operation->by_sql)
+        make_in_sql(node, operation);
+    else
+        make_through(node, operation);
 }

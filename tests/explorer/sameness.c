@@ -1,13 +1,75 @@
-/* The check that a store changes nothing about what one healthy scheduler does. */
+/*
+ * The checks that a store changes nothing about what one healthy scheduler does.
+ *
+ * Where several runs wait for one thread or lock, a store may offer them in another order than
+ * memory does. Jobs that compete in this way form a party, and memory is compared with a store for
+ * each party up to its first such choice. Two stores must make the same choices.
+ */
 #include "explorer/checks.h"
 #include "explorer/verdict.h"
+#include "util/basics.h"
 
 #include <string.h>
+
+#define RULE "all backends give the same records"
+
+/* A set of jobs has a bit for each. */
+#define ALL_JOBS (~0U)
+
+static bool is_in(unsigned jobs, int job)
+{
+    return (jobs & 1U << job) != 0;
+}
+
+/* ---- Parties ---- */
+
+static bool share_an_executor(const struct plan *plan, int a, int b)
+{
+    return a != FOLLOWER && b != FOLLOWER &&
+           (plan->traits[a].overlap == OVERLAP_FREELY) ==
+               (plan->traits[b].overlap == OVERLAP_FREELY);
+}
+
+static bool was_executor_ever_full(const struct evidence *evidence, int job)
+{
+    EACH_RUN (run) {
+        int busy = 0;
+
+        for (const struct run *other = evidence->runs; other <= run; other++)
+            busy += share_an_executor(evidence->plan, job, other->job) &&
+                    other->ended.order > run->began.order;
+        if (busy >= evidence->plan->threads)
+            return true;
+    }
+    return false;
+}
+
+static unsigned party_of(const struct evidence *in_memory, const struct evidence *in_store, int job)
+{
+    const struct plan *const plan = in_memory->plan;
+    unsigned party = 1U << job;
+
+    for (unsigned done = 0; done != party;) {
+        const int member = __builtin_ctz(party & ~done);
+        const bool was_full =
+            was_executor_ever_full(in_memory, member) || was_executor_ever_full(in_store, member);
+
+        for (int other = 0; other < JOBS; other++) {
+            if ((plan->traits[member].locks & plan->traits[other].locks) != 0 ||
+                (was_full && share_an_executor(plan, member, other)))
+                party |= 1U << other;
+        }
+        done |= 1U << member;
+    }
+    return party;
+}
+
+/* ---- Choices ---- */
 
 static bool is_same_item(const struct run *a, const struct run *b)
 {
     return a->job == b->job && a->trigger == b->trigger && a->key == b->key &&
-           (a->trigger != NONE || a->planned == b->planned);
+           (a->trigger != NONE || a->planned == b->planned) && a->attempt == b->attempt;
 }
 
 static bool has_run_like(const struct evidence *evidence, const struct run *model)
@@ -19,35 +81,64 @@ static bool has_run_like(const struct evidence *evidence, const struct run *mode
     return false;
 }
 
-/* The first run that `other` lacks, or NULL. */
+/* The first run of the jobs that `other` lacks, or NULL. */
 static const struct run *first_own_run(const struct evidence *evidence,
-                                       const struct evidence *other)
+                                       const struct evidence *other, unsigned jobs)
 {
     EACH_RUN (run) {
-        if (!has_run_like(other, run))
+        if (is_in(jobs, run->job) && !has_run_like(other, run))
             return run;
     }
     return NULL;
 }
 
-/*
- * Where several runs wait for one thread, a store may offer them in another order than memory does,
- * unless their priorities settle it. Returns the time of the first such choice.
- */
+/* When the backends first started different runs, unless priorities left them no choice. */
 static tickbox_duration first_free_choice(const struct evidence *in_memory,
-                                          const struct evidence *in_store)
+                                          const struct evidence *in_store, unsigned jobs)
 {
-    const struct run *const a = first_own_run(in_memory, in_store);
-    const struct run *const b = first_own_run(in_store, in_memory);
+    const struct run *const a = first_own_run(in_memory, in_store, jobs);
+    const struct run *const b = first_own_run(in_store, in_memory, jobs);
 
     if (!a || !b || a->began.time != b->began.time)
         return TICKBOX_FOREVER;
 
+    const struct job_traits *const traits = in_memory->plan->traits;
     const bool is_settled = a->planned == b->planned &&
+                            traits[a->job].locks + traits[b->job].locks == 0 &&
                             a->definition.priority != b->definition.priority && a->attempt == 1 &&
                             b->attempt == 1 && a->planned == a->started && b->planned == b->started;
     return is_settled ? TICKBOX_FOREVER : a->began.time;
 }
+
+static bool is_dropped(const struct record *record)
+{
+    return record->started == TICKBOX_NEVER &&
+           has_outcome(record, OUTCOME(MISSED) | OUTCOME(SKIPPED));
+}
+
+/*
+ * A choice also shows in a firing that is dropped: in when it comes to the head of its queue, and
+ * in whether it waited for a lock or for a run of its job. One that waits for a lock beside such a
+ * run is skipped only if that run is the first to start.
+ */
+static bool shows_a_choice(const struct record *record, const struct evidence *evidence)
+{
+    const bool has_locks = evidence->plan->traits[record->job].locks != 0;
+
+    if (!is_dropped(record))
+        return false;
+
+    EACH_ANNOUNCED (other) {
+        if (is_dropped(other) && other->job == record->job && other->trigger == record->trigger &&
+            other->key == record->key && other->planned == record->planned &&
+            (other->announced != record->announced || has_locks))
+            return true;
+    }
+    return has_locks && record->outcome == TICKBOX_OUTCOME_SKIPPED &&
+           record->planned < record->ended;
+}
+
+/* ---- Records ---- */
 
 /* A store shows a key's successor to no node before the key's run has ended. */
 static bool is_of_a_removed_successor(const struct evidence *evidence, const struct record *record)
@@ -75,12 +166,14 @@ static int count_alike(const struct evidence *evidence, const struct record *mod
     return count;
 }
 
-/* The first record before `until` that `evidence` has more often than `other`, or NULL. */
+/* The first record of the jobs before `until` that `evidence` has more often than `other`, or NULL.
+ */
 static const struct record *first_surplus(const struct evidence *evidence,
-                                          const struct evidence *other, tickbox_duration until)
+                                          const struct evidence *other, unsigned jobs,
+                                          tickbox_duration until)
 {
     EACH_ANNOUNCED (record) {
-        if (record->announced < until &&
+        if (is_in(jobs, record->job) && record->announced < until &&
             count_alike(evidence, record) > count_alike(other, record) &&
             !is_of_a_removed_successor(evidence, record))
             return record;
@@ -88,28 +181,75 @@ static const struct record *first_surplus(const struct evidence *evidence,
     return NULL;
 }
 
-/* The same choice shows in when a firing that is too late to run comes to the head of the queue. */
-static bool is_one_miss_at_two_times(const struct record *a, const struct record *b)
+static _Noreturn void report(const struct record *first, const struct record *second)
 {
-    return a && b && a->outcome == TICKBOX_OUTCOME_MISSED && b->outcome == a->outcome &&
-           a->job == b->job && a->trigger == b->trigger && a->planned == b->planned &&
-           a->announced != b->announced;
+    violation(RULE, "\n  the first has:  %s\n  the second has: %s",
+              first ? first->words : "nothing else", second ? second->words : "nothing else");
 }
 
-void check_sameness(const struct evidence *in_memory, const struct evidence *in_store)
+/* Returns the time up to which it could compare them. */
+static tickbox_duration compare_party(const struct evidence *in_memory,
+                                      const struct evidence *in_store, unsigned jobs,
+                                      tickbox_duration end)
 {
-    const tickbox_duration until = first_free_choice(in_memory, in_store);
-    const struct record *const lacking = first_surplus(in_memory, in_store, until);
-    const struct record *const extra = first_surplus(in_store, in_memory, until);
+    const tickbox_duration choice = first_free_choice(in_memory, in_store, jobs);
+    const struct record *const lacking =
+        first_surplus(in_memory, in_store, jobs, TB_MIN(choice, end));
+    const struct record *const extra =
+        first_surplus(in_store, in_memory, jobs, TB_MIN(choice, end));
 
-    if (is_one_miss_at_two_times(lacking, extra))
-        verdict_count_partial_comparison();
-    else if (lacking || extra)
-        violation("all backends give the same records", "\n  in memory: %s\n  in store:  %s",
-                  lacking ? lacking->words : "nothing else", extra ? extra->words : "nothing else");
+    if (lacking && (!extra || lacking->announced <= extra->announced) &&
+        shows_a_choice(lacking, in_store))
+        return lacking->announced;
+    if (extra && (!lacking || extra->announced <= lacking->announced) &&
+        shows_a_choice(extra, in_memory))
+        return extra->announced;
+    if (lacking || extra)
+        report(lacking, extra);
+    return choice;
+}
+
+static void check_all_were_announced(const struct evidence *in_store)
+{
     if (in_store->record_count != in_store->announced_count)
-        violation("all backends give the same records", "listeners got %d of the store's %d",
-                  in_store->announced_count, in_store->record_count);
-    if (until != TICKBOX_FOREVER)
-        verdict_count_partial_comparison();
+        violation(RULE, "listeners got %d of the store's %d", in_store->announced_count,
+                  in_store->record_count);
+}
+
+void check_same_as_memory(const struct evidence *in_memory, const struct evidence *in_store)
+{
+    const struct evidence *const evidence = in_memory;
+
+    /* A history lasts until no run is in progress, and so longer after some choices. */
+    const tickbox_duration end = in_memory->ending.time == in_store->ending.time
+                                     ? TICKBOX_FOREVER
+                                     : TB_MIN(in_memory->ending.time, in_store->ending.time);
+    tickbox_duration until[JOBS + 1] = {[FOLLOWER] = TICKBOX_FOREVER};
+    bool has_chosen = false;
+    int left_out = 0;
+
+    for (int job = 0; job < JOBS; job++) {
+        until[job] = compare_party(in_memory, in_store, party_of(in_memory, in_store, job), end);
+        has_chosen |= until[job] != TICKBOX_FOREVER;
+        if (evidence->plan->traits[job].followed)
+            until[FOLLOWER] = TB_MIN(until[FOLLOWER], until[job]);
+    }
+    compare_party(in_memory, in_store, 1U << FOLLOWER, TB_MIN(until[FOLLOWER], end));
+    if (!has_chosen && end != TICKBOX_FOREVER)
+        violation(RULE, "only one has a run in progress at the end");
+    check_all_were_announced(in_store);
+
+    EACH_ANNOUNCED (record)
+        left_out += record->announced >= TB_MIN(until[record->job], end);
+    verdict_count_records(in_memory->announced_count, left_out);
+}
+
+void check_stores_agree(const struct evidence *first, const struct evidence *second)
+{
+    const struct record *const lacking = first_surplus(first, second, ALL_JOBS, TICKBOX_FOREVER);
+    const struct record *const extra = first_surplus(second, first, ALL_JOBS, TICKBOX_FOREVER);
+
+    if (lacking || extra)
+        report(lacking, extra);
+    check_all_were_announced(second);
 }

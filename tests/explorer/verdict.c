@@ -37,9 +37,10 @@ void verdict_count_runs(int runs)
     shared->runs += (uint64_t)runs;
 }
 
-void verdict_count_partial_comparison(void)
+void verdict_count_records(int records, int left_out)
 {
-    shared->compared_in_part = true;
+    shared->records = (uint64_t)records;
+    shared->left_out = (uint64_t)left_out;
 }
 
 void violation(const char *rule, const char *format, ...)

@@ -11,7 +11,8 @@ struct verdict {
     char rule[64];      /* the one that was broken; empty if none was */
     char details[1024]; /* how */
     uint64_t runs;
-    bool compared_in_part; /* its backends were, as they chose differently among waiting runs */
+    uint64_t records;  /* of a play in memory */
+    uint64_t left_out; /* of those, the ones that could not be compared with a store's */
     size_t story_length;
     char story[4 << 20];
 };
@@ -22,7 +23,7 @@ const struct verdict *verdict_of(void (*play)(const struct plan *plan), const st
 /* The rest is for that process, on one thread at a time. */
 void story_add(const char *format, ...) TICKBOX_PRINTF(1, 2);
 void verdict_count_runs(int runs);
-void verdict_count_partial_comparison(void);
+void verdict_count_records(int records, int left_out);
 
 /* Ends the process. */
 _Noreturn void violation(const char *rule, const char *format, ...) TICKBOX_PRINTF(2, 3);
@@ -31,5 +32,13 @@ _Noreturn void violation(const char *rule, const char *format, ...) TICKBOX_PRIN
 #define REQUIRE(condition)                                                                         \
     ((condition) ? (void)0                                                                         \
                  : violation("the explorer works", "%s:%d: %s", __FILE__, __LINE__, #condition))
+
+/* For a call of the library whose last argument is `&error`. */
+#define EXPECT_OK(call)                                                                            \
+    do {                                                                                           \
+        tickbox_error error = {""};                                                                \
+        if ((call) < 0)                                                                            \
+            violation("valid calls succeed", "%s: %s", #call, error.message);                      \
+    } while (0)
 
 #endif

@@ -1,7 +1,9 @@
 /* Playing a plan: its operations, the time between them, and the calm that follows. */
 #include "explorer/world.h"
 
+#include "explorer/links.h"
 #include "explorer/operations.h"
+#include "explorer/scope.h"
 #include "explorer/verdict.h"
 #include "util/basics.h"
 #include "util/hash.h"
@@ -98,22 +100,40 @@ static struct node *make_calm(struct world *world)
     }
 }
 
-static void resume_everything(struct world *world)
+/* A pause that is about a job stays if no node has that. */
+static void resume(struct world *world, const struct request *pause)
 {
-    for (int job = 0; job <= JOBS; job++) {
-        while (conditions_may_be_paused(world, job)) {
-            struct operation resume = {
-                .kind = OPERATION_RESUME, .job = job % JOBS, .all = job == JOBS};
+    struct operation operation = pause->operation;
+    const bool needs_job = operation.scope != SCOPE_ALL && operation.scope != SCOPE_GROUP;
 
-            resume.node = make_calm(world)->index;
-            EACH_NODE (node) {
-                if (node_is_well(node) && node->jobs[resume.job].presence != PRESENCE_ABSENT)
-                    resume.node = node->index;
-            }
-            if (!resume.all && world->nodes[resume.node].jobs[job].presence == PRESENCE_ABSENT)
-                break;
-            operation_perform(world, &resume);
-            world_wait(world, TICKBOX_MILLISECOND);
+    operation.kind = OPERATION_RESUME;
+    while (pause_may_stand(world->evidence, pause)) {
+        operation.node = make_calm(world)->index;
+        EACH_NODE (node) {
+            if (node_is_well(node) && node->jobs[operation.job].presence != PRESENCE_ABSENT)
+                operation.node = node->index;
+        }
+        if (needs_job &&
+            world->nodes[operation.node].jobs[operation.job].presence == PRESENCE_ABSENT)
+            return;
+        operation_perform(world, &operation);
+        world_wait(world, TICKBOX_MILLISECOND);
+    }
+}
+
+/* Under a low rate, the triggers alone can keep a backlog from ever ending. */
+static void raise_rates(struct world *world)
+{
+    enum { AMPLE_RATE = 1000 };
+
+    for (int lock = 0; lock < LOCKS; lock++) {
+        const struct operation raise = {.kind = OPERATION_SET_LOCK,
+                                        .lock = lock,
+                                        .limits = {world->common.locks[lock].holders, AMPLE_RATE}};
+
+        while (world->common.locks[lock].rate % AMPLE_RATE != 0) {
+            make_calm(world);
+            operation_perform(world, &raise);
         }
     }
 }
@@ -129,6 +149,8 @@ static bool is_any_run_going(const struct evidence *evidence)
 
 static struct node *come_to_an_end(struct world *world)
 {
+    const struct evidence *const evidence = world->evidence;
+
     world_lock(world);
     evidence_tell(world->evidence, world->time, 0, "> no more faults; runs are short and succeed");
     for (int job = 0; job < JOBS; job++)
@@ -137,7 +159,9 @@ static struct node *come_to_an_end(struct world *world)
         node->fault.kind = FAULT_NONE;
     world_unlock(world);
 
-    resume_everything(world);
+    EACH_REQUEST (request)
+        resume(world, request);
+    raise_rates(world);
 
     tickbox_duration end = world->time + CALM_AT_THE_END;
     while (world->time < end || is_any_run_going(world->evidence)) {
@@ -166,6 +190,7 @@ struct evidence *world_play(const struct plan *plan, enum backend backend, bool 
     world->database = backend == BACKEND_MEMORY ? NULL : database_open(backend, plan->seed);
     world->detailed = detailed;
     world->zero = START;
+    world->common = plan->common;
     EACH_NODE (node)
         node_init(node, world);
 
@@ -175,6 +200,7 @@ struct evidence *world_play(const struct plan *plan, enum backend backend, bool 
     }
     node_report(come_to_an_end(world));
     conditions_close(world);
+    link_records(evidence);
     verdict_count_runs(evidence->run_count);
 
     EACH_NODE (node)

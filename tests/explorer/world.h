@@ -19,8 +19,10 @@ struct world {
     tickbox_duration time; /* since the history began */
     tickbox_instant zero;  /* what the clocks would have shown at the time 0 */
     struct node nodes[MAX_NODES];
+    struct common_sections common;
     struct behaviour behaviours[JOBS + 1];
     struct leases leases;
+    bool has_inbox; /* there are requests from SQL that no exchange has read */
     struct conditions conditions;
 };
 
