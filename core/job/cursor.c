@@ -322,7 +322,7 @@ void tb_cursor_follow_clock(struct tb_item *item, tickbox_duration step)
         cursor->nominal = following(cursor, tb_add(cursor->nominal, step) - 1);
         item->due = tb_add(cursor->nominal, jitter);
     } else if (step < 0) {
-        /* A stored schedule learns of the step only when its shifted time has come. */
+        /* A stored schedule may learn of the step only some time after it. */
         const tickbox_instant from = TB_MIN(now, tb_add(cursor->nominal, step) - 1);
 
         cursor->anchor = tb_add(cursor->anchor, step); /* which is where its `after` ends */

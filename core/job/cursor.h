@@ -41,12 +41,13 @@ struct tb_cursor {
     tickbox_instant nominal;  /* the item's `due` without its jitter */
     tickbox_instant previous; /* the nominal time of the last firing that was used up; or 0 */
     tickbox_instant anchor;
-    tickbox_instant not_before; /* when a late firing may start; or 0 */
-    tickbox_instant changed_at; /* when it last moved on, or stopped */
-    uint64_t fired;             /* the firings before the next */
-    bool catching_up;           /* under `misfire = run-all` */
-    bool failing;               /* its last firing failed for good */
-    bool is_unreadable;         /* the last reading of `settings` failed; not stored */
+    tickbox_instant not_before;   /* when a late firing may start; or 0 */
+    tickbox_instant changed_at;   /* when it last moved on, or stopped */
+    tickbox_duration clock_steps; /* in a store: the sum of those that it has followed */
+    uint64_t fired;               /* the firings before the next */
+    bool catching_up;             /* under `misfire = run-all` */
+    bool failing;                 /* its last firing failed for good */
+    bool is_unreadable;           /* the last reading of `settings` failed; not stored */
 };
 
 /* A cursor that was changed, or last fired, further in the future than this is not believed. */

@@ -8,6 +8,7 @@
 #include "store/lanes.h"
 #include "store/peers.h"
 #include "store/proposals.h"
+#include "store/replan.h"
 #include "store/state.h"
 
 #include <errno.h>
@@ -138,6 +139,21 @@ static bool tidy(struct tb_claim *claim)
     return has_recovered || claim->adopted || claim->superseded || cause;
 }
 
+/* Brings a stored schedule up to date with its settings and the clock. Returns whether that changed
+ * it. */
+static bool replan(struct tb_claim *claim)
+{
+    struct tb_item *const item = claim->item;
+    const tickbox_duration step =
+        tb_add(tb_replan_clock_steps(claim->stored->store), -item->cursor->clock_steps);
+    const bool has_changed = tb_stored_schedule_take_on(item, claim->stored_due);
+
+    claim->presumed &= tb_item_due(item) <= claim->stored_due;
+    if (step != 0)
+        tb_item_follow_clock(item, step);
+    return has_changed || step != 0;
+}
+
 void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
 {
     struct tb_stored_job *const stored = job->kept;
@@ -169,9 +185,8 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
     if (!item->cursor && !claim->adopted && due != TICKBOX_NEVER && claim->stored_due != due)
         tb_item_follow_clock(item, claim->stored_due - due);
 
-    const bool is_replanned = item->cursor && tb_stored_schedule_take_on(item, claim->stored_due);
+    const bool is_replanned = item->cursor && replan(claim);
 
-    claim->presumed &= tb_item_due(item) <= claim->stored_due || !item->cursor;
     if (tidy(claim) || is_replanned || claim->purpose != TB_CLAIM_TO_RUN)
         tb_claim_set_state(claim, TB_CLAIM_STALE);
     tb_item_plan(item);
@@ -187,6 +202,10 @@ int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
                                              : tb_lane_name_for(stored, item);
     struct tb_text *const state = tb_batch_scratch(stored->store);
     tickbox_instant due = tb_item_due(item);
+
+    /* In memory it has followed each step as it came. */
+    if (item->cursor)
+        item->cursor->clock_steps = tb_replan_clock_steps(stored->store);
 
     if (is_unreadable)
         tb_text_add(state, claim->unreadable_state);

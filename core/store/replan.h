@@ -1,9 +1,11 @@
 /*
  * Planning the stored schedules again after the calendars or the zone have changed, or the clock
- * has gone far back. Each exchange claims a few of them, and the next gives them back with their
- * new plan, so other work goes on meanwhile. Two facts let any node finish what another has begun:
+ * has been set. Each exchange claims a few of them, and the next gives them back with their
+ * new plan, so other work goes on meanwhile. These facts let any node finish what another has
+ * begun:
  *
  *     calendars    of the whole scheduler: the fingerprint of what schedules are planned by
+ *     steps        of the whole scheduler: the sum of the clock's steps that schedules must follow
  *     replan       of each job that is not done yet: how far it has got, and which node is at it
  */
 #ifndef TB_STORE_REPLAN_H
@@ -16,6 +18,9 @@ int tb_replan_seal(struct tb_store *store);
 
 /* Whether that step has something to do. */
 bool tb_replan_has_work(const struct tb_store *store);
+
+/* That sum. A schedule has yet to follow the difference from the one in its cursor. */
+tickbox_duration tb_replan_clock_steps(const struct tb_store *store);
 
 /* For the table in facts.c. */
 int tb_replan_changed(struct tb_fact *fact);

@@ -3,7 +3,7 @@
  *
  *     2 due relative urgency
  *     has-cursor [state delay definition phase nominal previous anchor not-before changed-at fired
- *                 catching-up failing]
+ *                 catching-up failing clock-steps]
  *     has-origin [kind from until cause trigger key planned node parent's-job [parent's record]]
  *     number-of-firings {id planned jitter due attempts failures crashes state is-last
  *                        has-own-data [pairs]}...
@@ -38,6 +38,7 @@ static void write_cursor(struct tb_text *text, const struct tb_cursor *cursor)
         (int64_t)cursor->fired,
         cursor->catching_up,
         cursor->failing,
+        cursor->clock_steps,
     };
 
     write_numbers(text, numbers, TB_COUNT(numbers));
@@ -113,6 +114,7 @@ static void read_cursor(struct tb_reader *reader, struct tb_cursor *cursor)
     cursor->fired = (uint64_t)tb_read_number(reader);
     cursor->catching_up = read_truth(reader);
     cursor->failing = read_truth(reader);
+    cursor->clock_steps = tb_read_number(reader);
 }
 
 static void read_origin(struct tb_reader *reader, struct tb_item *item)
