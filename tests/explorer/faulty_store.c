@@ -213,8 +213,7 @@ static void note_exchange(struct store *store, const tickbox_exchange *exchange,
     if (result != 0 || !store->shared)
         return;
 
-    if (writes > 0 || world->has_inbox || exchange->clock_step != 0 ||
-        exchange->node != store->id)
+    if (writes > 0 || world->has_inbox || exchange->clock_step != 0 || exchange->node != store->id)
         notify_all_but(world, node);
     world->has_inbox = world->has_inbox && store->first_try.order != world->evidence->order;
     store->id = exchange->node;

@@ -136,6 +136,11 @@ static const struct {
       .jobs = {EVERY(10)},
       .operations = {RUNS_TAKE(35, 0), START_NODE(0, 15), DO(PAUSE, 1, .scope = SCOPE_KEY),
                      DO(RESUME, 0, .scope = SCOPE_KEY)}}},
+
+    {.name = "a stored schedule follows a clock that is set, as it does in memory", .plan =
+     {.kind = PLAN_SAME,
+      .operations = {START_NODE(0, 0), DO(SCHEDULE, 3, .definition = {.rule = RULE_EVERY, .seconds = 10}),
+                     DO(STEP_CLOCK, 20, .amount = -SECONDS(25)), DO(STEP_CLOCK, 0, .amount = TWO_DAYS)}}},
 };
 
 /* clang-format on */

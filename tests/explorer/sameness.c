@@ -99,12 +99,19 @@ static tickbox_duration first_free_choice(const struct evidence *in_memory,
     const struct run *const a = first_own_run(in_memory, in_store, jobs);
     const struct run *const b = first_own_run(in_store, in_memory, jobs);
 
-    if (!a || !b || a->began.time != b->began.time)
+    const struct job_traits *const traits = in_memory->plan->traits;
+
+    if (!a || !b)
         return TICKBOX_FOREVER;
 
-    const struct job_traits *const traits = in_memory->plan->traits;
+    /* Of two that came due together, the one that was given a lock may still wait for a thread. */
+    if ((traits[a->job].locks & traits[b->job].locks) != 0 && a->planned == b->planned &&
+        !is_same_item(a, b))
+        return TB_MIN(a->began.time, b->began.time);
+    if (a->began.time != b->began.time)
+        return TICKBOX_FOREVER;
+
     const bool is_settled = a->planned == b->planned &&
-                            traits[a->job].locks + traits[b->job].locks == 0 &&
                             a->definition.priority != b->definition.priority && a->attempt == 1 &&
                             b->attempt == 1 && a->planned == a->started && b->planned == b->started;
     return is_settled ? TICKBOX_FOREVER : a->began.time;
