@@ -126,6 +126,17 @@ int tb_jobs_set_locks(tickbox_scheduler *scheduler, const struct tb_lock_spec *l
     return result;
 }
 
+/* A wait with several locks is moved by the first of them. */
+static void move_waits(const struct tb_link *places, tickbox_duration step)
+{
+    TB_LIST_EACH (link, places) {
+        const struct tb_lock_place *const place = TB_CONTAINER(link, struct tb_lock_place, link);
+
+        if (place == place->wait->places)
+            place->wait->since = tb_add(place->wait->since, step);
+    }
+}
+
 void tb_locks_follow_clock(struct tb_jobs *jobs, tickbox_duration step)
 {
     EACH_LOCK(lock, jobs)
@@ -134,13 +145,8 @@ void tb_locks_follow_clock(struct tb_jobs *jobs, tickbox_duration step)
 
         for (size_t i = 0; i < lock->starts.count; i++)
             starts[i] = tb_add(starts[i], step);
-        TB_LIST_EACH (link, &lock->waiters) {
-            const struct tb_lock_place *const place =
-                TB_CONTAINER(link, struct tb_lock_place, link);
-
-            if (place == place->wait->places)
-                place->wait->since = tb_add(place->wait->since, step);
-        }
+        move_waits(&lock->waiters, step);
+        move_waits(&lock->holders, step);
         tb_lock_mark_changed(lock);
     }
 }

@@ -141,6 +141,14 @@ static const struct {
      {.kind = PLAN_SAME,
       .operations = {START_NODE(0, 0), DO(SCHEDULE, 3, .definition = {.rule = RULE_EVERY, .seconds = 10}),
                      DO(STEP_CLOCK, 20, .amount = -SECONDS(25)), DO(STEP_CLOCK, 0, .amount = TWO_DAYS)}}},
+
+    {.name = "a run that a step back makes early lets go of its lock", .plan =
+     {.kind = PLAN_SAME,
+      .threads = 1,
+      .traits = {[1] = {.locks = 1}, [2] = {.overlap = OVERLAP_FREELY, .locks = 1}},
+      .operations = {RUNS_TAKE(5, 0), START_NODE(0, 0), DO(RUN_NOW, 1, .job = 0),
+                     DO(SUBMIT, 1, .job = 1, .absolute = true), DO(STEP_CLOCK, 0, .amount = -SECONDS(40)),
+                     DO(SUBMIT, 0, .job = 2)}}},
 };
 
 /* clang-format on */
