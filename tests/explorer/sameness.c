@@ -124,13 +124,12 @@ static bool is_dropped(const struct record *record)
 }
 
 /*
- * A choice also shows in a firing that is dropped: in when it comes to the head of its queue, and
- * in whether it waited for a lock or for a run of its job. One that waits for a lock beside such a
- * run is skipped only if that run is the first to start.
+ * A choice also shows in a firing that is dropped, since that happens when it comes to the head of
+ * its queue. The other backend drops it at another time, or has just given its lock to a run.
  */
 static bool shows_a_choice(const struct record *record, const struct evidence *evidence)
 {
-    const bool has_locks = evidence->plan->traits[record->job].locks != 0;
+    const struct job_traits *const traits = evidence->plan->traits;
 
     if (!is_dropped(record))
         return false;
@@ -138,11 +137,15 @@ static bool shows_a_choice(const struct record *record, const struct evidence *e
     EACH_ANNOUNCED (other) {
         if (is_dropped(other) && other->job == record->job && other->trigger == record->trigger &&
             other->key == record->key && other->planned == record->planned &&
-            (other->announced != record->announced || has_locks))
+            other->announced != record->announced)
             return true;
     }
-    return has_locks && record->outcome == TICKBOX_OUTCOME_SKIPPED &&
-           record->planned < record->ended;
+    EACH_RUN (run) {
+        if ((traits[run->job].locks & traits[record->job].locks) != 0 &&
+            run->began.time == record->announced)
+            return true;
+    }
+    return false;
 }
 
 /* ---- Records ---- */
