@@ -137,6 +137,12 @@ def prepare(run):
     build(run.driver)
 
 
+@functools.cache
+def server_folder() -> tempfile.TemporaryDirectory:
+    """All runs share PostgreSQL's folder, which saves making one for each. It goes at the exit."""
+    return tempfile.TemporaryDirectory(prefix="tickbox-bench-", dir=SCRATCH)
+
+
 def command_for(run, scratch):
     program, *arguments = build(run.driver)
     if run.driver == "daemon":
@@ -148,7 +154,7 @@ def command_for(run, scratch):
     if run.store == "sqlite":
         return [*command, f"{scratch}/bench.db"]
     if run.store == "postgres":
-        return ["bash", HERE / "with-postgres.sh", scratch, *command]
+        return ["bash", HERE / "with-postgres.sh", server_folder().name, *command]
     return [*command, run.variant] if run.variant else command
 
 

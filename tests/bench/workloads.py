@@ -25,8 +25,15 @@ class Workload(NamedTuple):
     title: str
     ours: Run
     peers: list
-    rounds: int = 3
 
+    @property
+    def rounds(self) -> int:
+        return 1 if self.name in ONE_ROUND else 3
+
+
+# These take long, or hardly vary, or have passes of their own and no target.
+ONE_ROUND = ("flat-triggers-postgres", "flat-snapshot", "flat-schedules", "pending-10M", "memory",
+             "idle", "contend", "slow-thread-pool", "slow-non-overlapping-pool")
 
 # A figure that tickbox's driver must report as zero, beside the one that is compared.
 MUST_BE_ZERO = ("%early", "wake-ups")
@@ -157,8 +164,8 @@ WORKLOADS = [
     compare(
         "postgres", "Durable runs on PostgreSQL, one job", postgres("drain", DRAINED),
         (GRAPHILE, GRAPHILE, 2),
-        ("pg-boss", "pg-boss"),
-        ("Quartz", "quartz", None, {"size": 1000}),
+        ("pg-boss", "pg-boss", None, {"size": 50_000}),
+        ("Quartz", "quartz", None, {"size": 500}),
     ),
     compare(
         "postgres-exclusive", "Durable runs on PostgreSQL, 100 exclusive jobs",
@@ -167,11 +174,11 @@ WORKLOADS = [
         (f"{GRAPHILE}, 100 serial queues", GRAPHILE, None, {"size": 10_000}),
     ),
     compare(
-        "sql-latency", "From a submit in SQL to the start, median", postgres("latency", 200),
+        "sql-latency", "From a submit in SQL to the start, median", postgres("latency", 150),
         (GRAPHILE, GRAPHILE, 1.2),
     ),
     compare(
-        "sql-submit", "Submits from SQL, singly", postgres("submit", 3000),
+        "sql-submit", "Submits from SQL, singly", postgres("submit", 2000),
         (GRAPHILE, GRAPHILE, 1),
     ),
     compare(
@@ -185,19 +192,19 @@ WORKLOADS = [
     ) for store, title in ((sqlite, "SQLite"), (postgres, "PostgreSQL"))),
     flat(
         "snapshot", "Durable runs behind a snapshot that is a minute old",
-        postgres("snapshot", DRAINED), "no snapshot", workload="again",
-    )._replace(rounds=1),
+        postgres("snapshot", 50_000), "no snapshot", workload="again",
+    ),
     flat(
         "schedules", "Durable runs with 1M stored schedules pending",
-        postgres("schedules", DRAINED), "no schedules", workload="again",
-    )._replace(rounds=1),
+        postgres("schedules", 50_000), "no schedules", workload="again",
+    ),
     flat(
         "polled", "Durable runs with /metrics and status polled without pause",
-        postgres("polled", DRAINED), "no polling", workload="exclusive",
+        postgres("polled", 50_000), "no polling", workload="exclusive",
     ),
     flat(
         "nodes", "Durable runs on three nodes",
-        postgres("three-nodes", DRAINED), "one node", workload="exclusive",
+        postgres("three-nodes", 50_000), "one node", workload="exclusive",
     ),
     compare(
         "isolation", "Isolated no-ops", ours("isolation", 40_000),

@@ -49,13 +49,12 @@ async function drain(size, url, worker, queue) {
 }
 
 async function startListening(url, job) {
-    const database = await prepare(url);
     const events = new EventEmitter();
     const listening = new Promise((resolve) => events.once("pool:listen:success", resolve));
 
+    await prepare(url);
     await start(url, ONE_AT_A_TIME, job, events);
     await listening;
-    return database;
 }
 
 async function latency(size, url) {
@@ -72,8 +71,9 @@ async function latency(size, url) {
     report("us", values.sort((a, b) => a - b)[Math.floor(size / 2)]);
 }
 
+// No worker runs, since each submit would make it search for a job that is due.
 async function submits(url, statements, each, script) {
-    const database = await startListening(url, () => assert.fail("a job ran too early"));
+    const database = await prepare(url);
 
     report("submits/s", (await repeat(statements, script)) * each);
     assert.equal(await database.number(`SELECT count(*) FROM ${JOBS}`), statements * each);

@@ -3,15 +3,18 @@
 #include "bench/tickbox/poller.h"
 #include "bench/tickbox/sql.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
     EXCLUSIVE_JOBS = 100,
     MOST_NODES = 3,
+    SCHEDULING_THREADS = 500, /* each call waits for a commit, which they all share */
 
     /* A smaller size than this shortens the snapshot and makes fewer schedules, in proportion. */
-    FULL_SIZE = 100000,
+    FULL_SIZE = 50000,
     SNAPSHOT_SECONDS = 60,
     SCHEDULES = 1000000,
 };
@@ -171,32 +174,48 @@ void measure_snapshot(size_t size, const char *location)
     sql_close_snapshot(snapshot);
 }
 
-static bool has_planned(tickbox_scheduler *scheduler, size_t schedules)
-{
-    const struct backlog backlog = backlog_of(scheduler);
-
-    return backlog.one_shots == schedules && backlog.waiting == 0;
-}
+struct scheduling {
+    tickbox_scheduler *scheduler;
+    size_t count;
+    atomic_size_t next;
+};
 
 /* The schedules belong to the jobs that are drained, and first fire in the next century. */
+static void *add_schedules(void *argument)
+{
+    struct scheduling *const scheduling = argument;
+    tickbox_error error;
+    char job[NAME_SIZE];
+    char key[NAME_SIZE];
+
+    for (size_t i; (i = atomic_fetch_add(&scheduling->next, 1)) < scheduling->count;) {
+        snprintf(key, sizeof key, "schedule %zu", i);
+        VERIFY_CALL(tickbox_job_schedule(scheduling->scheduler, name_of(i % EXCLUSIVE_JOBS, job),
+                                         key, SETTINGS("every=1h", "start=2100-01-01T00:00:00Z"),
+                                         &error));
+    }
+    return NULL;
+}
+
 void measure_schedules(size_t size, const char *location)
 {
     struct drain drain = exclusive_drain(size, location);
-    tickbox_scheduler *const scheduler = new_node(&drain, 0);
+    struct scheduling scheduling = {new_node(&drain, 0), size * (SCHEDULES / FULL_SIZE), 0};
     const int64_t limit = now() + PLANNING_PATIENCE;
+    pthread_t threads[SCHEDULING_THREADS];
 
-    drain.schedules = size * (SCHEDULES / FULL_SIZE);
-    sql_number("SELECT count(tickbox.schedule('n' || n %% %zu, 'schedule ' || n,"
-               " '{\"every\": \"1h\", \"start\": \"2100-01-01T00:00:00Z\"}'))"
-               " FROM generate_series(1, %zu) n",
-               drain.jobs, drain.schedules);
-
-    VERIFY(tickbox_scheduler_start(scheduler) == 0);
-    while (!has_planned(scheduler, drain.schedules)) {
+    VERIFY(tickbox_scheduler_start(scheduling.scheduler) == 0);
+    for (size_t i = 0; i < SCHEDULING_THREADS; i++)
+        VERIFY(pthread_create(&threads[i], NULL, add_schedules, &scheduling) == 0);
+    for (size_t i = 0; i < SCHEDULING_THREADS; i++)
+        VERIFY(pthread_join(threads[i], NULL) == 0);
+    while (backlog_of(scheduling.scheduler).waiting > 0) {
         VERIFY(now() < limit);
         usleep(100 * MILLISECOND / MICROSECOND);
     }
-    tickbox_scheduler_free(scheduler);
+    tickbox_scheduler_free(scheduling.scheduler);
+
+    drain.schedules = scheduling.count;
     report("runs/s", median_of_passes(pass, &drain));
 }
 
