@@ -174,6 +174,17 @@ void measure_snapshot(size_t size, const char *location)
     sql_close_snapshot(snapshot);
 }
 
+/* Returns when the store has planned what it was given, so that `count` runs are due. */
+static void await_waiting(tickbox_scheduler *scheduler, size_t count)
+{
+    const int64_t limit = now() + PLANNING_PATIENCE;
+
+    while (backlog_of(scheduler).waiting != count) {
+        VERIFY(now() < limit);
+        usleep(100 * MILLISECOND / MICROSECOND);
+    }
+}
+
 struct scheduling {
     tickbox_scheduler *scheduler;
     size_t count;
@@ -201,7 +212,6 @@ void measure_schedules(size_t size, const char *location)
 {
     struct drain drain = exclusive_drain(size, location);
     struct scheduling scheduling = {new_node(&drain, 0), size * (SCHEDULES / FULL_SIZE), 0};
-    const int64_t limit = now() + PLANNING_PATIENCE;
     pthread_t threads[SCHEDULING_THREADS];
 
     VERIFY(tickbox_scheduler_start(scheduling.scheduler) == 0);
@@ -209,10 +219,7 @@ void measure_schedules(size_t size, const char *location)
         VERIFY(pthread_create(&threads[i], NULL, add_schedules, &scheduling) == 0);
     for (size_t i = 0; i < SCHEDULING_THREADS; i++)
         VERIFY(pthread_join(threads[i], NULL) == 0);
-    while (backlog_of(scheduling.scheduler).waiting > 0) {
-        VERIFY(now() < limit);
-        usleep(100 * MILLISECOND / MICROSECOND);
-    }
+    await_waiting(scheduling.scheduler, 0);
     tickbox_scheduler_free(scheduling.scheduler);
 
     drain.schedules = scheduling.count;
@@ -231,7 +238,7 @@ void measure_triggers(size_t size, const char *location)
     add_jobs(scheduler, size, SETTINGS("after=0", "misfire=run-all"));
     tally_reset(size);
     VERIFY(tickbox_scheduler_start(scheduler) == 0);
-    backlog_of(scheduler);
+    await_waiting(scheduler, size);
     VERIFY(tally_count() == 0);
 
     const int64_t start = now();
