@@ -69,5 +69,6 @@ int tickbox_scheduler_get_nodes(tickbox_scheduler *scheduler, tickbox_node_visit
         return tb_fail(error, -EINVAL, "a visitor is needed");
 
     tb_survey_settle(scheduler);
-    return jobs->backend->read_nodes(jobs, visit, argument) < 0 ? tb_fail_memory(error) : 0;
+    return tb_backend_to_read(jobs)->read_nodes(jobs, visit, argument) < 0 ? tb_fail_memory(error)
+                                                                           : 0;
 }

@@ -137,7 +137,9 @@ int tickbox_get_pending(tickbox_scheduler *scheduler, const tickbox_selector *se
         rest.job = pending->job;
         if (pending->kind)
             visit(pending, argument);
-        result = pending->kind ? 1 : jobs->backend->read_items(jobs, &rest, visit, argument, error);
+        result = pending->kind
+                     ? 1
+                     : tb_backend_to_read(jobs)->read_items(jobs, &rest, visit, argument, error);
         rest.limit -= result > 0 ? (size_t)result : 0;
     }
     free_listing(&listing);

@@ -159,8 +159,8 @@ static int search(struct inquiry *inquiry, tickbox_record_visitor *visit,
         forget_records(inquiry);
         inquiry->searched = 0;
 
-        const int result =
-            inquiry->jobs->backend->read_records(inquiry->jobs, &filter, visit, inquiry, error);
+        const int result = tb_backend_to_read(inquiry->jobs)
+                               ->read_records(inquiry->jobs, &filter, visit, inquiry, error);
 
         if (result < 0 || is_done(inquiry) || inquiry->searched < filter.limit)
             return result;

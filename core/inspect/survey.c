@@ -168,17 +168,15 @@ static const char *progress_of(const struct tb_job *job, struct tb_arena *memory
     return search.found;
 }
 
-static const char *lock_reason(const struct tb_job *job, struct tb_arena *memory)
+static const char *lock_reason(const struct tb_job *job, const struct tb_summary *summary,
+                               struct tb_arena *memory)
 {
+    const struct tb_lock_wait *const wait = tb_job_first_lock_wait(job);
     struct tb_text text = {0};
 
-    for (struct tb_link *link = job->blocked.next; job->lock_waits > 0 && link != &job->blocked;
-         link = link->next) {
-        if (tb_waiting_item_at(link)->lock_wait) {
-            tb_lock_wait_describe(tb_waiting_item_at(link)->lock_wait, &text);
-            break;
-        }
-    }
+    /* The instant before keeps a run on another node from counting as ahead of itself. */
+    if (wait || summary->lock_wait_since != 0)
+        tb_locks_describe(job, wait ? wait->since : summary->lock_wait_since - 1, &text);
 
     const char *const reason = text.failed ? NULL : tb_arena_string(memory, text.bytes);
     tb_text_free(&text);
@@ -242,7 +240,7 @@ static void look_at_job(struct taking *taking, const struct tb_job *job)
         .waiting_since = TICKBOX_NEVER,
         .executor_reason = tb_arena_string(
             &taking->memory, first_queued ? tb_run_why_waiting(&first_queued->base.run) : NULL),
-        .lock_reason = lock_reason(job, &taking->memory),
+        .lock_reason = lock_reason(job, &summary, &taking->memory),
         .paused_by = job->paused_by,
         .paused_names = job->pauses.count - ((job->paused_by & 1U << TICKBOX_SELECT_JOB) != 0),
         .differs = summary.differs,

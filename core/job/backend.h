@@ -34,8 +34,9 @@ struct tb_summary {
     uint64_t retrying;
     uint64_t failing;
     uint64_t failed;
-    const char *node; /* one that is running it; valid until the lock is dropped */
-    bool is_served;   /* another live node has the job */
+    const char *node;                /* one that is running it; valid until the lock is dropped */
+    tickbox_instant lock_wait_since; /* of a run that waits for its locks on another node; or 0 */
+    bool is_served;                  /* another live node has the job */
     bool has_due_one_shots;
     bool differs; /* another live node has put other triggers in force than this one has */
 };
@@ -173,5 +174,14 @@ struct tb_backend {
                           tickbox_pending_visitor *visit, void *argument, tickbox_error *error);
     int (*read_nodes)(struct tb_jobs *jobs, tickbox_node_visitor *visit, void *argument);
 };
+
+/* For those functions: takes the lock, as a store may be opened at any time. */
+static inline const struct tb_backend *tb_backend_to_read(const struct tb_jobs *jobs)
+{
+    tb_lock(jobs->scheduler);
+    const struct tb_backend *const backend = jobs->backend;
+    tb_unlock(jobs->scheduler);
+    return backend;
+}
 
 #endif

@@ -163,7 +163,7 @@ static int read_key_use(struct tb_jobs *jobs, const char *job, struct key_use *u
     *use = (struct key_use){0};
 
     const int64_t result =
-        job ? jobs->backend->read_items(jobs, &selector, note_use, use, error) : 0;
+        job ? tb_backend_to_read(jobs)->read_items(jobs, &selector, note_use, use, error) : 0;
     return (int)TB_MIN(result, 0);
 }
 

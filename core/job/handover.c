@@ -8,11 +8,13 @@
 
 static void add_job(struct tb_unfinished *unfinished, const struct tb_job *job)
 {
-    const tickbox_duration age =
-        job->running > 0 ? tb_now(job->jobs->scheduler) - tb_job_run_at(job->runs.next)->started
-                         : 0;
+    const tb_elapsed now = tb_now(job->jobs->scheduler);
 
-    if (age > unfinished->longest_run) {
+    /* A run that awaits its commit has not started yet. */
+    const tickbox_duration age =
+        job->running > 0 ? now - TB_MIN(tb_job_run_at(job->runs.next)->started, now) : 0;
+
+    if (job->running > 0 && age >= unfinished->longest_run) {
         unfinished->longest_run = age;
         (void)snprintf(unfinished->longest_job, sizeof unfinished->longest_job, "%s", job->name);
     }

@@ -117,6 +117,7 @@ void tb_item_open_firing(struct tb_item *item, struct tb_open_firing *firing, ui
         .data = tb_pairs_ref(item->data),
         .id = id,
         .planned = item->due,
+        .owes_on_start = true,
         .jitter = item->cursor ? item->due - item->cursor->nominal : 0,
     };
     tb_list_append(&item->firings, &firing->link);

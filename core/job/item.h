@@ -50,6 +50,7 @@ struct tb_open_firing {
     unsigned crashes; /* in a row: attempts whose scheduler died */
     enum tb_firing_state state;
     bool is_last;         /* the attempt in progress gets no retry, as what fired it has gone */
+    bool owes_on_start;   /* no attempt is known to have started, so none has started these */
     bool was_interrupted; /* through another node, as its own went away; not stored */
 };
 

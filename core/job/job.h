@@ -123,6 +123,7 @@ struct tb_job {
     unsigned paused_by;     /* a bit for each tickbox_selection that holds the whole job */
 
     tickbox_instant active_since;
+    tickbox_instant paused_at; /* this and the next are of the last pause that has ended */
     tickbox_instant resumed_at;
     tickbox_instant replanning_since; /* while its backend has schedules to plan again; or 0 */
     tickbox_instant last_started;
@@ -143,7 +144,8 @@ struct tb_trigger {
     void *kept;                /* the backend's */
     struct tb_job_spec *owner; /* a reference, which keeps `spec` alive */
     const struct tb_trigger_spec *spec;
-    tickbox_instant resumed_at; /* when a pause of this trigger alone last ended */
+    tickbox_instant paused_at; /* this and the next are of its own last pause that has ended */
+    tickbox_instant resumed_at;
     char name[];
 };
 

@@ -204,12 +204,13 @@ struct usage {
 static void add_share(struct usage *usage, const struct tb_named_lock *lock,
                       const struct tb_lock_share *share, tickbox_instant now)
 {
-    const size_t expired = count_expired(lock, share->starts, share->start_count, now);
+    const size_t expired =
+        count_expired(lock, share->starts, share->start_count, now + share->lead);
 
     usage->held += share->held;
     usage->started += share->reserved + share->start_count - expired;
     if (expired < share->start_count)
-        usage->first_start = TB_MIN(usage->first_start, share->starts[expired]);
+        usage->first_start = TB_MIN(usage->first_start, share->starts[expired] - share->lead);
     if (!usage->holder.holder)
         usage->holder = *share;
 }
@@ -254,13 +255,31 @@ static bool has_room(struct tb_named_lock *lock, const struct tb_lock_wait *wait
     return usage.held < lock->spec.holders && !is_over_rate(lock, &usage);
 }
 
-void tb_lock_wait_describe(const struct tb_lock_wait *wait, struct tb_text *text)
+const struct tb_lock_wait *tb_job_first_lock_wait(const struct tb_job *job)
 {
-    const tickbox_instant now = tb_jobs_now(wait->item->job->jobs);
+    for (struct tb_link *link = job->blocked.next; job->lock_waits > 0 && link != &job->blocked;
+         link = link->next) {
+        if (tb_waiting_item_at(link)->lock_wait)
+            return tb_waiting_item_at(link)->lock_wait;
+    }
+    return NULL;
+}
 
-    for (size_t i = 0; i < wait->count; i++) {
-        struct tb_named_lock *const lock = wait->places[i].lock;
-        const struct usage usage = measure(lock, wait->since, now);
+void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text)
+{
+    const tickbox_instant now = tb_jobs_now(job->jobs);
+
+    if (!job->spec || !job->spec->locks)
+        return;
+
+    for (size_t i = 0; job->spec->locks[i]; i++) {
+        struct tb_named_lock *const lock =
+            lock_of(tb_table_find(&job->jobs->locks, job->spec->locks[i]));
+
+        if (!lock)
+            continue;
+
+        const struct usage usage = measure(lock, since, now);
 
         if (usage.held >= lock->spec.holders && usage.holder.holder) {
             tb_text_format(text, "lock '%s', which job '%s' holds", lock->name,
@@ -274,8 +293,7 @@ void tb_lock_wait_describe(const struct tb_lock_wait *wait, struct tb_text *text
             return;
         }
     }
-    tb_text_format(text, "lock '%s', behind runs that have waited longer",
-                   wait->places[0].lock->name);
+    tb_text_format(text, "lock '%s', behind runs that have waited longer", job->spec->locks[0]);
 }
 
 /* ---- Waits ---- */
@@ -431,6 +449,7 @@ void tb_locks_note_start(struct tb_lock_wait *wait, tickbox_instant now)
 
         if (start)
             *start = now;
+        lock->start_total += start != NULL;
         is_noted &= start || lock->spec.rate == 0;
     }
 

@@ -17,6 +17,7 @@ struct tb_lock_share {
     tickbox_instant waiting_since; /* of its first waiter; or TICKBOX_NEVER */
     const tickbox_instant *starts; /* within the rate's period, the oldest first */
     size_t start_count;
+    tickbox_duration lead;   /* of the clock of `starts` over this node's, at least */
     tickbox_duration period; /* of the rate, as that node has it; 0 for none */
     const char *holder;      /* the job that has held it longest; or NULL */
     const char *node;
@@ -34,9 +35,11 @@ struct tb_named_lock {
     uint64_t reserved;
     struct tb_array starts; /* instants; those before `first_start` have left the period */
     size_t first_start;
+    uint64_t start_total; /* that have ever been added to those */
     struct tb_alarm rate_alarm;
 
     /* The backend keeps these up to date. */
+    void *kept;
     struct tb_array other_shares;
     struct tb_arena other_memory;
     char name[];
@@ -108,7 +111,11 @@ void tb_locks_confirm(struct tb_link *proposed, bool is_accepted);
 /* This node's share. It points into the lock. */
 struct tb_lock_share tb_lock_own_share(struct tb_named_lock *lock, tickbox_instant now);
 
-/* Adds what keeps a waiting item from its locks, such as "lock 'db', which job 'a' holds". */
-void tb_lock_wait_describe(const struct tb_lock_wait *wait, struct tb_text *text);
+/* The wait of the first of the job's blocked items that has one; or NULL. */
+const struct tb_lock_wait *tb_job_first_lock_wait(const struct tb_job *job);
+
+/* Adds what keeps a run that waits from the job's locks, such as "lock 'db', which job 'a' holds".
+ */
+void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text);
 
 #endif

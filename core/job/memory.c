@@ -266,7 +266,7 @@ static int set_pause(struct tb_jobs *jobs, struct tb_job *job, const char *scope
                      struct tb_request *request)
 {
     (void)request;
-    return tb_pause_apply(jobs, job, scope, paused);
+    return tb_pause_apply(jobs, job, scope, paused, tb_jobs_now(jobs));
 }
 
 static int save_data(struct tb_job *job, const char *const *changes, struct tb_request *request)

@@ -1,6 +1,7 @@
 /* Reading memory: what is asked for is copied under the lock, and shown without it. */
 #include "job/memory_reads.h"
 
+#include "job/backend.h"
 #include "job/pending.h"
 #include "job/selector.h"
 #include "util/error.h"
@@ -51,6 +52,14 @@ int tb_memory_read_records(struct tb_jobs *jobs, const tickbox_selector *selecto
         return tb_fail_memory(error);
 
     tb_lock(jobs->scheduler);
+
+    /* A store may have been opened since the caller chose this function. */
+    if (jobs->backend->read_records != tb_memory_read_records) {
+        tb_unlock(jobs->scheduler);
+        free(found);
+        return jobs->backend->read_records(jobs, selector, visit, argument, error);
+    }
+
     const struct tb_memory_history *const history = jobs->kept;
     const struct tb_job *const job = selector->job ? tb_job_lookup(jobs, selector->job) : NULL;
     const uint64_t oldest = history->count - TB_MIN(history->count, HISTORY_RECORDS);

@@ -46,8 +46,11 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
     const struct tb_trigger *const trigger =
         item->kind == TB_ITEM_TRIGGER ? tb_job_trigger(job, item->name) : NULL;
     const tickbox_instant due = item->due;
+    const bool was_paused = (job->paused_at <= due && due < job->resumed_at) ||
+                            (trigger && trigger->paused_at <= due && due < trigger->resumed_at) ||
+                            item->cursor->delay == TB_DELAY_KEY_PAUSED;
 
-    if (due < jobs->served_since)
+    if (due < jobs->served_since && !was_paused)
         return "the scheduler was not running";
     if (due < job->resumed_at || tb_job_is_paused(job, item->urgency))
         return "the job was paused";
@@ -157,6 +160,17 @@ bool tb_avoid_left_out_time(struct tb_item *item, tickbox_instant now)
     if (cursor->delay == TB_DELAY_NONE)
         cursor->delay = TB_DELAY_LEFT_OUT;
     return true;
+}
+
+bool tb_start_is_out_of_time(const struct tb_item *item, const struct tb_open_firing *firing,
+                             bool is_repeat, tickbox_instant now)
+{
+    const struct tb_trigger_spec *const trigger = item->cursor->trigger;
+
+    if (!trigger || (!is_repeat && now - firing->planned <= trigger->grace))
+        return false;
+    return earliest_start(trigger, now) != now ||
+           (!is_repeat && (trigger->misfire == TB_MISFIRE_SKIP || is_past_end(trigger, now)));
 }
 
 bool tb_jitter_catch_up(struct tb_item *item, tickbox_instant noticed)

@@ -20,4 +20,8 @@ bool tb_avoid_left_out_time(struct tb_item *item, tickbox_instant now);
 /* The same for a catch-up of a trigger with jitter, so that not every host catches up at once. */
 bool tb_jitter_catch_up(struct tb_item *item, tickbox_instant noticed);
 
+/* Whether those rules would keep an open firing of the item from starting its attempt now. */
+bool tb_start_is_out_of_time(const struct tb_item *item, const struct tb_open_firing *firing,
+                             bool is_repeat, tickbox_instant now);
+
 #endif

@@ -16,6 +16,11 @@
 
 enum { MAX_NAME_LENGTH = 1024 };
 
+struct pause {
+    struct tb_entry entry;
+    tickbox_instant since;
+};
+
 struct scope {
     char text[sizeof "trigger " + MAX_NAME_LENGTH];
 };
@@ -49,24 +54,29 @@ bool tb_name_is_paused(const struct tb_job *job, enum tb_item_kind kind, const c
     return kind != TB_ITEM_RUN && has(&job->pauses, kind == TB_ITEM_KEY ? "key" : "trigger", name);
 }
 
-static void note_resume(struct tb_job *job)
+/* Pauses that overlap count as one. */
+static void note_resume(struct tb_job *job, tickbox_instant paused_at)
 {
+    job->paused_at = paused_at <= job->resumed_at ? TB_MIN(job->paused_at, paused_at) : paused_at;
     job->resumed_at = tb_jobs_now(job->jobs);
     tb_job_plan_blocked(job);
 }
 
 /* A key has no place for the time, so planning notes the pause in a schedule that it holds up. */
-static void note_resume_of_part(struct tb_job *job, const char *scope)
+static void note_resume_of_part(struct tb_job *job, const char *scope, tickbox_instant paused_at)
 {
     struct tb_trigger *const trigger =
         *scope == 't' ? tb_job_trigger(job, strchr(scope, ' ') + 1) : NULL;
 
-    if (trigger)
+    if (trigger) {
+        trigger->paused_at = paused_at;
         trigger->resumed_at = tb_jobs_now(job->jobs);
+    }
     tb_job_plan_blocked(job);
 }
 
-void tb_pause_update(struct tb_job *job)
+/* `paused_at` is when the pause began that may have ended. */
+static void update(struct tb_job *job, tickbox_instant paused_at)
 {
     const struct tb_table *const pauses = &job->jobs->pauses;
     const unsigned old = job->paused_by;
@@ -80,7 +90,12 @@ void tb_pause_update(struct tb_job *job)
         job->paused_by |= 1U << TICKBOX_SELECT_ALL;
 
     if (old & ~job->paused_by)
-        note_resume(job);
+        note_resume(job, paused_at);
+}
+
+void tb_pause_update(struct tb_job *job)
+{
+    update(job, tb_jobs_now(job->jobs));
 }
 
 static void announce(struct tb_jobs *jobs, const struct tb_job *job, const char *scope, bool paused)
@@ -93,29 +108,35 @@ static void announce(struct tb_jobs *jobs, const struct tb_job *job, const char 
                        *scope == 'k' ? name : NULL, *scope == 'g' ? name : NULL);
 }
 
-int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused)
+int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused,
+                   tickbox_instant since)
 {
     struct tb_table *const pauses = job ? &job->pauses : &jobs->pauses;
-    struct tb_entry *const entry = tb_table_find(pauses, scope);
+    struct pause *pause = tb_owned_table_find(pauses, scope);
 
-    if (paused == (entry != NULL))
+    if (paused == (pause != NULL))
         return 0;
-    if (paused && !tb_owned_table_add(pauses, scope, sizeof(struct tb_entry)))
-        return -ENOMEM;
-    if (!paused) {
-        tb_table_remove(pauses, entry);
-        free(entry);
+
+    if (paused) {
+        pause = tb_owned_table_add(pauses, scope, sizeof *pause);
+        if (!pause)
+            return -ENOMEM;
+        pause->since = since;
+    } else {
+        since = pause->since;
+        tb_table_remove(pauses, &pause->entry);
+        free(pause);
     }
 
     announce(jobs, job, scope, paused);
 
     if (!job) {
         TB_LIST_EACH (link, &jobs->all)
-            tb_pause_update(tb_job_at(link));
+            update(tb_job_at(link), since);
     } else if (*scope == '\0') {
-        tb_pause_update(job);
+        update(job, since);
     } else if (!paused) {
-        note_resume_of_part(job, scope);
+        note_resume_of_part(job, scope, since);
     }
     return 0;
 }

@@ -9,8 +9,12 @@
 
 #include "job/backend.h"
 
-/* For the backend: makes a pause, or its end, take effect. `job` is NULL for the scheduler's. */
-int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused);
+/*
+ * For the backend: makes a pause that was asked for at `since`, or the end of one, take effect.
+ * `job` is NULL for the scheduler's.
+ */
+int tb_pause_apply(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused,
+                   tickbox_instant since);
 
 /* Asks the backend for a pause, or for its end, of the scope that the selector has in `job`. */
 int tb_pause_request(struct tb_jobs *jobs, struct tb_job *job, const tickbox_selector *selector,

@@ -4,6 +4,7 @@
 #include "job/backend.h"
 #include "job/backfill.h"
 #include "job/followers.h"
+#include "job/held_start.h"
 #include "job/lock.h"
 #include "job/misfire.h"
 #include "job/outcome.h"
@@ -194,9 +195,10 @@ static void start_running(struct tb_job_run *run, struct tb_execution *execution
         tb_job_run_record(run, &record);
         record.thread = execution->worker;
         (void)tb_listeners_announce(&jobs->listeners, TICKBOX_EVENT_START, &record);
-        if (record.attempt == 1)
+        if (record.attempt == 1 || run->firing->owes_on_start)
             tb_followers_start(run->spec, TB_ON_START, run->item, run->firing, run, &record);
     }
+    run->firing->owes_on_start = false;
 }
 
 void tb_job_run_allow(struct tb_job_run *run)
@@ -324,10 +326,12 @@ static void end(tickbox_scheduler *scheduler, struct tb_execution *execution)
     else if (job->spec && job->spec->locks)
         tb_locks_admit_next(job);
 
-    if (jobs->backend->owns(item))
-        tb_job_run_conclude(run, execution);
-    else
+    if (!jobs->backend->owns(item))
         tb_item_close_firing(item, run->firing);
+    else if (run->is_taken_back)
+        tb_held_start_take_back(run);
+    else
+        tb_job_run_conclude(run, execution);
     free_run(scheduler, run);
 
     jobs->backend->item_changed(item);

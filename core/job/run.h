@@ -50,6 +50,7 @@ struct tb_job_run {
     char *progress;
     tb_elapsed progress_told; /* the backend's */
     bool needs_commit;
+    bool is_taken_back; /* see held_start.h */
     tickbox_id id;
 
     /* These belong to the thread that executes it. */
@@ -95,7 +96,7 @@ bool tb_item_would_be_skipped(const struct tb_item *item);
 /* Takes back the item's queued run, if it has one. It does not plan the item. */
 void tb_job_run_withdraw(struct tb_item *item);
 
-/* For the backend: lets a run that awaits its commit start. */
+/* For held_start.c: lets a run that awaits its commit start. */
 void tb_job_run_allow(struct tb_job_run *run);
 
 /* Asks a run that has begun to stop. `cause` is a constant for its record, or NULL. */

@@ -105,8 +105,8 @@ int tb_batch_seal(struct tb_store *store)
         tb_proposals_seal,   tb_requests_revoke_permits,
         tb_claims_seal,      tb_stored_triggers_settle,
         tb_lanes_settle,     tb_requests_seal,
-        tb_demand_seal,      tb_stored_jobs_seal,
-        tb_store_locks_seal, seal_clock,
+        tb_demand_seal,      tb_store_locks_seal,
+        tb_stored_jobs_seal, seal_clock,
         tb_replan_seal,      tb_facts_seal,
         seal_records,
     };

@@ -242,19 +242,32 @@ bool tb_claim_keeps_in_memory(struct tb_item *item)
     return false;
 }
 
-void tb_claim_supersede(struct tb_claim *claim)
+bool tb_claim_stop_unstarted_run(const struct tb_claim *claim)
 {
-    struct tb_item *const item = claim->item;
-    const struct tb_store *const store = claim->stored->store;
+    const struct tb_item *const item = claim->item;
+    bool any = false;
 
-    /* Whoever asked was told that it had not begun, unless an earlier exchange said that it had. */
+    if (item->running == 0)
+        return false;
+
+    /* If an earlier exchange said that it had begun, whoever asked was told so. */
     TB_LIST_EACH (link, &item->job->runs) {
         struct tb_job_run *const run = tb_job_run_at(link);
 
-        if (item->running > 0 && run->item == item && run->state == TB_RUN_AWAITING_COMMIT &&
-            run->commit >= store->committed)
+        if (run->item == item && run->state == TB_RUN_AWAITING_COMMIT &&
+            run->commit >= claim->stored->store->committed) {
             tb_job_run_stop(run, TB_STOP_CANCELLED, "its key was cancelled or submitted again");
+            any = true;
+        }
     }
+    return any;
+}
+
+void tb_claim_supersede(struct tb_claim *claim)
+{
+    struct tb_item *const item = claim->item;
+
+    (void)tb_claim_stop_unstarted_run(claim);
     tb_item_cancel(item, NULL);
     tb_claim_set_state(claim, TB_CLAIM_STALE);
     tb_item_plan(item);

@@ -68,6 +68,9 @@ void tb_claim_set_state(struct tb_claim *claim, enum tb_claim_state state);
 /* Its key was submitted again or cancelled, so it gets no further run. */
 void tb_claim_supersede(struct tb_claim *claim);
 
+/* Part of that: stops a run whose start no earlier exchange has committed. Returns whether any. */
+bool tb_claim_stop_unstarted_run(const struct tb_claim *claim);
+
 void tb_claim_revoke_permit(struct tb_claim *claim);
 
 /* Revokes the job's permits, and grants none for a moment. */

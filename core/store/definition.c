@@ -59,9 +59,15 @@ static enum tb_cursor_state opinion_of(const struct tb_stored_trigger *trigger)
 {
     if (trigger->own && !tb_schedule_is_at_startup(trigger->own->spec->schedule))
         return trigger->stored->job->spec->enabled ? TB_CURSOR_ACTIVE : TB_CURSOR_DORMANT;
-    if (trigger->removal != TB_CURSOR_NEW)
+    if (trigger->removal == TB_CURSOR_REMOVED)
         return trigger->removal;
-    return trigger->own || is_lacked(trigger) ? TB_CURSOR_DROPPED : TB_CURSOR_NEW;
+
+    /* Files that are not in force must not keep each other's triggers away, or none might fire. */
+    if (trigger->stored->overruled > 0 && !trigger->is_newly_loaded)
+        return TB_CURSOR_NEW;
+    return trigger->removal == TB_CURSOR_DROPPED || trigger->own || is_lacked(trigger)
+               ? TB_CURSOR_DROPPED
+               : TB_CURSOR_NEW;
 }
 
 static bool is_removal(enum tb_cursor_state state)
@@ -138,6 +144,8 @@ struct tb_ruling tb_definition_judge(struct tb_stored_trigger *trigger)
         ruling.is_being_removed = is_removal(opinion);
         if (opinion == TB_CURSOR_ACTIVE)
             ruling.state = TB_CURSOR_NEW;
+    } else {
+        ruling.is_overruled = opinion == TB_CURSOR_ACTIVE && is_removal(fact.state);
     }
     ruling.is_being_removed |= is_removal(ruling.state);
     return ruling;

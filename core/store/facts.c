@@ -7,6 +7,8 @@
 #include "store/locks.h"
 #include "store/peers.h"
 #include "store/replan.h"
+#include "store/starts.h"
+#include "store/tombstone.h"
 #include "store/triggers.h"
 
 #include <errno.h>
@@ -32,9 +34,12 @@ static const struct {
     {"paused", tb_job_facts_pause_changed, true},     /* SCOPE: see job/pause.h */
     {"trouble", tb_store_alerts_changed, false},      /* see alerts.h */
     {"share", tb_store_locks_share_changed, true},    /* see locks.h */
+    {"starts", tb_starts_changed, true},              /* see starts.h */
+    {"dropped", tb_tombstone_changed, false},         /* NAME: see tombstone.h */
     {"replan", tb_replan_changed, false},             /* see replan.h */
     {"recall", tb_peers_recall_changed, false},       /* the rest are in peers.h */
     {"has", tb_peers_fact_changed, false},
+    {"waits", tb_peers_fact_changed, false},
     {"run", tb_peers_fact_changed, false},
     {"stop", tb_peers_stop_changed, false},
     {"await", tb_peers_await_changed, false},

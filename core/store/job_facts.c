@@ -112,7 +112,10 @@ static void delete_if_migrated(struct tb_fact *fact)
         (void)tb_fact_write(fact, NULL);
 }
 
-/* Resuming a group, or everything for NULL, ends what it would have ended in version 1. */
+/*
+ * Version 1 did not keep by which scope a job was paused. So resuming a group, or everything for
+ * NULL, ends what it would have ended then, unless that scope has been paused since.
+ */
 static void resume_migrated(struct tb_store *store, const char *group)
 {
     const struct tb_table *const facts = &store->whole.facts;
@@ -129,6 +132,15 @@ static void resume_migrated(struct tb_store *store, const char *group)
         delete_if_migrated(TB_CONTAINER(entry, struct tb_fact, entry));
 }
 
+/* NULL without memory. */
+static const char *now_as_text(struct tb_store *store)
+{
+    struct tb_text *const text = tb_batch_scratch(store);
+
+    tb_write_number(text, tb_jobs_now(store->jobs));
+    return text->failed ? NULL : text->bytes;
+}
+
 int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char *scope, bool paused,
                            struct tb_request *request)
 {
@@ -138,10 +150,12 @@ int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char 
 
     if (store->closed)
         return -ESHUTDOWN;
-    if (!job && !paused && old && old->value && strcmp(old->value, MIGRATED) == 0)
+    if (!job && !paused && (!old || !old->value || strcmp(old->value, MIGRATED) == 0))
         resume_migrated(store, *scope ? strchr(scope, ' ') + 1 : NULL);
 
-    const int result = tb_fact_set(stored, "paused", scope, paused ? "yes" : NULL);
+    /* The value is when the pause began, which pausing again does not change. */
+    const char *const value = !paused ? NULL : old && old->value ? old->value : now_as_text(store);
+    const int result = paused && !value ? -ENOMEM : tb_fact_set(stored, "paused", scope, value);
     if (result < 0)
         return result;
 
@@ -155,8 +169,9 @@ int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char 
 int tb_job_facts_pause_changed(struct tb_fact *fact)
 {
     struct tb_stored_job *const stored = fact->stored;
+    struct tb_reader reader = {.next = fact->value ? fact->value : ""};
     const int result = tb_pause_apply(stored->store->jobs, stored->job, tb_fact_argument(fact),
-                                      fact->value != NULL);
+                                      fact->value != NULL, tb_read_number(&reader));
 
     if (!stored->job && *tb_fact_argument(fact)) {
         TB_LIST_EACH (link, &stored->store->stored_jobs)
@@ -295,8 +310,8 @@ int tb_job_facts_seal(struct tb_stored_job *stored)
 
 void tb_job_facts_delete(struct tb_stored_job *stored)
 {
-    static const char *const words[] = {"data",  "paused",  "last", "success",
-                                        "since", "trouble", "group"};
+    static const char *const words[] = {"data",  "paused",  "last",  "success",
+                                        "since", "trouble", "group", "dropped"};
     struct tb_job *const job = stored->job;
 
     for (struct tb_entry *entry = tb_table_next(&stored->facts, NULL); entry;

@@ -88,9 +88,30 @@ void tb_lease_renew(struct tb_store *store, tb_elapsed began, const tickbox_exch
         (store->scheduler->clock && !lease->follows_virtual_clock))
         return;
 
+    lease->knows_store_clock = exchange->store_time != TICKBOX_NEVER;
+    lease->lead = (struct tb_lead){exchange->store_time - tb_now(store->scheduler),
+                                   exchange->store_time - lease->called_at};
     lease->stop_at = tb_add(began, part(store, STOP_PERCENT));
     lease->kill_by = tb_add(began, part(store, KILL_PERCENT));
     tb_alarm_set(store->scheduler, &lease->alarm, lease->stop_at);
+}
+
+struct tb_lead tb_lease_store_lead(const struct tb_store *store)
+{
+    const struct tb_lease *const lease = &store->lease;
+    const tickbox_instant origin = tb_instant_of(store->scheduler, 0);
+
+    if (!lease->knows_store_clock)
+        return (struct tb_lead){0, 0};
+    return (struct tb_lead){lease->lead.least - origin, lease->lead.most - origin};
+}
+
+tickbox_duration tb_lease_time_to_enforce(const struct tb_store *store)
+{
+    const tb_elapsed now = tb_now(store->scheduler);
+    const tb_elapsed stop_at = store->lease.stop_at;
+
+    return stop_at == TICKBOX_NEVER || stop_at <= now ? TICKBOX_FOREVER : stop_at - now;
 }
 
 tickbox_duration tb_lease_call_timeout(const struct tb_store *store)
@@ -98,7 +119,9 @@ tickbox_duration tb_lease_call_timeout(const struct tb_store *store)
     const unsigned slow =
         store->failures < QUICK_ATTEMPTS ? 0 : store->failures - QUICK_ATTEMPTS + 1;
 
-    return TB_MIN(part(store, CALL_PERCENT), LONGEST_FIRST_CALL) << TB_MIN(slow, MOST_DOUBLINGS);
+    const tickbox_duration quick = TB_MIN(part(store, CALL_PERCENT), LONGEST_FIRST_CALL);
+
+    return TB_MIN(quick << TB_MIN(slow, MOST_DOUBLINGS), tb_lease_time_to_enforce(store));
 }
 
 tickbox_duration tb_lease_renewal_interval(const struct tb_store *store)

@@ -17,6 +17,12 @@
 
 struct tb_store;
 
+/* Bounds on how far the store's clock is ahead of another. */
+struct tb_lead {
+    tickbox_duration least;
+    tickbox_duration most;
+};
+
 struct tb_lease {
     uint64_t node;     /* this node's id, until it loses the lease */
     uint64_t sequence; /* of its last exchange that succeeded */
@@ -27,6 +33,10 @@ struct tb_lease {
     tb_elapsed kill_by;
     tb_elapsed enforced_for; /* the last `stop_at` that was logged */
     struct tb_alarm alarm;
+
+    tb_elapsed called_at; /* when the latest call began */
+    bool knows_store_clock;
+    struct tb_lead lead; /* over the scheduler's elapsed time */
 };
 
 /* Takes a new id, with which the next exchange joins. */
@@ -37,12 +47,19 @@ bool tb_lease_is_valid(const struct tb_store *store);
 /* After an exchange that began at `began` has succeeded. */
 void tb_lease_renew(struct tb_store *store, tb_elapsed began, const tickbox_exchange *exchange);
 
+/* Over this node's time of day. It is 0 for a store that has no clock. */
+struct tb_lead tb_lease_store_lead(const struct tb_store *store);
+
 /* How long a call may take, and how long after the last one the next is needed. */
 tickbox_duration tb_lease_call_timeout(const struct tb_store *store);
 tickbox_duration tb_lease_renewal_interval(const struct tb_store *store);
 
-/* Stops the runs if that is due. The store's thread calls it too, as the loop may be in a run. */
+/*
+ * Stops the runs if that is due. The store's thread calls it too, as the loop may be in a run, and
+ * so must not be away for longer than the second says.
+ */
 void tb_lease_enforce(struct tb_store *store);
+tickbox_duration tb_lease_time_to_enforce(const struct tb_store *store);
 
 /* The store has said that this node has gone: drops all that rested on its claims. */
 void tb_lease_lose(struct tb_store *store);

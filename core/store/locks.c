@@ -8,6 +8,7 @@
 #include "job/lock.h"
 #include "store/fields.h"
 #include "store/peers.h"
+#include "store/starts.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static int settle_share_of_gone_node(struct tb_fact *fact, const struct tb_named
                                      struct tb_lock_share *share)
 {
     struct tb_store *const store = fact->stored->store;
-    const tickbox_instant now = store->batch.sealed_at;
+    const tickbox_instant now = store->batch.sealed_at + tb_lease_store_lead(store).most;
     const tickbox_duration period = TB_MAX(lock->spec.rate_period, share->period);
     const uint64_t reserved = period > 0 ? share->reserved : 0;
     const tickbox_instant last = share->start_count > 0 ? share->starts[share->start_count - 1] : 0;
@@ -68,8 +69,7 @@ static int settle_share_of_gone_node(struct tb_fact *fact, const struct tb_named
     share->held = share->reserved = 0;
     share->waiting_since = TICKBOX_NEVER;
     share->holder = NULL;
-    if (reserved == 0 &&
-        (tb_add(last, period) <= now || last > tb_add(now, TB_LONGEST_STEP_BACK))) {
+    if (reserved == 0 && tb_start_has_expired(store, last, period)) {
         share->start_count = 0;
         return tb_fact_write(fact, NULL);
     }
@@ -88,6 +88,10 @@ static int read_other_shares(struct tb_store *store, struct tb_named_lock *lock)
     tb_array_free(&lock->other_shares);
     tb_arena_free(&lock->other_memory);
 
+    struct tb_lock_share *const earlier = tb_array_add(&lock->other_shares, sizeof *earlier);
+    if (!earlier || tb_starts_read(store, lock, earlier) < 0)
+        return -ENOMEM;
+
     TB_LIST_EACH (link, &store->whole.node_facts) {
         struct tb_fact *const fact = tb_node_fact_at(link);
         const uint64_t node = tb_node_fact_node(fact);
@@ -101,6 +105,7 @@ static int read_other_shares(struct tb_store *store, struct tb_named_lock *lock)
             return -ENOMEM;
 
         *share = read_share(fact, &lock->other_memory);
+        share->lead = tb_lease_store_lead(store).least;
         share->wins_ties = node < store->lease.node;
         share->node = tb_arena_string(&lock->other_memory, tb_node_name(store, node));
         if (lock->other_memory.failed ||
@@ -138,14 +143,17 @@ void tb_store_locks_review(struct tb_store *store)
 
 static int save_share(struct tb_store *store, struct tb_named_lock *lock)
 {
-    const struct tb_lock_share share = tb_lock_own_share(lock, store->batch.sealed_at);
-    const bool is_empty =
-        share.held == 0 && share.start_count == 0 && share.waiting_since == TICKBOX_NEVER;
-    struct tb_text *text = tb_batch_scratch(store);
+    struct tb_lock_share share = tb_lock_own_share(lock, store->batch.sealed_at);
 
     /* Only a rate outlasts a scheduler that has no peers. */
     if (!store->traits.shared && lock->spec.rate == 0)
         return 0;
+    if (tb_starts_save(store, lock, &share) < 0)
+        return -ENOMEM;
+
+    const bool is_empty =
+        share.held == 0 && share.start_count == 0 && share.waiting_since == TICKBOX_NEVER;
+    struct tb_text *text = tb_batch_scratch(store);
 
     tb_text_format(text, "%s %s", tb_id_format(store->lease.node).text, lock->name);
 
@@ -167,8 +175,26 @@ static int save_share(struct tb_store *store, struct tb_named_lock *lock)
     return result;
 }
 
+/* Other nodes are told which jobs wait; see peers.h. */
+static void touch_new_waiters(const struct tb_store *store, const struct tb_named_lock *lock)
+{
+    for (struct tb_link *link = lock->waiters.previous; link != &lock->waiters;
+         link = link->previous) {
+        const struct tb_lock_wait *const wait =
+            TB_CONTAINER(link, struct tb_lock_place, link)->wait;
+
+        if (wait->since < store->locks_sealed_at)
+            return;
+        tb_stored_job_touch(wait->item->job->kept);
+    }
+}
+
 static int guard(struct tb_store *store, const struct tb_lock_wait *wait)
 {
+    /* If the proposal is refused, the job waits after all. */
+    if (store->traits.shared)
+        tb_batch_note_job(wait->item->job->kept);
+
     for (size_t i = 0; i < wait->count && store->traits.shared; i++) {
         struct tb_fact *const fact =
             tb_fact_obtain(&store->whole, "lock", wait->places[i].lock->name);
@@ -203,11 +229,14 @@ int tb_store_locks_seal(struct tb_store *store)
     for (struct tb_link *link; (link = tb_list_take(&changed));) {
         struct tb_named_lock *const lock = TB_CONTAINER(link, struct tb_named_lock, changed_link);
 
+        if (store->traits.shared)
+            touch_new_waiters(store, lock);
         if (result == 0)
             result = save_share(store, lock);
         if (result < 0)
             tb_lock_mark_changed(lock);
     }
+    store->locks_sealed_at = store->batch.sealed_at;
     if (result < 0)
         tb_locks_confirm(proposed, false);
     return result;

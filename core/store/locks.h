@@ -1,7 +1,7 @@
 /*
  * Named locks across nodes and restarts. Both facts belong to the whole scheduler.
  *
- *     share NODE LOCK    what that node has of the lock
+ *     share NODE LOCK    what that node has of the lock; see starts.h for its starts
  *     lock LOCK          written in the group of each grant, so that of two at once one is refused
  */
 #ifndef TB_STORE_LOCKS_H

@@ -5,6 +5,7 @@
 #include "store/job_facts.h"
 #include "store/lanes.h"
 #include "store/locks.h"
+#include "store/peers.h"
 
 #include <errno.h>
 
@@ -225,10 +226,7 @@ void tb_news_accept_claims(struct tb_store *store)
     }
 
     if (news->concerns_everything) {
-        TB_LIST_EACH (link, &store->stored_jobs) {
-            tb_stored_job_at(link)->has_facts_of_gone_nodes = true;
-            tb_stored_job_touch(tb_stored_job_at(link));
-        }
+        tb_peers_review(store);
         tb_store_review(store);
         tb_store_locks_review(store);
     }

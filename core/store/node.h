@@ -56,7 +56,8 @@ struct tb_stored_job {
     struct tb_table triggers_by_name;
     struct tb_link triggers;
     struct tb_link due_triggers;
-    size_t retiring; /* triggers that are removed, and may still fire on some node */
+    size_t retiring;  /* triggers that are removed, and may still fire on some node */
+    size_t overruled; /* triggers that this node has, and another has removed */
 
     uint64_t owner;                /* the node that may run it, if it is exclusive; or 0 */
     tickbox_instant owner_gone_at; /* when this node last found that to be one that has gone */
@@ -81,6 +82,7 @@ struct tb_stored_job {
     bool has_new_record;
     bool has_new_success;
     bool has_had_items;
+    bool has_told_of_a_wait;
     bool has_facts_of_gone_nodes;
     bool is_being_emptied; /* it was removed by a call, and its items are being cancelled */
 };
@@ -114,6 +116,7 @@ struct tb_store {
     size_t postponed_changes; /* the same: those that wait for another node */
     struct tb_array records;  /* references to events */
     tickbox_duration clock_step;
+    tickbox_instant locks_sealed_at;
     struct tb_link proposals; /* claims; see proposals.h */
 
     /* These are for replan.h. */
@@ -127,7 +130,8 @@ struct tb_store {
     size_t permit_count;
     struct tb_link unused; /* claims on which no run has begun, the oldest first */
     struct tb_alarm lapse_alarm;
-    struct tb_link loads; /* those with a job that is wanting */
+    struct tb_alarm expiry_alarm; /* for what nodes that have gone were asked; see peers.h */
+    struct tb_link loads;         /* those with a job that is wanting */
     struct tb_executor_load *load_of[TB_QUEUES];
 
     /* The thread. */

@@ -1,6 +1,7 @@
 /* The facts through which nodes hear from each other. */
 #include "store/peers.h"
 
+#include "job/lock.h"
 #include "job/run_now.h"
 #include "job/selector.h"
 #include "job/startup.h"
@@ -274,12 +275,39 @@ void tb_peers_apply_stops(struct tb_item *item)
 }
 
 /* An interrupt outlasts the node that it was meant for, so that its run is not run again. */
-static bool is_awaiting_recovery(const struct tb_fact *fact)
+static tickbox_instant spared_until(const struct tb_fact *fact)
 {
     struct tb_reader reader = {.next = fact->value};
 
-    return has_word(fact, "stop") &&
-           tb_jobs_now(fact->stored->store->jobs) < tb_add(tb_read_number(&reader), STOP_LIFETIME);
+    return has_word(fact, "stop") ? tb_add(tb_read_number(&reader), STOP_LIFETIME) : 0;
+}
+
+static void delete_unless_spared(struct tb_fact *fact)
+{
+    struct tb_store *const store = fact->stored->store;
+    const tickbox_instant until = spared_until(fact);
+
+    if (until <= tb_jobs_now(store->jobs))
+        (void)tb_fact_write(fact, NULL);
+    else if (!tb_alarm_is_set(&store->expiry_alarm))
+        tb_alarm_set(store->scheduler, &store->expiry_alarm,
+                     tb_elapsed_of(store->scheduler, until));
+}
+
+void tb_peers_review(struct tb_store *store)
+{
+    TB_LIST_EACH (link, &store->stored_jobs) {
+        tb_stored_job_at(link)->has_facts_of_gone_nodes = true;
+        tb_stored_job_touch(tb_stored_job_at(link));
+    }
+}
+
+void tb_peers_expire_stops(struct tb_alarm *alarm)
+{
+    struct tb_store *const store = TB_CONTAINER(alarm, struct tb_store, expiry_alarm);
+
+    tb_peers_review(store);
+    tb_store_wake(store);
 }
 
 /* ---- Waiting for a record ---- */
@@ -381,8 +409,12 @@ void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *s
             summary->is_served = true;
             summary->waiting += waiting;
             summary->one_shots += waiting;
+        } else if (has_word(fact, "waits") && node) {
+            summary->lock_wait_since = strtoll(fact->value, NULL, 0);
         }
     }
+    if (summary->lock_wait_since != 0)
+        summary->waiting = TB_MAX(summary->waiting, 1U);
 }
 
 /* A job with triggers and no items needs no such fact: their definitions say who has it. */
@@ -402,6 +434,29 @@ static int seal_has(struct tb_stored_job *stored)
     return tb_fact_set_text(stored, "has", argument.text, text);
 }
 
+static int seal_waits(struct tb_stored_job *stored)
+{
+    const struct tb_lock_wait *const wait = tb_job_first_lock_wait(stored->job);
+    const tickbox_instant since = wait && wait->state == TB_LOCKS_WAITING ? wait->since : 0;
+
+    if (since == 0 && !stored->has_told_of_a_wait)
+        return 0;
+
+    const struct argument argument = argument_for(stored->store->lease.node, NULL);
+    const struct tb_fact *const fact = tb_fact_find(stored, "waits", argument.text);
+    struct tb_text *const text = tb_batch_scratch(stored->store);
+
+    stored->has_told_of_a_wait = since != 0;
+    if (since == 0) {
+        delete_own(stored, "waits", NULL);
+        return 0;
+    }
+    tb_write_number(text, since);
+    if (fact && fact->value && strcmp(fact->value, tb_text_string(text)) == 0)
+        return 0;
+    return tb_fact_set_text(stored, "waits", argument.text, text);
+}
+
 int tb_peers_seal(struct tb_stored_job *stored)
 {
     const struct tb_store *const store = stored->store;
@@ -413,10 +468,11 @@ int tb_peers_seal(struct tb_stored_job *stored)
          stored->has_facts_of_gone_nodes && link != &stored->node_facts; link = link->next) {
         struct tb_fact *const fact = tb_node_fact_at(link);
 
-        if (fact->value && !tb_node_is_live(store, tb_node_fact_node(fact)) &&
-            !is_awaiting_recovery(fact))
-            (void)tb_fact_write(fact, NULL);
+        if (fact->value && !tb_node_is_live(store, tb_node_fact_node(fact)))
+            delete_unless_spared(fact);
     }
     stored->has_facts_of_gone_nodes = false;
-    return store->traits.shared ? seal_has(stored) : 0;
+    if (!store->traits.shared)
+        return 0;
+    return seal_waits(stored) < 0 ? -ENOMEM : seal_has(stored);
 }

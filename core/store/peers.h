@@ -3,6 +3,7 @@
  * that they name, and are deleted by another once it has gone.
  *
  *     has NODE          it has the job, and so many keys that it has claimed are waiting
+ *     waits NODE        a run of the job has waited there for its locks since this instant
  *     run NODE ID       it has this run in progress, with this record so far
  *     stop NODE ID      it is asked to interrupt that run; the value says when
  *     await NODE ID     it waits for the run's last record, which whoever has it writes here
@@ -43,7 +44,12 @@ int tb_peers_watch_run(struct tb_job *job, const char *id, bool watches);
 /* Adds what other nodes have of the job. */
 void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *summary);
 
-/* Brings this node's `has` up to date, and deletes the facts of nodes that have gone. */
+/* Has the next batch look for facts of nodes that have gone. The second is for `expiry_alarm`. */
+void tb_peers_review(struct tb_store *store);
+void tb_peers_expire_stops(struct tb_alarm *alarm);
+
+/* Brings this node's `has` and `waits` up to date, and deletes the facts of nodes that have gone.
+ */
 int tb_peers_seal(struct tb_stored_job *stored);
 
 /* For the table in facts.c. */

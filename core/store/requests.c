@@ -200,6 +200,17 @@ int tb_requests_seal(struct tb_store *store)
     return 0;
 }
 
+/* To the store, a run whose start came in the same exchange as the cancel is in progress. */
+static bool prevents_a_start(const struct change *change)
+{
+    const struct tb_item *const held =
+        change->kind == TICKBOX_REQUEST_CANCEL
+            ? tb_item_find(change->stored->job, TB_ITEM_KEY, change->item->name)
+            : NULL;
+
+    return held && tb_claim_stop_unstarted_run(held->claim);
+}
+
 void tb_requests_answer(struct tb_store *store)
 {
     const tickbox_request *request = store->batch.requests.elements;
@@ -212,7 +223,8 @@ void tb_requests_answer(struct tb_store *store)
 
         if (answer != TICKBOX_ANSWER_AGAIN) {
             if (change->request && change->kind != TICKBOX_REQUEST_SUBMIT)
-                change->request->effective += answer == TICKBOX_ANSWER_DONE;
+                change->request->effective +=
+                    answer == TICKBOX_ANSWER_DONE || prevents_a_start(change);
             finish(change, 0);
             continue;
         }

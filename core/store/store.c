@@ -12,6 +12,7 @@
 #include "store/peers.h"
 #include "store/reads.h"
 #include "store/requests.h"
+#include "store/starts.h"
 #include "store/thread.h"
 #include "store/trigger_steps.h"
 #include "util/error.h"
@@ -54,6 +55,7 @@ static void follow_clock(struct tb_jobs *jobs, tickbox_duration step)
             }
         }
     }
+    tb_starts_follow_clock(store);
     review_and_wake(jobs);
 }
 
@@ -95,6 +97,7 @@ static void forget_copy(struct tb_store *store)
         free(stored);
     }
     tb_stored_job_clear(&store->whole);
+    tb_starts_free(store);
 }
 
 static void close_backend(struct tb_jobs *jobs)
@@ -345,6 +348,7 @@ static struct tb_store *new_store(struct tb_jobs *jobs, const struct tb_instance
     tb_batch_init(&store->batch);
     tb_news_clear(&store->news);
     tb_alarm_init(&store->lapse_alarm, tb_claims_lapse, 0);
+    tb_alarm_init(&store->expiry_alarm, tb_peers_expire_stops, 0);
     return store;
 }
 

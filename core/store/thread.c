@@ -2,6 +2,7 @@
 #include "store/thread.h"
 
 #include "engine/thread.h"
+#include "job/held_start.h"
 #include "job/run_now.h"
 #include "store/claim.h"
 #include "store/demand.h"
@@ -93,7 +94,7 @@ void tb_store_await_commit(struct tb_job_run *run)
         if (tickbox_run_cancelled(&run->base.run) || (gives_up && !is_committed))
             tb_job_run_stop(run, TB_STOP_SHUTDOWN, NULL);
         else if (is_committed)
-            tb_job_run_allow(run);
+            tb_held_start_resume(run);
         else
             tb_sleep(store->scheduler, &starter.sleeper, STOP_CHECK_INTERVAL);
     }
@@ -171,7 +172,7 @@ static tickbox_duration fail(struct tb_store *store, const tickbox_error *error)
 
     for (unsigned i = 2; i < store->failures && delay < LONGEST_RETRY_DELAY; i++)
         delay *= 2;
-    return TB_MIN(delay, LONGEST_RETRY_DELAY);
+    return TB_MIN(TB_MIN(delay, LONGEST_RETRY_DELAY), tb_lease_time_to_enforce(store));
 }
 
 static void succeed(struct tb_store *store)
@@ -210,6 +211,7 @@ static int call(struct tb_store *store, tickbox_exchange *exchange, tickbox_erro
     };
     tb_batch_present(&store->batch, exchange);
     store->calling_since = real_now();
+    store->lease.called_at = tb_now(store->scheduler);
 
     tb_unlock(store->scheduler);
     const int result = store->functions->exchange(store->instance.host, store->instance.state,
@@ -229,6 +231,7 @@ static tickbox_duration make_exchange(struct tb_store *store)
     tickbox_error error = {"it gives no reason"};
     tickbox_exchange exchange = {.revisit = 0};
 
+    tb_lease_enforce(store);
     store->wanted = store->wanted_soon = false;
     if (!store->batch.is_sealed) {
         if (tb_batch_seal(store) < 0)
@@ -380,6 +383,7 @@ static void close_store(struct tb_store *store)
     tb_news_clear(&store->news);
     tb_run_now_answer(store->jobs, NULL);
     tb_alarm_set(store->scheduler, &store->lease.alarm, TICKBOX_NEVER);
+    tb_alarm_set(store->scheduler, &store->expiry_alarm, TICKBOX_NEVER);
     (void)pthread_cond_broadcast(&store->progress);
 }
 

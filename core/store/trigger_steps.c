@@ -9,6 +9,7 @@
 #include "store/peers.h"
 #include "store/state.h"
 #include "store/thread.h"
+#include "store/tombstone.h"
 
 #include <errno.h>
 
@@ -90,6 +91,16 @@ static enum step choose_step(const struct tb_stored_trigger *trigger,
                                                                                : STEP_NONE;
 }
 
+/* Lets a removed cursor keep its phase and count, and pass over what fired under another name. */
+static void carry_on(struct tb_item *item, tickbox_instant since)
+{
+    const struct tb_removed_triggers *const removed = &item->job->removed_triggers;
+
+    item->cursor->state = TB_CURSOR_DORMANT;
+    if (removed->removed_at >= since && removed->last_firing >= since)
+        item->cursor->previous = TB_MAX(item->cursor->previous, removed->last_firing);
+}
+
 /* Makes a claimed item what the ruling says. Returns whether that changed its cursor. */
 static bool bring_up_to_date(struct tb_stored_trigger *trigger, const struct tb_ruling *ruling)
 {
@@ -106,7 +117,7 @@ static bool bring_up_to_date(struct tb_stored_trigger *trigger, const struct tb_
         if (is_removed(cursor->state) &&
             (ruling->is_fallback ||
              (cursor->state == TB_CURSOR_DROPPED && trigger->stored->store->peers > 0)))
-            cursor->state = TB_CURSOR_DORMANT;
+            carry_on(item, since);
         tb_cursor_follow(item, trigger->own->owner, trigger->own->spec, since);
     } else if (is_removed(ruling->state)
                    ? !is_removed(cursor->state) || tb_item_next_retry(item)
@@ -210,24 +221,38 @@ static int take_on(struct tb_stored_trigger *trigger, const struct tb_ruling *ru
 
 /* ---- Reviewing ---- */
 
-static void count_retiring(struct tb_stored_trigger *trigger, const struct tb_ruling *ruling)
+/* Has the next batch look at the job's other idle triggers: those that this node has, or lacks. */
+static void unsettle_others(const struct tb_stored_trigger *trigger, bool own)
 {
     struct tb_stored_job *const stored = trigger->stored;
+
+    TB_LIST_EACH (link, &stored->triggers) {
+        struct tb_stored_trigger *const other = tb_stored_trigger_at(link);
+
+        if (other != trigger && (other->own != NULL) == own && !other->is_sent &&
+            !tb_link_is_listed(&other->wait_link) && !tb_alarm_is_set(&other->alarm))
+            tb_list_append(&stored->store->unsettled_triggers, &other->wait_link);
+    }
+    tb_store_wake(stored->store);
+}
+
+/* Keeps the job's counts, on which the steps for its other triggers depend. */
+static void count(struct tb_stored_trigger *trigger, const struct tb_ruling *ruling)
+{
+    struct tb_stored_job *const stored = trigger->stored;
+    const bool had_overruled = stored->overruled > 0;
     const bool is_retiring = ruling->is_being_removed && trigger->state->value &&
                              !is_removed(trigger->header.cursor.state);
 
     stored->retiring += (size_t)is_retiring - (size_t)trigger->is_retiring;
-    if (trigger->is_retiring && stored->retiring == 0) {
-        TB_LIST_EACH (link, &stored->triggers) {
-            struct tb_stored_trigger *const other = tb_stored_trigger_at(link);
-
-            if (other != trigger && other->own && !other->is_sent &&
-                !tb_link_is_listed(&other->wait_link) && !tb_alarm_is_set(&other->alarm))
-                tb_list_append(&stored->store->unsettled_triggers, &other->wait_link);
-        }
-        tb_store_wake(stored->store);
-    }
+    if (trigger->is_retiring && stored->retiring == 0)
+        unsettle_others(trigger, true);
     trigger->is_retiring = is_retiring;
+
+    stored->overruled += (size_t)ruling->is_overruled - (size_t)trigger->is_overruled;
+    trigger->is_overruled = ruling->is_overruled;
+    if (had_overruled != (stored->overruled > 0))
+        unsettle_others(trigger, false);
 }
 
 static void wait_for_time(struct tb_stored_trigger *trigger)
@@ -282,7 +307,7 @@ static enum step review(struct tb_stored_trigger *trigger)
         return is_held_in_vain(trigger) ? STEP_GIVE_BACK : STEP_NONE;
     }
 
-    count_retiring(trigger, &ruling);
+    count(trigger, &ruling);
     if (trigger->claim) {
         struct tb_item *const item = trigger->claim->item;
 
@@ -334,7 +359,7 @@ void tb_stored_triggers_unseal(struct tb_store *store)
         const struct tb_ruling ruling = tb_definition_judge(tb_waiting_trigger_at(link));
 
         if (tb_store_is_working(store))
-            count_retiring(tb_waiting_trigger_at(link), &ruling);
+            count(tb_waiting_trigger_at(link), &ruling);
     }
     for (struct tb_link *link; (link = tb_list_take(sent));) {
         tb_waiting_trigger_at(link)->is_sent = false;
@@ -396,14 +421,16 @@ int tb_stored_trigger_save(struct tb_stored_trigger *trigger, bool is_kept)
 
 static int create(struct tb_stored_trigger *trigger)
 {
-    struct tb_item *const item = tb_item_new(TB_ITEM_TRIGGER, trigger->name, true);
+    const tickbox_instant since = tb_definition_judge(trigger).since;
+    struct tb_item *const item = tb_tombstone_revive(trigger);
 
     if (!item)
         return -ENOMEM;
 
     tb_item_attach(item, trigger->stored->job);
-    tb_cursor_follow(item, trigger->own->owner, trigger->own->spec,
-                     tb_definition_judge(trigger).since);
+    if (item->cursor->state != TB_CURSOR_NEW)
+        carry_on(item, since);
+    tb_cursor_follow(item, trigger->own->owner, trigger->own->spec, since);
 
     struct tb_trigger_header header = tb_trigger_header_of(item);
 
@@ -440,7 +467,8 @@ static int give_back(struct tb_stored_trigger *trigger)
 
 static int delete_facts(struct tb_stored_trigger *trigger)
 {
-    if (trigger->definition && tb_fact_propose(trigger->definition, NULL) < 0)
+    if (tb_tombstone_leave(trigger) < 0 ||
+        (trigger->definition && tb_fact_propose(trigger->definition, NULL) < 0))
         return -ENOMEM;
     return tb_fact_propose(trigger->state, NULL);
 }

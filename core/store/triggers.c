@@ -41,6 +41,7 @@ void tb_stored_trigger_free(struct tb_stored_trigger *trigger)
     tb_alarm_set(stored->store->scheduler, &trigger->alarm, TICKBOX_NEVER);
     tb_job_spec_release(stored->store->scheduler, trigger->old_owner);
     tb_job_spec_release(stored->store->scheduler, trigger->last_owner);
+    stored->overruled -= trigger->is_overruled;
     let_go(trigger->state);
     let_go(trigger->definition);
     tb_table_remove(&stored->triggers_by_name, &trigger->entry);

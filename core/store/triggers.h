@@ -17,8 +17,9 @@ struct tb_stored_trigger {
     struct tb_alarm alarm;
     tb_elapsed noticed; /* when it came due; or TICKBOX_NEVER */
     bool is_sent;
-    bool is_ours;     /* this node has the definition in force */
-    bool is_retiring; /* counted in its job's `retiring` */
+    bool is_ours;      /* this node has the definition in force */
+    bool is_retiring;  /* counted in its job's `retiring` */
+    bool is_overruled; /* the same, in `overruled` */
 
     /* What this node says of it. */
     struct tb_trigger *own; /* or NULL */

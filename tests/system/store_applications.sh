@@ -93,6 +93,47 @@ the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead() {
     expect_json answer.out 'map(.outcome) == ["ok"]'
 }
 
+# Node `one` has a run in progress that holds the lock, and `two` has one that waits for it.
+hold_and_wait() {
+    new_store one two three </dev/null
+    printf '%s\n' '[job holder]' 'lock = db' 'after = 0' 'recover = skip' 'plugin = sleep' \
+        'duration = 1h' >>one.ini
+    printf '%s\n' '[job waiter]' 'lock = db' 'plugin = counter' | tee -a three.ini >>two.ini
+    start_node one
+    wait_until node_says one '.[0].running_since != null' status holder
+    start_node two
+    on two submit waiter --key k --after 0
+    wait_until why_says two waiter "lock 'db', which job 'holder' holds on node 'one'"
+}
+
+why_knows_of_a_wait_for_a_lock_on_another_node() {
+    hold_and_wait
+    start_node three
+    wait_until why_says three waiter "waits for lock 'db', which job 'holder' holds on node 'one'"
+
+    on one interrupt holder
+    wait_for_history three waiter 'map([.outcome, .node]) == [["ok", "two"]]'
+    on three why waiter
+    ! grep -q lock out || fail 'it still waits'
+}
+
+the_lock_of_a_frozen_node_is_free_when_its_lease_has_ended() {
+    local expires
+    store_keys[2]='lease = 5s'
+    hold_and_wait
+    at_exit kill -CONT "$(pid_of one)"
+    kill -STOP "$(pid_of one)"
+    expires=$(postgres_sql --command "SELECT max(expires) FROM tickbox.nodes WHERE name = 'one'")
+    wait_until sql_gives "SELECT outcome, started >= '$expires' FROM tickbox.runs
+                          WHERE job = 'waiter'" 'ok|t'
+
+    kill -CONT "$(pid_of one)"
+    wait_for_text one.err 'joins anew'
+    wait_for_nodes two 2
+    on two run-now waiter --wait
+    wait_for_history one holder 'map(.outcome) == ["lost"]'
+}
+
 a_rate_outlasts_the_crash_of_a_node() {
     store_keys[2]='lease = 3s'
     printf '%s\n' '[lock api]' 'rate = 2/h' '[job call]' 'plugin = counter' 'lock = api' |
@@ -203,7 +244,8 @@ EOF_SQL
 
 run_scenarios a_lock_has_one_holder_in_the_cluster several_locks_keep_their_holders_in_the_cluster \
     a_rate_is_exact_in_the_cluster the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead \
-    a_rate_outlasts_the_crash_of_a_node \
+    why_knows_of_a_wait_for_a_lock_on_another_node \
+    the_lock_of_a_frozen_node_is_free_when_its_lease_has_ended a_rate_outlasts_the_crash_of_a_node \
     a_schedule_from_sql_fires_once_each_time_until_it_is_cancelled \
     a_bad_schedule_from_sql_fails_and_alerts_and_leaves_the_key_as_it_was \
     the_view_shows_every_kind_of_pause another_node_finishes_the_replanning_of_one_that_crashed

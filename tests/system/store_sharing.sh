@@ -98,9 +98,56 @@ a_trigger_that_is_renamed_node_by_node_fires_each_instant_once() {
         (map(select(.outcome == "ok") | .planned) | length == (unique | length))'
 }
 
+# ticks_as NAME
+ticks_as() {
+    printf '%s\n' '[job tick]' 'plugin = counter' "[trigger $1]" 'job = tick' 'every = 200ms'
+}
+
+of_three_names_for_a_trigger_one_fires_when_the_node_with_the_newest_leaves() {
+    local node
+    new_store one two three </dev/null
+    for node in one two three; do
+        ticks_as "$node" | give_own_jobs "$node"
+        start_node "$node"
+        wait_for_history "$node" tick "any(.trigger == \"$node\")"
+    done
+    stop_daemon three
+    wait_for_history one tick '.[-5:] | map(.trigger) | unique | . == ["one"] or . == ["two"]'
+}
+
+lists_triggers() {
+    [[ $(postgres_sql --command 'SELECT count(trigger) FROM tickbox.pending') == "$1" ]]
+}
+
+a_node_that_returns_with_an_old_file_does_not_begin_a_dropped_trigger_afresh() {
+    printf '%s\n' '[job once]' 'plugin = counter' >new.ini
+    printf '%s\n' '[trigger t]' 'job = once' 'after = 0' | cat new.ini - | new_store one old
+    start_node old
+    wait_for_history old once 'length == 1'
+    stop_daemon old
+    give_own_jobs one <new.ini
+    start_node one
+    wait_until lists_triggers 0
+
+    start_node old
+    wait_until lists_triggers 1
+    on old run-now once --wait
+    on old history once
+    expect_json out 'map(.trigger) == ["t", null]'
+
+    # A node that has seen it go adds it on purpose.
+    stop_daemon old
+    wait_until lists_triggers 0
+    give_own_jobs one <jobs.ini
+    on one reload
+    wait_for_history one once 'map(.trigger) == ["t", null, "t"]'
+}
+
 run_scenarios \
     a_key_that_waits_on_one_node_is_moved_and_cancelled_through_another \
     a_node_without_a_free_worker_leaves_due_work_to_others \
     a_run_is_interrupted_through_another_node \
     a_node_with_another_file_joins_and_leaves_and_all_jobs_go_on \
-    a_trigger_that_is_renamed_node_by_node_fires_each_instant_once
+    a_trigger_that_is_renamed_node_by_node_fires_each_instant_once \
+    of_three_names_for_a_trigger_one_fires_when_the_node_with_the_newest_leaves \
+    a_node_that_returns_with_an_old_file_does_not_begin_a_dropped_trigger_afresh

@@ -42,10 +42,15 @@ carry_on() {
         and .later.one_shots == 2 and .later.next[:4] == \"2118\"
         and .gone.state == \"orphaned\" and .gone.one_shots == 1"
 
-    on "$1" resume held
-    wait_for_text seen "held k O'Neil; café"
     on "$last" resume --group reports
     wait_for_history "$1" grouped 'map([.key, .outcome]) == [["k", "ok"]]'
+
+    # A new pause of everything is undone alone. Without one, the old pauses end as they did then.
+    on "$1" pause --all
+    on "$1" resume --all
+    expect_contains err 'still holds 1'
+    on "$1" resume --all
+    wait_for_text seen "held k O'Neil; café"
     on "$1" cancel gone --key k
     on "$1" run-now century --wait
     wait_until node_says "$last" '.[0].data.count == "2"' status century

@@ -1,6 +1,9 @@
 /* What a store is asked, and what happens while it takes its time. It is SQLite, behind a gate. */
+#include "job/handover.h"
 #include "plugin/plugins.h"
 #include "store/fields.h"
+#include "store/requests.h"
+#include "store/store.h"
 #include "store/trigger_fact.h"
 #include "unit/rig.h"
 
@@ -19,17 +22,52 @@ static int64_t closings;
 static void (*after_exchange)(tickbox_exchange *exchange); /* or NULL */
 static atomic_int failure;                                 /* of each exchange; or 0 */
 
+static atomic_bool closes_at_a_start;
+static const tickbox_fact *_Atomic foreign_fact; /* for the next exchange to write too; or NULL */
+static tickbox_duration lease;                   /* that the store claims to have; or 0 */
+
+static const tickbox_fact *find_fact(const tickbox_exchange *exchange, const char *prefix)
+{
+    for (size_t i = 0; i < exchange->fact_count; i++) {
+        if (strncmp(exchange->facts[i].name, prefix, strlen(prefix)) == 0)
+            return &exchange->facts[i];
+    }
+    return NULL;
+}
+
+static int exchange_with_foreign_fact(const tickbox_host *host, void *instance,
+                                      tickbox_exchange *exchange, tickbox_news *news,
+                                      tickbox_error *error)
+{
+    const tickbox_fact *const foreign = atomic_exchange(&foreign_fact, NULL);
+    tickbox_fact facts[32];
+    tickbox_exchange more = *exchange;
+
+    if (!foreign || exchange->fact_count >= TB_COUNT(facts))
+        return sqlite->exchange(host, instance, exchange, news, error);
+
+    for (size_t i = 0; i < exchange->fact_count; i++)
+        facts[i] = exchange->facts[i];
+    facts[more.fact_count++] = *foreign;
+    more.facts = facts;
+    return sqlite->exchange(host, instance, &more, news, error);
+}
+
 static int exchange_at_gate(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
                             tickbox_news *news, tickbox_error *error)
 {
-    if (atomic_exchange(&closed, false)) {
+    if (atomic_exchange(&closed, false) ||
+        (find_fact(exchange, "run ") && atomic_exchange(&closes_at_a_start, false))) {
         latch_raise(&arrived);
         latch_await(&opened, closings);
     }
 
-    const int result =
-        failure != 0 ? failure : sqlite->exchange(host, instance, exchange, news, error);
+    int result = failure;
 
+    if (result == 0)
+        result = exchange_with_foreign_fact(host, instance, exchange, news, error);
+    if (result == -ESTALE)
+        failure = 0;
     if (after_exchange)
         after_exchange(exchange);
     return result;
@@ -51,7 +89,15 @@ static int read_and_count(const tickbox_host *host, void *instance, const tickbo
     return sqlite->read_items(host, instance, query, count_item, argument, error);
 }
 
-static void open_store_and_start(void)
+static int open_with_lease(const tickbox_host *host, void *instance, const char *node_name,
+                           bool read_only, tickbox_store_traits *traits, tickbox_error *error)
+{
+    if (lease > 0)
+        traits->lease = lease;
+    return sqlite->open(host, instance, node_name, read_only, traits, error);
+}
+
+static void open_store(void)
 {
     static tickbox_store_functions functions;
     static tickbox_plugin gated;
@@ -62,6 +108,7 @@ static void open_store_and_start(void)
             0);
     sqlite = plugin->descriptor->functions;
     functions = *sqlite;
+    functions.open = open_with_lease;
     functions.exchange = exchange_at_gate;
     functions.read_items = read_and_count;
     gated = *plugin->descriptor;
@@ -71,6 +118,13 @@ static void open_store_and_start(void)
     (void)snprintf(path, sizeof path, "path=%s", scratch_path("state.db"));
     REQUIRE(tickbox_plugin_register(rig.scheduler, &gated, NULL) == 0);
     REQUIRE(tickbox_store_open(rig.scheduler, PAIRS("plugin=gated", path), NULL) == 0);
+    if (lease > 0)
+        tb_store_use_virtual_time(rig.scheduler);
+}
+
+static void open_store_and_start(void)
+{
+    open_store();
     rig_start(&rig);
 }
 
@@ -387,6 +441,309 @@ static void an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog(void)
     rig_close(&rig);
 }
 
+/* ---- A start whose commit is held up ---- */
+
+static void close_gate_at_a_start(void)
+{
+    closings++;
+    closes_at_a_start = true;
+}
+
+/* Adds the job `a`, and returns once its first run awaits its commit. */
+static void hold_up_a_trigger(const char *setting)
+{
+    begin();
+    REQUIRE(tickbox_scheduler_configure(rig.scheduler, PAIRS("timezone=UTC"), NULL) == 0);
+    close_gate_at_a_start();
+    rig_add_function(&rig, "a", PAIRS("recover=skip", "every=1h", setting), succeed, NULL);
+    latch_await(&arrived, closings);
+}
+
+static const char *trace_after_the_commit(int64_t seconds)
+{
+    latch_raise(&opened);
+    rig_advance(&rig, seconds);
+    return rig_trace(&rig);
+}
+
+static void a_held_start_is_cancelled_when_its_job_is_disabled(void)
+{
+    hold_up_a_trigger(NULL);
+    rig_set(&rig, "job", "a", PAIRS("every=1h", "enabled=no"));
+    CHECK_TEXT(trace_after_the_commit(60), "a cancelled 0");
+    CHECK_TEXT(rig.cause, "its job was disabled");
+    rig_close(&rig);
+}
+
+static void a_held_start_is_cancelled_when_its_trigger_is_removed(void)
+{
+    hold_up_a_trigger(NULL);
+    rig_set(&rig, "job", "a", NULL);
+    CHECK_TEXT(trace_after_the_commit(60), "a cancelled 0");
+    rig_close(&rig);
+}
+
+static void a_held_start_waits_for_a_pause_to_end(void)
+{
+    hold_up_a_trigger(NULL);
+    foreign_fact = &(tickbox_fact){.job = "a", .name = "paused", .value = "0 "};
+    CHECK_TEXT(trace_after_the_commit(HOUR + 60), "");
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_JOB, "a", NULL), 1);
+    rig_advance(&rig, 0);
+    CHECK_TEXT(rig_trace(&rig), "a missed 0, a ok 3600@3660");
+    rig_close(&rig);
+}
+
+static void a_held_start_does_not_come_after_the_end(void)
+{
+    hold_up_a_trigger("end=2027-01-01 00:01");
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(600)), 0);
+    CHECK_TEXT(trace_after_the_commit(60), "a missed 0");
+    CHECK_CONTAINS(rig.cause, "no run starts after its end");
+    rig_close(&rig);
+}
+
+static void a_held_start_waits_for_the_next_window(void)
+{
+    hold_up_a_trigger("window=00:00-00:05");
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(600)), 0);
+    CHECK_TEXT(trace_after_the_commit(24 * HOUR), "a missed 0, a ok 86400");
+    rig_close(&rig);
+}
+
+static void a_held_one_shot_is_kept_while_its_job_is_disabled(void)
+{
+    begin();
+    rig_add_function(&rig, "a", PAIRS("recover=skip"), succeed, NULL);
+    close_gate_at_a_start();
+    rig_submit(&rig, "a", "k", 0, NULL);
+    latch_await(&arrived, closings);
+    CHECK_TEXT(tb_jobs_unfinished(rig.scheduler).longest_job, "a");
+
+    rig_set(&rig, "job", "a", PAIRS("enabled=no"));
+    CHECK_TEXT(trace_after_the_commit(60), "");
+    rig_set(&rig, "job", "a", NULL);
+    rig_advance(&rig, 0);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0@60/k");
+    rig_close(&rig);
+}
+
+static void *cancel_the_key(void *answer)
+{
+    *(int *)answer = tickbox_job_cancel(rig.scheduler, "a", "k", NULL);
+    return NULL;
+}
+
+static bool is_a_request_awaited(void)
+{
+    tb_lock(rig.scheduler);
+    const bool is_awaited = tb_requests_are_awaited(tb_store_of(tb_jobs_of(rig.scheduler)));
+    tb_unlock(rig.scheduler);
+    return is_awaited;
+}
+
+static void a_cancel_that_is_committed_with_a_start_says_that_it_prevented_the_run(void)
+{
+    pthread_t thread;
+    int answer = -1;
+
+    begin();
+    rig_add(&rig, "slow", PAIRS("plugin=sleep", "duration=10s", "after=0"));
+    rig_add(&rig, "a", PAIRS("plugin=counter"));
+    rig_submit(&rig, "a", "k", 1, NULL);
+    rig_advance(&rig, 5);
+
+    close_gate();
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(5)), 0);
+    while (tickbox_scheduler_count(rig.scheduler, TICKBOX_COUNTER_WAITING) > 0)
+        sched_yield();
+    REQUIRE(pthread_create(&thread, NULL, cancel_the_key, &answer) == 0);
+    while (!is_a_request_awaited())
+        sched_yield();
+    CHECK_CONTAINS(trace_after_the_commit(60), "a cancelled 1");
+    REQUIRE(pthread_join(thread, NULL) == 0);
+    CHECK_INT(answer, 1);
+    rig_close(&rig);
+}
+
+/* ---- Leases ---- */
+
+static void a_follower_of_a_start_that_is_lost_with_the_lease_comes_with_the_rerun(void)
+{
+    begin();
+    rig_add_function(&rig, "told", NULL, succeed, NULL);
+    rig_add(&rig, "a", PAIRS("plugin=sleep", "duration=10s", "on_start=told"));
+    close_gate_at_a_start();
+    rig_submit(&rig, "a", "k", 0, NULL);
+    latch_await(&arrived, closings);
+    failure = -ESTALE;
+
+    const char *const trace = trace_after_the_commit(60);
+
+    CHECK_CONTAINS(trace, "a lost 0/k");
+    CHECK_INT(count_in(trace, "told ok"), 1);
+    rig_close(&rig);
+}
+
+static tickbox_duration longest_absence;
+
+static void note_the_end_of_a_call(tickbox_exchange *exchange)
+{
+    const tickbox_instant stop_at = RIG_START + lease / 100 * 60;
+
+    if (exchange->now < stop_at)
+        longest_absence = TB_MAX(longest_absence, exchange->now + exchange->timeout - RIG_START);
+    else if (exchange->now == stop_at)
+        rig_note(&rig, "back in time");
+}
+
+/* Nothing else would stop a run that keeps the loop busy. */
+static void the_thread_of_the_store_is_back_when_runs_must_be_stopped(void)
+{
+    lease = SECONDS(2);
+    begin();
+    rig_advance(&rig, 0);
+    failure = -EIO;
+    after_exchange = note_the_end_of_a_call;
+    rig_advance(&rig, 5);
+    CHECK_INT(longest_absence, lease / 100 * 60);
+    CHECK_TEXT(rig_trace(&rig), "back in time");
+    failure = 0;
+    rig_close(&rig);
+    after_exchange = NULL;
+    lease = 0;
+}
+
+static void note_deleted_stops(tickbox_exchange *exchange)
+{
+    const tickbox_fact *const stop = find_fact(exchange, "stop ");
+
+    if (stop && !stop->value)
+        rig_note(&rig, "deleted at %d", (int)rig_seconds(exchange->now));
+}
+
+static void an_interrupt_for_a_node_that_has_gone_is_deleted_after_a_day(void)
+{
+    after_exchange = note_deleted_stops;
+    begin();
+    rig_advance(&rig, 0);
+    foreign_fact =
+        &(tickbox_fact){.job = "a", .name = "stop 2 id", .value = "1798761600000000000 "};
+    rig_add(&rig, "a", PAIRS("plugin=counter"));
+    rig_advance(&rig, 0);
+    rig_add(&rig, "b", PAIRS("plugin=counter"));
+    rig_advance(&rig, 48 * HOUR);
+    CHECK_TEXT(rig_trace(&rig), "deleted at 86400");
+    rig_close(&rig);
+    after_exchange = NULL;
+}
+
+/* ---- Rates ---- */
+
+static tickbox_duration clock_error;
+static size_t longest_value;
+
+static void tell_the_true_time(tickbox_exchange *exchange)
+{
+    exchange->store_time = exchange->now - clock_error;
+    for (size_t i = 0; i < exchange->fact_count; i++) {
+        if (exchange->facts[i].value)
+            longest_value = TB_MAX(longest_value, strlen(exchange->facts[i].value));
+    }
+}
+
+static void boot_with_a_rate(void)
+{
+    rig_restart(&rig, "single-thread");
+    rig_load(&rig, "[lock l]\nrate = 200/h\n");
+    open_store_and_start();
+    rig_add_function(&rig, "a", PAIRS("lock=l"), succeed, NULL);
+}
+
+static void a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_for_each_start(void)
+{
+    char key[16];
+
+    lease = 24 * TICKBOX_HOUR;
+    after_exchange = tell_the_true_time;
+    rig_open(&rig, NULL);
+    boot_with_a_rate();
+    for (int i = 0; i < 201; i++) {
+        (void)snprintf(key, sizeof key, "%d", i);
+        rig_submit(&rig, "a", key, i == 0 ? 0 : 1, NULL);
+    }
+    rig_advance(&rig, 1);
+    CHECK_INT(count_in(rig_trace(&rig), "a ok"), 200);
+    CHECK(longest_value < 1000);
+
+    rig_restart(&rig, NULL);
+    clock_error = 2 * TICKBOX_HOUR;
+    CHECK_INT(tickbox_clock_jump(rig.clock, clock_error), 0);
+    boot_with_a_rate();
+    rig_submit(&rig, "a", "last", 0, NULL);
+    rig_advance(&rig, 2 * HOUR);
+    CHECK_TEXT(rig_trace(&rig), "a ok 1@10800/200, a ok 7201@10801/last");
+    rig_close(&rig);
+    after_exchange = NULL;
+    lease = 0;
+}
+
+/* ---- Opening and closing ---- */
+
+static void firings_that_were_missed_in_a_pause_blame_it_after_a_restart(void)
+{
+    begin();
+    rig_add_function(&rig, "a", PAIRS("every=10s"), succeed, NULL);
+    rig_advance(&rig, 5);
+    CHECK_INT(tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 1);
+    rig_advance(&rig, 60);
+
+    rig_restart(&rig, "single-thread");
+    open_store_and_start();
+    rig_add_function(&rig, "a", PAIRS("every=10s"), succeed, NULL);
+    rig_advance(&rig, 1);
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 1);
+    rig_advance(&rig, 1);
+    CHECK_CONTAINS(rig.cause, "the job was paused");
+    rig_close(&rig);
+}
+
+static void a_pause_is_answered_after_a_shutdown_before_the_start(void)
+{
+    for (int round = 0; round < 20; round++) {
+        rig_open(&rig, "single-thread");
+        open_store();
+        CHECK_INT(tickbox_scheduler_shutdown(rig.scheduler, TICKBOX_SHUTDOWN_GRACEFUL), 0);
+
+        const int result = tickbox_job_pause(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL);
+
+        CHECK(result == 0 || result == -ESHUTDOWN);
+        rig_close(&rig);
+    }
+}
+
+static void note_job(const tickbox_record *record, void *argument)
+{
+    (void)argument;
+    rig_note(&rig, "%s", record->job);
+}
+
+static void a_read_that_the_opening_of_a_store_overtakes_reads_the_store(void)
+{
+    begin();
+    rig_add_function(&rig, "a", PAIRS("after=0"), succeed, NULL);
+    rig_advance(&rig, 1);
+    rig_restart(&rig, NULL);
+
+    struct tb_jobs *const jobs = tb_jobs_of(rig.scheduler);
+    const struct tb_backend *const memory = tb_backend_to_read(jobs);
+
+    open_store();
+    CHECK_INT(memory->read_records(jobs, &(tickbox_selector){.limit = 9}, note_job, NULL, NULL), 0);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0, a");
+    rig_close(&rig);
+}
+
 TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(choosing_failed_runs_reads_only_those),
       TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
@@ -395,4 +752,17 @@ TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),
       TEST(a_node_whose_clock_is_off_lets_go_of_its_locks),
       TEST(replanning_goes_in_steps_and_survives_a_crash),
-      TEST(the_successor_of_a_removed_job_is_cancelled_at_once));
+      TEST(the_successor_of_a_removed_job_is_cancelled_at_once),
+      TEST(a_held_start_is_cancelled_when_its_job_is_disabled),
+      TEST(a_held_start_is_cancelled_when_its_trigger_is_removed),
+      TEST(a_held_start_waits_for_a_pause_to_end), TEST(a_held_start_does_not_come_after_the_end),
+      TEST(a_held_start_waits_for_the_next_window),
+      TEST(a_held_one_shot_is_kept_while_its_job_is_disabled),
+      TEST(a_cancel_that_is_committed_with_a_start_says_that_it_prevented_the_run),
+      TEST(a_follower_of_a_start_that_is_lost_with_the_lease_comes_with_the_rerun),
+      TEST(the_thread_of_the_store_is_back_when_runs_must_be_stopped),
+      TEST(an_interrupt_for_a_node_that_has_gone_is_deleted_after_a_day),
+      TEST(a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_for_each_start),
+      TEST(firings_that_were_missed_in_a_pause_blame_it_after_a_restart),
+      TEST(a_pause_is_answered_after_a_shutdown_before_the_start),
+      TEST(a_read_that_the_opening_of_a_store_overtakes_reads_the_store));
