@@ -99,4 +99,7 @@ typedef tickbox_duration tb_run_time_model(const tickbox_run *run, void *argumen
 void tb_engine_simulate_workers(tickbox_scheduler *scheduler, tb_run_time_model *takes,
                                 void *argument);
 
+/* For code that may call in from threads of its own: a single-threaded scheduler takes its lock. */
+void tb_engine_expect_threads(tickbox_scheduler *scheduler);
+
 #endif

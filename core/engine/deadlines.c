@@ -43,22 +43,20 @@ void tb_deadlines_watch(tickbox_scheduler *scheduler)
     }
 }
 
-void tb_deadlines_add(tickbox_scheduler *scheduler, struct tb_node *node)
+static bool has_due_nodes(const tickbox_scheduler *scheduler, tb_elapsed now)
 {
-    tb_wheel_add(&scheduler->wheel, node);
-    if (node->deadline < scheduler->watched_until || (scheduler->clock && scheduler->listening))
-        tb_deadlines_watch(scheduler);
+    return scheduler->started && tb_wheel_next(&scheduler->wheel) <= now;
 }
 
-bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now)
+bool tb_deadlines_expire_some(tickbox_scheduler *scheduler, tb_elapsed now, size_t most)
 {
-    if (!scheduler->started || tb_wheel_next(&scheduler->wheel) > now)
+    if (!has_due_nodes(scheduler, now))
         return false;
 
-    scheduler->watched_until =
-        INT64_MIN; /* one look at the end serves all that is added meanwhile */
+    /* One look at the end serves all that is added meanwhile. */
+    scheduler->watched_until = INT64_MIN;
     tb_timers_sweep(scheduler);
-    for (struct tb_node *node; (node = tb_wheel_take(&scheduler->wheel, now));) {
+    for (struct tb_node *node; most > 0 && (node = tb_wheel_take(&scheduler->wheel, now));) {
         if (node->kind == TB_NODE_ALARM) {
             struct tb_alarm *const alarm = TB_CONTAINER(node, struct tb_alarm, node);
 
@@ -66,9 +64,18 @@ bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now)
             alarm->ring(alarm);
         } else {
             tb_timer_fire(scheduler, TB_CONTAINER(node, struct tb_timer, run.node));
+            most--;
         }
     }
     tb_deadlines_watch(scheduler);
+    return most == 0;
+}
+
+bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now)
+{
+    if (!has_due_nodes(scheduler, now))
+        return false;
+    tb_deadlines_expire_some(scheduler, now, SIZE_MAX);
     return true;
 }
 

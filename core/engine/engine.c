@@ -102,6 +102,13 @@ bool tb_engine_has_hook(tickbox_scheduler *scheduler)
     return has_hook;
 }
 
+void tb_engine_expect_threads(tickbox_scheduler *scheduler)
+{
+    tb_lock(scheduler);
+    tb_lock_expect_threads(&scheduler->lock);
+    tb_unlock(scheduler);
+}
+
 bool tb_engine_has_virtual_clock(const tickbox_scheduler *scheduler)
 {
     return scheduler->clock != NULL;
@@ -288,6 +295,7 @@ void tb_engine_free(tickbox_scheduler *scheduler)
         tb_clock_detach(scheduler->clock);
     for (size_t i = 0; i < TB_COUNT(scheduler->executors); i++)
         free(scheduler->executors[i].name);
+    tb_wheel_free(&scheduler->wheel);
     tb_slab_free(&scheduler->slab);
     tb_wakeup_close(&scheduler->wakeup);
     (void)pthread_cond_destroy(&scheduler->at_rest);

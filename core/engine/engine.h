@@ -17,6 +17,8 @@
 #include <assert.h>
 #include <pthread.h>
 
+enum { TB_CANCELLED_BATCH = 64 };
+
 /* What the job layer is told. */
 struct tb_engine_client {
     void (*started)(tickbox_scheduler *scheduler);
@@ -74,11 +76,11 @@ struct tickbox_scheduler {
     /* What keeps a shutdown from completing. */
     uint64_t timer_count;
     uint64_t waiting_count; /* runs that are out of the wheel and not in progress */
+    uint64_t holds;         /* deferred calls, undelivered events, unsaved work */
     uint64_t running_count;
-    uint64_t holds; /* deferred calls, undelivered events, unsaved work */
 
-    uint64_t completed_count;
     uint64_t dropped_events;
+    uint64_t completed_count;
     struct tb_link executions;          /* that have a thread */
     struct tb_link detached_executions; /* see detach.h */
     struct tb_link stops_to_tell;       /* of those, the ones whose stop function is due */
@@ -99,6 +101,7 @@ struct tickbox_scheduler {
     pthread_t loop_thread;    /* while `dispatching` */
     tb_elapsed watched_until; /* somebody will look at the wheel by then */
     tb_elapsed armed;         /* the wakeup's deadline */
+    tb_elapsed shared_now;    /* see timer_api.c; 0 until it is read after a turn has begun */
     bool watch_postponed;
     bool watch_wanted;
     struct tb_sleeper *deadline_waiter;
@@ -129,8 +132,9 @@ struct tickbox_scheduler {
 
     _Atomic tickbox_duration offset; /* from elapsed time to instants; changed under the lock */
     struct tb_alarm trim_alarm;
-    struct tb_timer *cancelled; /* the last one, if it is still in the wheel */
-    tickbox_run *to_destroy;    /* timers that ended unrun, with a destructor to call */
+    size_t cancelled_count;
+    struct tb_timer *cancelled[TB_CANCELLED_BATCH]; /* these are still in the wheel */
+    tickbox_run *to_destroy; /* timers that ended unrun, with a destructor to call */
     struct tb_deferred_call destruction;
     bool destroying;
     struct tb_executor_name executors[TB_MAX_EXECUTOR_NAMES + 1]; /* the first is the default */
@@ -224,14 +228,22 @@ static inline bool tb_alarm_is_set(const struct tb_alarm *alarm)
     return alarm->node.deadline != TICKBOX_NEVER;
 }
 
-/* Puts a node in the wheel, and sees to it that somebody wakes for it. */
-void tb_deadlines_add(tickbox_scheduler *scheduler, struct tb_node *node);
-
 /* Rings the alarms and submits the timers that are due. Returns whether there were any. */
 bool tb_deadlines_expire(tickbox_scheduler *scheduler, tb_elapsed now);
 
+/* The same, but it stops after `most` timers. Returns whether it did. */
+bool tb_deadlines_expire_some(tickbox_scheduler *scheduler, tb_elapsed now, size_t most);
+
 /* Sees to it that somebody wakes for the first deadline. */
 void tb_deadlines_watch(tickbox_scheduler *scheduler);
+
+/* Puts a node in the wheel, and sees to it that somebody wakes for it. */
+static inline void tb_deadlines_add(tickbox_scheduler *scheduler, struct tb_node *node)
+{
+    tb_wheel_add(&scheduler->wheel, node);
+    if (node->deadline < scheduler->watched_until || (scheduler->clock && scheduler->listening))
+        tb_deadlines_watch(scheduler);
+}
 
 /*
  * For a worker between two runs, which is about to look at the wheel itself: nobody else is woken
@@ -255,7 +267,13 @@ void tb_deadlines_follow_clock(tickbox_scheduler *scheduler, tickbox_duration of
 /* ---- loop.c ---- */
 
 void tb_loop_wake(tickbox_scheduler *scheduler);
-void tb_loop_enqueue(tickbox_scheduler *scheduler, tickbox_run *run);
+
+static inline void tb_loop_enqueue(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    tb_run_queue_append(&scheduler->inbox, run);
+    if (scheduler->listening)
+        tb_loop_wake(scheduler);
+}
 
 /* Makes the calling thread the loop of a threadless scheduler; false if another one is. */
 bool tb_loop_enter(tickbox_scheduler *scheduler);

@@ -27,6 +27,23 @@ void tb_lock_destroy(struct tb_lock *lock)
     (void)pthread_mutex_destroy(&lock->mutex);
 }
 
+void tb_lock_elide(struct tb_lock *lock)
+{
+    if (lock->expects_threads)
+        return;
+    lock->is_elided = true;
+    (void)pthread_mutex_unlock(&lock->mutex);
+}
+
+void tb_lock_expect_threads(struct tb_lock *lock)
+{
+    lock->expects_threads = true;
+    if (!lock->is_elided)
+        return;
+    (void)pthread_mutex_lock(&lock->mutex);
+    lock->is_elided = false;
+}
+
 /* Returns whether that got it the lock. */
 static bool stay_away(struct tb_lock *lock)
 {

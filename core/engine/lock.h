@@ -5,6 +5,8 @@
  * waking each other and passing cache lines back and forth. They get several times as far if the
  * one that finds it taken stays away for a moment. At any lesser rate, it is an ordinary mutex.
  * Nobody spins.
+ *
+ * While only one thread can want it, the lock may be elided: taking it then does nothing.
  */
 #ifndef TB_ENGINE_LOCK_H
 #define TB_ENGINE_LOCK_H
@@ -17,6 +19,8 @@
 struct tb_lock {
     pthread_mutex_t mutex;
     bool is_held;          /* for asserts */
+    bool is_elided;        /* changes only while no other thread can read it */
+    bool expects_threads;  /* it is never elided again */
     uint64_t acquisitions; /* since `measured_at` */
     int64_t measured_at;
     _Atomic int64_t contended_until;
@@ -27,6 +31,10 @@ struct tb_lock {
 
 void tb_lock_init(struct tb_lock *lock);
 void tb_lock_destroy(struct tb_lock *lock);
+
+/* Both are for the holder. The first does nothing after the second. */
+void tb_lock_elide(struct tb_lock *lock);
+void tb_lock_expect_threads(struct tb_lock *lock);
 
 bool tb_lock_is_contended(const struct tb_lock *lock);
 
@@ -41,16 +49,19 @@ void tb_lock_contend(struct tb_lock *lock);
 /* Locking and unlocking cannot fail for a default mutex. */
 static inline void tb_lock_acquire(struct tb_lock *lock)
 {
-    if (pthread_mutex_trylock(&lock->mutex) != 0)
-        tb_lock_contend(lock);
-    lock->acquisitions++;
+    if (!lock->is_elided) {
+        if (pthread_mutex_trylock(&lock->mutex) != 0)
+            tb_lock_contend(lock);
+        lock->acquisitions++;
+    }
     lock->is_held = true;
 }
 
 static inline void tb_lock_release(struct tb_lock *lock)
 {
     lock->is_held = false;
-    (void)pthread_mutex_unlock(&lock->mutex);
+    if (!lock->is_elided)
+        (void)pthread_mutex_unlock(&lock->mutex);
 }
 
 #endif

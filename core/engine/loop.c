@@ -4,6 +4,7 @@
 #include "engine/executor.h"
 #include "engine/run.h"
 #include "engine/thread.h"
+#include "engine/timer.h"
 #include "time/duration.h"
 
 #include <errno.h>
@@ -11,6 +12,9 @@
 
 /* The kernel also reports a resume as a set clock. A step this small is the error of measuring. */
 #define SMALLEST_STEP (100 * TICKBOX_MICROSECOND)
+
+/* Of many timers that are due, this many run before the next are taken from the wheel. */
+enum { TIMERS_AT_A_TIME = 512 };
 
 void tb_loop_wake(tickbox_scheduler *scheduler)
 {
@@ -20,12 +24,6 @@ void tb_loop_wake(tickbox_scheduler *scheduler)
     if (!scheduler->threadless)
         scheduler->awake++;
     tb_wakeup_signal(&scheduler->wakeup);
-}
-
-void tb_loop_enqueue(tickbox_scheduler *scheduler, tickbox_run *run)
-{
-    tb_run_queue_append(&scheduler->inbox, run);
-    tb_loop_wake(scheduler);
 }
 
 /* The one place where a run that is not for a worker goes through execute_in_a_box. */
@@ -39,20 +37,28 @@ static void call_hook(tickbox_scheduler *scheduler, tickbox_run *run)
         tb_unlock(scheduler);
         scheduler->hook(run, scheduler->hook_argument);
         tb_lock(scheduler);
-    } else {
+    } else if (tb_named_run_of(run)) {
         tb_run_execute_here(scheduler, run);
+    } else {
+        tb_timer_execute_here(scheduler, run);
     }
 }
 
 void tb_loop_turn(tickbox_scheduler *scheduler)
 {
     struct tb_run_queue *const inbox = &scheduler->inbox;
+    const tb_elapsed now = tb_now(scheduler);
+    bool has_more = true;
 
-    tb_deadlines_expire(scheduler, tb_now(scheduler));
+    scheduler->shared_now = 0;
 
-    /* What arrives meanwhile waits for the next turn, so that a turn always ends. */
-    for (size_t left = inbox->length; left > 0; left--)
-        call_hook(scheduler, tb_run_queue_take(inbox));
+    /* Both counts are taken beforehand, so that a turn ends whatever its runs schedule. */
+    for (uint64_t batches = scheduler->timer_count / TIMERS_AT_A_TIME + 1; has_more && batches > 0;
+         batches--) {
+        has_more = tb_deadlines_expire_some(scheduler, now, TIMERS_AT_A_TIME);
+        for (size_t left = inbox->length; left > 0; left--)
+            call_hook(scheduler, tb_run_queue_take(inbox));
+    }
     tb_detached_runs_tell(scheduler);
     tb_deferred_calls_run(scheduler);
     if (scheduler->client)
@@ -190,4 +196,16 @@ int tickbox_scheduler_start_threadless(tickbox_scheduler *scheduler)
     const int result = start(scheduler, true);
 
     return result < 0 ? result : scheduler->wakeup.fd;
+}
+
+int tickbox_scheduler_start_single_threaded(tickbox_scheduler *scheduler)
+{
+    const int result = tickbox_scheduler_start_threadless(scheduler);
+
+    if (result >= 0) {
+        tb_lock(scheduler);
+        tb_lock_elide(&scheduler->lock);
+        tb_unlock(scheduler);
+    }
+    return result;
 }

@@ -3,10 +3,9 @@
 
 #include "engine/detach.h"
 #include "engine/executor.h"
+#include "engine/steps.h"
 #include "engine/thread.h"
 #include "engine/timer.h"
-
-#include <unistd.h>
 
 static const struct tb_run_class *class_of(const tickbox_run *run)
 {
@@ -15,27 +14,12 @@ static const struct tb_run_class *class_of(const tickbox_run *run)
     return named ? named->class : &tb_timer_class;
 }
 
-struct tb_executor *tb_run_executor(const tickbox_scheduler *scheduler, const tickbox_run *run)
+void tb_run_submit_to(struct tb_executor *executor, tickbox_run *run)
 {
-    const struct tb_named_run *const named = tb_named_run_of(run);
-
-    if (named)
-        return named->executor;
-
-    /* A timer whose executor has gone falls back on the default. */
-    struct tb_executor *const chosen = scheduler->executors[run->node.executor].executor;
-    return chosen ? chosen : scheduler->executors[0].executor;
-}
-
-void tb_run_submit(tickbox_scheduler *scheduler, tickbox_run *run)
-{
-    struct tb_executor *const executor = tb_run_executor(scheduler, run);
-
-    scheduler->waiting_count++;
-    if (executor && tb_executor_borrows_threads(executor))
+    if (tb_executor_borrows_threads(executor))
         tb_executor_hand_over(executor, run);
     else
-        tb_loop_enqueue(scheduler, run);
+        tb_loop_enqueue(executor->scheduler, run);
 }
 
 /* The executor on lent threads that has the run in its queue, or NULL. */
@@ -62,32 +46,12 @@ const char *tb_run_why_waiting(tickbox_run *run)
 
 bool tb_run_begin(tickbox_scheduler *scheduler, tickbox_run *run, struct tb_execution *execution)
 {
-    execution->run = run;
-    execution->thread = pthread_self();
-    execution->deadline = TICKBOX_NEVER;
-    execution->cancel_fd = -1;
-    execution->result = 0;
-    execution->untidy = false;
-    atomic_init(&execution->stop, TB_STOP_NONE);
-    tb_list_init(&execution->naps);
-
-    if (!class_of(run)->begin(scheduler, execution))
-        return false;
-
-    run->node.out.execution = execution;
-    tb_list_append(&scheduler->executions, &execution->link);
-    scheduler->waiting_count--;
-    scheduler->running_count++;
-    return true;
+    return tb_step_begin(class_of(run), scheduler, run, execution);
 }
 
 void tb_run_perform(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
-    tb_unlock(scheduler);
-    execution->result = class_of(execution->run)->body(execution->run);
-    if (tb_named_run_of(execution->run))
-        execution->ended = tb_now(scheduler);
-    tb_lock(scheduler);
+    tb_step_perform(class_of(execution->run), scheduler, execution);
 }
 
 /* At one instant, a job's firings come before its completions. */
@@ -95,16 +59,6 @@ void tb_run_catch_up(tickbox_scheduler *scheduler, const struct tb_execution *ex
 {
     if (tb_named_run_of(execution->run))
         tb_deadlines_expire(scheduler, execution->ended);
-}
-
-static void close_execution(tickbox_scheduler *scheduler, struct tb_execution *execution)
-{
-    if (execution->cancel_fd >= 0)
-        (void)close(execution->cancel_fd);
-    tb_list_remove(&execution->link);
-    scheduler->running_count--;
-    scheduler->completed_count++;
-    tb_engine_note_progress(scheduler);
 }
 
 static void give_up_turn(tickbox_scheduler *scheduler, const tickbox_run *run)
@@ -118,15 +72,13 @@ static void give_up_turn(tickbox_scheduler *scheduler, const tickbox_run *run)
 void tb_run_end(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
     give_up_turn(scheduler, execution->run);
-    class_of(execution->run)->end(scheduler, execution);
-    if (!execution->untidy)
-        close_execution(scheduler, execution);
+    tb_step_end(class_of(execution->run), scheduler, execution);
 }
 
 void tb_run_tidy(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
     class_of(execution->run)->tidy(scheduler, execution);
-    close_execution(scheduler, execution);
+    tb_step_close(scheduler, execution);
 }
 
 void tb_run_discard(tickbox_scheduler *scheduler, tickbox_run *run)

@@ -104,10 +104,33 @@ static inline bool tb_run_is_detached(const tickbox_run *run)
 }
 
 /* NULL for the hook. */
-struct tb_executor *tb_run_executor(const tickbox_scheduler *scheduler, const tickbox_run *run);
+static inline struct tb_executor *tb_run_executor(const tickbox_scheduler *scheduler,
+                                                  const tickbox_run *run)
+{
+    const struct tb_named_run *const named = tb_named_run_of(run);
+
+    if (named)
+        return named->executor;
+
+    /* A timer whose executor has gone falls back on the default. */
+    struct tb_executor *const chosen = scheduler->executors[run->node.executor].executor;
+    return chosen ? chosen : scheduler->executors[0].executor;
+}
+
+/* The part of the next function for a run that has an executor. */
+void tb_run_submit_to(struct tb_executor *executor, tickbox_run *run);
 
 /* Sends a run that is due on its way. It may have been declined by the time this returns. */
-void tb_run_submit(tickbox_scheduler *scheduler, tickbox_run *run);
+static inline void tb_run_submit(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    struct tb_executor *const executor = tb_run_executor(scheduler, run);
+
+    scheduler->waiting_count++;
+    if (executor)
+        tb_run_submit_to(executor, run);
+    else
+        tb_loop_enqueue(scheduler, run);
+}
 
 /*
  * Says that a named run which was submitted and has not begun is no longer wanted, while its key

@@ -55,51 +55,50 @@ static struct tb_chunk *map_chunk(tickbox_scheduler *scheduler, size_t number)
     return chunk;
 }
 
-struct tb_timer *tb_slab_take(struct tb_slab *slab, tickbox_scheduler *scheduler)
+bool tb_slab_find_open_word(struct tb_slab *slab, tickbox_scheduler *scheduler)
 {
     const size_t number = first_clear_bit(slab->full_chunks, TB_COUNT(slab->full_chunks));
 
     if (number == TB_MAX_CHUNKS)
-        return NULL;
-    if (!slab->chunks[number])
+        return false;
+    if (!slab->chunks[number]) {
         slab->chunks[number] = map_chunk(scheduler, number);
+        slab->chunk_count += slab->chunks[number] != NULL;
+    }
 
     struct tb_chunk *const chunk = slab->chunks[number];
     if (!chunk)
-        return NULL;
+        return false;
 
-    const size_t word = first_clear_bit(chunk->full_words, TB_COUNT(chunk->full_words));
-    const size_t place = word * 64 + first_clear_bit(&chunk->taken[word], 1);
-
-    set_bit(chunk->taken, place);
-    if (chunk->taken[word] == UINT64_MAX)
-        set_bit(chunk->full_words, word);
-    if (++chunk->used == TB_CHUNK_TIMERS)
-        set_bit(slab->full_chunks, number);
-
-    if (++slab->serial == 0)
-        slab->serial = 1;
-    chunk->timers[place].run.node.serial = slab->serial;
-    return &chunk->timers[place];
+    slab->open_chunk = chunk;
+    slab->open_word = (uint32_t)first_clear_bit(chunk->full_words, TB_COUNT(chunk->full_words));
+    return true;
 }
 
-bool tb_slab_give_back(struct tb_slab *slab, struct tb_timer *timer)
+void tb_slab_mark_full(struct tb_slab *slab)
 {
-    struct tb_chunk *const chunk = tb_chunk_of(timer);
-    const size_t place = tb_place_of(timer);
+    struct tb_chunk *const chunk = slab->open_chunk;
 
-    timer->run.node.serial = 0;
-    clear_bit(chunk->taken, place);
-    clear_bit(chunk->full_words, place / 64);
-    if (chunk->used-- == TB_CHUNK_TIMERS)
-        clear_bit(slab->full_chunks, chunk->number);
-    return chunk->used == 0 && chunk->number > 0;
+    set_bit(chunk->full_words, slab->open_word);
+    if (chunk->used == TB_CHUNK_TIMERS)
+        set_bit(slab->full_chunks, chunk->number);
+    slab->open_chunk = NULL;
+}
+
+void tb_slab_mark_open(struct tb_slab *slab, struct tb_chunk *chunk, size_t word)
+{
+    clear_bit(chunk->full_words, word);
+    clear_bit(slab->full_chunks, chunk->number);
+    slab->open_chunk = NULL;
 }
 
 static void unmap_chunk(struct tb_slab *slab, size_t number)
 {
-    if (munmap(slab->chunks[number], MAPPED_BYTES) == 0)
+    slab->open_chunk = NULL;
+    if (munmap(slab->chunks[number], MAPPED_BYTES) == 0) {
         slab->chunks[number] = NULL;
+        slab->chunk_count--;
+    }
 }
 
 void tb_slab_trim(struct tb_slab *slab)

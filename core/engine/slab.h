@@ -33,18 +33,17 @@ struct tb_chunk {
 /* All zero is an empty slab. */
 struct tb_slab {
     uint32_t serial;
+    uint32_t chunk_count;
+    uint32_t open_word;          /* the first in that chunk with a free place */
+    struct tb_chunk *open_chunk; /* the first with a free place, or NULL if that is not known */
     uint64_t full_chunks[TB_MAX_CHUNKS / 64];
-    struct tb_chunk *chunks[TB_MAX_CHUNKS];
+    struct tb_chunk *_Atomic chunks[TB_MAX_CHUNKS]; /* read without the lock only to prefetch */
 };
 
-/*
- * Takes the lowest free place, which keeps timers dense. Sets only
- * `serial`. NULL without memory.
- */
-struct tb_timer *tb_slab_take(struct tb_slab *slab, tickbox_scheduler *scheduler);
-
-/* Returns whether that left a chunk for tb_slab_trim() to unmap. */
-bool tb_slab_give_back(struct tb_slab *slab, struct tb_timer *timer);
+/* The rare parts of tb_slab_take() and tb_slab_give_back(). The first is false without memory. */
+bool tb_slab_find_open_word(struct tb_slab *slab, tickbox_scheduler *scheduler);
+void tb_slab_mark_full(struct tb_slab *slab);
+void tb_slab_mark_open(struct tb_slab *slab, struct tb_chunk *chunk, size_t word);
 
 /* Unmaps the empty chunks, but for the first. */
 void tb_slab_trim(struct tb_slab *slab);
@@ -67,23 +66,81 @@ static inline size_t tb_place_of(const struct tb_timer *timer)
 /* A timer's element of one of its chunk's arrays. */
 #define TB_TIMER_EXTRA(timer, array) (tb_chunk_of(timer)->array[tb_place_of(timer)])
 
+/* Takes the lowest free place, which keeps timers dense. Sets only `serial`. NULL without memory.
+ */
+static inline struct tb_timer *tb_slab_take(struct tb_slab *slab, tickbox_scheduler *scheduler)
+{
+    if (!slab->open_chunk && !tb_slab_find_open_word(slab, scheduler))
+        return NULL;
+
+    struct tb_chunk *const chunk = slab->open_chunk;
+    uint64_t *const word = &chunk->taken[slab->open_word];
+    struct tb_timer *const timer =
+        &chunk->timers[slab->open_word * 64 + (unsigned)__builtin_ctzll(~*word)];
+
+    *word |= *word + 1;
+    chunk->used++;
+    if (*word == UINT64_MAX)
+        tb_slab_mark_full(slab);
+
+    if (++slab->serial == 0)
+        slab->serial = 1;
+    timer->run.node.serial = slab->serial;
+    return timer;
+}
+
+/* Returns whether that left a chunk for tb_slab_trim() to unmap. */
+static inline bool tb_slab_give_back(struct tb_slab *slab, struct tb_timer *timer)
+{
+    struct tb_chunk *const chunk = tb_chunk_of(timer);
+    const size_t place = tb_place_of(timer);
+
+    if (chunk->taken[place / 64] == UINT64_MAX)
+        tb_slab_mark_open(slab, chunk, place / 64);
+    chunk->taken[place / 64] &= ~(UINT64_C(1) << place % 64);
+    timer->run.node.serial = 0;
+    return --chunk->used == 0 && chunk->number > 0;
+}
+
 static inline tickbox_timer tb_slab_handle(const struct tb_timer *timer)
 {
     return (uint64_t)timer->run.node.serial << 32 | tb_chunk_of(timer)->number << TB_PLACE_BITS |
            tb_place_of(timer);
 }
 
-static inline struct tb_timer *tb_slab_find(const struct tb_slab *slab, tickbox_timer handle)
+/* The place that a handle names, whoever has it now; or NULL. */
+static inline struct tb_timer *tb_slab_place(const struct tb_slab *slab, tickbox_timer handle)
 {
-    const uint32_t serial = (uint32_t)(handle >> 32);
     const uint32_t number = (uint32_t)handle >> TB_PLACE_BITS;
     const uint32_t place = handle & ((1 << TB_PLACE_BITS) - 1);
 
-    if (serial == 0 || number >= TB_MAX_CHUNKS || place >= TB_CHUNK_TIMERS || !slab->chunks[number])
+    if (number >= TB_MAX_CHUNKS || place >= TB_CHUNK_TIMERS)
         return NULL;
 
-    struct tb_timer *const timer = &slab->chunks[number]->timers[place];
-    return timer->run.node.serial == serial ? timer : NULL;
+    struct tb_chunk *const chunk =
+        atomic_load_explicit(&slab->chunks[number], memory_order_relaxed);
+    return chunk ? &chunk->timers[place] : NULL;
+}
+
+static inline struct tb_timer *tb_slab_find(const struct tb_slab *slab, tickbox_timer handle)
+{
+    struct tb_timer *const timer = tb_slab_place(slab, handle);
+    const uint32_t serial = (uint32_t)(handle >> 32);
+
+    return timer && serial != 0 && timer->run.node.serial == serial ? timer : NULL;
+}
+
+/* Lets the cache miss of tb_slab_find() pass while the caller reads the clock and takes the lock.
+ */
+__attribute__((always_inline)) static inline void tb_slab_prefetch(const struct tb_slab *slab,
+                                                                   tickbox_timer handle)
+{
+    const struct tb_timer *const timer = tb_slab_place(slab, handle);
+
+    if (timer) {
+        __builtin_prefetch(&timer->run.node.link, 1);
+        __builtin_prefetch(&timer->run.node.serial, 1);
+    }
 }
 
 #endif

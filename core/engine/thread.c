@@ -86,6 +86,8 @@ int tb_thread_start(tickbox_scheduler *scheduler, const char *name, tb_thread_ma
     *thread = (struct tb_thread){.scheduler = scheduler, .body = body, .argument = argument};
     (void)snprintf(thread->name, sizeof thread->name, "%.*s", TB_THREAD_NAME_SIZE - 1, name);
 
+    tb_lock_expect_threads(&scheduler->lock);
+
     const int result = create_without_signals(thread);
     if (result < 0) {
         free(thread);
@@ -142,6 +144,7 @@ bool tb_wait(tickbox_scheduler *scheduler, pthread_cond_t *condition, int64_t li
     const struct timespec until = tb_timespec(limit);
 
     tb_assert_locked(scheduler);
+    tb_lock_expect_threads(lock); /* A condition needs the mutex. */
     lock->is_held = false;
 
     const int result = limit == TICKBOX_NEVER

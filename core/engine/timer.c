@@ -1,6 +1,8 @@
 /* The state machine of a timer; timer.h has its diagram. */
 #include "engine/timer.h"
 
+#include "engine/steps.h"
+
 #include <errno.h>
 
 /* Long enough that a burst of timers does not map and unmap its memory again and again. */
@@ -21,18 +23,15 @@ void tb_timers_init(tickbox_scheduler *scheduler)
     tb_alarm_init(&scheduler->trim_alarm, trim, 0);
 }
 
+__attribute__((noinline)) static void plan_trim(tickbox_scheduler *scheduler)
+{
+    tb_alarm_set(scheduler, &scheduler->trim_alarm, tb_now(scheduler) + TRIM_DELAY);
+}
+
 void tb_timer_forget(tickbox_scheduler *scheduler, struct tb_timer *timer)
 {
     if (tb_slab_give_back(&scheduler->slab, timer))
-        tb_alarm_set(scheduler, &scheduler->trim_alarm, tb_now(scheduler) + TRIM_DELAY);
-}
-
-static void count_as_ended(tickbox_scheduler *scheduler, const struct tb_timer *timer)
-{
-    if (timer->run.node.watched)
-        (void)pthread_cond_broadcast(&scheduler->changed);
-    scheduler->timer_count--;
-    tb_engine_note_progress(scheduler);
+        plan_trim(scheduler);
 }
 
 static struct tb_pending_destructor destructor_of(const struct tb_timer *timer)
@@ -52,32 +51,6 @@ static void destroy(tickbox_scheduler *scheduler, struct tb_pending_destructor d
     tb_lock(scheduler);
 }
 
-void tb_timer_fire(tickbox_scheduler *scheduler, struct tb_timer *timer)
-{
-    timer->run.node.state = TB_TIMER_WAITING;
-    timer->run.node.moved = false;
-    tb_run_submit(scheduler, &timer->run);
-}
-
-static void put_in_wheel(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline)
-{
-    timer->run.node.state = TB_TIMER_PENDING;
-    timer->run.node.deadline = deadline;
-    tb_deadlines_add(scheduler, &timer->run.node);
-}
-
-void tb_timer_plan(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline,
-                   tb_elapsed now)
-{
-    /* What is due, and has nothing to overtake, need not wait for somebody to look at the wheel. */
-    if (deadline <= now && scheduler->started && tb_wheel_next(&scheduler->wheel) > deadline) {
-        timer->run.node.deadline = deadline;
-        tb_timer_fire(scheduler, timer);
-    } else {
-        put_in_wheel(scheduler, timer, deadline);
-    }
-}
-
 /* Where a timer that is out of the wheel notes that it was moved. */
 static tb_elapsed *moved_to(struct tb_node *node)
 {
@@ -91,8 +64,9 @@ void tb_timer_move(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elap
 
     node->follows_clock = follows_clock;
     if (node->state == TB_TIMER_PENDING) {
+        tb_wheel_prefetch(node);
         tb_wheel_remove(&scheduler->wheel, node);
-        put_in_wheel(scheduler, timer, deadline);
+        tb_timer_put_in_wheel(scheduler, timer, deadline);
     } else {
         node->moved = true;
         *moved_to(node) = deadline;
@@ -116,31 +90,33 @@ void tb_timers_follow_clock(tickbox_scheduler *scheduler, tickbox_duration step)
     }
 }
 
-void tb_timers_sweep(tickbox_scheduler *scheduler)
+__attribute__((flatten)) void tb_timers_sweep(tickbox_scheduler *scheduler)
 {
-    struct tb_timer *const timer = scheduler->cancelled;
+    const size_t count = scheduler->cancelled_count;
 
-    if (!timer)
-        return;
-    scheduler->cancelled = NULL;
-    tb_wheel_remove(&scheduler->wheel, &timer->run.node);
-    tb_timer_forget(scheduler, timer);
+    for (size_t i = 0; i < count; i++)
+        tb_wheel_prefetch(&scheduler->cancelled[i]->run.node);
+    for (size_t i = 0; i < count; i++) {
+        tb_wheel_remove(&scheduler->wheel, &scheduler->cancelled[i]->run.node);
+        tb_timer_forget(scheduler, scheduler->cancelled[i]);
+    }
+    scheduler->cancelled_count = 0;
 }
 
-/* For a timer that is pending or waiting. */
+void tb_timers_begin_batch(tickbox_scheduler *scheduler)
+{
+    tb_timers_sweep(scheduler);
+
+    /* The last batch must not keep chunks mapped. Every alarm has the timers swept. */
+    if (scheduler->slab.chunk_count > 1 && !tb_alarm_is_set(&scheduler->trim_alarm))
+        plan_trim(scheduler);
+}
+
 static struct tb_pending_destructor withdraw(tickbox_scheduler *scheduler, struct tb_timer *timer)
 {
     const struct tb_pending_destructor destructor = destructor_of(timer);
 
-    /* Its neighbours in the wheel are two cache misses, which pass while the caller goes on. */
-    if (timer->run.node.state == TB_TIMER_PENDING) {
-        tb_timers_sweep(scheduler);
-        __builtin_prefetch(timer->run.node.link.next, 1);
-        __builtin_prefetch(timer->run.node.link.previous, 1);
-        scheduler->cancelled = timer;
-    }
-    timer->run.node.state = TB_TIMER_WITHDRAWN;
-    count_as_ended(scheduler, timer);
+    tb_timer_withdraw(scheduler, timer);
     return destructor;
 }
 
@@ -214,7 +190,7 @@ static bool count_off(const struct tb_timer *timer, uint64_t firings)
 }
 
 /* Makes the run stand for the newest period that is past. */
-static void skip_missed(struct tb_timer *timer, tb_elapsed now)
+__attribute__((noinline)) static void skip_missed(struct tb_timer *timer, tb_elapsed now)
 {
     const uint64_t period = (uint64_t)TB_TIMER_EXTRA(timer, periods);
     uint64_t missed = ((uint64_t)now - (uint64_t)timer->run.node.deadline) / period;
@@ -225,7 +201,7 @@ static void skip_missed(struct tb_timer *timer, tb_elapsed now)
     timer->run.node.deadline = (tb_elapsed)((uint64_t)timer->run.node.deadline + missed * period);
 }
 
-static bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
+TB_STEP bool begin(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
     struct tb_timer *const timer = timer_of(execution->run);
     struct tb_node *const node = &timer->run.node;
@@ -248,8 +224,14 @@ static int body(tickbox_run *run)
     return timer->function(run, timer->argument);
 }
 
+static bool may_repeat(const struct tb_timer *timer)
+{
+    return timer->run.node.kind == TB_NODE_ONE_SHOT ? timer->run.node.moved : true;
+}
+
 /* After a firing, run or not: makes the timer pending again, if it goes on. */
-static bool repeat(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed started)
+__attribute__((noinline)) static bool repeat(tickbox_scheduler *scheduler, struct tb_timer *timer,
+                                             tb_elapsed started)
 {
     struct tb_node *const node = &timer->run.node;
 
@@ -258,7 +240,7 @@ static bool repeat(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elap
 
     const bool has_more = node->kind != TB_NODE_ONE_SHOT && count_off(timer, 1);
     if (node->moved) {
-        put_in_wheel(scheduler, timer, *moved_to(node));
+        tb_timer_put_in_wheel(scheduler, timer, *moved_to(node));
         return true;
     }
     if (!has_more)
@@ -268,13 +250,13 @@ static bool repeat(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elap
                             : node->kind == TB_NODE_FROM_START ? started
                                                                : tb_now(scheduler);
     node->follows_clock = false;
-    put_in_wheel(scheduler, timer, tb_add(from, TB_TIMER_EXTRA(timer, periods)));
+    tb_timer_put_in_wheel(scheduler, timer, tb_add(from, TB_TIMER_EXTRA(timer, periods)));
     return true;
 }
 
-static void finish(tickbox_scheduler *scheduler, struct tb_timer *timer, int result)
+static inline void finish(tickbox_scheduler *scheduler, struct tb_timer *timer, int result)
 {
-    count_as_ended(scheduler, timer);
+    tb_timer_count_as_ended(scheduler, timer);
     if (timer->run.node.keeps_result) {
         timer->run.node.state = TB_TIMER_DONE;
         timer->run.node.deadline = result;
@@ -283,11 +265,11 @@ static void finish(tickbox_scheduler *scheduler, struct tb_timer *timer, int res
     }
 }
 
-static void end(tickbox_scheduler *scheduler, struct tb_execution *execution)
+TB_STEP void end(tickbox_scheduler *scheduler, struct tb_execution *execution)
 {
     struct tb_timer *const timer = timer_of(execution->run);
 
-    if (repeat(scheduler, timer, execution->started))
+    if (may_repeat(timer) && repeat(scheduler, timer, execution->started))
         return;
 
     if (timer->run.node.has_destructor) {
@@ -333,7 +315,7 @@ static void end_unrun(tickbox_scheduler *scheduler, struct tb_timer *timer)
         if (!scheduler->destroying)
             tb_defer(scheduler, &scheduler->destruction, call_destructors);
         scheduler->destroying = true;
-        count_as_ended(scheduler, timer);
+        tb_timer_count_as_ended(scheduler, timer);
     } else {
         timer->run.node.keeps_result = false;
         finish(scheduler, timer, 0);
@@ -347,7 +329,7 @@ static void discard(tickbox_scheduler *scheduler, tickbox_run *run)
     if (run->node.state == TB_TIMER_WITHDRAWN)
         tb_timer_forget(scheduler, timer);
     else if (is_spared(scheduler, timer))
-        put_in_wheel(scheduler, timer, run->node.out.moved_to);
+        tb_timer_put_in_wheel(scheduler, timer, run->node.out.moved_to);
     else
         end_unrun(scheduler, timer);
 }
@@ -361,3 +343,24 @@ static void decline(tickbox_scheduler *scheduler, tickbox_run *run)
 }
 
 const struct tb_run_class tb_timer_class = {begin, body, end, tidy, decline, discard, NULL};
+
+__attribute__((flatten)) void tb_timer_execute_here(tickbox_scheduler *scheduler, tickbox_run *run)
+{
+    struct tb_execution execution;
+
+    execution.executor = NULL;
+    execution.worker = NULL;
+    execution.ends = NULL;
+    if (!tb_step_begin(&tb_timer_class, scheduler, run, &execution)) {
+        tb_run_discard(scheduler, run);
+        return;
+    }
+    tb_step_perform(&tb_timer_class, scheduler, &execution);
+    if (execution.was_moved) {
+        tb_detached_run_returned(scheduler, &execution);
+        return;
+    }
+    tb_step_end(&tb_timer_class, scheduler, &execution);
+    if (execution.untidy)
+        tb_run_tidy(scheduler, &execution);
+}

@@ -69,15 +69,30 @@ static int add(tickbox_scheduler *scheduler, const tickbox_timer_options *option
     return 0;
 }
 
-int tickbox_timer_schedule(tickbox_scheduler *scheduler, const tickbox_timer_options *options,
-                           tickbox_function *function, void *argument, tickbox_timer *timer)
+/*
+ * The time that a new timer's delay counts from. Single-threaded, the one-shots that are due at
+ * once and wait for the same turn share a reading of the clock, which cannot make them early.
+ */
+static tb_elapsed start_of(tickbox_scheduler *scheduler, const tickbox_timer_options *options)
+{
+    if (options->delay != 0 || options->flags & (TICKBOX_TIMER_AT | TICKBOX_TIMER_REPEAT) ||
+        !scheduler->lock.is_elided || scheduler->clock)
+        return tb_now(scheduler);
+
+    if (scheduler->shared_now == 0)
+        scheduler->shared_now = tb_now(scheduler);
+    return scheduler->shared_now;
+}
+
+static int schedule(tickbox_scheduler *scheduler, const tickbox_timer_options *options,
+                    tickbox_function *function, void *argument, tickbox_timer *timer)
 {
     struct tb_timer *made;
 
     if (!options || !function || !are_valid(options))
         return -EINVAL;
 
-    const tb_elapsed now = tb_now(scheduler);
+    const tb_elapsed now = start_of(scheduler, options);
 
     tb_lock(scheduler);
     const int result = add(scheduler, options, &made);
@@ -95,12 +110,22 @@ int tickbox_timer_schedule(tickbox_scheduler *scheduler, const tickbox_timer_opt
     return result;
 }
 
-int tickbox_timer_after(tickbox_scheduler *scheduler, tickbox_duration delay,
-                        tickbox_function *function, void *argument, tickbox_timer *timer)
+__attribute__((flatten)) int tickbox_timer_schedule(tickbox_scheduler *scheduler,
+                                                    const tickbox_timer_options *options,
+                                                    tickbox_function *function, void *argument,
+                                                    tickbox_timer *timer)
+{
+    return schedule(scheduler, options, function, argument, timer);
+}
+
+/* Its own copy of the code has no tests for the options that it leaves out. */
+__attribute__((flatten)) int tickbox_timer_after(tickbox_scheduler *scheduler,
+                                                 tickbox_duration delay, tickbox_function *function,
+                                                 void *argument, tickbox_timer *timer)
 {
     const tickbox_timer_options options = {.delay = delay};
 
-    return tickbox_timer_schedule(scheduler, &options, function, argument, timer);
+    return schedule(scheduler, &options, function, argument, timer);
 }
 
 int tickbox_timer_every(tickbox_scheduler *scheduler, tickbox_duration delay,
@@ -155,12 +180,12 @@ static int wait_for_end(tickbox_scheduler *scheduler, tickbox_timer handle,
 typedef int ending(tickbox_scheduler *scheduler, struct tb_timer *timer,
                    struct tb_pending_destructor *destructor);
 
-static int end(tickbox_scheduler *scheduler, tickbox_timer handle, ending *end_timer,
-               const tickbox_duration *timeout)
+/* The caller takes the lock, and this releases it. */
+__attribute__((noinline)) static int end(tickbox_scheduler *scheduler, tickbox_timer handle,
+                                         ending *end_timer, const tickbox_duration *timeout)
 {
     struct tb_pending_destructor destructor = {0};
 
-    tb_lock(scheduler);
     struct tb_timer *const timer = tb_slab_find(&scheduler->slab, handle);
     int result = timer ? end_timer(scheduler, timer, &destructor) : -ENOENT;
 
@@ -176,19 +201,31 @@ static int end(tickbox_scheduler *scheduler, tickbox_timer handle, ending *end_t
     return result;
 }
 
-int tickbox_timer_cancel(tickbox_scheduler *scheduler, tickbox_timer timer)
+__attribute__((flatten)) int tickbox_timer_cancel(tickbox_scheduler *scheduler, tickbox_timer timer)
 {
-    return end(scheduler, timer, tb_timer_cancel, NULL);
+    tb_slab_prefetch(&scheduler->slab, timer);
+    tb_lock(scheduler);
+
+    /* The usual case is kept short, so that the processor overlaps the misses of several calls. */
+    struct tb_timer *const pending = find(scheduler, timer, TB_TIMER_PENDING);
+    if (!pending || pending->run.node.has_destructor)
+        return end(scheduler, timer, tb_timer_cancel, NULL);
+
+    tb_timer_withdraw(scheduler, pending);
+    tb_unlock(scheduler);
+    return 0;
 }
 
 int tickbox_timer_finish(tickbox_scheduler *scheduler, tickbox_timer timer)
 {
+    tb_lock(scheduler);
     return end(scheduler, timer, tb_timer_finish, NULL);
 }
 
 int tickbox_timer_cancel_and_wait(tickbox_scheduler *scheduler, tickbox_timer timer,
                                   tickbox_duration timeout)
 {
+    tb_lock(scheduler);
     return end(scheduler, timer, tb_timer_cancel, &timeout);
 }
 
@@ -206,11 +243,12 @@ static int reschedule(tickbox_scheduler *scheduler, tickbox_timer handle, int64_
     return result;
 }
 
-int tickbox_timer_reschedule(tickbox_scheduler *scheduler, tickbox_timer timer,
-                             tickbox_duration delay)
+__attribute__((flatten)) int tickbox_timer_reschedule(tickbox_scheduler *scheduler,
+                                                      tickbox_timer timer, tickbox_duration delay)
 {
     if (delay < 0)
         return -EINVAL;
+    tb_slab_prefetch(&scheduler->slab, timer);
     return reschedule(scheduler, timer, tb_add(tb_now(scheduler), delay), false);
 }
 

@@ -7,8 +7,14 @@
  *
  * Nodes mostly arrive in order, and a slot that is in order is served as it is, on any level. Only
  * a disordered one is spread over the levels below, once its first node is due.
+ *
+ * Spreading a million nodes would hold up every deadline for milliseconds. So a slot that becomes
+ * crowded is split by the next digit, into a level of its own, and later nodes go straight to their
+ * part. When its time comes, the parts become the slots of the level below without a node moving.
  */
 #include "engine/wheel.h"
+
+#include <stdlib.h>
 
 static struct tb_node *node_of(struct tb_link *link)
 {
@@ -29,25 +35,49 @@ static bool goes_before(const struct tb_node *a, const struct tb_node *b)
     return priority_of(a) > priority_of(b);
 }
 
-void tb_wheel_init(struct tb_wheel *wheel, tb_elapsed now)
+/* What is already behind the position shares the position's own slot. */
+static tb_elapsed key_of(const struct tb_wheel *wheel, const struct tb_node *node)
 {
-    *wheel = (struct tb_wheel){.position = now};
-    for (size_t i = 0; i < TB_COUNT(wheel->slots); i++)
-        tb_list_init(&wheel->slots[i].nodes);
+    return TB_MAX(node->deadline, wheel->position);
 }
 
-void tb_wheel_add(struct tb_wheel *wheel, struct tb_node *node)
+static unsigned height_of(const struct tb_wheel *wheel, tb_elapsed key)
 {
-    /* What is already behind the position shares the position's own slot. */
-    const uint64_t key = (uint64_t)TB_MAX(node->deadline, wheel->position);
-    const uint64_t difference = key ^ (uint64_t)wheel->position;
-    const unsigned level = (unsigned)(63 - __builtin_clzll(difference | 1)) / TB_WHEEL_BITS;
-    const unsigned digit = (unsigned)(key >> (level * TB_WHEEL_BITS)) % TB_WHEEL_SLOTS;
-    struct tb_slot *const slot = &wheel->slots[level * TB_WHEEL_SLOTS + digit];
+    const uint64_t difference = (uint64_t)key ^ (uint64_t)wheel->position;
 
-    if (tb_list_is_empty(&slot->nodes)) {
-        wheel->occupied_levels |= 1U << level;
-        wheel->occupied[level] |= UINT64_C(1) << digit;
+    return (unsigned)(63 - __builtin_clzll(difference | 1)) / TB_WHEEL_BITS;
+}
+
+static unsigned digit_of(tb_elapsed time, unsigned height)
+{
+    return (unsigned)((uint64_t)time >> (height * TB_WHEEL_BITS)) % TB_WHEEL_SLOTS;
+}
+
+static void init_level(struct tb_level *level, struct tb_slot *whole)
+{
+    level->occupied = 0;
+    level->whole = whole;
+    for (size_t digit = 0; digit < TB_WHEEL_SLOTS; digit++) {
+        level->slots[digit] = (struct tb_slot){.digit = (uint8_t)digit};
+        tb_list_init(&level->slots[digit].nodes);
+    }
+}
+
+void tb_wheel_init(struct tb_wheel *wheel, tb_elapsed now)
+{
+    wheel->position = now;
+    wheel->occupied_levels = 0;
+    for (size_t height = 0; height < TB_WHEEL_LEVELS; height++)
+        init_level(&wheel->levels[height], NULL);
+}
+
+/* ---- Adding -------------------------------------------------------------------------------- */
+
+/* The slot must not be split. */
+static inline void append(struct tb_level *level, struct tb_slot *slot, struct tb_node *node)
+{
+    if (slot->count++ == 0) {
+        level->occupied |= UINT64_C(1) << slot->digit;
         slot->earliest = node->deadline;
         slot->disordered = false;
     } else if (slot->disordered) {
@@ -59,58 +89,143 @@ void tb_wheel_add(struct tb_wheel *wheel, struct tb_node *node)
     tb_list_append(&slot->nodes, &node->link);
 }
 
-static void mark_empty(struct tb_wheel *wheel, const struct tb_slot *slot)
+__attribute__((noinline)) static void split(struct tb_slot *slot, unsigned height)
 {
-    const size_t index = (size_t)(slot - wheel->slots);
-    const size_t level = index / TB_WHEEL_SLOTS;
+    struct tb_level *const parts = malloc(sizeof *parts);
 
-    wheel->occupied[level] &= ~(UINT64_C(1) << index % TB_WHEEL_SLOTS);
-    if (!wheel->occupied[level])
-        wheel->occupied_levels &= ~(1U << level);
+    if (!parts)
+        return;
+
+    init_level(parts, slot);
+    TB_LIST_EACH (link, &slot->nodes)
+        append(parts, &parts->slots[digit_of(node_of(link)->deadline, height - 1)], node_of(link));
+    tb_list_init(&slot->nodes);
+    slot->count = 0;
+    slot->parts = parts;
+    slot->disordered = true;
 }
 
-void tb_wheel_remove(struct tb_wheel *wheel, struct tb_node *node)
+void tb_wheel_add(struct tb_wheel *wheel, struct tb_node *node)
+{
+    const tb_elapsed key = key_of(wheel, node);
+    unsigned height = height_of(wheel, key);
+    struct tb_level *level = &wheel->levels[height];
+    struct tb_slot *slot = &level->slots[digit_of(key, height)];
+
+    wheel->occupied_levels |= 1U << height;
+    while (slot->parts) {
+        slot->earliest = TB_MIN(slot->earliest, key);
+        level = slot->parts;
+        slot = &level->slots[digit_of(key, --height)];
+    }
+    append(level, slot, node);
+    if (slot->count >= TB_WHEEL_CROWD && height > 0)
+        split(slot, height);
+}
+
+/* ---- Removing ------------------------------------------------------------------------------ */
+
+/* The last part to become empty takes the slot that was split along. */
+__attribute__((noinline)) static void mark_empty(struct tb_wheel *wheel, struct tb_slot *slot)
+{
+    for (;;) {
+        struct tb_level *const level = TB_CONTAINER(slot - slot->digit, struct tb_level, slots);
+
+        level->occupied &= ~(UINT64_C(1) << slot->digit);
+        if (level->occupied)
+            return;
+        if (!level->whole) {
+            wheel->occupied_levels &= ~(1U << (level - wheel->levels));
+            return;
+        }
+        slot = level->whole;
+        slot->parts = NULL;
+        free(level);
+    }
+}
+
+static inline void unlink_node(struct tb_wheel *wheel, struct tb_slot *slot, struct tb_node *node)
 {
     struct tb_link *const previous = node->link.previous;
     struct tb_link *const next = node->link.next;
 
     previous->next = next;
     next->previous = previous;
-    if (previous == next)
-        mark_empty(wheel, TB_CONTAINER(next, struct tb_slot, nodes));
+    if (--slot->count == 0)
+        mark_empty(wheel, slot);
 }
 
-/* The wheel must not be empty. */
-static size_t first_slot(const struct tb_wheel *wheel)
+void tb_wheel_remove(struct tb_wheel *wheel, struct tb_node *node)
 {
-    const size_t level = (size_t)__builtin_ctz(wheel->occupied_levels);
+    const tb_elapsed key = key_of(wheel, node);
+    unsigned height = height_of(wheel, key);
+    struct tb_slot *slot = &wheel->levels[height].slots[digit_of(key, height)];
 
-    return level * TB_WHEEL_SLOTS + (size_t)__builtin_ctzll(wheel->occupied[level]);
+    while (slot->parts)
+        slot = &slot->parts->slots[digit_of(key, --height)];
+    unlink_node(wheel, slot, node);
 }
 
-static tb_elapsed first_deadline(const struct tb_slot *slot)
+/* ---- Taking -------------------------------------------------------------------------------- */
+
+/* These two are for a wheel or level that is not empty. */
+static unsigned first_height(const struct tb_wheel *wheel)
 {
-    return slot->disordered ? slot->earliest : node_of(slot->nodes.next)->deadline;
+    return (unsigned)__builtin_ctz(wheel->occupied_levels);
 }
 
-tb_elapsed tb_wheel_next(const struct tb_wheel *wheel)
+static unsigned first_digit(const struct tb_level *level)
 {
-    if (!wheel->occupied_levels)
-        return TICKBOX_NEVER;
-    return first_deadline(&wheel->slots[first_slot(wheel)]);
+    return (unsigned)__builtin_ctzll(level->occupied);
+}
+
+/* Hands all that one slot has to another, which must be empty. */
+static void move_slot(struct tb_slot *to, struct tb_slot *from)
+{
+    *to = *from;
+    tb_list_init(&to->nodes);
+    tb_list_splice(&to->nodes, &from->nodes);
+    if (to->parts)
+        to->parts->whole = to;
+    from->count = 0;
+    from->parts = NULL;
+}
+
+/*
+ * Makes the parts of `rest` the slots of the level at `height`, which is empty. The part that the
+ * position is in belongs lower still, and is left in `rest`.
+ */
+static void adopt_parts(struct tb_wheel *wheel, struct tb_slot *rest, unsigned height)
+{
+    struct tb_level *const parts = rest->parts;
+    struct tb_level *const level = &wheel->levels[height];
+
+    rest->parts = NULL;
+    for (; parts->occupied; parts->occupied &= parts->occupied - 1) {
+        const unsigned digit = first_digit(parts);
+
+        if (height > 0 && digit == digit_of(wheel->position, height)) {
+            move_slot(rest, &parts->slots[digit]);
+        } else {
+            move_slot(&level->slots[digit], &parts->slots[digit]);
+            level->occupied |= UINT64_C(1) << digit;
+            wheel->occupied_levels |= 1U << height;
+        }
+    }
+    free(parts);
 }
 
 /* Moves the position into the first slot, which sends each of its nodes to a lower level. */
-static void cascade(struct tb_wheel *wheel, struct tb_slot *slot)
+static void cascade(struct tb_wheel *wheel, struct tb_slot *slot, unsigned height)
 {
-    struct tb_link nodes;
+    struct tb_slot rest;
 
-    tb_list_init(&nodes);
-    tb_list_splice(&nodes, &slot->nodes);
-    mark_empty(wheel, slot);
     wheel->position = slot->earliest;
-
-    TB_LIST_EACH (link, &nodes)
+    move_slot(&rest, slot);
+    mark_empty(wheel, slot);
+    while (rest.parts)
+        adopt_parts(wheel, &rest, --height);
+    TB_LIST_EACH (link, &rest.nodes)
         tb_wheel_add(wheel, node_of(link));
 }
 
@@ -154,22 +269,34 @@ static void sort(struct tb_slot *slot)
 struct tb_node *tb_wheel_take(struct tb_wheel *wheel, tb_elapsed now)
 {
     while (wheel->occupied_levels) {
-        const size_t index = first_slot(wheel);
-        struct tb_slot *const slot = &wheel->slots[index];
+        const unsigned height = first_height(wheel);
+        struct tb_level *const level = &wheel->levels[height];
+        struct tb_slot *const slot = &level->slots[first_digit(level)];
 
-        if (first_deadline(slot) > now)
+        if (tb_slot_first_deadline(slot) > now)
             break;
 
         if (!slot->disordered) {
             struct tb_node *const node = node_of(slot->nodes.next);
 
-            tb_wheel_remove(wheel, node);
+            unlink_node(wheel, slot, node);
             return node;
         }
-        if (index < TB_WHEEL_SLOTS)
+        if (height == 0)
             sort(slot);
         else
-            cascade(wheel, slot);
+            cascade(wheel, slot, height);
     }
     return NULL;
+}
+
+void tb_wheel_free(struct tb_wheel *wheel)
+{
+    while (wheel->occupied_levels) {
+        struct tb_level *level = &wheel->levels[first_height(wheel)];
+
+        while (level->slots[first_digit(level)].parts)
+            level = level->slots[first_digit(level)].parts;
+        mark_empty(wheel, &level->slots[first_digit(level)]);
+    }
 }

@@ -19,6 +19,9 @@ int tb_plugin_instantiate(tickbox_scheduler *scheduler, const struct tb_plugin *
                           struct tb_instance *instance, tickbox_error *error)
 {
     struct tb_plugin_instance *made;
+
+    tb_engine_expect_threads(scheduler);
+
     const int result = tb_plugin_instance_new(plugin->descriptor,
                                               tb_plugins_host(scheduler, plugin->descriptor->kind),
                                               name, settings, &made, error);
@@ -70,6 +73,7 @@ int tb_plugin_make_task(tickbox_scheduler *scheduler, const struct tb_plugin *pl
 {
     struct tb_instance instance;
 
+    tb_engine_expect_threads(scheduler);
     if (isolation)
         return make_proxy(scheduler, plugin, job, settings, isolation, task, error);
 

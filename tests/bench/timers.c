@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PRODUCERS = 4, SAMPLE = 100000, HEARTBEATS = 25000 };
+enum { PRODUCERS = 4, SAMPLE = 100000, HEARTBEATS = 25000, PAUSE_PASSES = 3 };
+
+#define PAUSE_RESOLUTION (20 * MICROSECOND)
 
 /* Timers in consecutive slots, with delays that are drawn before the clock starts. */
 struct batch {
@@ -115,6 +117,25 @@ void measure_cancel(size_t size, const char *variant)
 
     timers_open(size, variant);
     report("ns", median_of_passes(cancel_pass, &batch));
+    timers_close();
+    free_batch(&batch);
+}
+
+static double move_pass(void *argument)
+{
+    shuffle(argument);
+    return time_step(reschedule_all, argument);
+}
+
+void measure_move(size_t size, const char *variant)
+{
+    struct batch batch = new_batch(0, size, HOUR / 6, HOUR);
+
+    timers_open(size, variant);
+    schedule_all(&batch);
+    report("ns", median_of_passes(move_pass, &batch));
+    cancel_all(&batch);
+    VERIFY(batch.cancelled == size);
     timers_close();
     free_batch(&batch);
 }
@@ -241,17 +262,26 @@ void measure_pending(size_t size, const char *variant)
     free_batch(&sample);
 }
 
-static int64_t last_firing;
+static int64_t last_look;
+static int64_t last_processor_time;
 static int64_t longest_pause;
 
-/* Processor time leaves out sleep, and the machine's other work. */
+/*
+ * Processor time leaves out sleep, and the machine's other work. Reading it at every firing would
+ * cost so much that a peer falls ever further behind, so firings that are close together share one.
+ */
 static void note_pause(void)
 {
-    const int64_t time = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const int64_t look = now();
 
-    if (last_firing && time - last_firing > longest_pause)
-        longest_pause = time - last_firing;
-    last_firing = time;
+    if (look - last_look >= PAUSE_RESOLUTION) {
+        const int64_t time = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+        if (last_processor_time && time - last_processor_time > longest_pause)
+            longest_pause = time - last_processor_time;
+        last_processor_time = time;
+        last_look = look;
+    }
     tally_add();
 }
 
@@ -259,20 +289,33 @@ static void note_pause(void)
  * All the timers fall into one second, and so into one or two coarse slots of a wheel. A heartbeat
  * every 100 µs shows how long moving them down keeps the scheduler from running anything else.
  */
+static int64_t pause_pass(struct batch *crowd)
+{
+    last_processor_time = 0;
+    longest_pause = 0;
+    tally_reset(crowd->size + HEARTBEATS);
+    schedule_all(crowd);
+    for (size_t i = 0; i < HEARTBEATS; i++)
+        timers_schedule(crowd->size + i, SECOND / 2 + (int64_t)i * 100 * MICROSECOND);
+    timers_run();
+    VERIFY(tally_count() == crowd->size + HEARTBEATS);
+    return longest_pause;
+}
+
+/* A pause that the scheduler causes is in every pass, and one that the machine causes is not. */
 void measure_pause(size_t size, const char *variant)
 {
     struct batch crowd = new_batch(0, size, 2 * SECOND, 3 * SECOND);
+    int64_t least = INT64_MAX;
 
     on_timer = note_pause;
-    tally_reset(size + HEARTBEATS);
     timers_open(size + HEARTBEATS, variant);
-    schedule_all(&crowd);
-    for (size_t i = 0; i < HEARTBEATS; i++)
-        timers_schedule(size + i, SECOND / 2 + (int64_t)i * 100 * MICROSECOND);
-    timers_run();
+    for (size_t i = 0; i < PAUSE_PASSES; i++) {
+        const int64_t pause = pause_pass(&crowd);
 
-    report("us", (double)longest_pause / MICROSECOND);
+        least = pause < least ? pause : least;
+    }
+    report("us", (double)least / MICROSECOND);
     timers_close();
-    VERIFY(tally_count() == size + HEARTBEATS);
     free_batch(&crowd);
 }

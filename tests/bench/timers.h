@@ -6,6 +6,7 @@
 
 void measure_cancel(size_t size, const char *variant);
 void measure_contend(size_t size, const char *variant);
+void measure_move(size_t size, const char *variant);
 void measure_memory(size_t size, const char *variant);
 void measure_run(size_t size, const char *variant);
 void measure_pending(size_t size, const char *variant);
@@ -14,7 +15,8 @@ void measure_pause(size_t size, const char *variant);
 /* clang-format off */
 #define TIMER_WORKLOADS \
     {"cancel", measure_cancel}, {"contend", measure_contend}, {"memory", measure_memory}, \
-    {"run", measure_run}, {"pending", measure_pending}, {"pause", measure_pause}
+    {"move", measure_move}, {"run", measure_run}, {"pending", measure_pending}, \
+    {"pause", measure_pause}
 /* clang-format on */
 
 /* What a timer does when it fires. */

@@ -98,12 +98,12 @@ FEWER = {"size": 20_000}
 WORKLOADS = [
     compare(
         "cancel", "Schedule and cancel 1M timers", ours("cancel", MILLION),
-        (STPE, "stpe", 2, ONE_WORKER),
+        (STPE, "stpe", 2.5, ONE_WORKER),
         ("libuv", "libuv", 4),
         ("libevent", "libevent", 4, LOCKED),
-        ("libev", "libev", 1),
+        ("libev", "libev"),
         ("Netty", "netty", 1),
-        (TIMER, "timer"),
+        (TIMER, "timer", 1),
         ("Quartz", "quartz", None, FEWER),
     ),
     compare(
@@ -119,15 +119,24 @@ WORKLOADS = [
     compare(
         "run", "Schedule and run 1M no-ops", ours("run", MILLION),
         (TIMER, "timer", 2.5),
-        ("libev", "libev", 1),
+        ("libev", "libev"),
         (STPE, "stpe", None, ONE_WORKER),
         ("libuv", "libuv"),
         ("Quartz", "quartz", None, FEWER),
     ),
     compare(
         "run-threadless", "The same, threadless", ours("run", MILLION, "threadless"),
-        ("libev", "libev", 1),
+        ("libev", "libev"),
     ),
+    *(compare(
+        f"{workload}-loop", f"{title} in the caller's event loop",
+        ours(workload, MILLION, "single-threaded"),
+        ("libev", "libev", 1),
+    ) for workload, title in (
+        ("cancel", "Schedule and cancel 1M timers"),
+        ("move", "Move 1M timers"),
+        ("run", "Schedule and run 1M no-ops"),
+    )),
     *(compare(
         f"run-{pool}", f"The same on {pool}, two workers", ours("run", MILLION, pool),
         (STPE, "stpe", 4, TWO_WORKERS),
@@ -228,6 +237,7 @@ WORKLOADS = [
     ),
     compare(
         "pause", "Longest pause with 1M timers pending", ours("pause", MILLION, "threadless"),
+        Peer("limit", None, 1, limit=1000),
         ("libev", "libev"),
     ),
     *(compare(

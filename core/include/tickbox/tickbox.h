@@ -135,6 +135,12 @@ int tickbox_scheduler_start(tickbox_scheduler *scheduler);
 int tickbox_scheduler_start_threadless(tickbox_scheduler *scheduler);
 
 /*
+ * The same, for a program that promises to use the scheduler, its timers and its runs from the
+ * calling thread alone. It takes no lock then, until it has a plugin or a thread of its own.
+ */
+int tickbox_scheduler_start_single_threaded(tickbox_scheduler *scheduler);
+
+/*
  * Does what is due, on the calling thread, which counts as the scheduler's; it never waits for a
  * timer. Fails with -EINVAL unless the scheduler is threadless, and -EBUSY inside another call.
  */

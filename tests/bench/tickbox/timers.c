@@ -1,4 +1,7 @@
-/* tickbox's timers. A variant is an executor plugin, "threadless", or "" for the base scheduler. */
+/*
+ * tickbox's timers. A variant is an executor plugin, "threadless", "single-threaded", or "" for the
+ * base scheduler.
+ */
 #include "bench/timers.h"
 
 #include "bench/lateness.h"
@@ -22,10 +25,13 @@ static int fire(tickbox_run *run, void *argument)
 
 void timers_open(size_t capacity, const char *variant)
 {
+    const bool is_single_threaded = strcmp(variant, "single-threaded") == 0;
+
     (void)capacity;
-    if (strcmp(variant, "threadless") == 0) {
+    if (is_single_threaded || strcmp(variant, "threadless") == 0) {
         scheduler = new_scheduler("");
-        threadless_fd = tickbox_scheduler_start_threadless(scheduler);
+        threadless_fd = is_single_threaded ? tickbox_scheduler_start_single_threaded(scheduler)
+                                           : tickbox_scheduler_start_threadless(scheduler);
         VERIFY(threadless_fd >= 0);
     } else {
         scheduler = new_scheduler(variant);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { NODES = 300, STEPS = 60000 };
+enum { NODES = 300, STEPS = 60000, CROWD_NODES = 12 * TB_WHEEL_CROWD, CROWD_ROUNDS = 150 };
 
 struct entry {
     struct tb_alarm alarm;
@@ -93,6 +93,95 @@ static void nodes_come_out_by_deadline_then_priority_then_insertion(void)
     CHECK(now > INT64_C(1) << 50);
 }
 
+static bool comes_before(const struct entry *a, const struct entry *b)
+{
+    if (a->alarm.node.deadline != b->alarm.node.deadline)
+        return a->alarm.node.deadline < b->alarm.node.deadline;
+    if (a->alarm.priority != b->alarm.priority)
+        return a->alarm.priority > b->alarm.priority;
+    return a->order < b->order;
+}
+
+/* Takes all that is due. Returns whether that came in order, and nothing that is due was left. */
+static bool drains_in_order(struct tb_wheel *wheel, struct entry *entries, tb_elapsed now)
+{
+    struct entry last = {.alarm.node.deadline = INT64_MIN};
+
+    for (struct tb_node *node; (node = tb_wheel_take(wheel, now));) {
+        struct entry *const entry = TB_CONTAINER(node, struct entry, alarm.node);
+
+        if (entry->order == 0 || node->deadline > now || !comes_before(&last, entry))
+            return false;
+        last = *entry;
+        entry->order = 0;
+    }
+
+    const tb_elapsed next = tb_wheel_next(wheel);
+
+    for (size_t i = 0; i < CROWD_NODES; i++) {
+        if (entries[i].order != 0 && entries[i].alarm.node.deadline < next)
+            return false;
+    }
+    return next > now;
+}
+
+static void crowds_come_out_in_order_while_nodes_are_added_and_removed(void)
+{
+    static struct tb_wheel wheel;
+    static struct entry entries[CROWD_NODES];
+    uint64_t seed = 11;
+    uint64_t order = 0;
+    tb_elapsed now = 12345;
+
+    tb_wheel_init(&wheel, now);
+    for (int round = 0; round < CROWD_ROUNDS; round++) {
+        const uint64_t distance = 1 + random_below(&seed, UINT64_C(1) << random_below(&seed, 40));
+        const uint64_t width = UINT64_C(1) << random_below(&seed, 32);
+
+        for (int i = 0; i < CROWD_NODES / 3; i++) {
+            struct entry *const entry = &entries[random_below(&seed, CROWD_NODES)];
+
+            if (entry->order != 0)
+                tb_wheel_remove(&wheel, &entry->alarm.node);
+            entry->alarm.node.kind = TB_NODE_ALARM;
+            entry->alarm.node.deadline = now + (int64_t)(distance + random_below(&seed, width));
+            entry->alarm.priority = random_below(&seed, 100) == 0;
+            entry->order = ++order;
+            tb_wheel_add(&wheel, &entry->alarm.node);
+        }
+        now += (int64_t)((round % 2 ? distance : 0) + random_below(&seed, width));
+        if (!drains_in_order(&wheel, entries, now)) {
+            FAIL("the wheel disagrees in round %d", round);
+            break;
+        }
+    }
+    tb_wheel_free(&wheel);
+    CHECK(tb_wheel_next(&wheel) == TICKBOX_NEVER);
+}
+
+static void taking_a_node_from_a_crowd_moves_few_others(void)
+{
+    static struct tb_wheel wheel;
+    static struct tb_node nodes[CROWD_NODES];
+    static struct tb_link before[CROWD_NODES];
+    uint64_t seed = 13;
+    size_t relinked = 0;
+
+    tb_wheel_init(&wheel, 0);
+    for (size_t i = 0; i < CROWD_NODES; i++) {
+        nodes[i].deadline = (INT64_C(1) << 31) + (int64_t)random_below(&seed, 1 << 24);
+        tb_wheel_add(&wheel, &nodes[i]);
+    }
+    for (size_t i = 0; i < CROWD_NODES; i++)
+        before[i] = nodes[i].link;
+
+    CHECK(tb_wheel_take(&wheel, TICKBOX_HOUR) != NULL);
+    for (size_t i = 0; i < CROWD_NODES; i++)
+        relinked += nodes[i].link.next != before[i].next;
+    CHECK(relinked < TB_WHEEL_CROWD);
+    tb_wheel_free(&wheel);
+}
+
 static void a_slab_reuses_the_lowest_place_under_a_new_handle_and_unmaps_empty_chunks(void)
 {
     struct tb_slab *const slab = calloc(1, sizeof *slab);
@@ -132,5 +221,7 @@ static void the_fullest_timer_takes_at_most_72_bytes(void)
 }
 
 TESTS(TEST(nodes_come_out_by_deadline_then_priority_then_insertion),
+      TEST(crowds_come_out_in_order_while_nodes_are_added_and_removed),
+      TEST(taking_a_node_from_a_crowd_moves_few_others),
       TEST(a_slab_reuses_the_lowest_place_under_a_new_handle_and_unmaps_empty_chunks),
       TEST(the_fullest_timer_takes_at_most_72_bytes));

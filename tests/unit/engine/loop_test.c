@@ -1,0 +1,136 @@
+/* A scheduler in the caller's loop: the single-threaded mode, and turns with many timers. */
+#include "engine/engine.h"
+#include "unit/rig.h"
+
+#include <poll.h>
+
+enum { MANY = 3000 };
+
+static struct rig rig;
+static int numbers[MANY];
+static int runs;
+
+static int expect_in_order(tickbox_run *run, void *number)
+{
+    (void)run;
+    CHECK_INT((int *)number - numbers, runs++);
+    return 0;
+}
+
+static int expect_not_before(tickbox_run *run, void *earliest)
+{
+    CHECK(tb_now(tickbox_run_scheduler(run)) >= *(const tb_elapsed *)earliest);
+    runs++;
+    return 0;
+}
+
+static void a_single_threaded_scheduler_is_never_early_however_old_its_last_turn(void)
+{
+    static tb_elapsed earliest[MANY];
+    tickbox_scheduler *scheduler;
+
+    runs = 0;
+    REQUIRE(tickbox_scheduler_new(NULL, &scheduler) == 0);
+    struct pollfd wakeup = {tickbox_scheduler_start_single_threaded(scheduler), POLLIN, 0};
+
+    REQUIRE(wakeup.fd >= 0);
+    for (int i = 0; i < MANY; i++) {
+        const tickbox_duration delay = i % 3 * 5 * TICKBOX_MILLISECOND;
+        tickbox_timer timer;
+
+        earliest[i] = tb_now(scheduler) + delay;
+        CHECK_INT(tickbox_timer_after(scheduler, i % 2 ? 0 : delay, expect_not_before, &earliest[i],
+                                      &timer),
+                  0);
+        if (i % 2)
+            CHECK_INT(tickbox_timer_reschedule(scheduler, timer, delay), 0);
+    }
+    while (runs < MANY)
+        REQUIRE(poll(&wakeup, 1, -1) == 1 && tickbox_scheduler_dispatch(scheduler) == 0);
+    CHECK(scheduler->lock.is_elided);
+
+    /* A later turn has a reading of its own. */
+    const tickbox_instant before = tickbox_scheduler_now(scheduler);
+    tickbox_instant planned;
+    tickbox_timer timer;
+
+    CHECK_INT(tickbox_timer_after(scheduler, 0, expect_not_before, earliest, &timer), 0);
+    CHECK_INT(tickbox_timer_planned(scheduler, timer, &planned), 0);
+    CHECK(planned >= before);
+    tickbox_scheduler_free(scheduler);
+}
+
+static void a_single_threaded_scheduler_takes_its_lock_once_it_has_a_plugin(void)
+{
+    rig_open(&rig, NULL);
+    REQUIRE(tickbox_scheduler_start_single_threaded(rig.scheduler) >= 0);
+    CHECK(rig.scheduler->lock.is_elided);
+    CHECK_INT(tickbox_scheduler_configure(rig.scheduler, PAIRS("executor=thread-pool"), NULL), 0);
+    CHECK(!rig.scheduler->lock.is_elided);
+    rig_add(&rig, "job", PAIRS("plugin=counter", "every=1s", "count=1"));
+    rig_advance(&rig, 5);
+    CHECK_TEXT(rig_trace(&rig), "\"count=1\", job ok 0");
+    rig_close(&rig);
+
+    rig_open(&rig, "thread-pool");
+    REQUIRE(tickbox_scheduler_start_single_threaded(rig.scheduler) >= 0);
+    CHECK(!rig.scheduler->lock.is_elided);
+    rig_close(&rig);
+}
+
+static int count_waiting(tickbox_run *run, void *number)
+{
+    CHECK(tickbox_scheduler_count(rig.scheduler, TICKBOX_COUNTER_WAITING) < MANY / 2);
+    return expect_in_order(run, number);
+}
+
+static int run_again_at_once(tickbox_run *run, void *timer)
+{
+    (void)run;
+    runs++;
+    return tickbox_timer_reschedule_at(rig.scheduler, *(const tickbox_timer *)timer, 0);
+}
+
+static void one_turn_runs_all_that_is_due_in_batches_and_ends(void)
+{
+    static tickbox_timer timers[MANY];
+
+    runs = 0;
+    rig_open(&rig, NULL);
+    for (int i = 0; i < MANY; i++)
+        CHECK_INT(tickbox_timer_after(rig.scheduler, 0, count_waiting, &numbers[i], NULL), 0);
+    REQUIRE(tickbox_scheduler_start_threadless(rig.scheduler) >= 0);
+    CHECK_INT(tickbox_scheduler_dispatch(rig.scheduler), 0);
+    CHECK_INT(runs, MANY);
+
+    for (int i = 0; i < MANY; i++)
+        CHECK_INT(tickbox_timer_after(rig.scheduler, 0, run_again_at_once, &timers[i], &timers[i]),
+                  0);
+    CHECK_INT(tickbox_scheduler_dispatch(rig.scheduler), 0);
+    CHECK_INT(tickbox_scheduler_dispatch(rig.scheduler), 0);
+    CHECK(runs >= 3 * MANY);
+    rig_close(&rig);
+}
+
+static void the_memory_of_cancelled_timers_is_given_back(void)
+{
+    static tickbox_timer timers[TB_CHUNK_TIMERS + 1];
+
+    rig_open(&rig, NULL);
+    REQUIRE(tickbox_scheduler_start_single_threaded(rig.scheduler) >= 0);
+    for (size_t i = 0; i < TB_COUNT(timers); i++)
+        REQUIRE(tickbox_timer_after(rig.scheduler, TICKBOX_HOUR, expect_in_order, NULL,
+                                    &timers[i]) == 0);
+    CHECK_INT(rig.scheduler->slab.chunk_count, 2);
+    for (size_t i = 0; i < TB_COUNT(timers); i++)
+        REQUIRE(tickbox_timer_cancel(rig.scheduler, timers[i]) == 0);
+    CHECK_INT(tickbox_timer_cancel(rig.scheduler, timers[TB_CHUNK_TIMERS]), -ENOENT);
+    rig_advance(&rig, 60);
+    CHECK_INT(rig.scheduler->slab.chunk_count, 1);
+    rig_close(&rig);
+}
+
+TESTS(TEST(a_single_threaded_scheduler_is_never_early_however_old_its_last_turn),
+      TEST(a_single_threaded_scheduler_takes_its_lock_once_it_has_a_plugin),
+      TEST(one_turn_runs_all_that_is_due_in_batches_and_ends),
+      TEST(the_memory_of_cancelled_timers_is_given_back));
