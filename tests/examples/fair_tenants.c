@@ -2,21 +2,29 @@
  * An executor in which tenants take turns for a free thread, so that the backlog of one delays no
  * other. A run's tenant is the value `tenant` of its data, or else its key up to a colon.
  */
+#define _XOPEN_SOURCE 700
+
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <tickbox/plugin.h>
 
 enum { NAME_SIZE = 128 };
+
+/* A place in the line of tenants, which is a ring for insque() and remque(). */
+struct turn {
+    struct turn *next;
+    struct turn *previous;
+    struct tenant *tenant;
+};
 
 /* A tenant exists while it has runs that wait. */
 struct tenant {
     char name[NAME_SIZE]; /* first, so that strcmp() compares tenants */
     tickbox_run *first;   /* a list through host->link() */
     tickbox_run **end;
-    TAILQ_ENTRY(tenant) line;
+    struct turn turn;
 };
 
 /* What a job's run remembers, so that it can leave without a search. */
@@ -30,7 +38,7 @@ struct fair {
     int64_t look_ahead;
     void *by_name;        /* a tree of tsearch() */
     struct tenant others; /* for runs without a tenant, and when memory is short */
-    TAILQ_HEAD(, tenant) line;
+    struct turn line;     /* the head of the ring, which has no tenant */
 };
 
 static const tickbox_option options[] = {
@@ -44,10 +52,12 @@ static const tickbox_option options[] = {
 
 static int init(const tickbox_host *host, void *instance, const char *name, tickbox_error *error)
 {
+    struct fair *const fair = instance;
+
     (void)host;
     (void)name;
     (void)error;
-    TAILQ_INIT(&((struct fair *)instance)->line);
+    fair->line = (struct turn){&fair->line, &fair->line, NULL};
     return 0;
 }
 
@@ -95,13 +105,19 @@ static void point(const tickbox_host *host, struct tenant *tenant, tickbox_run *
         tenant->end = link;
 }
 
+static void join_line(struct fair *fair, struct tenant *tenant)
+{
+    tenant->turn.tenant = tenant;
+    insque(&tenant->turn, fair->line.previous);
+}
+
 static bool execute_in_a_box(const tickbox_host *host, void *instance, tickbox_run *run)
 {
     struct fair *const fair = instance;
     struct tenant *const tenant = tenant_of(host, fair, run);
 
     if (!tenant->first)
-        TAILQ_INSERT_TAIL(&fair->line, tenant, line);
+        join_line(fair, tenant);
     point(host, tenant, tenant->first ? tenant->end : &tenant->first, run);
     point(host, tenant, host->link(run), NULL);
     return true;
@@ -111,7 +127,7 @@ static void forget_if_idle(struct fair *fair, struct tenant *tenant)
 {
     if (tenant->first)
         return;
-    TAILQ_REMOVE(&fair->line, tenant, line);
+    remque(&tenant->turn);
     if (tenant != &fair->others) {
         (void)tdelete(tenant, &fair->by_name, compare);
         free(tenant);
@@ -121,7 +137,7 @@ static void forget_if_idle(struct fair *fair, struct tenant *tenant)
 static tickbox_run *next_run(const tickbox_host *host, void *instance)
 {
     struct fair *const fair = instance;
-    struct tenant *const tenant = TAILQ_FIRST(&fair->line);
+    struct tenant *const tenant = fair->line.next->tenant;
 
     if (!tenant)
         return NULL;
@@ -129,8 +145,8 @@ static tickbox_run *next_run(const tickbox_host *host, void *instance)
     tickbox_run *const run = tenant->first;
 
     point(host, tenant, &tenant->first, *host->link(run));
-    TAILQ_REMOVE(&fair->line, tenant, line);
-    TAILQ_INSERT_TAIL(&fair->line, tenant, line);
+    remque(&tenant->turn);
+    join_line(fair, tenant);
     forget_if_idle(fair, tenant);
     return run;
 }

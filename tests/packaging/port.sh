@@ -22,7 +22,7 @@ prepare_i386() {
         done
         rm -r lists ./*.deb
     fi
-    export CC="${CC:-gcc} -m32" CXX="${CXX:-g++} -m32"
+    export CC="${CC:-gcc} -m32 -Wno-psabi" CXX="${CXX:-g++} -m32"
     export CPPFLAGS="-isystem $PWD/packages/usr/include" LDFLAGS="-L$libraries -Wl,-rpath,$libraries"
 }
 
