@@ -177,6 +177,25 @@ static void check_backfill(const struct evidence *evidence, const struct request
                   in_seconds(backfill->asked.time), count, backfill->result);
 }
 
+/* A wrong schedule from SQL has one record, unless a later request has made it void. */
+static void check_refusals(const struct evidence *evidence)
+{
+    int least = 0;
+    int most = 0;
+
+    EACH_REQUEST (request) {
+        const int job = request->operation.job;
+
+        most += request->operation.is_wrong;
+        least += request->operation.is_wrong && evidence->ending.runnable[job] &&
+                 !next_for_key(evidence, request) && !was_redefined(evidence, job) &&
+                 !went_back_for_days(evidence);
+    }
+    if (evidence->refusal_count < least || evidence->refusal_count > most)
+        violation("a wrong schedule is refused once", "there are %d records, and not %d to %d",
+                  evidence->refusal_count, least, most);
+}
+
 static void check_answer(const struct evidence *evidence, const struct request *request)
 {
     const struct operation *const operation = &request->operation;
@@ -209,4 +228,5 @@ void check_answers(const struct evidence *evidence)
     }
     for (int job = 0; job < JOBS; job++)
         check_retry_counts(evidence, job);
+    check_refusals(evidence);
 }

@@ -12,6 +12,7 @@ static const char *const *schedule_settings(struct tb_text *text, const char *pa
                                             const struct operation *operation, int number)
 {
     write_schedule(text, operation->key, &operation->definition, "\n");
+    tb_text_add(text, operation->is_wrong ? "timezone=Nowhere/Land\n" : "");
     tb_text_format(text, "data.request=%d\n", number);
     return as_pairs(text, pairs);
 }

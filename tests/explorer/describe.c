@@ -95,6 +95,7 @@ void describe_operation(struct tb_text *text, const struct operation *operation)
     case OPERATION_SCHEDULE:
         tb_text_format(text, "schedule %s/%s ", job, key);
         write_schedule(text, operation->key, &operation->definition, " ");
+        tb_text_add(text, operation->is_wrong ? "in a zone that there is not" : "");
         break;
     case OPERATION_BACKFILL:
         tb_text_format(text, "backfill %s", job);

@@ -49,7 +49,8 @@ struct run {
     struct moment heard;   /* when its node had last heard from the store, as it began */
     enum run_end end;
     bool enabled;                /* its node had the job enabled */
-    bool outlived_lease;         /* that of its node ended while the node was suspended */
+    bool outlived_lease;         /* it was in progress when that of its node ended */
+    bool was_suspended;          /* then, so that nothing could stop it */
     bool has_checkpoint;         /* it made one, and was told that it is durable */
     const struct record *record; /* from link_records(); or NULL */
 };
@@ -142,6 +143,7 @@ struct evidence {
     int announced_count;
     struct record records[MAX_RECORDS]; /* the history at the end, oldest first */
     int record_count;
+    int refusal_count; /* the records of wrong schedules, which are kept out of both */
     struct span spans[MAX_SPANS];
     int span_count;
     struct ending ending;

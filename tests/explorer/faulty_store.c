@@ -67,7 +67,8 @@ void leases_expire(struct world *world)
             continue;
         evidence_tell(world->evidence, world->time, 0, "  the lease that was renewed at %.6f ends",
                       in_seconds(lease->renewed));
-        node_note_end_of_lease(lease->holder);
+        if (!lease->abandoned)
+            node_note_end_of_lease(lease->holder);
         database_end_lease(world->database, lease->node);
         forget(&world->leases, lease);
         notify_all_but(world, NULL);

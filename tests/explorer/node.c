@@ -50,6 +50,11 @@ static void tell_log(tickbox_log_level level, const char *message, void *argumen
     world_unlock(node->world);
 }
 
+static bool is_refusal(const tickbox_record *record)
+{
+    return record->cause && strstr(record->cause, "its new schedule was refused");
+}
+
 static void tell_record(tickbox_event event, const tickbox_record *record, void *argument)
 {
     struct node *const node = argument;
@@ -58,7 +63,9 @@ static void tell_record(tickbox_event event, const tickbox_record *record, void 
 
     (void)event;
     world_lock(node->world);
-    if (!node->crashed && evidence->announced_count < MAX_RECORDS) {
+    if (!node->crashed && is_refusal(record)) {
+        node_tell(node, "    record %s", copy.words);
+    } else if (!node->crashed && evidence->announced_count < MAX_RECORDS) {
         copy.announced = node_tell(node, "    record %s", copy.words).time;
         evidence->announced[evidence->announced_count++] = copy;
     }
@@ -167,9 +174,12 @@ void node_note_end_of_lease(struct node *node)
 {
     struct evidence *const evidence = node->world->evidence;
 
-    for (struct run *run = evidence->runs; run < evidence->runs + evidence->run_count; run++)
-        run->outlived_lease |=
-            run->node == node->index && run->end == RUN_GOING && node->suspended_until > 0;
+    for (struct run *run = evidence->runs; run < evidence->runs + evidence->run_count; run++) {
+        if (run->node != node->index || run->end != RUN_GOING)
+            continue;
+        run->outlived_lease = true;
+        run->was_suspended = run->was_suspended || node->suspended_until > 0;
+    }
 }
 
 void node_recover(struct node *node)
@@ -257,7 +267,10 @@ static void keep_record(const tickbox_record *record, void *argument)
     struct evidence *const evidence = argument;
 
     REQUIRE(evidence->record_count < MAX_RECORDS);
-    evidence->records[evidence->record_count++] = record_copy(record);
+    if (is_refusal(record))
+        evidence->refusal_count++;
+    else
+        evidence->records[evidence->record_count++] = record_copy(record);
 }
 
 static void keep_status(const tickbox_job_status *status, void *argument)

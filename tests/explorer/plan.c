@@ -85,7 +85,7 @@ static struct behaviour draw_behaviour(struct dice *dice)
     behaviour.gives_up = one_in(dice, 5);
     behaviour.postpones = one_in(dice, 5);
     behaviour.checkpoints = one_in(dice, 4);
-    behaviour.lingers = one_in(dice, 3);
+    behaviour.lingers = one_in(dice, 2);
     return behaviour;
 }
 
@@ -143,7 +143,7 @@ static tickbox_duration draw_amount(struct dice *dice, enum operation_kind kind)
         return SECONDS(PICK(dice, 0, 0, 0, 1, 4, 20));
     if (kind == OPERATION_STEP_CLOCK)
         return SECONDS(PICK(dice, 7, 45, -7, -7, -25, TWO_DAYS, -TWO_DAYS)) + fraction;
-    return SECONDS(PICK(dice, 0, 2, 8, 25, 40)) + fraction;
+    return SECONDS(PICK(dice, 0, 2, 8, 25, 40, 40)) + fraction;
 }
 
 /* Each draw is a statement of its own, because C leaves the order within an initializer open. */
@@ -164,6 +164,7 @@ static struct operation draw_operation(struct dice *dice, const struct plan *pla
                        operation.key != BACKFILL_KEY;
     operation.absolute = one_in(dice, 4) || operation.by_sql;
     operation.deadly = one_in(dice, 60) && plan->kind != PLAN_SAME && kind == OPERATION_SUBMIT;
+    operation.is_wrong = one_in(dice, 4) && operation.by_sql && kind == OPERATION_SCHEDULE;
     operation.at_once = one_in(dice, 2);
     operation.amount = draw_amount(dice, kind);
     operation.behaviour = draw_behaviour(dice);
@@ -201,7 +202,7 @@ static void draw_jobs(struct dice *dice, struct plan *plan)
     plan->common.calendar = (enum calendar)below(dice, CALENDARS);
     for (int lock = 0; lock < LOCKS; lock++) {
         plan->common.locks[lock] = draw_limits(dice);
-        if (!one_in(dice, 3))
+        if (one_in(dice, 2))
             plan->common.locks[lock].rate = 0;
     }
 
@@ -263,7 +264,8 @@ void plan_make(struct plan *plan, enum plan_kind kind, uint64_t seed)
         start.node = node;
         add(plan, start);
     }
-    add(plan, draw_operation(&dice, plan, OPERATION_BEHAVE, favourite_job));
+    for (int i = 0; i < 2; i++)
+        add(plan, draw_operation(&dice, plan, OPERATION_BEHAVE, favourite_job));
 
     while (plan->operation_count < length) {
         struct operation next =

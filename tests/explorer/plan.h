@@ -74,6 +74,7 @@ struct operation {
     bool by_sql;   /* a submit, schedule or cancel goes to the database and not to a node */
     bool absolute; /* a submit names an instant, and no delay */
     bool deadly;   /* each run of a submit crashes its node, which then starts again */
+    bool is_wrong; /* a schedule from SQL names a zone that there is not */
     bool at_once;  /* a stop cancels the runs in progress */
     tickbox_duration amount; /* a submit's delay, a step of the clock, or how long a fault lasts */
     struct behaviour behaviour;

@@ -139,8 +139,12 @@ struct request *request_note(struct node *node, const struct operation *operatio
 static void make_in_sql(struct node *any, const struct operation *operation)
 {
     struct world *const world = any->world;
+    struct request *const request = request_note(any, operation);
 
-    call_sql(world, request_note(any, operation));
+    /* A node will refuse it, and leave its key as it is. */
+    if (operation->is_wrong)
+        request->answer = ANSWER_REFUSED;
+    call_sql(world, request);
     world_lock(world);
     world->has_inbox = true;
     EACH_NODE (node)

@@ -168,6 +168,8 @@ void check_safety(const struct evidence *evidence)
     EACH_RUN (run) {
         if (!run->enabled)
             blame("nothing disabled runs", run, "its node lacked the job at", run->began.time);
+        if (run->outlived_lease && !run->was_suspended)
+            blame("a run is dead before its lease ends", run, "it went on until", run->ended.time);
         check_overlap(evidence, run);
         check_repeat(evidence, run);
         check_revivals(evidence, run);
