@@ -73,6 +73,9 @@ static void clock_set(tickbox_scheduler *scheduler, tickbox_duration step)
 
         job->active_since = tb_add(job->active_since, step);
         job->resumed_at = TB_MIN(job->resumed_at, now);
+        job->lock_waited_until = TB_MIN(job->lock_waited_until, now);
+        if (job->taken_until != TICKBOX_NEVER)
+            job->taken_until = TB_MIN(job->taken_until, now);
         TB_LIST_EACH (each, &job->triggers)
             tb_trigger_at(each)->resumed_at = TB_MIN(tb_trigger_at(each)->resumed_at, now);
         job->last_started = TB_MIN(job->last_started, now);

@@ -396,8 +396,22 @@ void tb_locks_admit_next(struct tb_job *job)
     }
 }
 
+/* Returns whether the wait was long. Its job notes that, as other items may have been behind it. */
+static bool note_end_of_waiting(const struct tb_lock_wait *wait)
+{
+    struct tb_job *const job = wait->item->job;
+    const tickbox_instant now = tb_jobs_now(job->jobs);
+    const bool was_long = now - wait->since >= NOTABLE_WAIT;
+
+    if (was_long)
+        job->lock_waited_until = now;
+    return was_long;
+}
+
 static void end_wait(struct tb_lock_wait *wait)
 {
+    if (wait->state <= TB_LOCKS_PROPOSED)
+        note_end_of_waiting(wait);
     set_state(wait, TB_LOCKS_WAITING);
     for (size_t i = 0; i < wait->count; i++)
         tb_list_remove(&wait->places[i].link);
@@ -501,8 +515,7 @@ void tb_locks_confirm(struct tb_link *proposed, bool is_accepted)
         if (!is_accepted)
             continue;
 
-        if (item->cursor && item->cursor->delay == TB_DELAY_NONE &&
-            tb_jobs_now(item->job->jobs) - wait->since >= NOTABLE_WAIT)
+        if (note_end_of_waiting(wait) && item->cursor && item->cursor->delay == TB_DELAY_NONE)
             item->cursor->delay = TB_DELAY_LOCK;
         tb_item_plan(item);
     }

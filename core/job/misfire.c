@@ -2,6 +2,7 @@
 #include "job/misfire.h"
 
 #include "job/backend.h"
+#include "job/lock.h"
 #include "job/pause.h"
 #include "job/record.h"
 #include "util/hash.h"
@@ -64,6 +65,11 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         return delays[item->cursor->delay];
     if (job->running > 0 || job->last_ended - due > now - job->last_ended)
         return "an earlier run had not finished";
+    if (due < job->lock_waited_until ||
+        (job->lock_waits > job->queued_count && !tb_locks_are_granted(item)))
+        return delays[TB_DELAY_LOCK];
+    if (due < job->taken_until)
+        return "another node was busy with the job";
     if (now - noticed >= noticed - due)
         return "no worker was free";
     if (due < jobs->up_since)

@@ -202,9 +202,14 @@ void tb_demand_run_changed(struct tb_job_run *run, enum tb_run_state old)
 
 int tb_demand_owner_changed(struct tb_fact *fact)
 {
+    struct tb_job *const job = fact->stored->job;
     struct tb_reader reader = {.next = fact->value ? fact->value : ""};
 
     fact->stored->owner = (uint64_t)tb_read_number(&reader);
+    if (fact->stored->owner != 0 && fact->stored->owner != fact->stored->store->lease.node)
+        job->taken_until = TICKBOX_NEVER;
+    else if (job->taken_until == TICKBOX_NEVER)
+        job->taken_until = tb_jobs_now(job->jobs);
     tb_stored_job_touch(fact->stored);
     tb_demand_note(fact->stored);
     return 0;

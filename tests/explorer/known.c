@@ -149,6 +149,20 @@ static const struct {
       .operations = {RUNS_TAKE(5, 0), START_NODE(0, 0), DO(RUN_NOW, 1, .job = 0),
                      DO(SUBMIT, 1, .job = 1, .absolute = true), DO(STEP_CLOCK, 0, .amount = -SECONDS(40)),
                      DO(SUBMIT, 0, .job = 2)}}},
+
+    {.name = "a firing that is dropped while it waits for a lock does not blame the workers", .plan =
+     {.kind = PLAN_SAME,
+      .traits = {{.locks = 1}, {.locks = 1}},
+      .jobs = {[1] = TRIGGER(AFTER, 5, .misfire = MISFIRE_SKIP)},
+      .operations = {RUNS_TAKE(35, 0), START_NODE(0, 0), DO(RUN_NOW, 20, .job = 0),
+                     DO(SET_TRIGGER, 0, .job = 1, .definition = {.rule = RULE_NONE})}}},
+
+    {.name = "a firing that waited for another node's run does not blame the workers", .plan =
+     {.kind = PLAN_CLUSTER,
+      .jobs = {TRIGGER(AFTER, 5, .misfire = MISFIRE_SKIP)},
+      .operations = {RUNS_TAKE(35, 0), DO(SET_TRIGGER, 0, .definition = {.rule = RULE_NONE}),
+                     START_NODE(0, 0), DO(RUN_NOW, 0, .job = 0), START_NODE(1, 20),
+                     DO(SET_TRIGGER, 0, .node = 1, .definition = {.rule = RULE_NONE})}}},
 };
 
 /* clang-format on */

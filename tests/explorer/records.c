@@ -158,6 +158,12 @@ static bool needs_a_lock(const struct evidence *evidence, const struct record *r
     return evidence->plan->traits[record->job].locks != 0;
 }
 
+static bool is_shared_by_turns(const struct evidence *evidence, const struct record *record)
+{
+    return evidence->plan->kind == PLAN_CLUSTER &&
+           evidence->plan->traits[record->job].overlap != OVERLAP_FREELY;
+}
+
 static void check_cause(const struct evidence *evidence, const struct record *record)
 {
     static const struct {
@@ -171,6 +177,7 @@ static void check_cause(const struct evidence *evidence, const struct record *re
         {"the scheduler was not running", was_node_down},
         {"the store was failing", was_store_cut},
         {"it waited for a lock", needs_a_lock},
+        {"another node was busy", is_shared_by_turns},
     };
 
     for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
