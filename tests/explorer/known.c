@@ -163,6 +163,13 @@ static const struct {
       .operations = {RUNS_TAKE(35, 0), DO(SET_TRIGGER, 0, .definition = {.rule = RULE_NONE}),
                      START_NODE(0, 0), DO(RUN_NOW, 0, .job = 0), START_NODE(1, 20),
                      DO(SET_TRIGGER, 0, .node = 1, .definition = {.rule = RULE_NONE})}}},
+
+    {.name = "a run that is slow to stop is dead before its rerun on another node", .plan =
+     {.kind = PLAN_CLUSTER,
+      .traits = {{.reruns = true}},
+      .operations = {DO(BEHAVE, 0, .behaviour = {.takes = SECONDS(35), .lingers = true}),
+                     START_NODE(0, 0), DO(SUBMIT, 1, .key = 0), START_NODE(1, 0),
+                     DO(CUT, 60, .amount = SECONDS(50))}}},
 };
 
 /* clang-format on */

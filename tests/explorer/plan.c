@@ -237,6 +237,21 @@ static void aim_at_last_pause(const struct plan *plan, struct operation *resume)
     }
 }
 
+/* A fault shows most on a node that is in the midst of a run. */
+static void add_slow_run(struct dice *dice, struct plan *plan, const struct operation *fault)
+{
+    struct operation slow = draw_operation(dice, plan, OPERATION_BEHAVE, fault->job);
+    struct operation submit = draw_operation(dice, plan, OPERATION_SUBMIT, fault->job);
+
+    slow.behaviour.takes = SECONDS(35);
+    submit.job = slow.job;
+    submit.node = fault->node;
+    submit.amount = 0;
+    submit.then_wait %= SECONDS(2);
+    add(plan, slow);
+    add(plan, submit);
+}
+
 void plan_make(struct plan *plan, enum plan_kind kind, uint64_t seed)
 {
     struct dice dice = {tb_hash_number(seed, kind), 0};
@@ -270,6 +285,9 @@ void plan_make(struct plan *plan, enum plan_kind kind, uint64_t seed)
     while (plan->operation_count < length) {
         struct operation next =
             draw_operation(&dice, plan, draw_kind(&dice, chances), favourite_job);
+
+        if (next.kind >= OPERATION_STOP && one_in(&dice, 3))
+            add_slow_run(&dice, plan, &next);
 
         /* Most resumes end the pause before them. */
         if (next.kind == OPERATION_RESUME && !one_in(&dice, 4))

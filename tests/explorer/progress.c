@@ -36,9 +36,17 @@ static bool has_begun_by(const struct evidence *evidence, const struct request *
 static void check_key_begins(const struct evidence *evidence, const struct request *submit)
 {
     const struct request *const next = next_for_key(evidence, submit);
+    const struct operation *const operation = &submit->operation;
+
+    /* The `after` of a schedule from SQL counts from when a node with the job sees it. */
+    const tickbox_duration unseen =
+        operation->by_sql && operation->kind == OPERATION_SCHEDULE
+            ? first_delay(operation) + steps_since(evidence, submit->asked, -1)
+            : 0;
 
     EACH_SPAN (span) {
-        const tickbox_duration limit = TB_MAX(span->from, latest_due(evidence, submit)) + SOON;
+        const tickbox_duration limit =
+            TB_MAX(span->from + unseen, latest_due(evidence, submit)) + SOON;
 
         if (span->kind == SPAN_READY && span->job == submit->operation.job &&
             span->key == submit->operation.key && limit <= span->to &&
