@@ -18,6 +18,7 @@ if grep -qE 'lib[at]san|__[at]san_init' "$EXPLORE"; then
     HISTORIES=${HISTORIES:-24}
 fi
 HISTORIES=${HISTORIES:-400}
+QUARTER=$((HISTORIES / 4))
 
 # A new server process takes longer to compile the store's routines than a history takes to play.
 # The pooler lets one process serve all of them.
@@ -31,15 +32,15 @@ the_known_histories_keep_the_rules() {
 }
 
 one_node_gives_the_same_records_on_every_backend() {
-    explore same "$SEED" $((HISTORIES / 4))
+    explore same "$SEED" "$QUARTER"
 }
 
 one_node_on_sqlite_keeps_the_rules_through_faults() {
-    explore alone "$SEED" $((HISTORIES - HISTORIES / 4 * 2))
+    explore alone "$SEED" $((HISTORIES - 2 * QUARTER))
 }
 
 a_cluster_keeps_the_rules_through_faults() {
-    explore cluster "$SEED" $((HISTORIES / 4))
+    explore cluster "$SEED" "$QUARTER"
 }
 
 # Runs that begin at one instant do so on threads of their own, in any order.
