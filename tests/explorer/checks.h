@@ -25,10 +25,10 @@ void check_answers(const struct evidence *evidence);
 /* Each schedule had the firings that it should, each of them once. */
 void check_firings(const struct evidence *evidence);
 
-/* One plan left the same records on a store as it did in memory. */
-void check_same_as_memory(const struct evidence *in_memory, const struct evidence *in_store);
-
-/* One plan left the same records on two stores. */
-void check_stores_agree(const struct evidence *first, const struct evidence *second);
+/*
+ * One plan left the same records on two backends, of which the second is a store. Returns how many
+ * of the first's follow a choice among waiting runs, and so could not be compared.
+ */
+int check_sameness(const struct evidence *first, const struct evidence *second);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "plugin/instance.h"
 
-enum backend { BACKEND_MEMORY, BACKEND_SQLITE, BACKEND_POSTGRES };
+enum backend { BACKEND_MEMORY, BACKEND_SQLITE, BACKEND_POSTGRES, BACKENDS };
 
 struct database;
 

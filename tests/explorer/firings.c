@@ -25,12 +25,17 @@ static const struct record *next_firing(const struct evidence *evidence, const s
     const bool may_change = was_clock_set(evidence) || span->definition.excepts;
     const struct record *next = NULL;
 
+    /* Code cannot rename a trigger, so one under another name is another. */
+    const struct name name = span->job == CODE_JOB && span->trigger != NONE
+                                 ? trigger_name(span->job, span->trigger, &span->definition)
+                                 : (struct name){""};
+
     EACH_RECORD (record) {
         const bool is_later = !previous || record->planned > previous->planned ||
                               (record->planned == previous->planned && record > previous);
 
         if (record->job == span->job && record->trigger == span->trigger &&
-            record->key == span->key && record->is_first && is_later &&
+            record->key == span->key && says(record, name.text) && record->is_first && is_later &&
             record->planned >= span->zero + span->from && record->planned < span->zero + span->to &&
             (!next || record->planned < next->planned))
             next = record;

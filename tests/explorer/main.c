@@ -20,6 +20,8 @@
 enum { KNOWN = PLAN_KINDS };
 static const char *const kind_names[] = {"same", "alone", "cluster", "known"};
 
+static const char *const backend_names[BACKENDS] = {"memory", "SQLite", "PostgreSQL"};
+
 static struct {
     bool story;      /* print that of each history, and not only of one that fails */
     bool detailed;   /* with each exchange and the log */
@@ -29,9 +31,7 @@ static struct {
 
 static struct evidence *play_on(const struct plan *plan, enum backend backend)
 {
-    static const char *const names[] = {"memory", "SQLite", "PostgreSQL"};
-
-    story_add("---- %s ----\n", names[backend]);
+    story_add("---- %s ----\n", backend_names[backend]);
 
     struct evidence *const evidence = world_play(plan, backend, options.detailed);
     check_safety(evidence);
@@ -53,11 +53,13 @@ static void play(const struct plan *plan)
     struct evidence *const in_memory = play_on(plan, BACKEND_MEMORY);
     struct evidence *const in_sqlite = play_on(plan, BACKEND_SQLITE);
 
-    check_same_as_memory(in_memory, in_sqlite);
+    verdict_count_comparison(BACKEND_SQLITE, in_memory->announced_count,
+                             check_sameness(in_memory, in_sqlite));
     if (getenv("POSTGRES_URL")) {
         struct evidence *const in_postgres = play_on(plan, BACKEND_POSTGRES);
 
-        check_stores_agree(in_sqlite, in_postgres);
+        verdict_count_comparison(BACKEND_POSTGRES, in_sqlite->announced_count,
+                                 check_sameness(in_sqlite, in_postgres));
         evidence_free(in_postgres);
     }
     evidence_free(in_sqlite);
@@ -139,6 +141,17 @@ static void report(const char *name, const struct plan *plan, const struct verdi
            finding.verdict.rule, finding.verdict.details);
 }
 
+static void print_comparisons(const struct comparison totals[BACKENDS])
+{
+    for (int backend = BACKEND_SQLITE; backend < BACKENDS; backend++) {
+        if (totals[backend].records > 0)
+            printf("  %s and %s: %" PRIu64 " records, of which %" PRIu64
+                   " follow a choice among waiting runs\n",
+                   backend_names[backend - 1], backend_names[backend], totals[backend].records,
+                   totals[backend].left_out);
+    }
+}
+
 static _Noreturn void usage(void)
 {
     errx(2, "usage: explore [--story] [--detailed] [--whole] [--keep-going] "
@@ -208,8 +221,7 @@ int main(int argc, char **argv)
     uint64_t played = 0;
     uint64_t failed = 0;
     uint64_t runs = 0;
-    uint64_t records = 0;
-    uint64_t left_out = 0;
+    struct comparison totals[BACKENDS] = {{0}};
 
     if (argc < 4)
         usage();
@@ -233,8 +245,10 @@ int main(int argc, char **argv)
 
         const struct verdict *const verdict = verdict_of(play, &plan);
         runs += verdict->runs;
-        records += verdict->records;
-        left_out += verdict->left_out;
+        for (int backend = 0; backend < BACKENDS; backend++) {
+            totals[backend].records += verdict->comparisons[backend].records;
+            totals[backend].left_out += verdict->comparisons[backend].left_out;
+        }
         if (*verdict->rule) {
             report(name, &plan, verdict);
             failed++;
@@ -244,9 +258,6 @@ int main(int argc, char **argv)
     }
     printf("%s: %" PRIu64 " histories with %" PRIu64 " runs, %" PRIu64 " failed\n",
            kind_names[kind], played, runs, failed);
-    if (records > 0)
-        printf("of their %" PRIu64 " records in memory, %" PRIu64
-               " follow a choice among waiting runs, and were compared between the stores only\n",
-               records, left_out);
+    print_comparisons(totals);
     return failed > 0 || played == 0;
 }

@@ -267,10 +267,10 @@ static void keep_record(const tickbox_record *record, void *argument)
     struct evidence *const evidence = argument;
 
     REQUIRE(evidence->record_count < MAX_RECORDS);
-    if (is_refusal(record))
-        evidence->refusal_count++;
-    else
+    if (!is_refusal(record))
         evidence->records[evidence->record_count++] = record_copy(record);
+    else if (!strstr(record->cause, "its job was removed"))
+        evidence->refusal_count++;
 }
 
 static void keep_status(const tickbox_job_status *status, void *argument)

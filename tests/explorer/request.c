@@ -141,9 +141,15 @@ static void make_in_sql(struct node *any, const struct operation *operation)
     struct world *const world = any->world;
     struct request *const request = request_note(any, operation);
 
-    /* A node will refuse it, and leave its key as it is. */
+    /*
+     * A node will refuse a wrong one, and leave its key as it is. The removal of a job does not
+     * wait for the store, and takes along what comes before it is done.
+     */
     if (operation->is_wrong)
         request->answer = ANSWER_REFUSED;
+    else if (!request->calm &&
+             last_request(world->evidence, OPERATION_SET_PRESENCE, operation->job, UINT64_MAX))
+        request->answer = ANSWER_UNCERTAIN;
     call_sql(world, request);
     world_lock(world);
     world->has_inbox = true;

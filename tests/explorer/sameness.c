@@ -1,9 +1,9 @@
 /*
  * The checks that a store changes nothing about what one healthy scheduler does.
  *
- * Where several runs wait for one thread or lock, a store may offer them in another order than
- * memory does. Jobs that compete in this way form a party, and memory is compared with a store for
- * each party up to its first such choice. Two stores must make the same choices.
+ * Where several runs wait for one thread or lock, one backend may offer them in another order than
+ * the next. Jobs that compete in this way form a party, and each party is compared up to its first
+ * such choice.
  */
 #include "explorer/checks.h"
 #include "explorer/verdict.h"
@@ -44,15 +44,15 @@ static bool was_executor_ever_full(const struct evidence *evidence, int job)
     return false;
 }
 
-static unsigned party_of(const struct evidence *in_memory, const struct evidence *in_store, int job)
+static unsigned party_of(const struct evidence *first, const struct evidence *second, int job)
 {
-    const struct plan *const plan = in_memory->plan;
+    const struct plan *const plan = first->plan;
     unsigned party = 1U << job;
 
     for (unsigned done = 0; done != party;) {
         const int member = __builtin_ctz(party & ~done);
         const bool was_full =
-            was_executor_ever_full(in_memory, member) || was_executor_ever_full(in_store, member);
+            was_executor_ever_full(first, member) || was_executor_ever_full(second, member);
 
         for (int other = 0; other < JOBS; other++) {
             if ((plan->traits[member].locks & plan->traits[other].locks) != 0 ||
@@ -93,13 +93,13 @@ static const struct run *first_own_run(const struct evidence *evidence,
 }
 
 /* When the backends first started different runs, unless priorities left them no choice. */
-static tickbox_duration first_free_choice(const struct evidence *in_memory,
-                                          const struct evidence *in_store, unsigned jobs)
+static tickbox_duration first_free_choice(const struct evidence *first,
+                                          const struct evidence *second, unsigned jobs)
 {
-    const struct run *const a = first_own_run(in_memory, in_store, jobs);
-    const struct run *const b = first_own_run(in_store, in_memory, jobs);
+    const struct run *const a = first_own_run(first, second, jobs);
+    const struct run *const b = first_own_run(second, first, jobs);
 
-    const struct job_traits *const traits = in_memory->plan->traits;
+    const struct job_traits *const traits = first->plan->traits;
 
     if (!a || !b)
         return TICKBOX_FOREVER;
@@ -198,68 +198,55 @@ static _Noreturn void report(const struct record *first, const struct record *se
 }
 
 /* Returns the time up to which it could compare them. */
-static tickbox_duration compare_party(const struct evidence *in_memory,
-                                      const struct evidence *in_store, unsigned jobs,
-                                      tickbox_duration end)
+static tickbox_duration compare_party(const struct evidence *first, const struct evidence *second,
+                                      unsigned jobs, tickbox_duration end)
 {
-    const tickbox_duration choice = first_free_choice(in_memory, in_store, jobs);
-    const struct record *const lacking =
-        first_surplus(in_memory, in_store, jobs, TB_MIN(choice, end));
-    const struct record *const extra =
-        first_surplus(in_store, in_memory, jobs, TB_MIN(choice, end));
+    const tickbox_duration choice = first_free_choice(first, second, jobs);
+    const struct record *const lacking = first_surplus(first, second, jobs, TB_MIN(choice, end));
+    const struct record *const extra = first_surplus(second, first, jobs, TB_MIN(choice, end));
 
     if (lacking && (!extra || lacking->announced <= extra->announced) &&
-        shows_a_choice(lacking, in_store))
+        shows_a_choice(lacking, second))
         return lacking->announced;
     if (extra && (!lacking || extra->announced <= lacking->announced) &&
-        shows_a_choice(extra, in_memory))
+        shows_a_choice(extra, first))
         return extra->announced;
     if (lacking || extra)
         report(lacking, extra);
     return choice;
 }
 
-static void check_all_were_announced(const struct evidence *in_store)
+static void check_all_were_announced(const struct evidence *second)
 {
-    if (in_store->record_count != in_store->announced_count)
-        violation(RULE, "listeners got %d of the store's %d", in_store->announced_count,
-                  in_store->record_count);
+    if (second->record_count != second->announced_count)
+        violation(RULE, "listeners got %d of the store's %d", second->announced_count,
+                  second->record_count);
 }
 
-void check_same_as_memory(const struct evidence *in_memory, const struct evidence *in_store)
+int check_sameness(const struct evidence *first, const struct evidence *second)
 {
-    const struct evidence *const evidence = in_memory;
+    const struct evidence *const evidence = first;
 
     /* A history lasts until no run is in progress, and so longer after some choices. */
-    const tickbox_duration end = in_memory->ending.time == in_store->ending.time
+    const tickbox_duration end = first->ending.time == second->ending.time
                                      ? TICKBOX_FOREVER
-                                     : TB_MIN(in_memory->ending.time, in_store->ending.time);
+                                     : TB_MIN(first->ending.time, second->ending.time);
     tickbox_duration until[JOBS + 1] = {[FOLLOWER] = TICKBOX_FOREVER};
     bool has_chosen = false;
     int left_out = 0;
 
     for (int job = 0; job < JOBS; job++) {
-        until[job] = compare_party(in_memory, in_store, party_of(in_memory, in_store, job), end);
+        until[job] = compare_party(first, second, party_of(first, second, job), end);
         has_chosen |= until[job] != TICKBOX_FOREVER;
         if (evidence->plan->traits[job].followed)
             until[FOLLOWER] = TB_MIN(until[FOLLOWER], until[job]);
     }
-    compare_party(in_memory, in_store, 1U << FOLLOWER, TB_MIN(until[FOLLOWER], end));
+    compare_party(first, second, 1U << FOLLOWER, TB_MIN(until[FOLLOWER], end));
     if (!has_chosen && end != TICKBOX_FOREVER)
         violation(RULE, "only one has a run in progress at the end");
-    check_all_were_announced(in_store);
+    check_all_were_announced(second);
 
     EACH_ANNOUNCED (record)
         left_out += record->announced >= TB_MIN(until[record->job], end);
-    verdict_count_records(in_memory->announced_count, left_out);
-}
-
-void check_stores_agree(const struct evidence *first, const struct evidence *second)
-{
-    const struct record *const lacking = first_surplus(first, second, ALL_JOBS, TICKBOX_FOREVER);
-    const struct record *const extra = first_surplus(second, first, ALL_JOBS, TICKBOX_FOREVER);
-
-    if (lacking || extra)
-        report(lacking, extra);
-    check_all_were_announced(second);
+    return left_out;
 }

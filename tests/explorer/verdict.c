@@ -37,10 +37,9 @@ void verdict_count_runs(int runs)
     shared->runs += (uint64_t)runs;
 }
 
-void verdict_count_records(int records, int left_out)
+void verdict_count_comparison(enum backend backend, int records, int left_out)
 {
-    shared->records = (uint64_t)records;
-    shared->left_out = (uint64_t)left_out;
+    shared->comparisons[backend] = (struct comparison){(uint64_t)records, (uint64_t)left_out};
 }
 
 void violation(const char *rule, const char *format, ...)

@@ -5,14 +5,19 @@
 #ifndef EXPLORER_VERDICT_H
 #define EXPLORER_VERDICT_H
 
+#include "explorer/database.h"
 #include "explorer/plan.h"
+
+struct comparison {
+    uint64_t records;
+    uint64_t left_out; /* of those, the ones that could not be compared */
+};
 
 struct verdict {
     char rule[64];      /* the one that was broken; empty if none was */
     char details[1024]; /* how */
     uint64_t runs;
-    uint64_t records;  /* of a play in memory */
-    uint64_t left_out; /* of those, the ones that could not be compared with a store's */
+    struct comparison comparisons[BACKENDS]; /* of each with the one before it */
     size_t story_length;
     char story[4 << 20];
 };
@@ -23,7 +28,7 @@ const struct verdict *verdict_of(void (*play)(const struct plan *plan), const st
 /* The rest is for that process, on one thread at a time. */
 void story_add(const char *format, ...) TICKBOX_PRINTF(1, 2);
 void verdict_count_runs(int runs);
-void verdict_count_records(int records, int left_out);
+void verdict_count_comparison(enum backend backend, int records, int left_out);
 
 /* Ends the process. */
 _Noreturn void violation(const char *rule, const char *format, ...) TICKBOX_PRINTF(2, 3);
