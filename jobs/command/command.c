@@ -9,13 +9,13 @@
 /* From here on, a status is the shell's own: it could not run a program, or that was killed. */
 enum { FIRST_SHELL_STATUS = 126 };
 
-/* Puts the status and the last lines in the record, and returns the same in words. */
+/* Puts the status in the record, and returns it in words, with the line that may explain it. */
 static tickbox_error report(struct shell *shell)
 {
     const struct tb_tree_state *const state = &shell->process.state;
     const int ending = state->ended ? state->ending : TB_ENDING_UNKNOWN;
     const bool exited = ending >= 0 && ending != TB_ENDING_UNKNOWN;
-    const char *const complaint = shell->tail.complaint;
+    const char *const complaint = shell->complaint;
     char how[sizeof "killed together with its " TB_KEEPER_NAME " process"];
     tickbox_error words;
 
@@ -28,7 +28,7 @@ static tickbox_error report(struct shell *shell)
     else
         (void)snprintf(how, sizeof how, "killed by signal %d", -ending);
 
-    (void)shell->host->report_exit(shell->run, exited ? ending : -1, tail_finish(&shell->tail));
+    (void)shell->host->report_exit(shell->run, exited ? ending : -1, NULL);
     (void)snprintf(words.message, sizeof words.message, "%s%s%s", how, *complaint ? ": " : "",
                    complaint);
     return words;

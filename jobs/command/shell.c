@@ -15,7 +15,14 @@
 
 static void note_line(tickbox_stream stream, const char *line, void *argument)
 {
-    tail_add(&((struct shell *)argument)->tail, stream, line);
+    struct shell *const shell = argument;
+    const size_t length = strlen(line);
+
+    if (length == 0 || (shell->has_errors && stream != TICKBOX_STREAM_STDERR))
+        return;
+
+    shell->has_errors = stream == TICKBOX_STREAM_STDERR;
+    *(char *)mempcpy(shell->complaint, line, length <= LONGEST_QUOTED_LINE ? length : 0) = '\0';
 }
 
 static void pass_on(tickbox_stream stream, const char *bytes, size_t size, void *argument)
@@ -138,7 +145,8 @@ struct shell *shell_start(const tickbox_host *host, tickbox_run *run, const stru
     }
     shell->host = host;
     shell->run = run;
-    shell->tail = (struct tail){0};
+    *shell->complaint = '\0';
+    shell->has_errors = false;
 
     for (unsigned failures = 1; !host->cancelled(run); failures++) {
         const int result = try_to_start(shell, command, text, &error);

@@ -3,15 +3,19 @@
 #define COMMAND_SHELL_H
 
 #include "options.h"
-#include "tail.h"
 
 #include "process/process.h"
+
+enum { LONGEST_QUOTED_LINE = 200 };
 
 struct shell {
     const tickbox_host *host;
     tickbox_run *run;
-    struct tail tail;
     struct tb_process process;
+
+    /* The last line on standard error or, failing that, on standard output; "" if it is long. */
+    char complaint[LONGEST_QUOTED_LINE + 1];
+    bool has_errors;
 };
 
 /*
