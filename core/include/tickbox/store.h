@@ -125,7 +125,9 @@ typedef enum tickbox_request_kind {
 
     /*
      * Deletes the job's item in TICKBOX_LANE_FAILED with `failed_due` and `failed_ticket`, and adds
-     * `item`. Does NOTHING if that one is gone, or if the key of `item` is pending or held.
+     * `item`. Does NOTHING if that one is gone, or if the key of `item` is pending or held. With a
+     * `replaced_due`, the key must instead be pending, with that `due` and with `item.id`, and not
+     * be held; `item` then takes its place.
      */
     TICKBOX_REQUEST_REVIVE,
 
@@ -153,6 +155,7 @@ typedef struct tickbox_request {
     tickbox_request_kind kind;
     tickbox_instant failed_due;
     uint64_t failed_ticket;
+    tickbox_instant replaced_due; /* or 0 */
     size_t group;
     size_t tag;            /* tells it from the others of its exchange, also in a repeat */
     tickbox_answer answer; /* the host sets DONE, and the store any other */
@@ -254,6 +257,7 @@ typedef struct tickbox_exchange {
 typedef struct tickbox_record_query {
     const char *job;       /* NULL for all */
     const char *key;       /* NULL for all; only with a job */
+    const char *run;       /* an id, or NULL for all; only with a job, and without a key */
     tickbox_instant since; /* those that ended then or later */
     bool failures;         /* only `failed`, `timed-out`, `crashed` and `lost` */
     uint64_t before;       /* those with a lower position */

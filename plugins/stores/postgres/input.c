@@ -74,6 +74,7 @@ static void put_requests(struct writer *writer, const tickbox_exchange *exchange
         put_number(writer, (int64_t)(is_verdict ? item->ticket : request->failed_ticket));
         put_string(writer, item->failed_key);
         put_string(writer, item->failed_trigger);
+        put_number(writer, request->replaced_due);
         end_row(writer);
     }
     end_array(writer);
@@ -127,7 +128,6 @@ static size_t put_chunk(struct writer *writer, const struct placed_record *recor
     const size_t start = writer->bytes.size;
     tickbox_instant earliest = TICKBOX_NEVER;
     bool has_failures = false;
-    bool has_keys = false;
     size_t taken = 0;
 
     begin_row(writer);
@@ -138,7 +138,6 @@ static size_t put_chunk(struct writer *writer, const struct placed_record *recor
         put_run(writer, record, records[taken].place);
         earliest = record->ended < earliest ? record->ended : earliest;
         has_failures |= record_is_failure(record);
-        has_keys |= record->key != NULL;
     } while (++taken < count && writer->bytes.size - start < CHUNK_SIZE &&
              strcmp(records[taken].record->job, job) == 0);
     end_array(writer);
@@ -147,7 +146,6 @@ static size_t put_chunk(struct writer *writer, const struct placed_record *recor
     put_number(writer, (int64_t)records[0].place);
     put_number(writer, earliest);
     put_boolean(writer, has_failures);
-    put_boolean(writer, has_keys);
     end_row(writer);
     return taken;
 }

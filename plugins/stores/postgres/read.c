@@ -78,12 +78,13 @@ int store_read_records(const tickbox_host *host, void *instance, const tickbox_r
 
         put_string(&values, query->job);
         put_string(&values, query->key);
+        put_string(&values, query->run);
         put_number(&values, query->since);
         put_boolean(&values, query->failures);
         put_unsigned(&values, reading.before);
         put_unsigned(&values, reading.paging.missing);
         connection_call(reading.paging.connection,
-                        "SELECT tickbox.read_records($1, $2, $3, $4, $5, $6)", &values,
+                        "SELECT tickbox.read_records($1, $2, $3, $4, $5, $6, $7)", &values,
                         visit_record, &reading);
     }
     return connection_finish(reading.paging.connection, error);

@@ -148,12 +148,39 @@ static tickbox_answer cancel(struct work *work, const tickbox_request *request)
     return was_pending || was_to_run ? TICKBOX_ANSWER_DONE : TICKBOX_ANSWER_NOTHING;
 }
 
+struct replacement {
+    const tickbox_request *request;
+    bool is_found;
+};
+
+static int note_replaced(const tickbox_claim *pending, void *argument)
+{
+    struct replacement *const replacement = argument;
+
+    replacement->is_found = pending->item.id == replacement->request->item.id &&
+                            pending->item.due == replacement->request->replaced_due;
+    return 0;
+}
+
+/* Whether the key has pending just what a revival expects. */
+static bool is_as_expected(struct pending *pending, const tickbox_request *request)
+{
+    const tickbox_item_query query = {
+        .job = request->item.job, .key = request->item.key, .limit = 1};
+    struct replacement replacement = {request, false};
+
+    if (request->replaced_due == 0)
+        return !pending_has_key(pending, query.job, query.key);
+    pending_read(pending->database, &query, note_replaced, &replacement);
+    return replacement.is_found;
+}
+
 static tickbox_answer revive(struct work *work, const tickbox_request *request)
 {
     struct pending *const pending = &work->store->pending;
     const tickbox_item *const item = &request->item;
 
-    if (find_hold(work, item) || pending_has_key(pending, item->job, item->key) ||
+    if (find_hold(work, item) || !is_as_expected(pending, request) ||
         !pending_delete_failed(pending, item->job, request->failed_due, request->failed_ticket))
         return TICKBOX_ANSWER_NOTHING;
     return submit(work, request);

@@ -1,10 +1,11 @@
 /*
  * The index of the history; see blocks.h.
  *
- * The hash of a record's job and key chooses one of a few buckets, and a block has a row of
- * `block_keys` for each. Rows of one bucket lie together, so a search reads one range of them. An
- * entry has four bytes, lowest first: more bits of the hash, and the offset of the record's chunk
- * in the block. Entries are in the order of their chunks, the newest first.
+ * A record has an entry for its id, and one for its key. The hash of the job and that name chooses
+ * one of a few buckets, and a block has a row of `block_keys` for each. Rows of one bucket lie
+ * together, so a search reads one range of them. An entry has four bytes, lowest first: more bits
+ * of the hash, and the offset of the record's chunk in the block. Entries are in the order of their
+ * chunks, the newest first.
  */
 #include "blocks.h"
 
@@ -39,6 +40,16 @@ static uint32_t get_entry(const char *at)
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
+static void index_name(struct buffer *buckets, const char *job, const char *name, uint32_t offset)
+{
+    if (!name)
+        return;
+
+    const uint64_t hash = hash_texts(job, name);
+
+    put_entry(&buckets[hash % BUCKETS], fingerprint_of(hash) + offset);
+}
+
 /* A damaged chunk fails only the reads that come to it, so this passes over the damage. */
 static void index_chunk(struct database *database, sqlite3_stmt *row, struct buffer *buckets)
 {
@@ -49,12 +60,8 @@ static void index_chunk(struct database *database, sqlite3_stmt *row, struct buf
 
     while (job && decoder_has_more(&records)) {
         decode_record(&records, &last);
-        if (!last.record.key)
-            continue;
-
-        const uint64_t hash = hash_texts(job, last.record.key);
-
-        put_entry(&buckets[hash % BUCKETS], fingerprint_of(hash) + offset);
+        index_name(buckets, job, last.record.id, offset);
+        index_name(buckets, job, last.record.key, offset);
     }
 }
 
@@ -124,7 +131,7 @@ static bool search_entries(struct decoder entries, int64_t block, uint32_t finge
 static void search_key(struct database *database, const tickbox_record_query *query, int64_t newest,
                        chunk_range_visitor *visit, void *argument)
 {
-    const uint64_t hash = hash_texts(query->job, query->key);
+    const uint64_t hash = hash_texts(query->job, query->run ? query->run : query->key);
     const int64_t first_row = row_of(hash % BUCKETS, 0);
     sqlite3_stmt *const row = database_query(
         database, "SELECT id, entries FROM block_keys WHERE id BETWEEN ?1 AND ?2 ORDER BY id DESC",
@@ -158,7 +165,7 @@ static void search_time(struct database *database, tickbox_instant since, int64_
 void blocks_search(struct database *database, const tickbox_record_query *query, int64_t newest,
                    chunk_range_visitor *visit, void *argument)
 {
-    if (query->job && query->key)
+    if (query->job && (query->key || query->run))
         search_key(database, query, newest, visit, argument);
     else
         search_time(database, query->since, newest, visit, argument);

@@ -86,9 +86,11 @@ static bool selects(const struct search *search, const struct placed_record *pla
 {
     const tickbox_record_query *const query = search->query;
     const char *const key = placed->record.key;
+    const char *const id = placed->record.id;
 
     return placed->position < search->before && placed->record.ended >= query->since &&
-           (!query->key || (key && strcmp(key, query->key) == 0));
+           (!query->key || (key && strcmp(key, query->key) == 0)) &&
+           (!query->run || (id && strcmp(id, query->run) == 0));
 }
 
 static void add_waiting(struct search *search, const struct placed_record *placed)
@@ -174,7 +176,7 @@ void search_records(struct database *database, const tickbox_record_query *query
     const int64_t newest = block_of(search.before < next ? search.before : next);
     const bool is_indexed = newest < block_of(next);
 
-    if (!query->key && query->since <= 0)
+    if (!query->key && !query->run && query->since <= 0)
         read_range(0, block_last(newest), &search);
     else if (is_indexed || read_range(block_first(newest), block_last(newest), &search))
         blocks_search(database, query, newest, read_range, &search);

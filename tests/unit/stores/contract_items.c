@@ -372,13 +372,15 @@ static void an_update_of_what_the_node_does_not_hold_does_nothing(void)
     node_close(node);
 }
 
-static void revive(struct node *node, const char *key, tickbox_instant due, uint64_t ticket)
+static tickbox_request *revive(struct node *node, const char *key, tickbox_instant due,
+                               uint64_t ticket)
 {
     tickbox_request *const added = request(node, TICKBOX_REQUEST_REVIVE, "a", key);
 
     added->item.due = 50;
     added->failed_due = due;
     added->failed_ticket = ticket;
+    return added;
 }
 
 static void a_failed_item_is_revived_once_and_not_over_its_key(void)
@@ -444,6 +446,41 @@ static void failed_items_are_found_by_id_key_or_trigger(void)
     revive(node, "again", 1, ticket);
     exchange(node);
     CHECK_TEXT(FAILED_OF_A(node, .failed_key = "k"), "a/-@4 in failed");
+    node_close(node);
+}
+
+static void revive_over(struct node *node, const char *key, uint64_t id, tickbox_instant due,
+                        uint64_t ticket)
+{
+    tickbox_request *const added = revive(node, key, 3, ticket);
+
+    added->item.id = id;
+    added->replaced_due = due;
+}
+
+static void a_revival_replaces_only_the_very_item_that_it_names(void)
+{
+    struct node *const node = node_open_empty();
+
+    hold_key(node, "a", "held", TICKBOX_HOLD_RUNNING);
+    submit(node, "a", "held", 9)->item.id = 7;
+    submit(node, "a", "k", 9)->item.id = 7;
+    submit_to(node, "a", TICKBOX_LANE_FAILED, 3);
+    exchange(node);
+    CHECK_TEXT(ITEMS(node, .job = "a", .lane = TICKBOX_LANE_FAILED), "a/-@3 in failed");
+
+    const uint64_t ticket = node->last_item.item.ticket;
+
+    revive_over(node, "held", 7, 9, ticket);
+    revive_over(node, "absent", 7, 9, ticket);
+    revive_over(node, "k", 8, 9, ticket);
+    revive_over(node, "k", 7, 10, ticket);
+    revive_over(node, "k", 7, 9, ticket);
+    revive_over(node, "k", 7, 50, ticket);
+    exchange(node);
+    CHECK_TEXT(node->answers.bytes, "nothing, nothing, nothing, nothing, done, nothing");
+    CHECK_TEXT(lanes(node), "a/keys:1@50, a/successors:1@9");
+    CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "a/k@50 in keys");
     node_close(node);
 }
 
@@ -564,5 +601,6 @@ TESTS(TEST(an_item_comes_back_as_it_was_given),
       TEST(an_update_of_what_the_node_does_not_hold_does_nothing),
       TEST(a_failed_item_is_revived_once_and_not_over_its_key),
       TEST(failed_items_are_found_by_id_key_or_trigger),
+      TEST(a_revival_replaces_only_the_very_item_that_it_names),
       TEST(a_clock_step_moves_pending_items_that_are_relative),
       TEST(schedules_are_taken_a_few_at_a_time_whatever_their_lane), TEST(items_are_read_in_pages));

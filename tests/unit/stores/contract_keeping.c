@@ -267,6 +267,8 @@ static void records_are_selected_by_job_key_time_and_failure(void)
     CHECK_TEXT(RECORDS(node, .job = NULL), "early, 7, 6, 5, 4, 3, 2, 1, 0");
     CHECK_TEXT(RECORDS(node, .job = "b"), "6, 4, 2, 0");
     CHECK_TEXT(RECORDS(node, .job = "a", .key = "k"), "3, 1");
+    CHECK_TEXT(RECORDS(node, .job = "a", .run = "5"), "5");
+    CHECK_TEXT(RECORDS(node, .job = "b", .run = "5"), "");
     CHECK_TEXT(RECORDS(node, .failures = true), "7, 3, 2, 1");
     CHECK_TEXT(RECORDS(node, .since = 15), "7, 6, 5");
     CHECK_TEXT(RECORDS(node, .job = "a", .key = "k", .since = 12, .failures = true), "3");
@@ -366,6 +368,9 @@ static void pages_of_a_long_history_add_up_to_what_a_query_selects(void)
 
         if (strcmp(read_in_pages(node, query, &seed), select_samples(node, samples, &query)) != 0)
             FAIL("query %u shows other records", i);
+
+        const char *const id = node_format(node, "%td", sample - samples);
+        CHECK_TEXT(RECORDS(node, .job = sample->job, .run = id), id);
     }
     node_close(node);
 }

@@ -1,9 +1,9 @@
 -- History. An exchange only inserts its chunks. Every few thousand records, a tally adds them to
--- their jobs' sizes and notes the hashes of their keys, which costs far less than an index entry
--- for each record would. Pruning goes in small steps.
+-- their jobs' sizes and notes the hashes of their ids and keys, which costs far less than an index
+-- entry for each record would. Pruning goes in small steps.
 
 CREATE TYPE chunk AS (
-    runs run[], job bytea, place bigint, earliest bigint, has_failures boolean, has_keys boolean);
+    runs run[], job bytea, place bigint, earliest bigint, has_failures boolean);
 
 CREATE FUNCTION is_failure(outcome) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT $1 IN ('failed', 'timed-out', 'crashed', 'lost')
@@ -29,7 +29,7 @@ BEGIN
     WITH added AS (
         INSERT INTO history
         SELECT h.records, place, earliest, h.latest, chunk_size(job, runs), cardinality(runs),
-               has_failures, has_keys, job, runs
+               has_failures, job, runs
         FROM unnest(chunks) RETURNING size, count, earliest
     )
     SELECT h.records + sum(count), h.history_size + sum(size), least(h.oldest, min(earliest))
@@ -42,10 +42,11 @@ BEGIN
     INSERT INTO history_keys
     SELECT j.job, hash & 31, until, j.hashed, array_agg(hash) FROM (
         SELECT key_hash(key) AS hash FROM (
-            SELECT (unnest(runs)).key FROM (
-                SELECT runs FROM history
-                WHERE job = j.job AND batch >= j.hashed AND batch < until AND has_keys
-                ORDER BY batch, place) chunks) keys
+            SELECT unnest(ARRAY[(r).id, (r).key]) AS key FROM (
+                SELECT unnest(runs) AS r FROM (
+                    SELECT runs FROM history
+                    WHERE job = j.job AND batch >= j.hashed AND batch < until
+                    ORDER BY batch, place) chunks) records) keys
         WHERE key IS NOT NULL OFFSET 0) hashes
     GROUP BY hash & 31;
 
@@ -176,7 +177,7 @@ BEGIN
         ), kept AS (
             INSERT INTO history
             SELECT batch, place, rest.earliest, latest, chunk_size(job, rest.runs),
-                   cardinality(rest.runs), has_failures, has_keys, job, rest.runs
+                   cardinality(rest.runs), has_failures, job, rest.runs
             FROM deleted d, LATERAL (
                 SELECT min(r.ended) AS earliest, array_agg(r) AS runs FROM unnest(d.runs) r
                 WHERE d.latest >= expiry AND r.ended >= expiry) rest

@@ -36,7 +36,8 @@ BEGIN
 
     seed := to_instant(clock_timestamp());
     SELECT array_agg((kind, NULL, NULL, hashint8extended(arrival, seed), coalesce(due, now_instant),
-                      false, job, NULL, key, '', data, schedule, NULL, NULL, NULL, NULL)::request),
+                      false, job, NULL, key, '', data, schedule, NULL, NULL, NULL, NULL,
+                      0)::request),
            array_agg(full_name(job, key)), array_agg(place), max(arrival) + 1, max(size_so_far),
            bool_or(kind = 'propose')
     INTO requests, names, places, backlog, size, has_proposals

@@ -179,10 +179,10 @@ FROM (
 -- Records keep their ids as positions, in batches of 1,024 ids and chunks of 24 records.
 INSERT INTO history
 SELECT batch, place, earliest, max(latest) OVER (ORDER BY batch), chunk_size(job, runs),
-       cardinality(runs), has_failures, has_keys, job, runs
+       cardinality(runs), has_failures, job, runs
 FROM (
     SELECT batch, job, min(id - batch) AS place, min(ended) AS earliest, max(ended) AS latest,
-           bool_or(is_failure(named_outcome)) AS has_failures, bool_or(key IS NOT NULL) AS has_keys,
+           bool_or(is_failure(named_outcome)) AS has_failures,
            array_agg((id - batch, planned, started, ended, firings, attempt, exit_status, 0,
                       named_outcome, key, run, trigger_name, executor, thread, node, cause,
                       output)::run) AS runs

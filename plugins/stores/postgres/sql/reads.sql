@@ -88,7 +88,7 @@ BEGIN
     END IF;
 END $$;
 
--- The ranges of batches that may have what is asked for, the newest first.
+-- The ranges of batches that may have a key or a run's id, or for NULL anything, the newest first.
 CREATE FUNCTION batch_ranges(of_job bytea, of_key bytea, before bigint)
 RETURNS TABLE (low bigint, high bigint) LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -109,7 +109,8 @@ CREATE TYPE found_run AS (position bigint, job bytea, run run);
 
 -- Goes back through whole batches until it has enough, since the chunks of one batch interleave.
 CREATE FUNCTION read_records(
-    of_job bytea, of_key bytea, since bigint, only_failures boolean, before bigint, most bigint)
+    of_job bytea, of_key bytea, of_run bytea, since bigint, only_failures boolean, before bigint,
+    most bigint)
 RETURNS SETOF found_run LANGUAGE plpgsql STABLE AS $$
 DECLARE
     chunk_query CONSTANT text := format(
@@ -124,15 +125,16 @@ DECLARE
     runs found_run[] := '{}';
 BEGIN
     <<search>>
-    FOR span IN SELECT * FROM batch_ranges(of_job, of_key, before - 1) LOOP
+    FOR span IN SELECT * FROM batch_ranges(of_job, coalesce(of_run, of_key), before - 1) LOOP
         FOR c IN EXECUTE chunk_query USING span.low, span.high, of_job LOOP
             EXIT search WHEN c.latest < since
                 OR cardinality(runs) >= most AND c.batch <> last_batch;
             last_batch := c.batch;
 
             FOREACH r IN ARRAY c.runs LOOP
-                IF (of_key IS NULL OR r.key = of_key) AND c.batch + r.place < before
-                    AND r.ended >= since AND (is_failure(r.outcome) OR NOT only_failures)
+                IF (of_key IS NULL OR r.key = of_key) AND (of_run IS NULL OR r.id = of_run)
+                    AND c.batch + r.place < before AND r.ended >= since
+                    AND (is_failure(r.outcome) OR NOT only_failures)
                 THEN
                     runs := runs || (c.batch + r.place, c.job, r)::found_run;
                 END IF;

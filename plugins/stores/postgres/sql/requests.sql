@@ -6,7 +6,7 @@ CREATE TYPE request AS (
     kind request_kind, tag bigint, in_group bigint, id bigint, due bigint, relative boolean,
     job bytea, lane bytea, key bytea, state bytea, data bytea, schedule bytea,
     failed_due bigint, named_ticket bigint, -- of the item to revive, or of a proposal
-    failed_key bytea, failed_trigger bytea);
+    failed_key bytea, failed_trigger bytea, replaced_due bigint);
 
 -- Applies submits and cancels, with tickets after `last_ticket`. Of those for one key, the last
 -- decides what is stored, and only the first has an answer that depends on what was there.
@@ -68,13 +68,23 @@ CREATE FUNCTION revive(r request, new_ticket bigint, new_version bigint) RETURNS
 LANGUAGE plpgsql AS $$
 DECLARE
     new_lane bytea := CASE WHEN r.key IS NULL THEN r.lane ELSE 'keys' END;
+    replaced tid[] := ARRAY(
+        SELECT ctid FROM items
+        WHERE job = r.job AND key = r.key AND holder IS NULL AND id = r.id AND due = r.replaced_due
+            AND r.replaced_due <> 0);
 BEGIN
     DELETE FROM items
     WHERE holder IS NULL AND job = r.job AND lane = 'failed' AND due = r.failed_due
         AND ticket = r.named_ticket
-        AND NOT EXISTS (SELECT FROM items WHERE job = r.job AND key = r.key);
+        AND (r.replaced_due = 0 OR replaced <> '{}')
+        AND NOT EXISTS (
+            SELECT FROM items WHERE job = r.job AND key = r.key AND ctid <> ALL (replaced));
     IF NOT found THEN
         RETURN 'nothing';
+    END IF;
+
+    IF replaced <> '{}' THEN
+        PERFORM delete_items(replaced, new_version);
     END IF;
 
     INSERT INTO items

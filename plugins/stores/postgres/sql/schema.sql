@@ -133,7 +133,6 @@ CREATE TABLE history (
     size integer NOT NULL,
     count integer NOT NULL,
     has_failures boolean NOT NULL,
-    has_keys boolean NOT NULL,
     job bytea NOT NULL,
     runs run[] NOT NULL
 ) WITH (toast_tuple_target = 8160);
