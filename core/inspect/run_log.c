@@ -130,13 +130,9 @@ static void note_newest_run(const tickbox_record *record, void *argument)
     }
 }
 
-static void note_attempt(const tickbox_record *record, void *argument)
+static void note_attempt(const tickbox_record *record, void *inquiry)
 {
-    struct inquiry *const inquiry = argument;
-
-    inquiry->searched++;
-    if (strcmp(record->id, inquiry->cursor->run) == 0)
-        add_record(inquiry, record);
+    add_record(inquiry, record);
 }
 
 static bool knows_run(const struct inquiry *inquiry)
@@ -144,25 +140,19 @@ static bool knows_run(const struct inquiry *inquiry)
     return *inquiry->cursor->run != '\0';
 }
 
-static bool knows_first_attempt(const struct inquiry *inquiry)
-{
-    return inquiry->records.count > 0 && record_at(inquiry, 0)->attempt <= 1;
-}
-
-/* Goes ever further back in the job's history, so that the cost follows the age of the run. */
-static int search(struct inquiry *inquiry, tickbox_record_visitor *visit,
-                  bool (*is_done)(const struct inquiry *inquiry), tickbox_error *error)
+/* Goes ever further back in the job's history, past the firings that never began. */
+static int find_newest_record(struct inquiry *inquiry, tickbox_error *error)
 {
     tickbox_selector filter = {.job = inquiry->job, .limit = FIRST_SEARCH};
 
     for (;; filter.limit *= SEARCH_GROWTH) {
-        forget_records(inquiry);
         inquiry->searched = 0;
 
-        const int result = tb_backend_to_read(inquiry->jobs)
-                               ->read_records(inquiry->jobs, &filter, visit, inquiry, error);
+        const int result =
+            tb_backend_to_read(inquiry->jobs)
+                ->read_records(inquiry->jobs, &filter, note_newest_run, inquiry, error);
 
-        if (result < 0 || is_done(inquiry) || inquiry->searched < filter.limit)
+        if (result < 0 || knows_run(inquiry) || inquiry->searched < filter.limit)
             return result;
     }
 }
@@ -170,7 +160,7 @@ static int search(struct inquiry *inquiry, tickbox_record_visitor *visit,
 /* A run that was in progress when the daemon died has a log, and as yet no record. */
 static int find_newest_run(struct inquiry *inquiry, tickbox_error *error)
 {
-    const int result = search(inquiry, note_newest_run, knows_run, error);
+    const int result = find_newest_record(inquiry, error);
 
     if (*inquiry->settings.folder && (!inquiry->is_serving || !knows_run(inquiry)))
         (void)tb_log_folder_find_newest(inquiry->settings.folder, inquiry->job, inquiry->newest_end,
@@ -180,7 +170,10 @@ static int find_newest_run(struct inquiry *inquiry, tickbox_error *error)
 
 static int find_attempts(struct inquiry *inquiry, tickbox_error *error)
 {
-    const int result = search(inquiry, note_attempt, knows_first_attempt, error);
+    const tickbox_selector run = {
+        .job = inquiry->job, .run = inquiry->cursor->run, .limit = SIZE_MAX};
+    const int result = tb_backend_to_read(inquiry->jobs)
+                           ->read_records(inquiry->jobs, &run, note_attempt, inquiry, error);
     const tickbox_record *const last = last_record(inquiry);
 
     if (inquiry->recent && (!last || last->attempt < inquiry->recent->record.attempt))
@@ -262,16 +255,23 @@ static int judge_unknown_run(const struct inquiry *inquiry, tickbox_error *error
 }
 
 /* Returns whether the log has any files. */
-static int show_log(const struct inquiry *inquiry, struct tb_log_reader *reader, uint64_t base,
+static int show_log(const struct inquiry *inquiry, struct tb_log_reader *reader,
                     tickbox_error *error)
 {
     const char *const folder = inquiry->settings.folder;
     const int result =
-        tb_log_read(tb_logs_of(inquiry->jobs->scheduler), folder, inquiry->job, base, reader);
+        tb_log_read(tb_logs_of(inquiry->jobs->scheduler), folder, inquiry->job, reader);
 
     if (result < 0)
         tb_error_set_system(error, result, "cannot read the log in %s", folder);
     return result;
+}
+
+static int show_memory(const struct inquiry *inquiry, struct tb_log_reader *reader,
+                       unsigned attempt, uint64_t base)
+{
+    return tb_log_read_memory(tb_logs_of(inquiry->jobs->scheduler), inquiry->job, attempt, base,
+                              reader);
 }
 
 /*
@@ -290,6 +290,10 @@ static const char *show_records(const struct inquiry *inquiry, struct tb_log_rea
 
         if (inquiry->attempt > 0 && record->attempt >= inquiry->attempt)
             break;
+
+        /* Without memory for that, what the record lacks is shown as a gap. */
+        if (!*inquiry->settings.folder && record->output_size > 0)
+            (void)show_memory(inquiry, reader, record->attempt, *end);
         if (!has_files || !is_foreign(inquiry, record)) {
             is_whole = show_record(reader, record, *end);
             *end += record->output_size;
@@ -318,8 +322,10 @@ static int read_running(struct inquiry *inquiry, struct tb_log_reader *reader, t
         if (result == 0)
             (void)show_records(inquiry, reader, false, &base);
     }
-    if (result == 0)
-        result = show_log(inquiry, reader, base, error);
+    if (result == 0 && *inquiry->settings.folder)
+        result = show_log(inquiry, reader, error);
+    else if (result == 0 && show_memory(inquiry, reader, 0, base) < 0)
+        result = tb_fail_memory(error);
     if (result < 0)
         return result;
     return reader->room == 0 ? TICKBOX_LOG_STATE_MORE : TICKBOX_LOG_STATE_RUNNING;
@@ -328,7 +334,7 @@ static int read_running(struct inquiry *inquiry, struct tb_log_reader *reader, t
 static int read_ended(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
 {
     const bool has_folder = *inquiry->settings.folder != '\0';
-    int result = has_folder ? show_log(inquiry, reader, 0, error) : 0;
+    int result = has_folder ? show_log(inquiry, reader, error) : 0;
     uint64_t end = 0;
 
     if (result >= 0 && reader->room > 0)
@@ -336,7 +342,7 @@ static int read_ended(struct inquiry *inquiry, struct tb_log_reader *reader, tic
 
     /* An attempt that has ended meanwhile wrote its log before its record. */
     if (result >= 0 && reader->room > 0 && has_folder)
-        result = show_log(inquiry, reader, 0, error);
+        result = show_log(inquiry, reader, error);
     if (result < 0)
         return result;
 

@@ -24,8 +24,16 @@ struct tb_run_output {
 
 struct tb_log_writer *tb_job_run_open_log(const struct tb_job_run *run)
 {
-    return tb_log_writer_open(tb_logs_of(run->base.scheduler), run->base.job, run->id.text,
-                              run->is_repeat);
+    char **const *const followers = run->spec->followers;
+    const struct tb_log_source source = {
+        .job = run->base.job,
+        .id = run->id.text,
+        .continues = run->is_repeat,
+        .has_followers = followers[TB_ON_SUCCESS] || followers[TB_ON_FAILURE] ||
+                         followers[TB_ON_OUTPUT] || followers[TB_ON_RECOVERY],
+    };
+
+    return tb_log_writer_open(tb_logs_of(run->base.scheduler), &source);
 }
 
 static struct tb_run_output *new_output(const struct tb_job_run *run)
@@ -127,8 +135,6 @@ void tb_job_run_finish_output(struct tb_job_run *run, int result)
 {
     struct tb_run_output *const output = run->printed;
 
-    tb_logs_note_run(tb_logs_of(run->base.scheduler),
-                     tb_instant_of(run->base.scheduler, run->started));
     if (!output)
         return;
 

@@ -1,6 +1,7 @@
 /* Measuring the folder of the logs, and deleting from it. */
 #include "runlog/log_folder.h"
 
+#include "time/clock.h"
 #include "util/arena.h"
 #include "util/basics.h"
 #include "util/error.h"
@@ -14,6 +15,8 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+#define LONGEST_DISK_CALL (5 * TICKBOX_SECOND)
 
 enum {
     DISK_BLOCK = 4096,
@@ -43,6 +46,27 @@ struct listing {
     int64_t size;
 };
 
+void tb_log_folder_set_busy(struct tb_log_folder *folder, bool is_busy)
+{
+    folder->busy_since = is_busy ? tb_clock_read(CLOCK_MONOTONIC) : 0;
+}
+
+void tb_log_folder_note_progress(struct tb_log_folder *folder)
+{
+    int64_t since = folder->busy_since;
+
+    if (since != 0)
+        (void)atomic_compare_exchange_strong(&folder->busy_since, &since,
+                                             tb_clock_read(CLOCK_MONOTONIC));
+}
+
+bool tb_log_folder_hangs(const struct tb_log_folder *folder)
+{
+    const int64_t since = folder->busy_since;
+
+    return since != 0 && tb_clock_read(CLOCK_MONOTONIC) - since > LONGEST_DISK_CALL;
+}
+
 static int compare_ages(const void *left, const void *right)
 {
     const struct log_file *const a = left;
@@ -51,8 +75,12 @@ static int compare_ages(const void *left, const void *right)
     return (a->written > b->written) - (a->written < b->written);
 }
 
-/* Lists the logs whose names begin with `prefix`. Free the listing even after a failure. */
-static int list_logs(const char *path, const char *prefix, struct listing *listing)
+/*
+ * Lists the logs whose names begin with `prefix`, and tells `folder` of its progress unless that is
+ * NULL. Free the listing even after a failure.
+ */
+static int list_logs(struct tb_log_folder *folder, const char *path, const char *prefix,
+                     struct listing *listing)
 {
     *listing = (struct listing){.directory = opendir(path)};
     if (!listing->directory)
@@ -62,6 +90,8 @@ static int list_logs(const char *path, const char *prefix, struct listing *listi
         struct tb_log_name name;
         struct stat status;
 
+        if (folder)
+            tb_log_folder_note_progress(folder);
         if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0 ||
             !tb_log_name_of_file(entry->d_name, &name) ||
             fstatat(dirfd(listing->directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
@@ -99,7 +129,7 @@ bool tb_log_folder_find_newest(const char *path, const char *job, tickbox_instan
     const struct log_file *newest = NULL;
     struct listing listing;
 
-    if (list_logs(path, prefix.text, &listing) == 0 && listing.files.count > 0)
+    if (list_logs(NULL, path, prefix.text, &listing) == 0 && listing.files.count > 0)
         newest = (const struct log_file *)listing.files.elements + listing.files.count - 1;
 
     const bool is_found = newest && newest->written > after;
@@ -153,7 +183,7 @@ static int sweep(struct tb_log_folder *folder, const struct tb_log_settings *set
 {
     tickbox_instant oldest = TICKBOX_NEVER;
     struct listing listing;
-    const int result = list_logs(settings->folder, "", &listing);
+    const int result = list_logs(folder, settings->folder, "", &listing);
     const int64_t most = size_to_keep(settings, listing.size, size);
 
     for (size_t i = 0; result == 0 && i < listing.files.count; i++) {
@@ -161,6 +191,7 @@ static int sweep(struct tb_log_folder *folder, const struct tb_log_settings *set
         const bool must_go = listing.size > most || tb_add(file->written, settings->keep) <= now;
         struct tb_log_name name;
 
+        tb_log_folder_note_progress(folder);
         if (must_go && tb_log_name_of_file(file->file, &name) &&
             !folder->is_in_use(folder, name.text) &&
             unlinkat(dirfd(listing.directory), file->file, 0) == 0)
@@ -182,6 +213,14 @@ void tb_log_folder_sweep(struct tb_log_folder *folder, const struct tb_log_setti
 {
     pthread_mutex_lock(&folder->lock);
     (void)sweep(folder, settings, 0, now); /* The next write tries again, and reports a failure. */
+    pthread_mutex_unlock(&folder->lock);
+}
+
+void tb_log_folder_note_log(struct tb_log_folder *folder, const struct tb_log_settings *settings,
+                            tickbox_instant now)
+{
+    pthread_mutex_lock(&folder->lock);
+    folder->expiry = TB_MIN(folder->expiry, tb_add(now, settings->keep));
     pthread_mutex_unlock(&folder->lock);
 }
 
@@ -226,7 +265,6 @@ static int make_room(struct tb_log_folder *folder, const struct tb_log_settings 
         return tb_fail(error, -ENOSPC, "the logs of runs in progress take all of max_log_size");
 
     folder->used += size;
-    folder->expiry = TB_MIN(folder->expiry, tb_add(now, settings->keep));
     return 0;
 }
 

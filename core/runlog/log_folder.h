@@ -21,6 +21,7 @@ struct tb_log_folder {
     bool (*is_in_use)(struct tb_log_folder *folder, const char *name);
 
     _Atomic tickbox_instant expiry; /* when a sweep is next worth while, or TICKBOX_NEVER */
+    _Atomic int64_t busy_since;     /* the real time of the last progress on the disk; 0 if idle */
 
     pthread_mutex_t lock; /* guards the rest, and is held throughout a sweep */
     uint64_t measured;    /* a hash of the path that `used` is known for, or 0 */
@@ -33,6 +34,18 @@ struct tb_log_folder {
  */
 int tb_log_folder_make_room(struct tb_log_folder *folder, const struct tb_log_settings *settings,
                             int64_t size, tickbox_instant now, tickbox_error *error);
+
+/* A log has been written to the end, and is to be deleted when it is too old. */
+void tb_log_folder_note_log(struct tb_log_folder *folder, const struct tb_log_settings *settings,
+                            tickbox_instant now);
+
+/*
+ * The disk is taken to hang when the thread that uses it has made no progress for some seconds.
+ * These three take no lock, and any may be held.
+ */
+void tb_log_folder_set_busy(struct tb_log_folder *folder, bool is_busy);
+void tb_log_folder_note_progress(struct tb_log_folder *folder);
+bool tb_log_folder_hangs(const struct tb_log_folder *folder);
 
 /* Deletes the logs that are too old, or too many. */
 void tb_log_folder_sweep(struct tb_log_folder *folder, const struct tb_log_settings *settings,

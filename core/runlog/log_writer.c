@@ -1,180 +1,172 @@
 /* Collecting a run's output, and passing it on to the files. */
 #include "runlog/log_writer.h"
 
-#include "util/arena.h"
+#include "runlog/log_queue.h"
 #include "util/error.h"
-#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SAVE_DELAY TICKBOX_SECOND
-
 enum {
-    MOST_OUTPUT = 64 << 20, /* of one run */
-    MOST_PIECES = 1024,     /* in memory */
-    HEADER_ALLOWANCE = 64,  /* what a piece may take on the disk besides its bytes */
+    MOST_OUTPUT = 64 << 20,   /* of one run, in files */
+    MOST_IN_MEMORY = 4 << 20, /* the same, where no disk takes it */
+    HEADER_ALLOWANCE = 64,    /* what a piece may take besides its bytes, on a disk or in memory */
 };
 
-/* The output that is not in a file yet. */
-struct buffer {
-    uint64_t offset;
-    struct tb_text bytes;
-    struct tb_array pieces; /* of tickbox_log_piece, without their `bytes` */
-};
-
-struct tb_log_writer {
-    struct tb_logs *logs;
-    struct tb_log_name name;
-    bool has_folder; /* when it was opened */
-
-    /* The scheduler's lock guards these. */
-    struct tb_entry entry;
-    struct tb_link link; /* among the unsaved */
-    tb_elapsed due;
-    size_t references;
-
-    pthread_mutex_t lock; /* guards the rest, and is held while the files are written */
-    struct buffer buffer;
-    struct tb_log_end end;
-    bool knows_end;
-    bool is_planned;   /* its buffer will be written in the background */
-    bool is_in_record; /* all of it */
-};
-
-static void free_buffer(struct buffer *buffer)
+static size_t size_of(const struct tb_log_buffer *buffer)
 {
-    tb_text_free(&buffer->bytes);
-    tb_array_free(&buffer->pieces);
+    return buffer->bytes.length + buffer->pieces.count * HEADER_ALLOWANCE;
 }
 
-static void empty_buffer(struct buffer *buffer)
+/* ---- Output in memory; the writer's lock is held ------------------------------------------- */
+
+/* Each buffer is charged for a writer too, since it may be all that keeps one alive. */
+static size_t memory_of(const struct tb_log_buffer *buffer)
 {
-    buffer->offset += buffer->bytes.length;
-    buffer->pieces.count = 0;
-    tb_text_reset(&buffer->bytes);
+    return size_of(buffer) + sizeof(struct tb_log_writer);
 }
 
-/* ---- Writing; the writer's lock is held ---------------------------------------------------- */
+static bool has_room(const struct tb_log_writer *writer)
+{
+    const struct tb_logs *const logs = writer->logs;
+
+    if (writer->has_folder && writer->finished_size == 0 && !tb_log_folder_hangs(&logs->folder))
+        return true;
+    return (writer->has_folder || writer->has_followers) &&
+           writer->finished_size < MOST_IN_MEMORY && logs->memory < TB_LOGS_MOST_MEMORY;
+}
+
+/* Puts what the buffer has behind the finished ones or, if there is no room, makes it a gap. */
+static void finish_buffer(struct tb_log_writer *writer)
+{
+    struct tb_log_buffer *const copy = writer->buffer.pieces.count > 0 && has_room(writer)
+                                           ? tb_log_buffer_copy(&writer->buffer)
+                                           : NULL;
+
+    if (copy) {
+        tb_list_append(&writer->finished, &copy->link);
+        writer->finished_size += copy->bytes.length;
+        writer->logs->memory += memory_of(copy);
+    }
+    tb_log_buffer_drop(&writer->buffer);
+}
+
+static void free_oldest(struct tb_log_writer *writer)
+{
+    struct tb_log_buffer *const oldest = tb_log_buffer_at(tb_list_take(&writer->finished));
+
+    writer->finished_size -= oldest->bytes.length;
+    writer->logs->memory -= memory_of(oldest);
+    free(oldest);
+}
+
+/* ---- Using the disk; the writer's disk lock is held ---------------------------------------- */
 
 static void find_end(struct tb_log_writer *writer, const char *folder)
 {
     if (writer->knows_end)
         return;
     writer->end = tb_log_files_resume(folder, writer->name.text);
-    writer->buffer.offset += writer->end.offset;
     writer->knows_end = true;
+
+    pthread_mutex_lock(&writer->lock);
+    writer->buffer.offset += writer->end.offset;
+    TB_LIST_EACH (link, &writer->finished)
+        tb_log_buffer_at(link)->offset += writer->end.offset;
+    pthread_mutex_unlock(&writer->lock);
 }
 
-/* After a failure the output stays in memory, for another try. */
-static void save(struct tb_log_writer *writer)
+static int write_buffer(struct tb_log_writer *writer, const struct tb_log_settings *settings,
+                        const struct tb_log_buffer *buffer)
 {
     struct tb_logs *const logs = writer->logs;
-    struct buffer *const buffer = &writer->buffer;
-    struct tb_log_settings settings;
-    tickbox_error error;
-
-    if (buffer->pieces.count == 0 || writer->is_in_record || !writer->has_folder ||
-        !tb_logs_get_settings(logs, &settings))
-        return;
-
     const tickbox_instant now = tickbox_scheduler_now(logs->scheduler);
-    const size_t size = buffer->bytes.length + buffer->pieces.count * HEADER_ALLOWANCE;
-    int result = tb_log_folder_make_room(&logs->folder, &settings, (int64_t)size, now, &error);
+    tickbox_error error;
+    int result =
+        tb_log_folder_make_room(&logs->folder, settings, (int64_t)size_of(buffer), now, &error);
 
     if (result == 0) {
-        find_end(writer, settings.folder);
+        find_end(writer, settings->folder);
 
         const struct tb_log_batch batch = {buffer->offset, buffer->bytes.bytes,
                                            buffer->pieces.elements, buffer->pieces.count, now};
 
-        result = tb_log_files_append(settings.folder, writer->name.text, &writer->end,
-                                     (uint64_t)TB_MIN(settings.max_size / 2, MOST_OUTPUT), &batch);
+        result = tb_log_files_append(settings->folder, writer->name.text, &writer->end,
+                                     (uint64_t)TB_MIN(settings->max_size / 2, MOST_OUTPUT), &batch);
         if (result < 0)
             tb_error_set(&error, "%s", strerror(-result));
-        else
-            empty_buffer(buffer);
     }
-    tb_logs_note_write(logs, settings.folder, result < 0 ? error.message : NULL);
+    tb_log_folder_note_progress(&logs->folder);
+    tb_logs_note_write(logs, settings->folder, result < 0 ? error.message : NULL);
+    return result;
 }
 
-static void plan_save(struct tb_log_writer *writer)
+/* After a failure the output stays in memory, for another try. It drops the writer's lock. */
+static void write_finished(struct tb_log_writer *writer, const struct tb_log_settings *settings)
 {
-    struct tb_logs *const logs = writer->logs;
+    const struct tb_link *const newest = writer->finished.previous;
 
-    tb_lock(logs->scheduler);
-    writer->due = tb_now(logs->scheduler) + SAVE_DELAY;
-    tb_list_append(&logs->unsaved, &writer->link);
-    tb_logs_plan_work(logs, writer->due);
-    tb_unlock(logs->scheduler);
-    writer->is_planned = true;
-}
+    for (bool is_done = tb_list_is_empty(&writer->finished); !is_done;) {
+        const struct tb_log_buffer *const oldest = tb_log_buffer_at(writer->finished.next);
 
-/* Without memory, all of the buffer becomes a gap. */
-static void add_to_buffer(struct buffer *buffer, tickbox_log_piece piece)
-{
-    const uint64_t end = buffer->offset + buffer->bytes.length + piece.size;
-    const size_t count = buffer->pieces.count;
-    tickbox_log_piece *last =
-        count ? (tickbox_log_piece *)buffer->pieces.elements + count - 1 : NULL;
+        writer->may_have_files = true;
+        pthread_mutex_unlock(&writer->lock);
+        const int result = write_buffer(writer, settings, oldest);
+        pthread_mutex_lock(&writer->lock);
 
-    if (!last || last->stream != piece.stream || last->attempt != piece.attempt) {
-        last = tb_array_add(&buffer->pieces, sizeof *last);
-        if (last)
-            *last = (tickbox_log_piece){.stream = piece.stream, .attempt = piece.attempt};
-    }
-
-    tb_text_add_bytes(&buffer->bytes, piece.bytes, (size_t)piece.size);
-    if (last && !buffer->bytes.failed) {
-        last->size += piece.size;
-    } else {
-        free_buffer(buffer);
-        *buffer = (struct buffer){.offset = end};
+        is_done = result < 0 || &oldest->link == newest;
+        if (result == 0)
+            free_oldest(writer);
     }
 }
 
-void tb_log_writer_add(struct tb_log_writer *writer, tickbox_log_piece piece)
-{
-    struct buffer *const buffer = &writer->buffer;
-
-    pthread_mutex_lock(&writer->lock);
-    writer->is_in_record = false;
-    for (uint64_t left = piece.size; left > 0; left -= piece.size, piece.bytes += piece.size) {
-        if (buffer->bytes.length == TB_LOG_BUFFER_SIZE || buffer->pieces.count == MOST_PIECES) {
-            save(writer);
-            empty_buffer(buffer);
-        }
-        piece.size = TB_MIN(left, TB_LOG_BUFFER_SIZE - buffer->bytes.length);
-        add_to_buffer(buffer, piece);
-    }
-    if (writer->has_folder && !writer->is_planned)
-        plan_save(writer);
-    pthread_mutex_unlock(&writer->lock);
-}
-
-void tb_log_writer_note_record(struct tb_log_writer *writer, uint64_t size)
+static void save(struct tb_log_writer *writer, const struct tb_log_settings *settings)
 {
     pthread_mutex_lock(&writer->lock);
-    writer->is_in_record = writer->buffer.offset + writer->buffer.bytes.length == size;
+    const bool is_closed = writer->users == 0;
+    const bool is_in_record = writer->is_in_record;
+    const bool continues = writer->continues;
+
+    if (!is_in_record) {
+        finish_buffer(writer);
+        write_finished(writer, settings);
+    }
     pthread_mutex_unlock(&writer->lock);
+
+    if (continues)
+        find_end(writer, settings->folder);
+    if (!is_closed || writer->end.offset == 0)
+        return;
+
+    /* A slow run's output was written in case the scheduler died. */
+    if (is_in_record)
+        tb_log_files_remove(settings->folder, writer->name.text);
+    else
+        tb_log_folder_note_log(&writer->logs->folder, settings,
+                               tickbox_scheduler_now(writer->logs->scheduler));
 }
 
-/* ---- References ---------------------------------------------------------------------------- */
+void tb_log_writer_save(struct tb_log_writer *writer)
+{
+    struct tb_log_settings settings;
 
-/* The scheduler's lock is held. */
+    pthread_mutex_lock(&writer->disk_lock);
+    if (tb_logs_get_settings(writer->logs, &settings))
+        save(writer, &settings);
+    pthread_mutex_unlock(&writer->disk_lock);
+}
+
+/* ---- References; the scheduler's lock is held ---------------------------------------------- */
+
 static struct tb_log_writer *find_writer(const struct tb_logs *logs, const char *name)
 {
     struct tb_entry *const entry = tb_table_find(&logs->writers, name);
-    struct tb_log_writer *const writer =
-        entry ? TB_CONTAINER(entry, struct tb_log_writer, entry) : NULL;
 
-    if (writer)
-        writer->references++;
-    return writer;
+    return entry ? TB_CONTAINER(entry, struct tb_log_writer, entry) : NULL;
 }
 
-/* The same. */
-static struct tb_log_writer *new_writer(struct tb_logs *logs, const struct tb_log_name *name)
+static struct tb_log_writer *new_writer(struct tb_logs *logs, const struct tb_log_name *name,
+                                        const struct tb_log_source *source)
 {
     struct tb_log_writer *const writer = malloc(sizeof *writer);
 
@@ -184,57 +176,93 @@ static struct tb_log_writer *new_writer(struct tb_logs *logs, const struct tb_lo
         .logs = logs,
         .name = *name,
         .has_folder = *logs->settings.folder != '\0',
-        .references = 1,
+        .has_followers = source->has_followers,
+        .disk_lock = PTHREAD_MUTEX_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     tb_list_init(&writer->link);
+    tb_list_init(&writer->awaited_link);
+    tb_list_init(&writer->finished);
     tb_table_add(&logs->writers, &writer->entry, writer->name.text);
     return writer;
 }
 
-struct tb_log_writer *tb_log_writer_open(struct tb_logs *logs, const char *job, const char *id,
-                                         bool continues)
+void tb_log_writer_release(struct tb_log_writer *writer)
 {
-    const struct tb_log_name name = tb_log_name_of(job, id);
-    struct tb_log_settings settings;
+    if (--writer->references > 0)
+        return;
+
+    if (writer->entry.name)
+        tb_table_remove(&writer->logs->writers, &writer->entry);
+    tb_list_remove(&writer->link);
+    while (!tb_list_is_empty(&writer->finished))
+        free_oldest(writer);
+    tb_log_buffer_clear(&writer->buffer);
+    pthread_mutex_destroy(&writer->disk_lock);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}
+
+/* ---- What runs call ------------------------------------------------------------------------ */
+
+struct tb_log_writer *tb_log_writer_open(struct tb_logs *logs, const struct tb_log_source *source)
+{
+    const struct tb_log_name name = tb_log_name_of(source->job, source->id);
 
     tb_lock(logs->scheduler);
     struct tb_log_writer *writer = find_writer(logs, name.text);
 
+    /* Followers read only a run's last attempt. */
+    if (writer && tb_log_queue_evict(writer))
+        writer = NULL;
     if (!writer)
-        writer = new_writer(logs, &name);
+        writer = new_writer(logs, &name, source);
+    if (writer)
+        writer->references++;
     tb_unlock(logs->scheduler);
+    if (!writer)
+        return NULL;
 
-    if (writer && continues && tb_logs_get_settings(logs, &settings)) {
-        pthread_mutex_lock(&writer->lock);
-        find_end(writer, settings.folder);
-        pthread_mutex_unlock(&writer->lock);
-    }
+    pthread_mutex_lock(&writer->lock);
+    writer->users++;
+    writer->continues |= source->continues;
+    pthread_mutex_unlock(&writer->lock);
+
+    /* Readers need to know where its output begins. */
+    if (source->continues && writer->has_folder && !tb_log_folder_hangs(&logs->folder))
+        tb_log_queue_save_now(writer);
     return writer;
 }
 
-static void release(struct tb_log_writer *writer)
+void tb_log_writer_add(struct tb_log_writer *writer, tickbox_log_piece piece)
 {
-    struct tb_logs *const logs = writer->logs;
-    struct tb_log_settings settings;
+    struct tb_log_buffer *const buffer = &writer->buffer;
 
-    tb_lock(logs->scheduler);
-    const bool is_last = --writer->references == 0;
-
-    if (is_last) {
-        tb_table_remove(&logs->writers, &writer->entry);
-        tb_list_remove(&writer->link);
+    pthread_mutex_lock(&writer->lock);
+    for (uint64_t left = piece.size; left > 0; left -= piece.size, piece.bytes += piece.size) {
+        writer->is_in_record = false;
+        if (tb_log_buffer_is_full(buffer) && writer->has_folder) {
+            pthread_mutex_unlock(&writer->lock);
+            tb_log_queue_save_now(writer);
+            pthread_mutex_lock(&writer->lock);
+        }
+        if (tb_log_buffer_is_full(buffer))
+            finish_buffer(writer);
+        piece.size = TB_MIN(left, TB_LOG_BUFFER_SIZE - buffer->bytes.length);
+        tb_log_buffer_add(buffer, piece);
     }
-    tb_unlock(logs->scheduler);
-    if (!is_last)
-        return;
 
-    /* A slow run's output was written in case the scheduler died. */
-    if (writer->is_in_record && writer->knows_end && tb_logs_get_settings(logs, &settings))
-        tb_log_files_remove(settings.folder, writer->name.text);
-    free_buffer(&writer->buffer);
-    pthread_mutex_destroy(&writer->lock);
-    free(writer);
+    if (writer->has_folder && !writer->is_planned)
+        tb_log_queue_save_soon(writer);
+    writer->is_planned = true;
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void tb_log_writer_note_record(struct tb_log_writer *writer, uint64_t size)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->is_in_record = tb_log_buffer_end(&writer->buffer) == size;
+    pthread_mutex_unlock(&writer->lock);
 }
 
 void tb_log_writer_close(struct tb_log_writer *writer)
@@ -242,90 +270,101 @@ void tb_log_writer_close(struct tb_log_writer *writer)
     if (!writer)
         return;
 
+    tickbox_scheduler *const scheduler = writer->logs->scheduler;
+
     pthread_mutex_lock(&writer->lock);
-    save(writer);
+    const bool is_last = --writer->users == 0;
+
+    if (!writer->is_in_record && (writer->has_folder || is_last))
+        finish_buffer(writer);
+    if (!writer->is_in_record && is_last)
+        tb_log_buffer_clear(&writer->buffer);
+
+    const bool has_output = !writer->is_in_record && writer->finished_size > 0;
+    const bool needs_disk = writer->has_folder && (has_output || writer->may_have_files);
     pthread_mutex_unlock(&writer->lock);
-    release(writer);
-}
 
-tb_elapsed tb_log_writers_first_due(const struct tb_logs *logs)
-{
-    if (tb_list_is_empty(&logs->unsaved))
-        return TICKBOX_NEVER;
-    return TB_CONTAINER(logs->unsaved.next, struct tb_log_writer, link)->due;
-}
+    if (needs_disk)
+        tb_log_queue_save_now(writer);
 
-tb_elapsed tb_log_writers_save_due(struct tb_logs *logs)
-{
-    while (tb_log_writers_first_due(logs) <= tb_now(logs->scheduler)) {
-        struct tb_log_writer *const writer =
-            TB_CONTAINER(tb_list_take(&logs->unsaved), struct tb_log_writer, link);
-
-        writer->references++;
-        tb_unlock(logs->scheduler);
-
-        pthread_mutex_lock(&writer->lock);
-        writer->is_planned = false;
-        save(writer);
-        pthread_mutex_unlock(&writer->lock);
-        release(writer);
-        tb_lock(logs->scheduler);
-    }
-    return tb_log_writers_first_due(logs);
+    tb_lock(scheduler);
+    if (has_output && is_last && !writer->has_folder)
+        tb_log_queue_retain(writer);
+    tb_log_writer_release(writer);
+    tb_unlock(scheduler);
 }
 
 /* ---- Reading ------------------------------------------------------------------------------- */
 
-/* A visitor gets a copy, so that it cannot hold up the run. Returns false without memory. */
-static bool copy_buffer(struct tb_logs *logs, const char *name, struct buffer *copy)
+static bool add_copy(struct tb_link *copies, const struct tb_log_buffer *buffer)
 {
-    tb_lock(logs->scheduler);
-    struct tb_log_writer *const writer = find_writer(logs, name);
-    tb_unlock(logs->scheduler);
+    struct tb_log_buffer *const copy = tb_log_buffer_copy(buffer);
 
-    if (!writer)
-        return true;
-
-    pthread_mutex_lock(&writer->lock);
-    const struct buffer *const buffer = &writer->buffer;
-    const char *bytes = buffer->bytes.bytes;
-
-    copy->offset = buffer->offset;
-    for (size_t i = 0; i < buffer->pieces.count; i++) {
-        tickbox_log_piece piece = ((const tickbox_log_piece *)buffer->pieces.elements)[i];
-
-        piece.bytes = bytes;
-        bytes += piece.size;
-        add_to_buffer(copy, piece);
-    }
-
-    const bool is_whole = copy->offset == buffer->offset;
-    pthread_mutex_unlock(&writer->lock);
-
-    release(writer);
-    return is_whole;
+    if (copy)
+        tb_list_append(copies, &copy->link);
+    return copy != NULL;
 }
 
-int tb_log_read(struct tb_logs *logs, const char *folder, const char *job, uint64_t base,
-                struct tb_log_reader *reader)
+/* A visitor gets copies, so that it cannot hold up the run. Those before `offset` are left out. */
+static int copy_buffers(struct tb_logs *logs, const char *name, uint64_t offset,
+                        struct tb_link *copies)
+{
+    bool is_whole = true;
+
+    tb_list_init(copies);
+    tb_lock(logs->scheduler);
+    struct tb_log_writer *const writer = find_writer(logs, name);
+
+    if (writer)
+        writer->references++;
+    tb_unlock(logs->scheduler);
+    if (!writer)
+        return 0;
+
+    pthread_mutex_lock(&writer->lock);
+    TB_LIST_EACH (link, &writer->finished) {
+        if (tb_log_buffer_end(tb_log_buffer_at(link)) > offset)
+            is_whole &= add_copy(copies, tb_log_buffer_at(link));
+    }
+    is_whole &= add_copy(copies, &writer->buffer);
+    pthread_mutex_unlock(&writer->lock);
+
+    tb_lock(logs->scheduler);
+    tb_log_writer_release(writer);
+    tb_unlock(logs->scheduler);
+    return is_whole ? 0 : -ENOMEM;
+}
+
+static int read_log(struct tb_logs *logs, const char *folder, const char *job, unsigned attempt,
+                    uint64_t base, struct tb_log_reader *reader)
 {
     const struct tb_log_name name = tb_log_name_of(job, reader->cursor->run);
-    struct buffer copy = {0};
-    uint64_t done = 0;
+    struct tb_link copies;
 
-    /* The files are read after the copy is made, so they have all that comes before it. */
-    int result = copy_buffer(logs, name.text, &copy) ? 0 : -ENOMEM;
+    /* The files are read after the copies are made, so they have all that comes before those. */
+    int result =
+        copy_buffers(logs, name.text, TB_MAX(reader->cursor->offset, base) - base, &copies);
 
-    if (result == 0 && *folder)
+    if (result == 0 && folder)
         result = tb_log_files_read(folder, name.text, reader);
 
-    for (size_t i = 0; result >= 0 && i < copy.pieces.count; i++) {
-        tickbox_log_piece piece = ((const tickbox_log_piece *)copy.pieces.elements)[i];
-
-        piece.bytes = copy.bytes.bytes + done;
-        tb_log_reader_offer(reader, base + copy.offset + done, piece);
-        done += piece.size;
+    TB_LIST_EACH (link, &copies) {
+        if (result >= 0)
+            tb_log_buffer_show(tb_log_buffer_at(link), base, attempt, reader);
+        free(tb_log_buffer_at(link));
     }
-    free_buffer(&copy);
     return result;
+}
+
+int tb_log_read(struct tb_logs *logs, const char *folder, const char *job,
+                struct tb_log_reader *reader)
+{
+    return tb_log_folder_hangs(&logs->folder) ? -ETIMEDOUT
+                                              : read_log(logs, folder, job, 0, 0, reader);
+}
+
+int tb_log_read_memory(struct tb_logs *logs, const char *job, unsigned attempt, uint64_t base,
+                       struct tb_log_reader *reader)
+{
+    return read_log(logs, NULL, job, attempt, base, reader);
 }

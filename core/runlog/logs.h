@@ -1,8 +1,9 @@
 /*
- * The run logs of a scheduler: their settings, those that are open, and the work that no run does
- * for itself. No function here wants the scheduler's lock held.
+ * The run logs of a scheduler: their settings, those that are open, and their health. No function
+ * here wants the scheduler's lock held.
  *
- * Locks are taken in this order: a writer's, the folder's, the scheduler's.
+ * Locks are taken in this order: a writer's disk lock; the folder's, the health's or the writer's
+ * other one; the scheduler's. Only the first two are held while the disk is used.
  */
 #ifndef TB_RUNLOG_LOGS_H
 #define TB_RUNLOG_LOGS_H
@@ -14,17 +15,28 @@
 /* Gets a sentence when logs begin to fail, and NULL when they work again. */
 typedef void tb_log_problem_function(tickbox_scheduler *scheduler, const char *sentence);
 
+/* For all output that no disk takes. */
+enum { TB_LOGS_MOST_MEMORY = 32 << 20 };
+
 struct tb_logs {
     tickbox_scheduler *scheduler;
     tb_log_problem_function *set_problem;
     struct tb_log_folder folder;
-    bool is_failing; /* guarded by the folder's lock */
+    atomic_size_t memory; /* that the finished buffers of all writers take */
+
+    pthread_mutex_t health_lock;
+    bool is_failing;
 
     /* The scheduler's lock guards the rest. */
     struct tb_log_settings settings;
     struct tb_table writers; /* by the name of their log */
-    struct tb_link unsaved;  /* writers with output in memory, in the order that it is due in */
-    struct tb_alarm alarm;   /* for the first of those, or for a sweep */
+
+    /* For log_queue.c. Each list is in the order that its writers are due in. */
+    struct tb_link unsaved;  /* with output in memory */
+    struct tb_link awaited;  /* references, to be saved at once */
+    struct tb_link retained; /* references, closed and without a folder */
+    pthread_cond_t saved;
+    struct tb_alarm alarm;
     struct tb_deferred_call call;
     bool wants_sweep;
     bool is_working;
@@ -46,20 +58,11 @@ void tb_logs_configure(struct tb_logs *logs, const struct tb_log_settings *setti
 /* Copies the settings, and returns whether they name a folder. */
 bool tb_logs_get_settings(struct tb_logs *logs, struct tb_log_settings *settings);
 
-/* Has the work done at `due` at the latest. This one wants the scheduler's lock held. */
-void tb_logs_plan_work(struct tb_logs *logs, tb_elapsed due);
-
-void tb_logs_request_sweep(struct tb_logs *logs);
-
-/* Old logs are deleted when some job runs, so that an idle scheduler never wakes for them. */
-static inline void tb_logs_note_run(struct tb_logs *logs, tickbox_instant now)
-{
-    if (now >= atomic_load_explicit(&logs->folder.expiry, memory_order_relaxed))
-        tb_logs_request_sweep(logs);
-}
-
 /* Says how a write went: `failure` is a clause, or NULL if it worked. */
 void tb_logs_note_write(struct tb_logs *logs, const char *folder, const char *failure);
+
+/* Says that the disk has stopped answering. */
+void tb_logs_note_hang(struct tb_logs *logs);
 
 /* If the last write failed, finds out whether one would work now. */
 void tb_logs_check_again(struct tb_logs *logs);

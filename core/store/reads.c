@@ -50,6 +50,7 @@ static int read_page(struct tb_store *store, const tickbox_selector *selector, s
     const tickbox_record_query query = {
         .job = selector->job,
         .key = selector->key,
+        .run = selector->run,
         .since = selector->since != 0 ? selector->since : INT64_MIN,
         .failures = selector->failed,
         .before = from.before,

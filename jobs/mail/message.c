@@ -15,7 +15,7 @@
 
 enum {
     PASSWD_ENTRY_SIZE = 16384,
-    MOST_OUTPUT = 1 << 20,
+    MOST_OUTPUT = 4 << 20, /* mail systems often refuse 10 MB, and the encoding adds to this */
 };
 
 /* The start of what one attempt printed. */
@@ -88,7 +88,8 @@ static void add_piece(const tickbox_log_piece *piece, void *argument)
 {
     struct excerpt *const excerpt = argument;
 
-    excerpt->has_ended |= !piece->bytes || piece->attempt > excerpt->attempt;
+    /* A gap in an earlier attempt does not matter. */
+    excerpt->has_ended |= (!piece->bytes && excerpt->size > 0) || piece->attempt > excerpt->attempt;
     if (piece->attempt != excerpt->attempt || excerpt->has_ended)
         return;
 

@@ -59,17 +59,20 @@ on_output = tell
 EOF
     ask 0 submit long --key 1000 --after 0
     receive
-    expect_contains body 'It printed 3893 bytes'
-    expect_equal "$(grep -cx 1000 body)" 1
+    diff <(seq 1000) <(grep -x '[0-9]\+' body)
+    ask 0 submit long --key 30000 --after 0
+    wait_until grep -qx 30000 message
+    diff <(seq 30000) <(grep -x '[0-9]\+' message)
 
     sed -i '/^\[scheduler\]/a log_dir = logs' tickbox.ini
     ask 0 reload
+    rm message
     ask 0 submit long --key 5000 --after 0
-    wait_until grep -qx 5000 message
+    wait_until grep -sqx 5000 message
     diff <(seq 5000) <(grep -x '[0-9]\+' message)
 
-    ask 0 submit long --key 300000 --after 0
-    wait_until grep -qx 300000 message
+    ask 0 submit long --key 700000 --after 0
+    wait_until grep -qx 700000 message
     expect_contains message 'not all of which are here'
     expect_matches message '^1$'
 }

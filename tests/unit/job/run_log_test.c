@@ -1,4 +1,5 @@
 /* The logs of runs, as a program that embeds the scheduler sees them. */
+#include "engine/engine.h"
 #include "unit/rig.h"
 
 #include <glob.h>
@@ -383,19 +384,75 @@ static void the_oldest_logs_make_room_and_other_files_stay(void)
     rig_close(&rig);
 }
 
-static void old_logs_go_when_any_job_next_runs(void)
+static bool would_wake(void)
+{
+    tb_lock(rig.scheduler);
+    const bool has_deadline = tb_wheel_next(&rig.scheduler->wheel) != TICKBOX_NEVER;
+    tb_unlock(rig.scheduler);
+    return has_deadline;
+}
+
+static void old_logs_go_while_the_scheduler_is_idle_and_then_it_sleeps_for_good(void)
 {
     start("keep_logs=1h");
     rig_add_function(&rig, "complain", NULL, complain, NULL);
-    rig_add_function(&rig, "quiet", NULL, keep_quiet, NULL);
+    rig_add_function(&rig, "slow", NULL, dawdle, &rig);
+    run_once("slow");
+    rig_advance(&rig, 100); /* until its worker has retired */
+    CHECK(!would_wake());
+
     run_once("complain");
     rig_advance(&rig, 3000);
     run_once("complain");
-    rig_advance(&rig, 1000);
+    rig_advance(&rig, 599);
     CHECK_INT(usage().files, 2);
-    run_once("quiet");
+    rig_advance(&rig, 2);
     CHECK_INT(usage().files, 1);
     expect_whole("complain", "<1 err>oops\n");
+    rig_advance(&rig, 3000);
+    CHECK_INT(usage().files, 0);
+    CHECK(!would_wake());
+    rig_close(&rig);
+}
+
+static void check_until_gap(const tickbox_log_piece *piece, void *argument)
+{
+    const struct flood_reading *const reading = argument;
+
+    if (reading->missing == 0)
+        check_flood(piece, argument);
+}
+
+/* How much of the newest flood comes before its first gap. */
+static uint64_t start_kept(void)
+{
+    struct flood_reading reading = {0};
+
+    CHECK_INT(tickbox_job_read_log(rig.scheduler, "flood", &(tickbox_log_cursor){0}, SIZE_MAX,
+                                   check_until_gap, &reading, NULL),
+              0);
+    CHECK_INT(reading.wrong, 0);
+    return reading.gap_start;
+}
+
+static void without_a_folder_memory_keeps_the_log_for_followers_for_an_hour(void)
+{
+    uint64_t size = UINT64_C(5) * MEBIBYTE;
+
+    rig_open(&rig, "thread-pool");
+    rig_start(&rig);
+    CHECK_INT(tickbox_listener_remove(rig.scheduler, "trace"), 0);
+    rig_add_function(&rig, "quiet", NULL, keep_quiet, NULL);
+    rig_add_function(&rig, "flood", PAIRS("on_output=quiet"), flood, &size);
+
+    /* All of these together would be more than memory may take. */
+    for (int i = 0; i < 9; i++)
+        run_once("flood");
+    rig_advance(&rig, 3599);
+    CHECK_INT(start_kept(), 4 * MEBIBYTE);
+    rig_advance(&rig, 1);
+    CHECK_INT(start_kept(), 0);
+    CHECK(!would_wake());
     rig_close(&rig);
 }
 
@@ -460,6 +517,7 @@ TESTS(TEST(a_short_output_is_in_the_record_and_in_no_file),
       TEST(half_a_piece_from_a_crash_does_not_hide_the_next_attempt),
       TEST(a_log_is_read_from_any_offset), TEST(too_long_a_log_keeps_its_start_and_its_end),
       TEST(the_oldest_logs_make_room_and_other_files_stay),
-      TEST(old_logs_go_when_any_job_next_runs),
+      TEST(old_logs_go_while_the_scheduler_is_idle_and_then_it_sleeps_for_good),
+      TEST(without_a_folder_memory_keeps_the_log_for_followers_for_an_hour),
       TEST(a_folder_that_cannot_be_written_fails_health_and_no_job),
       TEST(a_run_that_does_not_exist_is_refused));
