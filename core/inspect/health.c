@@ -67,8 +67,7 @@ static void check_job(const struct tb_survey *survey, const struct tb_job_view *
         checkup->problems++;
     }
     if (view->is_unserved) {
-        tb_mention(sentences,
-                   "Job '%s' has one-shots that are due, but no running scheduler has the job",
+        tb_mention(sentences, "Job '%s' has work that is due, but no running scheduler has the job",
                    status->job);
         refer_to_why(sentences, status->job);
         checkup->problems++;

@@ -2,6 +2,7 @@
 #include "inspect/survey.h"
 #include "job/backend.h"
 #include "job/selector.h"
+#include "job/walk.h"
 #include "util/error.h"
 
 struct showing {
@@ -29,7 +30,7 @@ static int read_history(tickbox_scheduler *scheduler, const tickbox_selector *se
         return tb_fail(error, -EINVAL, "a visitor is needed");
 
     tb_lock(scheduler);
-    const int known = selector->job ? tb_job_find(jobs, selector->job, &found, error) : 0;
+    const int known = selector->job ? tb_job_find_yielding(jobs, selector->job, &found, error) : 0;
     const struct tb_backend *const backend = jobs->backend;
     tb_unlock(scheduler);
 

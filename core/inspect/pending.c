@@ -3,8 +3,10 @@
 
 #include "inspect/survey.h"
 #include "job/backend.h"
+#include "job/live_state.h"
 #include "job/pause.h"
 #include "job/selector.h"
+#include "job/walk.h"
 #include "util/error.h"
 
 /* What was found under the lock, to be shown without it. */
@@ -20,18 +22,20 @@ typedef void job_lister(struct listing *listing, const struct tb_job *job);
 static int list_jobs(tickbox_scheduler *scheduler, struct listing *listing, job_lister *list,
                      tickbox_error *error)
 {
-    const struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+    const char *const name = listing->selector->job;
     struct tb_job *job = NULL;
+    struct tb_walk walk;
 
     tb_lock(scheduler);
-    const int found =
-        listing->selector->job ? tb_job_find(jobs, listing->selector->job, &job, error) : 0;
+    const int found = name ? tb_job_find_yielding(jobs, name, &job, error) : 0;
 
     if (job)
         list(listing, job);
-    for (struct tb_link *link = jobs->all.next; !listing->selector->job && link != &jobs->all;
-         link = link->next)
-        list(listing, tb_job_at(link));
+    tb_walk_begin(&walk, jobs, &jobs->all);
+    for (const struct tb_job *each; !name && (each = tb_walk_next_job(&walk));)
+        list(listing, each);
+    tb_walk_end(&walk);
     tb_unlock(scheduler);
 
     if (listing->memory.failed)
@@ -55,6 +59,27 @@ static void free_listing(struct listing *listing)
 
 /* ---- Pending work ---- */
 
+/* A trigger or, if it has no kind, the place of a job's other items. */
+struct entry {
+    tickbox_pending pending;
+
+    /* For the later firings of a trigger. `owner` is a reference, or NULL if they are not wanted.
+     */
+    struct tb_job_spec *owner;
+    const struct tb_trigger_spec *trigger;
+    struct tb_cursor cursor;
+    uint64_t jitter_seed;
+
+    struct tb_array paused_keys; /* of the job; strings */
+};
+
+struct showing {
+    tickbox_scheduler *scheduler;
+    tickbox_selector selector; /* its limit is what is left */
+    tickbox_pending_visitor *visit;
+    void *argument;
+};
+
 static struct tb_trigger_progress progress_of(const struct tb_trigger *trigger)
 {
     const struct tb_item *const item = tb_item_find(trigger->job, TB_ITEM_TRIGGER, trigger->name);
@@ -73,21 +98,67 @@ static void list_trigger(struct listing *listing, const struct tb_trigger *trigg
                                                &listing->memory};
     const bool is_paused =
         job->paused_by != 0 || tb_name_is_paused(job, TB_ITEM_TRIGGER, trigger->name);
-    tickbox_pending *const pending = add(listing, sizeof *pending);
+    struct entry *const entry = add(listing, sizeof *entry);
+    tickbox_instant due;
 
-    if (pending)
-        *pending = (tickbox_pending){
-            .job = tb_arena_string(&listing->memory, job->name),
-            .kind = "trigger",
-            .name = tb_arena_string(&listing->memory, trigger->name),
-            .state = tb_pending_state(&context, is_paused, progress.is_retrying, progress.due),
-            .data = tb_arena_strings(&listing->memory, tb_pairs_all(trigger->spec->data)),
-            .next = progress.due,
-            .previous = progress.previous != 0 ? progress.previous : TICKBOX_NEVER,
-        };
+    if (!entry)
+        return;
+
+    *entry = (struct entry){.trigger = trigger->spec};
+    entry->pending = (tickbox_pending){
+        .job = tb_arena_string(&listing->memory, job->name),
+        .kind = "trigger",
+        .name = tb_arena_string(&listing->memory, trigger->name),
+        .state = tb_pending_state(&context, is_paused, progress.is_retrying, progress.due),
+        .data = tb_arena_strings(&listing->memory, tb_pairs_all(trigger->spec->data)),
+        .next = progress.due,
+        .previous = progress.previous != 0 ? progress.previous : TICKBOX_NEVER,
+    };
+
+    if (listing->selector->until != 0 && !is_paused && tb_job_is_active(job) &&
+        tb_trigger_copy_cursor(trigger, &entry->cursor, &due) &&
+        entry->cursor.state == TB_CURSOR_ACTIVE) {
+        entry->owner = tb_job_spec_ref(trigger->owner);
+        entry->jitter_seed = tb_jitter_seed(job->jobs->shares_jitter ? NULL : job->jobs->node,
+                                            job->name, trigger->name);
+
+        /* Under `fixed-delay`, a run in progress is taken to end now. */
+        if (due == TICKBOX_NEVER && progress.is_running &&
+            tb_schedule_mode(trigger->spec->schedule) == TICKBOX_FIXED_DELAY) {
+            entry->cursor.anchor = context.now;
+            entry->cursor.nominal =
+                tb_schedule_next(trigger->spec->schedule, context.now, context.now);
+        }
+    }
 }
 
-/* Lists the job's triggers, and then an entry with no kind that stands for its other items. */
+static void note_paused_key(struct listing *listing, struct entry *entry, const char *key)
+{
+    const char **const place = tb_array_add(&entry->paused_keys, sizeof *place);
+
+    listing->memory.failed |= !place;
+    if (place)
+        *place = tb_arena_string(&listing->memory, key);
+}
+
+/* Each paused key is shown in one way or another, so no more than the limit are needed. */
+static void list_paused_keys(struct listing *listing, const struct tb_job *job, struct entry *entry)
+{
+    const tickbox_selector *const selector = listing->selector;
+
+    if (selector->key) {
+        if (tb_name_is_paused(job, TB_ITEM_KEY, selector->key))
+            note_paused_key(listing, entry, selector->key);
+        return;
+    }
+    for (struct tb_entry *pause = tb_table_next(&job->pauses, NULL);
+         pause && (selector->limit == 0 || entry->paused_keys.count < selector->limit);
+         pause = tb_table_next(&job->pauses, pause)) {
+        if (tb_pause_key(pause->name))
+            note_paused_key(listing, entry, tb_pause_key(pause->name));
+    }
+}
+
 static void list_pending(struct listing *listing, const struct tb_job *job)
 {
     const tickbox_selector *const selector = listing->selector;
@@ -99,9 +170,80 @@ static void list_pending(struct listing *listing, const struct tb_job *job)
             list_trigger(listing, tb_trigger_at(link));
     }
 
-    tickbox_pending *const rest = add(listing, sizeof *rest);
-    if (rest)
-        *rest = (tickbox_pending){.job = tb_arena_string(&listing->memory, job->name)};
+    struct entry *const rest = add(listing, sizeof *rest);
+    if (!rest)
+        return;
+
+    *rest = (struct entry){.pending.job = tb_arena_string(&listing->memory, job->name)};
+    if (!selector->trigger && !selector->failed)
+        list_paused_keys(listing, job, rest);
+}
+
+static void show(struct showing *showing, const tickbox_pending *pending)
+{
+    showing->visit(pending, showing->argument);
+    showing->selector.limit--;
+}
+
+/* Each run is taken to start on time and to take none. Firings that are past are left out. */
+static void show_later_firings(struct showing *showing, const struct entry *entry)
+{
+    const struct tb_trigger_spec *const trigger = entry->trigger;
+    const struct tb_cursor *const cursor = &entry->cursor;
+    const tickbox_instant now = tickbox_scheduler_now(showing->scheduler);
+    tickbox_pending later = entry->pending;
+    tickbox_instant nominal = cursor->nominal;
+    uint64_t fired = cursor->fired;
+
+    if (nominal < now - trigger->jitter)
+        fired +=
+            tb_schedule_skip(trigger->schedule, cursor->anchor, &nominal, now - trigger->jitter,
+                             trigger->count > 0 ? trigger->count : UINT64_MAX);
+
+    later.state = tickbox_state_name(TICKBOX_STATE_SCHEDULED);
+    for (; nominal <= showing->selector.until && nominal != TICKBOX_NEVER &&
+           showing->selector.limit > 0 && (trigger->count == 0 || fired < trigger->count);
+         nominal = tb_schedule_next(trigger->schedule, cursor->anchor, nominal), fired++) {
+        later.next = tb_trigger_planned(trigger, entry->jitter_seed, cursor->anchor, nominal);
+        if (later.next > now && later.next <= showing->selector.until &&
+            (later.next > entry->pending.next || entry->pending.next == TICKBOX_NEVER))
+            show(showing, &later);
+    }
+}
+
+static void ignore(const tickbox_pending *pending, void *argument)
+{
+    (void)pending;
+    (void)argument;
+}
+
+/* Shows a job's items, and then the pauses of its keys that have none. */
+static int show_items(struct showing *showing, const struct entry *entry, tickbox_error *error)
+{
+    struct tb_jobs *const jobs = tb_jobs_of(showing->scheduler);
+    const char *const job = showing->selector.job = entry->pending.job;
+    int64_t count = tb_backend_to_read(jobs)->read_items(jobs, &showing->selector, showing->visit,
+                                                         showing->argument, error);
+
+    showing->selector.limit -= (size_t)TB_MAX(count, 0);
+    for (size_t i = 0; i < entry->paused_keys.count && count >= 0 && showing->selector.limit > 0;
+         i++) {
+        const char *const key = ((const char **)entry->paused_keys.elements)[i];
+        const tickbox_selector selector = {.job = job, .key = key, .limit = 1};
+
+        count = tb_backend_to_read(jobs)->read_items(jobs, &selector, ignore, NULL, error);
+        if (count == 0)
+            show(showing, &(tickbox_pending){
+                              .job = job,
+                              .kind = "pause",
+                              .name = key,
+                              .state = tickbox_state_name(TICKBOX_STATE_PAUSED),
+                              .data = tb_pairs_all(NULL),
+                              .next = TICKBOX_NEVER,
+                              .previous = TICKBOX_NEVER,
+                          });
+    }
+    return (int)TB_MIN(count, 0);
 }
 
 static int check_pending_arguments(const tickbox_selector *selector, tickbox_pending_visitor *visit,
@@ -111,39 +253,43 @@ static int check_pending_arguments(const tickbox_selector *selector, tickbox_pen
 
     if (!visit)
         return tb_fail(error, -EINVAL, "a visitor is needed");
-    return tb_selector_check(selector, allowed | (selector && selector->failed ? TB_BY_SINCE : 0),
-                             error);
+    return tb_selector_check(
+        selector, allowed | (selector && selector->failed ? TB_BY_SINCE : TB_BY_UNTIL), error);
 }
 
 int tickbox_get_pending(tickbox_scheduler *scheduler, const tickbox_selector *selector,
                         tickbox_pending_visitor *visit, void *argument, tickbox_error *error)
 {
-    struct tb_jobs *const jobs = tb_jobs_of(scheduler);
     struct listing listing = {.selector = selector};
-    int64_t result = check_pending_arguments(selector, visit, error);
+    int result = check_pending_arguments(selector, visit, error);
 
     if (result < 0)
-        return (int)result;
+        return result;
 
-    tickbox_selector rest = *selector;
+    struct showing showing = {scheduler, *selector, visit, argument};
 
-    rest.limit = selector->limit > 0 ? selector->limit : SIZE_MAX;
+    showing.selector.limit = selector->limit > 0 ? selector->limit : SIZE_MAX;
     tb_survey_settle(scheduler);
     result = list_jobs(scheduler, &listing, list_pending, error);
 
-    for (size_t i = 0; i < listing.found.count && result >= 0 && rest.limit > 0; i++) {
-        const tickbox_pending *const pending = (const tickbox_pending *)listing.found.elements + i;
+    struct entry *const entries = listing.found.elements;
 
-        rest.job = pending->job;
-        if (pending->kind)
-            visit(pending, argument);
-        result = pending->kind
-                     ? 1
-                     : tb_backend_to_read(jobs)->read_items(jobs, &rest, visit, argument, error);
-        rest.limit -= result > 0 ? (size_t)result : 0;
+    for (size_t i = 0; i < listing.found.count && result == 0 && showing.selector.limit > 0; i++) {
+        if (entries[i].pending.kind)
+            show(&showing, &entries[i].pending);
+        else
+            result = show_items(&showing, &entries[i], error);
+    }
+
+    /* These come last, so that the limit leaves out nothing else for them. */
+    for (size_t i = 0; i < listing.found.count; i++) {
+        if (result == 0 && entries[i].owner)
+            show_later_firings(&showing, &entries[i]);
+        tb_job_spec_unref(entries[i].owner);
+        tb_array_free(&entries[i].paused_keys);
     }
     free_listing(&listing);
-    return (int)TB_MIN(result, 0);
+    return result;
 }
 
 /* ---- Runs in progress ---- */

@@ -1,5 +1,6 @@
 /* tickbox_job_read_log(): finding a run, and putting its output together from what is kept. */
 #include "job/backend.h"
+#include "job/walk.h"
 #include "runlog/log_writer.h"
 #include "util/arena.h"
 #include "util/error.h"
@@ -239,7 +240,7 @@ static int judge_unknown_run(const struct inquiry *inquiry, tickbox_error *error
     struct tb_job *job;
 
     tb_lock(inquiry->jobs->scheduler);
-    const int known = tb_job_find(inquiry->jobs, inquiry->job, &job, error);
+    const int known = tb_job_find_yielding(inquiry->jobs, inquiry->job, &job, error);
     const bool waits =
         known == 0 && *id && (is_among(&job->queued, id) || is_among(&job->blocked, id));
     tb_unlock(inquiry->jobs->scheduler);

@@ -8,6 +8,7 @@
 #include "job/backend.h"
 #include "job/lock.h"
 #include "job/pause.h"
+#include "job/walk.h"
 #include "util/error.h"
 
 /* Two of these, for the status and the health, fit into the second that a scrape may take. */
@@ -261,12 +262,18 @@ static int take(struct taking *taking, struct tb_jobs *jobs, const char *name, t
     taking->survey.down = jobs->backend->is_down(jobs);
 
     if (!name) {
-        TB_LIST_EACH (link, &jobs->all)
-            look_at_job(taking, tb_job_at(link));
+        struct tb_walk walk;
+
+        tb_walk_begin(&walk, jobs, &jobs->all);
+        while ((job = tb_walk_next_job(&walk))) {
+            taking->survey.now = tb_jobs_now(jobs);
+            look_at_job(taking, job);
+        }
+        tb_walk_end(&walk);
         return 0;
     }
 
-    const int found = tb_job_find(jobs, name, &job, error);
+    const int found = tb_job_find_yielding(jobs, name, &job, error);
 
     if (job)
         look_at_job(taking, job);

@@ -1,4 +1,7 @@
-/* A snapshot of jobs, taken under the lock and looked at without it. No lock may be held. */
+/*
+ * A snapshot of each job, taken under the lock for a few jobs at a time and looked at without it.
+ * No lock may be held.
+ */
 #ifndef TB_INSPECT_SURVEY_H
 #define TB_INSPECT_SURVEY_H
 

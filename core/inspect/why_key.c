@@ -35,6 +35,14 @@ static void tell_pending(const tickbox_pending *pending, void *argument)
         return;
 
     story->found++;
+    if (strcmp(pending->kind, "pause") == 0) {
+        tb_mention(sentences,
+                   "Key '%s' has nothing pending, and is paused: what comes under it waits for ",
+                   pending->name);
+        tb_mention_command(sentences, "resume", story->job);
+        tb_say(sentences, " with `--key`");
+        return;
+    }
     story->has_failing_schedule |= strcmp(pending->state, "failing") == 0;
     tb_mention(sentences, "It has a %s", pending->settings ? "stored schedule" : pending->kind);
     for (const char *const *setting = pending->settings; setting && *setting; setting++) {

@@ -107,6 +107,10 @@ void tb_why_next(const struct tb_job_view *view, bool down, struct tb_sentences 
                status->one_shots == 1 ? "keyed one-shot or stored schedule"
                                       : "keyed one-shots or stored schedules");
 
+    if (view->paused_names > 0 && status->next != TICKBOX_NEVER)
+        tb_say(sentences, "%zu of its triggers and keys %s paused; `tickbox pending` lists them",
+               view->paused_names, view->paused_names == 1 ? "is" : "are");
+
     if (!spec)
         tb_say(sentences, "Its work is kept, and goes on once a scheduler has a section [job %s]",
                status->job);

@@ -89,6 +89,14 @@ void tb_alerts_note(struct tb_job *job, bool has_failed)
     tb_alerts_review(job);
 }
 
+bool tb_alerts_key_recovers(const struct tb_item *item)
+{
+    const struct tb_job *const job = item->job;
+
+    return tb_item_is_stored_schedule(item) && item->cursor->failing && job->trouble.since == 0 &&
+           job->unnoted_failure == 0;
+}
+
 void tb_alerts_ring(struct tb_alarm *alarm)
 {
     tb_alerts_review(TB_CONTAINER(alarm, struct tb_job, overdue_alarm));

@@ -9,6 +9,7 @@
 #include "job/pause.h"
 #include "job/plan.h"
 #include "job/run_now.h"
+#include "job/walk.h"
 #include "util/error.h"
 
 #include <stdlib.h>
@@ -145,7 +146,7 @@ static void commit_job(struct tb_job_spec *spec, struct preparation *preparation
         tb_announce_change(jobs, job->spec ? TICKBOX_DID_CHANGE : TICKBOX_DID_ADD, job->name, NULL,
                            NULL, NULL);
     if (!job->spec) {
-        tb_list_remove(&job->link);
+        tb_jobs_unlist(jobs, &job->link);
         tb_list_append(&jobs->all, &job->link);
     }
     if (!was_active)

@@ -161,6 +161,10 @@ struct tb_backend {
     /* For a trigger whose item is not in memory. */
     struct tb_trigger_progress (*trigger_progress)(const struct tb_trigger *trigger);
 
+    /* The same: copies its cursor, which has no references. Returns false if there is none. */
+    bool (*read_cursor)(const struct tb_trigger *trigger, struct tb_cursor *cursor,
+                        tickbox_instant *due);
+
     /* Shows the runs that other nodes have in progress. The lock stays held. */
     int (*each_remote_run)(const struct tb_job *job, tickbox_record_visitor *visit, void *argument);
 

@@ -6,23 +6,39 @@
 #include "job/selector.h"
 #include "util/error.h"
 
+/* Of one stored schedule, so that what a store keeps of it stays small. */
+enum { MOST_OPEN_FIRINGS = 100 };
+
+static bool add_retry(struct tb_item *item, const struct tb_open_firing *model, tickbox_instant due)
+{
+    struct tb_open_firing *const firing = tb_item_add_firing(item);
+
+    if (!firing)
+        return false;
+
+    firing->id = model->id;
+    firing->data = tb_pairs_ref(model->data);
+    firing->planned = model->planned;
+    firing->jitter = model->jitter;
+    firing->attempts = model->attempts;
+    firing->state = TB_FIRING_RETRYING;
+    firing->due = due;
+    return true;
+}
+
 /* Makes an item whose one firing is retried at `due`. */
 static struct tb_item *new_retry(enum tb_item_kind kind, const char *name,
                                  const struct tb_open_firing *model, tickbox_instant due)
 {
     struct tb_item *const item = tb_item_new(kind, name, false);
-    struct tb_open_firing *const firing = item ? tb_item_add_firing(item) : NULL;
 
-    if (!firing)
+    if (!item)
         return NULL;
 
-    item->id = firing->id = model->id;
+    /* An item has room for its first firing. */
+    (void)add_retry(item, model, due);
+    item->id = model->id;
     item->data = tb_pairs_ref(model->data);
-    firing->data = tb_pairs_ref(model->data);
-    firing->planned = model->planned;
-    firing->attempts = model->attempts;
-    firing->state = TB_FIRING_RETRYING;
-    firing->due = due;
     return item;
 }
 
@@ -32,7 +48,7 @@ void tb_failed_keep(const struct tb_item *item, const struct tb_open_firing *fir
     const struct tb_instant_text planned = tb_firing_planned_text(item, firing);
     const struct tb_origin *const old = item->origin;
     const bool is_of_schedule =
-        (item->cursor && item->kind == TB_ITEM_KEY) || (old && old->kind == TB_ORIGIN_SCHEDULE);
+        tb_item_is_stored_schedule(item) || (old && old->kind == TB_ORIGIN_SCHEDULE);
     struct tb_item *const failed = new_retry(TB_ITEM_RUN, "", firing, record->ended);
 
     if (failed)
@@ -72,15 +88,34 @@ bool tb_failed_is_selected(const struct tb_item *failed, const tickbox_selector 
 
 struct tb_item *tb_failed_revive(const struct tb_item *failed, tickbox_instant now)
 {
-    /* A stored schedule keeps its key, so the retry of one of its firings only names that. */
-    const bool is_keyed = failed->origin->key && failed->origin->kind != TB_ORIGIN_SCHEDULE;
+    const char *const key = failed->origin->key;
     struct tb_item *const item =
-        new_retry(is_keyed ? TB_ITEM_KEY : TB_ITEM_RUN, is_keyed ? failed->origin->key : "",
-                  tb_item_next_retry(failed), now);
+        new_retry(key ? TB_ITEM_KEY : TB_ITEM_RUN, key ? key : "", tb_item_next_retry(failed), now);
 
     if (item)
         item->origin = tb_origin_ref(failed->origin);
     return item;
+}
+
+const char *tb_failed_schedule_key(const struct tb_item *failed)
+{
+    return failed->origin->kind == TB_ORIGIN_SCHEDULE ? failed->origin->key : NULL;
+}
+
+int tb_failed_rejoin(const struct tb_item *failed, struct tb_item *schedule, tickbox_instant now)
+{
+    size_t open = 0;
+
+    TB_LIST_EACH (link, &schedule->firings)
+        open++;
+    if (!schedule->cursor || schedule->cursor->state > TB_CURSOR_ACTIVE ||
+        open >= MOST_OPEN_FIRINGS)
+        return 0;
+
+    tb_job_run_withdraw(schedule);
+    return add_retry(schedule, tb_item_next_retry(failed), TB_MIN(now, tb_item_due(schedule)) - 1)
+               ? 1
+               : -ENOMEM;
 }
 
 int tickbox_retry(tickbox_scheduler *scheduler, const tickbox_selector *selector,

@@ -43,10 +43,15 @@ static struct tb_origin *new_origin(enum tb_occasion occasion, const char *plann
     if (!parent)
         return NULL;
 
-    tb_error_set(
-        &cause, "job '%s' %s%s%s", record->job,
-        occasions[record->cause && occasion == TB_ON_OUTPUT ? TB_ON_FAILURE : occasion].verb,
-        record->cause ? ": " : "", record->cause ? record->cause : "");
+    const char *const verb =
+        occasions[record->cause && occasion == TB_ON_OUTPUT ? TB_ON_FAILURE : occasion].verb;
+
+    /* Only the recovery of one stored schedule follows a firing, and so has a planned time. */
+    if (occasion == TB_ON_RECOVERY && planned)
+        tb_error_set(&cause, "key '%s' of job '%s' %s", record->key, record->job, verb);
+    else
+        tb_error_set(&cause, "job '%s' %s%s%s", record->job, verb, record->cause ? ": " : "",
+                     record->cause ? record->cause : "");
 
     struct tb_origin *const origin = tb_origin_new(
         &(struct tb_origin){.cause = cause.message, .planned = planned, .parent = parent});

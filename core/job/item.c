@@ -4,6 +4,7 @@
 #include "job/plan.h"
 #include "job/record.h"
 #include "job/run.h"
+#include "job/walk.h"
 #include "util/hash.h"
 
 #include <stdalign.h>
@@ -68,7 +69,7 @@ static void detach(struct tb_item *item)
 {
     tb_item_leave_plan(item);
     tb_item_unname(item);
-    tb_list_remove(&item->link);
+    tb_jobs_unlist(item->job->jobs, &item->link);
     if (item->cursor)
         tb_job_spec_release(item->job->jobs->scheduler, item->cursor->owner);
 

@@ -107,6 +107,11 @@ static inline struct tb_open_firing *tb_firing_at(struct tb_link *link)
     return TB_CONTAINER(link, struct tb_open_firing, link);
 }
 
+static inline bool tb_item_is_stored_schedule(const struct tb_item *item)
+{
+    return item->kind == TB_ITEM_KEY && item->cursor;
+}
+
 static inline bool tb_item_is_backfill(const struct tb_item *item)
 {
     return item->origin && item->origin->kind == TB_ORIGIN_BACKFILL;

@@ -4,6 +4,7 @@
 #include "engine/executor.h"
 #include "job/alerts.h"
 #include "job/item.h"
+#include "job/walk.h"
 #include "util/error.h"
 #include "util/nearest.h"
 #include "util/owned_table.h"
@@ -57,15 +58,22 @@ int tb_job_find(const struct tb_jobs *jobs, const char *name, struct tb_job **jo
     *job = tb_job_lookup(jobs, name);
     if (*job && (*job)->spec)
         return 0;
+    if (!error)
+        return -ENOENT;
 
     struct tb_nearest nearest = {.typed = name};
     TB_LIST_EACH (link, &jobs->all) {
-        if (error && tb_job_at(link)->spec)
+        if (tb_job_at(link)->spec)
             tb_nearest_offer(&nearest, tb_job_at(link)->name);
     }
-    if (nearest.name)
+    return tb_job_fail_unknown(name, nearest.name, error);
+}
+
+int tb_job_fail_unknown(const char *name, const char *suggestion, tickbox_error *error)
+{
+    if (suggestion)
         return tb_fail(error, -ENOENT, "there is no job '%s'; did you mean '%s'?", name,
-                       nearest.name);
+                       suggestion);
     return tb_fail(error, -ENOENT, "there is no job '%s'", name);
 }
 
@@ -105,8 +113,10 @@ void tb_job_free(struct tb_job *job)
         tb_item_free(tb_item_at(link));
     TB_LIST_EACH (link, &job->one_shots)
         tb_item_free(tb_item_at(link));
-    for (struct tb_link *link; (link = tb_list_take(&job->failed));)
+    TB_LIST_EACH (link, &job->failed) {
+        tb_jobs_unlist(jobs, link);
         tb_item_free(tb_item_at(link));
+    }
     tb_alarm_set(jobs->scheduler, &job->overdue_alarm, TICKBOX_NEVER);
     TB_LIST_EACH (link, &job->triggers)
         tb_trigger_free(tb_trigger_at(link));
@@ -118,7 +128,7 @@ void tb_job_free(struct tb_job *job)
     for (size_t i = 0; i < TB_RECENT_RECORDS; i++)
         tb_event_unref(job->recent[i]);
     tb_table_remove(&jobs->by_name, &job->entry);
-    tb_list_remove(&job->link);
+    tb_jobs_unlist(jobs, &job->link);
     tb_job_spec_release(jobs->scheduler, job->spec);
     tb_version_release(job->version);
     tb_pairs_unref(job->data);

@@ -30,6 +30,7 @@ struct tb_jobs {
     struct tb_table by_name;
     struct tb_link all;         /* in the order that they were added in */
     struct tb_table pauses;     /* of groups and of everything; see pause.h */
+    struct tb_link walks;       /* in progress; see walk.h */
     struct tb_link waiters;     /* for the record of a run-now */
     struct tb_link queued_runs; /* in the order that they were submitted in */
     size_t running_suspects;    /* see tb_item_is_suspect() */
@@ -191,6 +192,9 @@ struct tb_job *tb_job_obtain(struct tb_jobs *jobs, const char *name);
 /* For the public functions: finds one that is not absent, or fails with -ENOENT and says so. */
 int tb_job_find(const struct tb_jobs *jobs, const char *name, struct tb_job **job,
                 tickbox_error *error);
+
+/* How that fails. `suggestion` may be NULL. Needs no lock. */
+int tb_job_fail_unknown(const char *name, const char *suggestion, tickbox_error *error);
 
 /* NULL if it has none of that name. */
 struct tb_trigger *tb_job_trigger(const struct tb_job *job, const char *name);

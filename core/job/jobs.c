@@ -121,6 +121,7 @@ int tb_jobs_new(tickbox_scheduler *scheduler)
     jobs->process_id = seeds[1];
     tb_list_init(&jobs->all);
     tb_list_init(&jobs->queued_runs);
+    tb_list_init(&jobs->walks);
     tb_list_init(&jobs->waiters);
     tb_locks_init(jobs);
     tb_listeners_init(&jobs->listeners, scheduler);

@@ -9,6 +9,7 @@
 #include "job/pause.h"
 #include "job/plan.h"
 #include "job/stored_schedule.h"
+#include "job/walk.h"
 #include "util/error.h"
 #include "util/owned_table.h"
 
@@ -75,7 +76,7 @@ static void free_item(struct tb_item *item)
 
 static struct tb_item *take_failed(struct tb_job *job, struct tb_link *link)
 {
-    tb_list_remove(link);
+    tb_jobs_unlist(job->jobs, link);
     job->failed_count--;
     return tb_item_at(link);
 }
@@ -293,6 +294,27 @@ static void keep_failed(struct tb_job *job, struct tb_item *item)
         tb_item_free(take_failed(job, job->failed.next));
 }
 
+/* Returns whether it planned a run, or -ENOMEM. */
+static int retry_one(struct tb_job *job, const struct tb_item *failed)
+{
+    const tickbox_instant now = tb_jobs_now(job->jobs);
+    const char *const key = tb_item_key(failed);
+    struct tb_item *const taken = key ? tb_item_find(job, TB_ITEM_KEY, key) : NULL;
+
+    if (!taken) {
+        struct tb_item *const item = tb_failed_revive(failed, now);
+
+        return item ? submit(job, item, NULL) == 0 : -ENOMEM;
+    }
+
+    struct tb_item *const newest = taken->successor ? taken->successor : taken;
+    const int result = tb_failed_schedule_key(failed) ? tb_failed_rejoin(failed, newest, now) : 0;
+
+    if (result != 0)
+        tb_item_plan(newest);
+    return result;
+}
+
 static int retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error)
 {
     struct tb_job *const job = tb_job_lookup(jobs, selector->job);
@@ -301,7 +323,7 @@ static int retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox
     if (jobs->scheduler->shutting_down)
         return tb_fail(error, -ESHUTDOWN, "the scheduler is shutting down");
 
-    /* The newest goes first, as of several with one key only one can be pending. */
+    /* The newest goes first, as of several one-shots with one key only one can be pending. */
     for (struct tb_link *link = job->failed.previous, *older; link != &job->failed; link = older) {
         const struct tb_item *const failed = tb_item_at(link);
 
@@ -309,15 +331,13 @@ static int retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox
         if (!tb_failed_is_selected(failed, selector))
             continue;
 
-        struct tb_item *const item = tb_failed_revive(failed, tb_jobs_now(jobs));
-        if (!item)
+        const int result = retry_one(job, failed);
+
+        if (result < 0)
             return tb_fail_memory(error);
-        if (item->kind == TB_ITEM_KEY && tb_item_find(job, TB_ITEM_KEY, item->name)) {
-            tb_item_free(item);
-            continue;
-        }
-        tb_item_free(take_failed(job, link));
-        count += submit(job, item, NULL) == 0;
+        if (result > 0)
+            tb_item_free(take_failed(job, link));
+        count += result;
     }
     return count;
 }

@@ -4,11 +4,12 @@
 #include "job/backend.h"
 #include "job/pending.h"
 #include "job/selector.h"
+#include "job/walk.h"
 #include "util/error.h"
 
 #include <stdlib.h>
 
-enum { HISTORY_RECORDS = 10000 };
+enum { HISTORY_RECORDS = 10000, RECORDS_PER_LOCK = 2048 };
 
 void tb_memory_history_add(struct tb_memory_history *history, struct tb_event *record)
 {
@@ -61,11 +62,18 @@ int tb_memory_read_records(struct tb_jobs *jobs, const tickbox_selector *selecto
     }
 
     const struct tb_memory_history *const history = jobs->kept;
-    const struct tb_job *const job = selector->job ? tb_job_lookup(jobs, selector->job) : NULL;
-    const uint64_t oldest = history->count - TB_MIN(history->count, HISTORY_RECORDS);
+    const uint64_t newest = history->count;
+    uint64_t oldest = newest;
 
-    for (uint64_t i = history->count; history->records && i-- > oldest && count < most;)
-        collect(history->records[i % HISTORY_RECORDS], selector, found, &count);
+    /* New records overwrite the oldest while the lock is dropped. */
+    while (history->records && oldest > 0 && history->count - oldest < HISTORY_RECORDS &&
+           count < most) {
+        collect(history->records[--oldest % HISTORY_RECORDS], selector, found, &count);
+        if ((newest - oldest) % RECORDS_PER_LOCK == 0)
+            tb_jobs_yield(jobs);
+    }
+
+    const struct tb_job *const job = selector->job ? tb_job_lookup(jobs, selector->job) : NULL;
 
     /* A busy job must not push a rare one out of sight. */
     for (size_t i = 1; job && i <= TB_RECENT_RECORDS; i++) {
@@ -104,16 +112,25 @@ static void list_item(struct listing *listing, const struct tb_item *item)
         *pending = tb_pending_of(item, &listing->context);
 }
 
+/* The job may be gone afterwards. */
 static void list_each(struct listing *listing, const struct tb_link *items)
 {
-    for (struct tb_link *link = items->next;
-         link != items && listing->found.count < listing->selector->limit; link = link->next)
+    struct tb_walk walk;
+
+    tb_walk_begin(&walk, listing->context.job->jobs, items);
+    for (struct tb_link *link;
+         listing->found.count < listing->selector->limit && (link = tb_walk_next(&walk));)
         list_item(listing, tb_item_at(link));
+    tb_walk_end(&walk);
 }
 
-static void list_job(struct listing *listing, const struct tb_job *job)
+static void list_job(struct listing *listing, const struct tb_jobs *jobs)
 {
     const tickbox_selector *const selector = listing->selector;
+    const struct tb_job *const job = listing->context.job = tb_job_lookup(jobs, selector->job);
+
+    if (!job)
+        return;
 
     if (selector->key) {
         const struct tb_item *const item = tb_item_find(job, TB_ITEM_KEY, selector->key);
@@ -123,8 +140,10 @@ static void list_job(struct listing *listing, const struct tb_job *job)
     } else if (!selector->trigger && (!selector->failed || job->failing > 0)) {
         list_each(listing, &job->one_shots);
     }
-    if (selector->failed)
-        list_each(listing, &job->failed);
+
+    listing->context.job = tb_job_lookup(jobs, selector->job);
+    if (listing->context.job && selector->failed)
+        list_each(listing, &listing->context.job->failed);
 }
 
 int64_t tb_memory_read_items(struct tb_jobs *jobs, const tickbox_selector *selector,
@@ -134,9 +153,7 @@ int64_t tb_memory_read_items(struct tb_jobs *jobs, const tickbox_selector *selec
     struct listing listing = {selector, {.now = tb_jobs_now(jobs), .memory = &memory}, {0}};
 
     tb_lock(jobs->scheduler);
-    listing.context.job = tb_job_lookup(jobs, selector->job);
-    if (listing.context.job)
-        list_job(&listing, listing.context.job);
+    list_job(&listing, jobs);
     tb_unlock(jobs->scheduler);
 
     const int64_t result = memory.failed ? tb_fail_memory(error) : (int64_t)listing.found.count;

@@ -218,6 +218,8 @@ int tickbox_job_cancel(tickbox_scheduler *scheduler, const char *job, const char
 
     tb_lock(scheduler);
     result = cancel(tb_jobs_of(scheduler), job, key, error);
+    if (result == 1 || (result == 0 && ends_backfill))
+        tb_announce_change(tb_jobs_of(scheduler), TICKBOX_DID_REMOVE, job, NULL, key, NULL);
     tb_unlock(scheduler);
     return result == 0 ? ends_backfill : result;
 }

@@ -115,8 +115,10 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
 
     if (failed_for_good && !is_last)
         tb_failed_keep(item, firing, &ending->record);
+    if (outcome == TICKBOX_OUTCOME_OK && tb_alerts_key_recovers(item))
+        start_followers(ending, TB_ON_RECOVERY);
     if (failed_for_good || outcome == TICKBOX_OUTCOME_OK)
-        tb_alerts_note(item->job, failed_for_good);
+        tb_alerts_note(item->job, failed_for_good && !tb_item_is_stored_schedule(item));
 
     if (delay != TICKBOX_FOREVER)
         record_forgone_retry(item, firing);
@@ -223,6 +225,15 @@ static void judge_result(struct tb_job_run *run, int result, tickbox_record *rec
                           : is_skipped ? TICKBOX_OUTCOME_SKIPPED
                                        : TICKBOX_OUTCOME_FAILED;
         record->cause = run->cause ? run->cause : words->message;
+
+        /* Skipping a retry does not undo the failure before it, which is then the last word. */
+        if (run->verdict == TB_VERDICT_SKIPPED && run->firing->failures > 0 && !run->crashed) {
+            tb_error_set(words, "an attempt failed, and its retry was skipped%s%s",
+                         run->cause ? ": " : "", run->cause ? run->cause : "");
+            run->verdict = TB_VERDICT_FAILED_FOR_GOOD;
+            record->outcome = TICKBOX_OUTCOME_FAILED;
+            record->cause = words->message;
+        }
         return;
     }
 

@@ -54,6 +54,11 @@ bool tb_name_is_paused(const struct tb_job *job, enum tb_item_kind kind, const c
     return kind != TB_ITEM_RUN && has(&job->pauses, kind == TB_ITEM_KEY ? "key" : "trigger", name);
 }
 
+const char *tb_pause_key(const char *scope)
+{
+    return strncmp(scope, "key ", strlen("key ")) == 0 ? scope + strlen("key ") : NULL;
+}
+
 /* Pauses that overlap count as one. */
 static void note_resume(struct tb_job *job, tickbox_instant paused_at)
 {

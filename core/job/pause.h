@@ -29,6 +29,9 @@ bool tb_job_is_paused(const struct tb_job *job, enum tb_urgency urgency);
 /* Whether one trigger or key has a pause of its own. */
 bool tb_name_is_paused(const struct tb_job *job, enum tb_item_kind kind, const char *name);
 
+/* The key of a scope, or NULL if it is of another kind. */
+const char *tb_pause_key(const char *scope);
+
 static inline bool tb_item_is_paused(const struct tb_item *item)
 {
     const struct tb_job *const job = item->job;

@@ -14,6 +14,7 @@
 #include "job/pause.h"
 #include "job/run.h"
 #include "job/stored_schedule.h"
+#include "job/walk.h"
 
 /* A firing that was in progress during this many crashes in a row may be their cause. */
 enum { CRASHES_OF_A_SUSPECT = 2 };
@@ -242,21 +243,19 @@ void tb_job_plan_waiting(struct tb_job *job)
 }
 
 /* Planning an item may free it, and with it plan and free its successor. */
-static void plan_each(struct tb_link *items)
+static void plan_each(struct tb_jobs *jobs, const struct tb_link *items)
 {
-    struct tb_link unplanned;
+    struct tb_walk walk;
 
-    tb_list_init(&unplanned);
-    tb_list_splice(&unplanned, items);
-    for (struct tb_link *link; (link = tb_list_take(&unplanned));) {
-        tb_list_append(items, link);
+    tb_walk_begin(&walk, jobs, items);
+    for (struct tb_link *link; (link = tb_walk_step(&walk));)
         tb_item_plan(tb_item_at(link));
-    }
+    tb_walk_end(&walk);
 }
 
 void tb_job_plan_all(struct tb_job *job)
 {
-    plan_each(&job->trigger_items);
-    plan_each(&job->one_shots);
+    plan_each(job->jobs, &job->trigger_items);
+    plan_each(job->jobs, &job->one_shots);
     tb_job_free_if_unused(job);
 }

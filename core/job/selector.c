@@ -17,10 +17,11 @@ int tb_selector_check(const tickbox_selector *selector, unsigned allowed, tickbo
         bool is_set;
         bool needs_job;
     } fields[] = {
-        {"group", selector->group, false},    {"job", selector->job, false},
-        {"trigger", selector->trigger, true}, {"key", selector->key, true},
-        {"run", selector->run, true},         {"since", selector->since != 0, false},
-        {"failed", selector->failed, false},  {"limit", selector->limit != 0, false},
+        {"group", selector->group, false},      {"job", selector->job, false},
+        {"trigger", selector->trigger, true},   {"key", selector->key, true},
+        {"run", selector->run, true},           {"since", selector->since != 0, false},
+        {"failed", selector->failed, false},    {"limit", selector->limit != 0, false},
+        {"until", selector->until != 0, false},
     };
 
     for (size_t i = 0; i < TB_COUNT(fields); i++) {

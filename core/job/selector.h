@@ -13,6 +13,7 @@ enum {
     TB_BY_SINCE = 1 << 5,
     TB_BY_FAILED = 1 << 6,
     TB_BY_LIMIT = 1 << 7,
+    TB_BY_UNTIL = 1 << 8,
 };
 
 /* Fails with -EINVAL unless it is well formed, and uses only the fields in `allowed`. */

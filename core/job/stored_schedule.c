@@ -266,6 +266,8 @@ int tickbox_job_schedule(tickbox_scheduler *scheduler, const char *job, const ch
 
     tb_lock(scheduler);
     result = schedule(tb_jobs_of(scheduler), job, item, error);
+    if (result == 0)
+        tb_announce_change(tb_jobs_of(scheduler), TICKBOX_DID_ADD, job, NULL, key, NULL);
     tb_unlock(scheduler);
     return result;
 }

@@ -44,6 +44,6 @@ void tb_render_schedule(struct tb_text *text, const tickbox_job_status *status)
 
     tb_text_add(text, status->schedule ? status->schedule : otherwise);
     if (status->one_shots > 0)
-        tb_text_format(text, "; %" PRIu64 " one-shot%s pending", status->one_shots,
+        tb_text_format(text, "; %" PRIu64 " key%s pending", status->one_shots,
                        status->one_shots == 1 ? "" : "s");
 }

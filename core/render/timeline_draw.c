@@ -12,6 +12,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* In pixels. A letter's width is a guess, since the viewer chooses the font. */
@@ -172,20 +173,45 @@ static void draw_mark(struct picture *picture, const struct tb_row *row, const s
         picture->features |= 1U << mark->outcome;
 }
 
+static int compare_open_marks(const void *first, const void *second)
+{
+    const struct tb_open_mark *const a = first;
+    const struct tb_open_mark *const b = second;
+
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Planned runs that would touch are drawn as one mark. */
 static void draw_open_marks(struct picture *picture, const struct tb_row *row, int top)
 {
-    const struct tb_open_mark *const marks = row->open_marks.elements;
+    struct tb_open_mark *const marks = row->open_marks.elements;
+    const size_t count = row->open_marks.count;
+    const double width = BAR / 2.0;
 
-    for (size_t i = 0; i < row->open_marks.count; i++) {
-        const char *const look = marks[i].running ? "running" : "planned";
-        const double x = x_of(picture, marks[i].start);
-        const double length = marks[i].running ? x_of(picture, picture->timeline->now) - x : 0;
+    if (count > 0)
+        qsort(marks, count, sizeof *marks, compare_open_marks);
 
-        tb_text_format(&picture->svg, "<g><title>%s: %s</title>", look,
-                       plain(picture, marks[i].start).text);
-        tb_svg_box(&picture->svg, look, x, top, TB_MAX(length, BAR / 2.0), BAR);
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        const bool is_running = marks[first].running;
+        const char *const look = is_running ? "running" : "planned";
+        const double x = x_of(picture, marks[first].start);
+
+        while (!is_running && last + 1 < count && !marks[last + 1].running &&
+               x_of(picture, marks[last + 1].start) <= x_of(picture, marks[last].start) + width)
+            last++;
+
+        const double end = is_running ? x_of(picture, picture->timeline->now)
+                                      : x_of(picture, marks[last].start) + width;
+
+        tb_text_format(&picture->svg, "<g><title>%s: %s", look,
+                       plain(picture, marks[first].start).text);
+        if (last > first)
+            tb_text_format(&picture->svg, " to %s, %zu runs",
+                           plain(picture, marks[last].start).text, last - first + 1);
+        tb_text_add(&picture->svg, "</title>");
+        tb_svg_box(&picture->svg, look, x, top, TB_MAX(end - x, width), BAR);
         tb_text_add(&picture->svg, "</g>\n");
-        picture->features |= 1U << (marks[i].running ? FEATURE_RUNNING : FEATURE_PLANNED);
+        picture->features |= 1U << (is_running ? FEATURE_RUNNING : FEATURE_PLANNED);
     }
 }
 
@@ -296,7 +322,7 @@ static const char *draw_sample(struct tb_text *svg, int feature, int x)
         [FEATURE_MANY] = {"many ok", "many runs", BAR},
         [FEATURE_DOWN] = {"down", "down", 14},
         [FEATURE_RUNNING] = {"running", "running", BAR},
-        [FEATURE_PLANNED] = {"planned", "next", BAR},
+        [FEATURE_PLANNED] = {"planned", "planned", BAR},
     };
 
     if (feature == FEATURE_WAIT) {

@@ -256,26 +256,122 @@ static int read_failed(struct walk *walk, const tickbox_selector *selector, tick
     return more;
 }
 
+static const char *schedule_key_of(const struct tb_claim *failed)
+{
+    const char *const key = tb_failed_schedule_key(failed->item);
+
+    return key ? key : "";
+}
+
+/* The failures of each stored schedule lie together, and among those the newest goes first. */
+static int compare_failures(const void *first, const void *second)
+{
+    const struct tb_claim *const a = *(struct tb_claim *const *)first;
+    const struct tb_claim *const b = *(struct tb_claim *const *)second;
+    const int order = strcmp(schedule_key_of(a), schedule_key_of(b));
+
+    if (order != 0)
+        return order;
+    if (a->stored_due != b->stored_due)
+        return a->stored_due < b->stored_due ? 1 : -1;
+    return (a->ticket < b->ticket) - (a->ticket > b->ticket);
+}
+
+/* The index after the failures, from `first` on, that belong to one stored schedule. */
+static size_t end_of_group(const struct walk *failed, size_t first)
+{
+    const char *const key = schedule_key_of(claim_at(failed, first));
+    size_t end = first + 1;
+
+    while (*key && end < failed->claims.count &&
+           strcmp(key, schedule_key_of(claim_at(failed, end))) == 0)
+        end++;
+    return end;
+}
+
+/*
+ * Each request carries the schedule with all the firings that it has got back. The first replaces
+ * the schedule as it was read, and the others can only replace what the first has put there.
+ */
+static int rejoin(struct tb_stored_job *stored, const struct walk *failed, size_t first, size_t end,
+                  const struct tb_claim *schedule, struct tb_request *request)
+{
+    const tickbox_instant now = TB_MIN(tb_jobs_now(stored->store->jobs), schedule->stored_due);
+    size_t joined = first;
+    int result = 1;
+
+    while (joined < end && result > 0) {
+        result = tb_failed_rejoin(claim_at(failed, joined)->item, schedule->item, now);
+        joined += result > 0;
+    }
+    for (size_t i = first; result >= 0 && i < joined; i++)
+        result = tb_requests_rejoin(stored, claim_at(failed, i), schedule->item,
+                                    i == first ? schedule->stored_due : tb_item_due(schedule->item),
+                                    request);
+    return TB_MIN(result, 0);
+}
+
+/* Retries the failures from `*next` on that belong together. `keys` keeps what their key has. */
+static int retry_group(const struct walk *failed, size_t *next, struct walk *keys,
+                       struct tb_request *request, tickbox_error *error)
+{
+    struct tb_store *const store = failed->store;
+    const size_t first = *next;
+    const size_t known = keys->claims.count;
+    int result = 0;
+
+    *next = end_of_group(failed, first);
+    keys->query.key = tb_failed_schedule_key(claim_at(failed, first)->item);
+    if (keys->query.key) {
+        tb_unlock(store->scheduler);
+        result = read_page(keys, error);
+        tb_lock(store->scheduler);
+    }
+    if (result < 0)
+        return result;
+
+    struct tb_stored_job *const stored = tb_stored_job_obtain(store, failed->query.job);
+    const struct tb_claim *const taken = keys->claims.count > known ? claim_at(keys, known) : NULL;
+
+    if (!stored)
+        result = -ENOMEM;
+    else if (!taken)
+        result = tb_requests_revive(stored, claim_at(failed, first), request);
+    else if (taken->hold == TICKBOX_HOLD_NONE && taken->stored_due != 0 && !taken->unreadable_state)
+        result = rejoin(stored, failed, first, *next, taken, request);
+
+    if (result == -ESHUTDOWN)
+        return tb_fail(error, result, "the scheduler is shutting down");
+    return result < 0 ? tb_fail_memory(error) : 0;
+}
+
 int tb_store_retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error)
 {
     struct tb_store *const store = tb_store_of(jobs);
-    struct walk walk = walk_of_failed(store, selector);
+    struct walk failed = walk_of_failed(store, selector);
     struct tb_request request = {0};
 
     jobs->backend->settle(jobs, TICKBOX_FOREVER);
     tb_unlock(jobs->scheduler);
-    int result = read_failed(&walk, selector, error);
+    int result = read_failed(&failed, selector, error);
+
+    if (failed.claims.count > 0)
+        qsort(failed.claims.elements, failed.claims.count, sizeof(struct tb_claim *),
+              compare_failures);
     tb_lock(jobs->scheduler);
 
-    /* The newest goes first, as of several with one key only one can be pending. */
-    for (size_t left = walk.claims.count; result == 0 && left > 0;) {
-        struct tb_stored_job *const stored = tb_stored_job_obtain(store, selector->job);
+    for (size_t next = 0; result == 0 && next < failed.claims.count;) {
+        const size_t page_end = TB_MIN(next + PAGE_SIZE, failed.claims.count);
+        struct walk keys = walk_of(store, selector->job, NULL, NULL);
 
-        result = stored ? 0 : -ENOMEM;
-        for (size_t i = 0; result == 0 && i < PAGE_SIZE && left > 0; i++)
-            result = tb_requests_revive(stored, claim_at(&walk, --left), &request);
-        result = tb_request_finish(jobs, &request, result, error);
+        while (result == 0 && next < page_end)
+            result = retry_group(&failed, &next, &keys, &request, error);
+
+        const int kept = tb_request_finish(jobs, &request, 0, result < 0 ? NULL : error);
+
+        result = result < 0 ? result : kept;
+        drop_claims(&keys);
     }
-    drop_claims(&walk);
+    drop_claims(&failed);
     return result < 0 ? result : (int)request.effective;
 }

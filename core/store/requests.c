@@ -20,6 +20,7 @@ struct change {
     tickbox_instant failed_due; /* this and the next are of the item that it revives */
     uint64_t failed_ticket;
     uint64_t proposal; /* the ticket of the one that it is a verdict on; or 0 */
+    tickbox_instant replaced_due; /* if it is not 0, the item belongs to the caller */
     bool waits_for_peer;
 };
 
@@ -64,7 +65,8 @@ static void finish(struct change *change, int failure)
     change->stored->changes--;
     tb_stored_job_touch(change->stored);
     tb_list_remove(&change->link);
-    tb_item_free(change->item);
+    if (change->replaced_due == 0)
+        tb_item_free(change->item);
     free(change);
 }
 
@@ -112,6 +114,23 @@ int tb_requests_add_verdict(struct tb_claim *proposal, bool accepts)
         change_at(stored->store->changes.previous)->proposal = proposal->ticket;
         proposal->item->claim = NULL;
         proposal->item = NULL;
+    }
+    return result;
+}
+
+int tb_requests_rejoin(struct tb_stored_job *stored, const struct tb_claim *failed,
+                       struct tb_item *schedule, tickbox_instant replaced_due,
+                       struct tb_request *request)
+{
+    const int result = add(stored, TICKBOX_REQUEST_REVIVE, NULL, request);
+
+    if (result == 0) {
+        struct change *const change = change_at(stored->store->changes.previous);
+
+        change->item = schedule;
+        change->failed_due = failed->stored_due;
+        change->failed_ticket = failed->ticket;
+        change->replaced_due = replaced_due;
     }
     return result;
 }
@@ -170,6 +189,7 @@ static int seal_change(struct tb_store *store, const struct change *change, size
     tickbox_request request = {.kind = change->kind,
                                .failed_due = change->failed_due,
                                .failed_ticket = change->failed_ticket,
+                               .replaced_due = change->replaced_due,
                                .tag = tag,
                                .answer = TICKBOX_ANSWER_DONE};
 

@@ -17,6 +17,14 @@ int tb_requests_revive(struct tb_stored_job *stored, const struct tb_claim *fail
 /* On success it takes the item out of the claim, and keeps it until the exchange is over. */
 int tb_requests_add_verdict(struct tb_claim *proposal, bool accepts);
 
+/*
+ * Puts a stored schedule that has the failed firing back in the place of the one that is pending at
+ * `replaced_due`. The caller keeps the item, and must keep it until the request is over.
+ */
+int tb_requests_rejoin(struct tb_stored_job *stored, const struct tb_claim *failed,
+                       struct tb_item *schedule, tickbox_instant replaced_due,
+                       struct tb_request *request);
+
 /* Deletes the job's pending items and its records. */
 int tb_requests_forget(struct tb_stored_job *stored, struct tb_request *request);
 

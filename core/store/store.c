@@ -301,6 +301,7 @@ static const struct tb_backend backend = {
     .is_down = is_down,
     .summarize = summarize,
     .trigger_progress = tb_stored_trigger_progress,
+    .read_cursor = tb_stored_trigger_read_cursor,
     .each_remote_run = tb_peers_each_run,
     .read_items = tb_store_read_items,
     .read_records = tb_store_read_records,

@@ -6,6 +6,7 @@
 
 #include "job/pause.h"
 #include "store/definition.h"
+#include "store/state.h"
 #include "store/trigger_steps.h"
 
 #include <errno.h>
@@ -228,6 +229,24 @@ struct tb_trigger_progress tb_stored_trigger_progress(const struct tb_trigger *o
         .is_running = header->holder != 0 && header->has_open_firings && !header->is_retrying,
         .is_retrying = header->is_retrying,
     };
+}
+
+bool tb_stored_trigger_read_cursor(const struct tb_trigger *own, struct tb_cursor *cursor,
+                                   tickbox_instant *due)
+{
+    const struct tb_stored_trigger *const trigger = own->kept;
+    const char *const value = trigger->state->value;
+    struct tb_item *const item = value ? tb_item_new(TB_ITEM_TRIGGER, trigger->name, true) : NULL;
+    bool presumed;
+    const bool is_read =
+        item && tb_state_read(value + trigger->header.length, item, &presumed) == 0;
+
+    if (is_read) {
+        *cursor = *item->cursor;
+        *due = item->due;
+    }
+    tb_item_free(item);
+    return is_read;
 }
 
 void tb_stored_triggers_summarize(const struct tb_stored_job *stored, struct tb_summary *summary)

@@ -56,6 +56,8 @@ void tb_stored_trigger_forget(struct tb_trigger *own);
 void tb_stored_trigger_define(struct tb_trigger *own);
 void tb_stored_trigger_remove(struct tb_trigger *own, enum tb_removal removal);
 struct tb_trigger_progress tb_stored_trigger_progress(const struct tb_trigger *own);
+bool tb_stored_trigger_read_cursor(const struct tb_trigger *own, struct tb_cursor *cursor,
+                                   tickbox_instant *due);
 
 /*
  * The job has been loaded, or removed by a call: that speaks for the

@@ -183,12 +183,12 @@ the_store_answers_while_the_daemon_is_down() {
     ask 0 why broken
     expect_contains out failed
     ask 1 status
-    expect_matches out '^order .*1 one-shot pending'
+    expect_matches out '^order .*1 key pending'
 
     sed -i 's/job order/job renamed/' tickbox.ini
     serve
     ask 0 status
-    expect_matches out '^order +orphaned .*1 one-shot pending'
+    expect_matches out '^order +orphaned .*1 key pending'
 }
 
 run_scenarios \

@@ -86,7 +86,50 @@ the_archive_is_not_written_to_an_empty_mount_point() {
     [[ -d archive/shop ]] || fail 'it was not written'
 }
 
+# The names of the public and protected methods, as javap lists them for JDK 17 and Quartz 2.3.
+the_guide_to_migrating_has_each_method_and_invents_no_call() {
+    local guide=$TEST_SOURCE_DIR/docs/migrating.md name
+    local timer=(cancel purge run schedule scheduleAtFixedRate scheduledExecutionTime)
+    local pool=(
+        afterExecute allowCoreThreadTimeOut allowsCoreThreadTimeOut awaitTermination beforeExecute
+        decorateTask execute finalize getActiveCount getCompletedTaskCount
+        getContinueExistingPeriodicTasksAfterShutdownPolicy getCorePoolSize
+        getExecuteExistingDelayedTasksAfterShutdownPolicy getKeepAliveTime getLargestPoolSize
+        getMaximumPoolSize getPoolSize getQueue getRejectedExecutionHandler getRemoveOnCancelPolicy
+        getTaskCount getThreadFactory invokeAll invokeAny isShutdown isTerminated isTerminating
+        newTaskFor prestartAllCoreThreads prestartCoreThread purge remove schedule
+        scheduleAtFixedRate scheduleWithFixedDelay
+        setContinueExistingPeriodicTasksAfterShutdownPolicy setCorePoolSize
+        setExecuteExistingDelayedTasksAfterShutdownPolicy setKeepAliveTime setMaximumPoolSize
+        setRejectedExecutionHandler setRemoveOnCancelPolicy setThreadFactory shutdown shutdownNow
+        submit terminated toString
+    )
+    local quartz=(
+        addCalendar addJob checkExists clear deleteCalendar deleteJob deleteJobs getCalendar
+        getCalendarNames getContext getCurrentlyExecutingJobs getJobDetail getJobGroupNames
+        getJobKeys getListenerManager getMetaData getPausedTriggerGroups getSchedulerInstanceId
+        getSchedulerName getTrigger getTriggerGroupNames getTriggerKeys getTriggerState
+        getTriggersOfJob interrupt isInStandbyMode isShutdown isStarted pauseAll pauseJob pauseJobs
+        pauseTrigger pauseTriggers rescheduleJob resetTriggerFromErrorState resumeAll resumeJob
+        resumeJobs resumeTrigger resumeTriggers scheduleJob scheduleJobs setJobFactory shutdown
+        standby start startDelayed triggerJob unscheduleJob unscheduleJobs
+    )
+    sed -n '/^## java/,/^## Quartz/p' "$guide" >java
+    sed -n '/^The methods of .Scheduler/,$p' "$guide" >quartz
+    for name in "${timer[@]}" "${pool[@]}"; do
+        grep -qE "^\|.*[\`.]$name\(" java || fail "there is no row for $name"
+    done
+    for name in "${quartz[@]}"; do
+        grep -qE "^\|.*\`$name\(" quartz || fail "there is no row for Quartz's $name"
+    done
+    grep -oiE '\btickbox_\w+' "$guide" | sort -u >names
+    while read -r name; do
+        grep -qw "$name" "$TEST_SOURCE_DIR/core/include/tickbox/tickbox.h" || fail "there is no $name"
+    done <names
+}
+
 run_scenarios \
+    the_guide_to_migrating_has_each_method_and_invents_no_call \
     every_backup_fails_with_its_dump_and_keeps_the_last_good_one \
     the_mail_about_a_failure_has_a_body \
     the_report_is_told_a_day \

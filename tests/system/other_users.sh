@@ -68,7 +68,7 @@ the_log_says_who_did_what() {
     stop_daemon daemon
     expect_contains daemon.err "of user $OPERATOR interrupted 1 run: interrupt backup"
     expect_contains daemon.err 'of user root paused 2 jobs: pause --all'
-    expect_matches daemon.err "of user $SHOP cancelled 1 one-shot: cancel expire --key a.+nb"
+    expect_matches daemon.err "of user $SHOP cancelled 1 key: cancel expire --key a.+nb"
     expect_contains daemon.err 'of user nobody was refused: submit expire --key 1'
     expect_lacks daemon.err hunter2
 }

@@ -165,6 +165,58 @@ INI
     expect_contains out 'edited but not loaded'
 }
 
+# rehearse_from_the_present [LINE...]: the lines end the file.
+rehearse_from_the_present() {
+    { cat <<INI && printf '%s\n' "$@"; } | configure
+[job held]
+plugin = print
+cron = $(hours_from_now 3)
+[job spent]
+plugin = print
+every = 1h
+count = 1
+[job slower]
+plugin = print
+every = 1d
+[job boot]
+plugin = print
+cron = @start
+[job order]
+plugin = print
+INI
+    serve
+    wait_until answer_holds 'map(select(.last.outcome == "ok")) | length == 3' status
+    ask 0 pause held
+    ask 0 submit order --key soon --after 1h
+    ask 0 submit order --key late --after 30d
+    ask 0 schedule order --key daily every=1d after=2h
+    ask 0 schedule order --key once after=3h
+    ask 0 schedule order --key paused every=1d after=2h
+    ask 0 pause order --key paused
+
+    sed -i -e "s/^cron = 0.*/cron = $(hours_from_now 5)/" -e 's/^every = 1d/every = 2d/' \
+        -e 's/^count = 1/&\njitter = 30m/' -e '/^.job order/a enabled = no' \
+        -e '/^.job boot/a enabled = no' tickbox.ini
+    ask 0 reload --dry-run --json
+    expect_json out 'map(select(.event == "forecast") | [.job, .old.runs, .new.runs]) ==
+        [["slower", 7, 3], ["order", 9, 0]]'
+
+    # What it foretells is what a reload then does.
+    local foretold
+    foretold=$(jq 'select(.event == "forecast" and .job == "slower").new.moved' out)
+    ask 0 reload
+    answer_holds ".[0].next == $foretold" status slower
+}
+
+a_dry_run_goes_on_from_phases_pauses_and_pending_work() {
+    rehearse_from_the_present
+}
+
+a_dry_run_finds_those_in_a_store_too() {
+    need_sqlite
+    rehearse_from_the_present '[store]' 'plugin = sqlite' 'path = state.db'
+}
+
 a_dry_run_fails_where_a_reload_would_and_leaves_health_alone() {
     counting_job | configure
     serve
@@ -181,6 +233,8 @@ run_scenarios \
     changes_are_named_without_their_values \
     an_edit_that_is_not_loaded_is_noticed \
     a_dry_run_plays_both_files_with_the_recorded_run_times \
+    a_dry_run_goes_on_from_phases_pauses_and_pending_work \
+    a_dry_run_finds_those_in_a_store_too \
     a_dry_run_fails_where_a_reload_would_and_leaves_health_alone \
     an_unchanged_job_keeps_its_phase_data_and_one_shots \
     a_new_version_waits_for_the_old_even_on_another_executor \

@@ -87,6 +87,25 @@ EOF
     expect_contains body 'no such jobs'
 }
 
+the_timeline_shows_all_that_is_coming() {
+    serve_page <<'EOF'
+[job hourly]
+plugin = print
+after = 30m
+every = 1h
+[job minutely]
+plugin = print
+after = 90s
+every = 1m
+count = 200
+EOF
+    visit /
+
+    # There is a wide picture and a narrow one. Marks that would touch are joined.
+    expect_equal "$(grep -cE '<title>planned: [^,<]*</title>' body)" 16
+    expect_equal "$(grep -cE '<title>planned: .* to .*, 200 runs</title>' body)" 2
+}
+
 a_job_has_why_run_times_history_and_pending_work() {
     need_sqlite
     serve_page <<'EOF'
@@ -199,6 +218,7 @@ run_scenarios \
     every_path_needs_the_password_which_is_never_printed \
     a_reload_changes_the_password_on_the_same_port \
     failures_come_first_and_jobs_can_be_searched \
+    the_timeline_shows_all_that_is_coming \
     a_job_has_why_run_times_history_and_pending_work \
     what_is_unknown_is_not_found \
     names_and_output_stay_text \

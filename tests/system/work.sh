@@ -169,9 +169,51 @@ a_schedule_is_added_seen_to_fail_and_cancelled() {
     touch mended
     ask 0 retry order --key ann
     wait_for_record '.key == "ann" and .outcome == "ok"'
+    ask 0 status order
+    expect_contains out '1 key pending'
     ask 0 cancel order --key ann
+    expect_equal "$(<out)" 'cancelled 1 key'
     ask 0 pending order --key ann
     expect_contains err 'nothing is pending'
+}
+
+a_pause_of_an_unknown_key_is_remarked_on_and_listed() {
+    serve_with_store
+    ask 0 pause order --key typo
+    expect_contains err "nothing pending with the key 'typo' yet"
+    ask 0 pending order
+    expect_matches out '^order +pause +typo +paused '
+    ask 0 why order
+    expect_contains out '1 of its triggers and keys is paused'
+}
+
+the_runs_of_one_trigger_are_interrupted() {
+    { some_jobs && printf '[trigger %s]\njob = nap\nafter = 0\n' one two; } | configure
+    serve --json
+    wait_until answer_holds 'length == 2' status --runs
+    ask 1 interrupt nap --trigger three
+    ask 0 interrupt nap --trigger one
+    wait_for_record '.trigger == "one" and .outcome == "cancelled"'
+    answer_holds 'map(.trigger) == ["two"]' status --runs
+    ask 0 interrupt nap
+}
+
+a_schedule_is_made_while_the_daemon_is_down() {
+    serve_with_store
+    stop_daemon daemon
+    touch mended
+    printf '[calendar never]\nweekdays = mon-sun\n' >>tickbox.ini
+    ask 2 schedule order --key ann cron='61 * * * *'
+    ask 2 schedule order --key ann every=1h except=never
+    expect_contains err 'never fire'
+    ask 1 schedule nobody --key ann every=1h
+    ask 0 schedule order --key ann every=1h data.user=old
+    ask 0 schedule order --key ann every=1h data.user=ann
+    answer_holds 'map([.kind, .data.user]) == [["schedule", "ann"]]' pending order --key ann
+
+    serve --json
+    wait_for_record '.key == "ann" and .outcome == "ok"'
+    expect_equal "$(<seen)" ann:ann
 }
 
 a_job_that_is_gone_is_forgotten() {
@@ -228,4 +270,7 @@ run_scenarios \
     a_resume_names_the_pauses_that_are_left \
     runs_are_listed_and_interrupted_one_by_one \
     a_schedule_is_added_seen_to_fail_and_cancelled \
+    a_pause_of_an_unknown_key_is_remarked_on_and_listed \
+    the_runs_of_one_trigger_are_interrupted \
+    a_schedule_is_made_while_the_daemon_is_down \
     a_job_that_is_gone_is_forgotten

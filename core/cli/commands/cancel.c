@@ -20,7 +20,7 @@ static enum tb_exit answer(struct tb_query *query)
     const int count = tickbox_job_cancel(query->scheduler, job, key, &error);
 
     if (count >= 0)
-        tb_query_confirm(query, "cancelled", count, "one-shot");
+        tb_query_confirm(query, "cancelled", count, "key");
     if (count == 0)
         return tb_query_say(query, TB_EXIT_FAILURE,
                             "job '%s' has nothing pending with the key '%s'", job, key);

@@ -40,6 +40,20 @@ static const char *thing_of(const tickbox_selector *selector)
     return selector->key ? "key" : "job";
 }
 
+static void note_bare_pause(const tickbox_pending *pending, void *is_bare)
+{
+    *(bool *)is_bare = strcmp(pending->kind, "pause") == 0;
+}
+
+/* If that cannot be read, the pause has still been made. */
+static bool has_nothing_pending(const struct tb_query *query, const tickbox_selector *key)
+{
+    bool is_bare = false;
+
+    (void)tickbox_get_pending(query->scheduler, key, note_bare_pause, &is_bare, NULL);
+    return is_bare;
+}
+
 static enum tb_exit answer_pause(struct tb_query *query)
 {
     tickbox_selector selector;
@@ -54,6 +68,11 @@ static enum tb_exit answer_pause(struct tb_query *query)
         return tb_query_say(query, TB_EXIT_OK,
                             "no job is in group '%s' yet; one that joins it will be paused",
                             selector.group);
+    if (count > 0 && selector.key && has_nothing_pending(query, &selector))
+        return tb_query_say(query, TB_EXIT_OK,
+                            "job '%s' has nothing pending with the key '%s' yet; what comes under "
+                            "that key will be paused",
+                            selector.job, selector.key);
     return tb_query_result(query, count, &error);
 }
 

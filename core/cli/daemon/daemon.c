@@ -215,7 +215,7 @@ static void report_orphan(const tickbox_job_status *status, void *journal)
     if (status->state == TICKBOX_STATE_ORPHANED && status->one_shots > 0)
         tb_journal_say(journal, TICKBOX_LOG_WARNING,
                        "job '%s' is not in the configuration; the store keeps its %" PRIu64
-                       " pending one-shot%s",
+                       " pending key%s",
                        status->job, status->one_shots, status->one_shots == 1 ? "" : "s");
 }
 

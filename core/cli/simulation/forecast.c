@@ -1,7 +1,8 @@
 /* Playing the old and the new configuration, and telling how each job's week differs. */
 #include "cli/simulation/forecast.h"
 
-#include "job/jobs.h"
+#include "cli/simulation/pending_work.h"
+#include "job/live_state.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "time/duration.h"
@@ -33,6 +34,8 @@ struct outlook {
 struct side {
     struct tb_query *query;
     struct tb_play *play;
+    const struct tb_live_state *live;
+    const struct tb_pending_work *work;
     struct outlook *outlooks; /* in the order of the plan's jobs */
     uint64_t records;
     bool lacks_memory;
@@ -140,6 +143,14 @@ static bool take_record(struct tb_simulated_job *job, const tickbox_record *reco
            (++side->records % RECORDS_PER_LOOK != 0 || tb_query_pause(side->query, 0));
 }
 
+static int go_on_from_now(void *argument)
+{
+    const struct side *const side = argument;
+    const int result = tb_live_state_apply(side->live, side->play->scheduler);
+
+    return result < 0 ? result : tb_pending_work_submit(side->work, side->play->scheduler);
+}
+
 static int prepare(struct side *side, tickbox_instant now, tickbox_error *error)
 {
     struct tb_plan *const plan = &side->play->plan;
@@ -153,18 +164,22 @@ static int prepare(struct side *side, tickbox_instant now, tickbox_error *error)
     for (size_t i = 0; i < plan->job_count; i++)
         side->outlooks[i] = (struct outlook){.last_success = now, .overdue_at = TICKBOX_NEVER};
     side->play->show = take_record;
+    side->play->begin = go_on_from_now;
     side->play->argument = side;
-    tb_jobs_skip_reboot(side->play->scheduler);
     return 0;
 }
 
 /* Makes the span of both plays a week, or as much of it as is quick to play. */
-static tickbox_duration choose_span(struct tb_plan *old, struct tb_plan *new, tickbox_instant now)
+static tickbox_duration choose_span(struct tb_plan *old, struct tb_plan *new,
+                                    const struct tb_pending_work *work, tickbox_instant now)
 {
     for (tickbox_duration span = WEEK;; span = span / 2 / TICKBOX_SECOND * TICKBOX_SECOND) {
+        const uint64_t keyed = work->firings / (uint64_t)(WEEK / span);
+
         old->span = new->span = (struct tb_stretch){now, now + span};
         if (span <= TICKBOX_SECOND ||
-            (!tb_plan_exceeds(old, MOST_FIRINGS) && !tb_plan_exceeds(new, MOST_FIRINGS)))
+            (keyed < MOST_FIRINGS && !tb_plan_exceeds(old, MOST_FIRINGS - keyed) &&
+             !tb_plan_exceeds(new, MOST_FIRINGS - keyed)))
             return span;
     }
 }
@@ -344,6 +359,10 @@ static void tell(const struct side *sides, tickbox_duration span)
     }
     if (!json && !has_told)
         tb_text_add(text, "  every job runs as before\n");
+    if (sides->work->is_cut_short)
+        (void)tb_query_say(sides->query, TB_EXIT_OK,
+                           "of the pending one-shots and stored schedules, only %d were looked at",
+                           TB_PENDING_WORK_MOST);
 }
 
 static void free_outlooks(const struct side *side)
@@ -357,17 +376,24 @@ int tb_forecast(struct tb_query *query, struct tb_play *old, struct tb_play *new
                 tickbox_error *error)
 {
     const tickbox_instant now = tickbox_scheduler_now(new->scheduler);
-    struct side sides[] = {{.query = query, .play = old}, {.query = query, .play = new}};
+    struct tb_live_state live = {0};
+    struct tb_pending_work work = {0};
+    struct side sides[] = {{.query = query, .play = old, .live = &live, .work = &work},
+                           {.query = query, .play = new, .live = &live, .work = &work}};
     int result = prepare(&sides[0], now, error);
 
     if (result >= 0)
         result = prepare(&sides[1], now, error);
+    if (result >= 0 && tb_live_state_take(&live, query->scheduler) < 0)
+        result = tb_fail_memory(error);
+    if (result >= 0)
+        result = tb_pending_work_take(&work, query->scheduler, old->scheduler, now + WEEK, error);
     if (result >= 0)
         result = tickbox_job_get_status(query->scheduler, NULL, note_last_success, sides, error);
     for (size_t i = 0; i < old->plan.job_count && result >= 0; i++)
         result = recall_run_time(sides, old->plan.jobs[i].spec->name, error);
 
-    const tickbox_duration span = result >= 0 ? choose_span(&old->plan, &new->plan, now) : 0;
+    const tickbox_duration span = result >= 0 ? choose_span(&old->plan, &new->plan, &work, now) : 0;
 
     for (size_t i = 0; i < TB_COUNT(sides) && result >= 0; i++)
         result = play_side(&sides[i], error);
@@ -376,5 +402,7 @@ int tb_forecast(struct tb_query *query, struct tb_play *old, struct tb_play *new
 
     free_outlooks(&sides[0]);
     free_outlooks(&sides[1]);
+    tb_pending_work_free(&work);
+    tb_live_state_free(&live);
     return result;
 }

@@ -6,8 +6,8 @@
 #include "cli/simulation/play.h"
 
 /*
- * Plays two loaded configurations with the run times that the query's scheduler has recorded, and
- * replies with a line for each job that fares differently.
+ * Plays two loaded configurations from where the query's scheduler is now, with the run times that
+ * it has recorded, and replies with a line for each job that fares differently.
  */
 int tb_forecast(struct tb_query *query, struct tb_play *old, struct tb_play *new,
                 tickbox_error *error);

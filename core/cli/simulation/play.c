@@ -103,6 +103,8 @@ static int play_span(struct tb_play *play)
                                                take_record, play, NULL);
     if (result >= 0)
         result = tickbox_scheduler_start_threadless(play->scheduler);
+    if (result >= 0 && play->begin)
+        result = play->begin(play->argument);
     for (size_t i = 0; i < plan->outage_count && result >= 0; i++)
         result = play_outage(play, plan->outages[i]);
     if (result >= 0 && !ends_down)

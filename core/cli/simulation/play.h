@@ -12,6 +12,9 @@ struct tb_play {
 
     /* Gets each record once it is in its job's tally. It ends the play by returning false. */
     bool (*show)(struct tb_simulated_job *job, const tickbox_record *record, void *argument);
+
+    /* If it is set, this is called once the scheduler has started, before anything has run. */
+    int (*begin)(void *argument);
     void *argument;
 
     enum { TB_PLAY_IDLE, TB_PLAY_PLAYING, TB_PLAY_WINDING_DOWN } phase;

@@ -386,7 +386,10 @@ int tickbox_run_fail(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2
 /* The same, for a failure that no retry would mend: this attempt is the last. */
 int tickbox_run_fail_for_good(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
-/* The same, for a run that has nothing to do. It ends `skipped`, with no retry and no follower. */
+/*
+ * The same, for a run that has nothing to do. It ends `skipped`, with no retry and no follower. But
+ * if an earlier attempt has failed, the run has failed for good.
+ */
 int tickbox_run_skip(tickbox_run *run, const char *format, ...) TICKBOX_PRINTF(2, 3);
 
 /* The same, for a run that is to come back after `delay`, without having used an attempt. */
@@ -536,10 +539,10 @@ const char *tickbox_outcome_name(tickbox_outcome outcome);
 /* What a TICKBOX_EVENT_CHANGE says of the job, trigger or key that its record names. */
 typedef enum tickbox_change_type {
     TICKBOX_DID_NOTHING, /* in every other record */
-    TICKBOX_DID_ADD,
+    TICKBOX_DID_ADD,     /* with a key: this scheduler was given a stored schedule for it */
     TICKBOX_DID_CHANGE,
-    TICKBOX_DID_REMOVE,
-    TICKBOX_DID_PAUSE, /* with no job, of the group in `cause`, or else of everything */
+    TICKBOX_DID_REMOVE, /* with a key: it was cancelled through this scheduler */
+    TICKBOX_DID_PAUSE,  /* with no job, of the group in `cause`, or else of everything */
     TICKBOX_DID_RESUME,
     TICKBOX_DID_FINISH, /* a trigger or stored schedule has had its last firing */
     TICKBOX_DID_START,  /* this and the next are of the scheduler, and name no job */
@@ -702,6 +705,7 @@ typedef struct tickbox_selector {
     tickbox_instant since; /* records that ended then or later */
     bool failed;           /* what failed, timed out, crashed or was lost */
     size_t limit;          /* the most to show */
+    tickbox_instant until; /* firings that are planned for then or earlier */
     void *reserved[2];
 } tickbox_selector;
 
@@ -720,7 +724,8 @@ int tickbox_interrupt(tickbox_scheduler *scheduler, const tickbox_selector *sele
 
 /*
  * Runs again, with its id, key, data and planned time, what failed for good: of a job, or one
- * trigger, key or run. It passes over a key that has been submitted again and is still pending.
+ * trigger, key or run. It passes over a key that has been submitted again and is still pending. The
+ * firings of a stored schedule go back to it, and wait for its pause and its other runs.
  * Returns how many runs it planned.
  */
 int tickbox_retry(tickbox_scheduler *scheduler, const tickbox_selector *selector,
@@ -762,7 +767,7 @@ typedef struct tickbox_job_status {
     tickbox_instant next;          /* in the past while a run waits or the job is paused */
     uint64_t running;
     uint64_t waiting;   /* due, and not started */
-    uint64_t one_shots; /* keyed ones that are pending */
+    uint64_t one_shots; /* keys with a one-shot or a stored schedule pending */
     tickbox_state state;
     bool paused;
     bool overdue; /* it has not succeeded within `expect_success_every` */
@@ -834,11 +839,11 @@ int tickbox_get_runs(tickbox_scheduler *scheduler, const tickbox_selector *selec
  */
 typedef struct tickbox_pending {
     const char *job;
-    const char *kind;        /* "trigger", "schedule", "one-shot", "retry", "backfill" or "run" */
-    const char *name;        /* of the trigger or key, or else the run's id */
-    const char *state;       /* a name of a tickbox_state, or "failing", "failed" or "unreadable" */
-    const char *id;          /* of a one-shot's run, or of the one that is retried */
-    const char *const *data; /* pairs: its own, never NULL */
+    const char *kind;  /* "trigger", "schedule", "one-shot", "retry", "backfill", "run", "pause" */
+    const char *name;  /* of the trigger or key, or else the run's id */
+    const char *state; /* a name of a tickbox_state, or "failing", "failed" or "unreadable" */
+    const char *id;    /* of a one-shot's run, or of the one that is retried */
+    const char *const *data;     /* pairs: its own, never NULL */
     const char *const *settings; /* pairs: of a stored schedule */
     tickbox_instant next;
     tickbox_instant previous; /* its last firing; or when it failed for good */
@@ -849,7 +854,9 @@ typedef void tickbox_pending_visitor(const tickbox_pending *pending, void *argum
 /*
  * Shows triggers, stored schedules, one-shots and retries: of everything, a job, or one trigger or
  * key, up to `limit`. With `failed` it shows the schedules that are failing, and what failed for
- * good, which `since` may narrow.
+ * good, which `since` may narrow. With `until`, a trigger is shown again for each further firing up
+ * to then. A key that is paused and has nothing pending is shown as a "pause". What is submitted
+ * during the call may be left out.
  */
 int tickbox_get_pending(tickbox_scheduler *scheduler, const tickbox_selector *selector,
                         tickbox_pending_visitor *visit, void *argument, tickbox_error *error);

@@ -9,8 +9,8 @@
 #define PAST   (24 * TICKBOX_HOUR)
 #define FUTURE (8 * TICKBOX_HOUR)
 
-/* For each job. The records are enough for one that runs every minute. */
-enum { MAX_RECORDS = 1500, MAX_PENDING = 50 };
+/* For each job. Both are enough for one that runs every minute. */
+enum { MAX_RECORDS = 1500, MAX_PENDING = 600 };
 
 /* In pixels. The style sheet shows the picture that fits the screen. */
 enum { WIDE = 1100, NARROW = 400 };
@@ -19,7 +19,8 @@ struct day {
     struct tb_timeline *timeline;
     tickbox_instant now;
     size_t records; /* of the job that is being read */
-    size_t crowded; /* jobs with more records than are shown */
+    size_t planned; /* the same, of what is to come */
+    size_t crowded; /* rows that had to leave some of either out */
 };
 
 static void add_record(const tickbox_record *record, void *argument)
@@ -45,8 +46,9 @@ static bool is_held(const tickbox_pending *pending)
 
 static void add_pending(const tickbox_pending *pending, void *argument)
 {
-    const struct day *const day = argument;
+    struct day *const day = argument;
 
+    day->crowded += ++day->planned == MAX_PENDING;
     if (pending->next > day->now && pending->next <= day->now + FUTURE && !is_held(pending))
         tb_timeline_add_planned(day->timeline, pending->job, pending->next);
 }
@@ -55,9 +57,9 @@ static int add_job(struct day *day, const tickbox_host *host, const char *job, t
 {
     const tickbox_selector past = {.job = job, .since = day->now - PAST, .limit = MAX_RECORDS};
     const tickbox_selector present = {.job = job};
-    const tickbox_selector future = {.job = job, .limit = MAX_PENDING};
+    const tickbox_selector future = {.job = job, .limit = MAX_PENDING, .until = day->now + FUTURE};
 
-    day->records = 0;
+    day->records = day->planned = 0;
     tb_timeline_add_job(day->timeline, job, NULL);
 
     int result = host->get_history(host, &past, add_record, day, error);
@@ -86,7 +88,7 @@ void day_write(struct page *page, const char *const *jobs, size_t count)
     for (size_t i = 0; i < count && result >= 0; i++)
         result = add_job(&day, page->host, jobs[i], &error);
 
-    page_add(page, "<section><h2>The past day, and what is next</h2>\n");
+    page_add(page, "<section><h2>The past day, and what is coming</h2>\n");
     page_report(page, result, &error);
     page_add(page, "<div class=\"day wide\">");
     tb_timeline_embed(day.timeline, page->zone, WIDE, &page->body);
@@ -95,8 +97,9 @@ void day_write(struct page *page, const char *const *jobs, size_t count)
     page_add(page, "</div>\n");
     if (day.crowded > 0)
         page_format(page,
-                    "<p class=\"dim\">A row shows only the newest %d records of its job.</p>\n",
-                    MAX_RECORDS);
+                    "<p class=\"dim\">A row shows only the newest %d records of its job, and "
+                    "%d of its runs to come.</p>\n",
+                    MAX_RECORDS, MAX_PENDING);
     page_add(page, "</section>\n");
     tb_timeline_free(day.timeline);
 }

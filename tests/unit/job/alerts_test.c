@@ -1,11 +1,11 @@
-/* Who is told of what: on_start, on_output, on_overdue, on_recovery, and change events. */
+/* Who is told of what: on_start, on_output, on_overdue and on_recovery. */
 #include "unit/job/either_backend.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 
 static atomic_bool is_broken;
-static struct rig told; /* only its trace is used, for what the followers and listeners heard */
+static struct rig told; /* only its trace is used, for what the followers heard */
 
 static int work(tickbox_run *run, void *argument)
 {
@@ -133,43 +133,48 @@ static void a_job_that_fails_becomes_overdue_too_and_no_general_pause_hides_it(v
     end();
 }
 
-static void note_change(tickbox_event event, const tickbox_record *record, void *argument)
+static atomic_bool is_mended[2];
+
+/* Fails under the keys "0" and "1" until they are mended. */
+static int work_by_key(tickbox_run *run, void *argument)
 {
-    static const char *const verbs[] = {
-        [TICKBOX_DID_NOTHING] = "nothing", [TICKBOX_DID_ADD] = "add",
-        [TICKBOX_DID_CHANGE] = "change",   [TICKBOX_DID_REMOVE] = "remove",
-        [TICKBOX_DID_PAUSE] = "pause",     [TICKBOX_DID_RESUME] = "resume",
-        [TICKBOX_DID_FINISH] = "finish",   [TICKBOX_DID_START] = "start",
-        [TICKBOX_DID_STOP] = "stop",
-    };
-    const char *const part = record->key ? record->key : record->trigger;
+    const char key = *tickbox_run_key(run);
 
     (void)argument;
-    CHECK_INT(event, TICKBOX_EVENT_CHANGE);
-    rig_note(&told, "%s %s/%s%s", verbs[record->change], record->job ? record->job : "",
-             part ? part : "", record->cause ? record->cause : "");
+    return (key == '0' || key == '1') && !is_mended[key - '0'];
 }
 
-static void a_listener_hears_of_each_change_once(void)
+static void each_stored_schedule_recovers_by_itself(void)
 {
-    begin_with(NULL);
-    REQUIRE(tickbox_listener_add_function(rig.scheduler, "changes", TICKBOX_EVENT_CHANGE,
-                                          note_change, NULL, NULL) == 0);
-    rig_add_function(&rig, "b", NULL, work, NULL);
-    CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=b", "after=1s"), NULL), 0);
-    rig_advance(&rig, 5);
-    CHECK_INT(tickbox_job_remove(rig.scheduler, "b", NULL), 0);
-    rig_advance(&rig, 1);
-    CHECK_TEXT(rig_trace(&told), "add b/, add b/t, finish b/t, remove b/t, remove b/");
+    told = (struct rig){.lock = PTHREAD_MUTEX_INITIALIZER};
+    begin();
+    rig_add_function(&rig, "tell", NULL, tell, NULL);
+    rig_add_function(&rig, "a", PAIRS("on_recovery=tell"), work_by_key, NULL);
+    for (const char *const *key = PAIRS("0", "1", "fine"); *key; key++) {
+        CHECK_INT(tickbox_job_schedule(rig.scheduler, "a", *key, PAIRS("every=10s"), NULL), 0);
+        rig_advance(&rig, 1);
+    }
+    rig_advance(&rig, 32);
+    CHECK_TEXT(rig_trace(&told), "");
 
-    CHECK_INT(tickbox_pause(rig.scheduler, SELECT(.job = "a", .key = "k"), NULL), 1);
-    CHECK_INT(tickbox_pause(rig.scheduler, SELECT(.job = "a", .key = "k"), NULL), 1);
-    CHECK_INT(tickbox_pause(rig.scheduler, SELECT(.group = "g"), NULL), 0);
-    CHECK_INT(tickbox_resume(rig.scheduler, SELECT(.job = "a"), NULL), 1);
-    CHECK_INT(tickbox_resume(rig.scheduler, SELECT(.job = "a", .key = "k"), NULL), 1);
-    CHECK_INT(tickbox_scheduler_shutdown(rig.scheduler, TICKBOX_SHUTDOWN_GRACEFUL), 0);
-    CHECK_INT(tickbox_scheduler_await(rig.scheduler, TICKBOX_FOREVER), 0);
-    CHECK_TEXT(rig_trace(&told), "pause a/k, pause /g, resume a/k, stop /");
+    is_mended[0] = true;
+    rig_advance(&rig, 30);
+    CHECK_TEXT(rig_trace(&told), "40 key '0' of job 'a' has recovered");
+    is_mended[1] = true;
+    rig_advance(&rig, 30);
+    CHECK_TEXT(rig_trace(&told), "71 key '1' of job 'a' has recovered");
+    end();
+}
+
+static void a_success_that_mends_a_schedule_and_its_overdue_job_is_told_once(void)
+{
+    begin_with(WATCHED);
+    is_broken = true;
+    CHECK_INT(tickbox_job_schedule(rig.scheduler, "a", "k", PAIRS("every=10s"), NULL), 0);
+    rig_advance(&rig, 75);
+    is_broken = false;
+    rig_advance(&rig, 30);
+    CHECK_TEXT(rig_trace(&told), "60 job 'a' is overdue: it is broken, 81 job 'a' has recovered");
     end();
 }
 
@@ -218,4 +223,5 @@ TESTS(RESTART_TESTS TEST(on_start_follows_a_run_once_whatever_its_retries),
       TEST(on_recovery_follows_the_first_success_after_a_failure_for_good),
       TEST(on_overdue_follows_once_until_the_job_has_recovered),
       TEST(a_job_that_fails_becomes_overdue_too_and_no_general_pause_hides_it),
-      TEST(a_listener_hears_of_each_change_once));
+      TEST(each_stored_schedule_recovers_by_itself),
+      TEST(a_success_that_mends_a_schedule_and_its_overdue_job_is_told_once));

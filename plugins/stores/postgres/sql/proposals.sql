@@ -107,7 +107,7 @@ BEGIN
 
     accepted := ARRAY(
         SELECT ('submit', NULL, NULL, id, due, relative, job, lane, key, state, data, schedule,
-                NULL, named_ticket, NULL, NULL)::request
+                NULL, named_ticket, NULL, NULL, 0)::request
         FROM unnest(verdicts)
         WHERE kind = 'accept' AND (named_ticket IN (SELECT unnest(standing))) IS TRUE
         ORDER BY named_ticket);
