@@ -170,6 +170,13 @@ static const struct {
       .operations = {DO(BEHAVE, 0, .behaviour = {.takes = SECONDS(35), .lingers = true}),
                      START_NODE(0, 0), DO(SUBMIT, 1, .key = 0), START_NODE(1, 0),
                      DO(CUT, 60, .amount = SECONDS(50))}}},
+
+    {.name = "a firing that is retried by hand does not overlap its stored schedule", .plan =
+     {.kind = PLAN_SAME,
+      .traits = {{.overlap = OVERLAP_FREELY}},
+      .operations = {RUNS_TAKE(6, 1), START_NODE(0, 0),
+                     DO(SCHEDULE, 8, .definition = {.rule = RULE_EVERY, .seconds = 10}),
+                     DO(RETRY, 10, .job = 0)}}},
 };
 
 /* clang-format on */

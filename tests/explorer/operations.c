@@ -104,6 +104,20 @@ static void behave(struct node *node, const struct operation *operation)
     world_unlock(node->world);
 }
 
+/* Only with a store does it pass over a schedule that is running or about to, as the manual says.
+ */
+static void retry(struct node *node, const struct operation *operation)
+{
+    const struct evidence *const evidence = node->world->evidence;
+    bool may_be_claimed = evidence->plan->traits[operation->job].locks != 0;
+
+    EACH_RUN (run)
+        may_be_claimed |= run->end == RUN_GOING;
+    if (evidence->plan->kind != PLAN_SAME || !may_be_claimed ||
+        !last_request(evidence, OPERATION_SCHEDULE, operation->job, UINT64_MAX))
+        request_make(node, operation);
+}
+
 /* ---- Nodes and faults ---------------------------------------------------------------------- */
 
 static void step_clock(struct node *first, const struct operation *operation)
@@ -207,7 +221,7 @@ static const struct {
     [OPERATION_SUBMIT] = {node_is_reachable, request_make},
     [OPERATION_SCHEDULE] = {node_is_reachable, request_make},
     [OPERATION_BACKFILL] = {node_is_reachable, request_make},
-    [OPERATION_RETRY] = {node_is_reachable, request_make},
+    [OPERATION_RETRY] = {node_is_reachable, retry},
     [OPERATION_LOOK] = {node_is_well, request_make},
     [OPERATION_CANCEL] = {node_is_reachable, request_make},
     [OPERATION_RUN_NOW] = {node_is_reachable, request_make},

@@ -266,10 +266,6 @@ void plan_make(struct plan *plan, enum plan_kind kind, uint64_t seed)
     for (int i = 0; i < OPERATION_KINDS; i++)
         chances[i] = i != OPERATION_SUBMIT && one_in(&dice, 3) ? 0 : weights[i][kind];
 
-    /* A stored schedule does not yet take back a firing that is retried. */
-    if (chances[OPERATION_SCHEDULE] > 0)
-        chances[OPERATION_RETRY] = 0;
-
     const int favourite_job = below(&dice, JOBS);
     const int length = 14 + below(&dice, 26);
 

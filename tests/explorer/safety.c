@@ -63,10 +63,6 @@ static void check_key(const struct evidence *evidence, const struct run *run)
         revivals_of(run) > 0 ? last_request(evidence, OPERATION_RETRY, run->job, run->began.order)
                              : NULL;
 
-    /* That of a schedule's firing is a run of its own, which no request for the key replaces. */
-    if (retry && submit->operation.kind == OPERATION_SCHEDULE)
-        return;
-
     EACH_REQUEST (later) {
         if (later > (retry ? retry : submit) && concerns_key(later, run->job, run->key) &&
             must_know_of(run, later))
