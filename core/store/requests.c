@@ -19,7 +19,7 @@ struct change {
     tickbox_request_kind kind;
     tickbox_instant failed_due; /* this and the next are of the item that it revives */
     uint64_t failed_ticket;
-    uint64_t proposal; /* the ticket of the one that it is a verdict on; or 0 */
+    uint64_t proposal;            /* the ticket of the one that it is a verdict on; or 0 */
     tickbox_instant replaced_due; /* if it is not 0, the item belongs to the caller */
     bool waits_for_peer;
 };

@@ -102,8 +102,7 @@ static void a_reload_tells_only_what_it_changes(void)
                    "[job edited]\ncommand = false\n"
                    "[job moved]\ncommand = true\nafter = 2h\n"
                    "[job new]\ncommand = true\n");
-    CHECK_TEXT(heard_within(1),
-               "change edited/, change moved/moved, add new/, remove gone/");
+    CHECK_TEXT(heard_within(1), "change edited/, change moved/moved, add new/, remove gone/");
     end();
 }
 

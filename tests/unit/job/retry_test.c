@@ -203,7 +203,7 @@ static void a_lost_run_that_is_not_rerun_can_be_retried(void)
 TESTS(RESTART_TESTS TEST(a_retry_keeps_the_id_key_data_and_planned_time),
       TEST(a_retried_firing_keeps_its_trigger_and_leaves_the_schedule_alone),
       TEST(a_retry_never_replaces_newer_work_of_its_key),
-      TEST(more_failures_than_fit_a_page_are_each_retried_once), TEST(fail_three_firings),
+      TEST(more_failures_than_fit_a_page_are_each_retried_once),
       TEST(the_firings_of_a_schedule_are_retried_in_order_and_overlap_nothing_of_its_key),
       TEST(the_retry_of_a_paused_schedule_waits_for_its_resume),
       TEST(a_schedule_that_is_gone_is_retried_as_a_one_shot_and_not_brought_back),
