@@ -330,19 +330,30 @@ static struct room room_of_load(const struct tb_store *store, const struct tb_ex
     return (struct room){minus(in_all, load->runs), minus(soon, load->runs)};
 }
 
-/* For the items of lanes. A trigger has one run waiting at most, and needs no room of its job's. */
-static size_t room_of_job(const struct tb_stored_job *stored, tb_elapsed now)
+static enum tb_item_kind kind_in(const struct tb_lane *lane)
 {
+    return lane->class == TB_LANE_KEYS ? TB_ITEM_KEY : TB_ITEM_RUN;
+}
+
+/* Runs that wait for their turn in an exclusive job take no room from keys that need no turn. */
+static size_t claims_beside(const struct tb_lane *lane)
+{
+    const struct tb_stored_job *const stored = lane->stored;
+
+    if (!tb_job_is_exclusive(stored->job) || needs_owner(stored->job, kind_in(lane)))
+        return stored->one_shot_claims;
+    return TB_MIN(stored->one_shot_claims, stored->key_claims + 1);
+}
+
+/* For the items of lanes. A trigger has one run waiting at most, and needs no room of its job's. */
+static size_t room_of_job(const struct tb_lane *lane, tb_elapsed now)
+{
+    const struct tb_stored_job *const stored = lane->stored;
     const size_t alone = stored->store->peers == 0 ? LONE_AHEAD_OF_A_JOB : 0;
     const size_t least = TB_MAX(look_ahead_of(stored->job->spec->executor), alone);
     const size_t lately = ahead(&stored->rate, rate_time(stored->load, now));
 
-    return minus(threads_for(stored->job) + TB_MAX(lately, least), stored->one_shot_claims);
-}
-
-static enum tb_item_kind kind_in(const struct tb_lane *lane)
-{
-    return lane->class == TB_LANE_KEYS ? TB_ITEM_KEY : TB_ITEM_RUN;
+    return minus(threads_for(stored->job) + TB_MAX(lately, least), claims_beside(lane));
 }
 
 static bool may_take(const struct tb_lane *lane)
@@ -360,8 +371,8 @@ static bool wants_triggers(const struct tb_stored_job *stored)
 static bool wants_items(const struct tb_stored_job *stored, tb_elapsed now)
 {
     TB_LIST_EACH (link, &stored->due_lanes) {
-        if (may_take(tb_waiting_lane_at(link)))
-            return room_of_job(stored, now) > 0;
+        if (may_take(tb_waiting_lane_at(link)) && room_of_job(tb_waiting_lane_at(link), now) > 0)
+            return true;
     }
     return false;
 }
@@ -446,12 +457,12 @@ static int claim_triggers(struct tb_stored_job *stored, size_t share, struct roo
 static int claim_items(struct tb_stored_job *stored, size_t share, struct room *room,
                        tb_elapsed now)
 {
-    const size_t most = TB_MIN(share, room_of_job(stored, now));
     size_t group;
 
     /* Which lane has the oldest items is not known, so each may have the whole share. */
     TB_LIST_EACH (link, &stored->due_lanes) {
         struct tb_lane *const lane = tb_waiting_lane_at(link);
+        const size_t most = TB_MIN(share, room_of_job(lane, now));
         const size_t count = room->permits > 0 ? TB_MIN(most, room->permits) : most;
         const size_t likely = TB_MIN(count, lane->is_expected ? count : (size_t)lane->count);
 

@@ -177,6 +177,13 @@ static const struct {
       .operations = {RUNS_TAKE(6, 1), START_NODE(0, 0),
                      DO(SCHEDULE, 8, .definition = {.rule = RULE_EVERY, .seconds = 10}),
                      DO(RETRY, 10, .job = 0)}}},
+
+    {.name = "a key with a scope of its own does not wait behind its job's other runs", .plan =
+     {.kind = PLAN_SAME,
+      .threads = 2,
+      .traits = {{.overlap = OVERLAP_BY_KEY}},
+      .operations = {RUNS_TAKE(6, 0), START_NODE(0, 0), DO(RUN_NOW, 0, .job = 0), DO(RUN_NOW, 0, .job = 0),
+                     DO(RUN_NOW, 0, .job = 0), DO(RUN_NOW, 1, .job = 0), DO(SUBMIT, 30, .key = 0)}}},
 };
 
 /* clang-format on */
