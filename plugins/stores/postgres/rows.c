@@ -12,6 +12,7 @@ bool get_claim(struct reader fields, struct item_room *room, tickbox_claim *clai
 {
     tickbox_item *const item = &claim->item;
 
+    *claim = (tickbox_claim){0};
     item->ticket = (uint64_t)get_number(&fields);
     item->id = (uint64_t)get_number(&fields);
     item->due = get_number(&fields);
