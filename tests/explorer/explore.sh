@@ -1,6 +1,6 @@
 #!/bin/bash
-# Plays HISTORIES in all, from the seed SEED on: half of them `alone`, and a quarter each `same` and
-# `cluster`. See README.md.
+# Plays HISTORIES in all, from the seed SEED on: SHARE each of `same` and `cluster`, by default a
+# quarter, and the rest `alone`. See README.md.
 
 # shellcheck source=../system/store_lib.sh
 source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
@@ -18,7 +18,7 @@ if grep -qE 'lib[at]san|__[at]san_init' "$EXPLORE"; then
     HISTORIES=${HISTORIES:-24}
 fi
 HISTORIES=${HISTORIES:-400}
-QUARTER=$((HISTORIES / 4))
+SHARE=${SHARE:-$((HISTORIES / 4))}
 
 # A new server process takes longer to compile the store's routines than a history takes to play.
 # The pooler lets one process serve all of them.
@@ -32,15 +32,15 @@ the_known_histories_keep_the_rules() {
 }
 
 one_node_gives_the_same_records_on_every_backend() {
-    explore same "$SEED" "$QUARTER"
+    explore same "$SEED" "$SHARE"
 }
 
 one_node_on_sqlite_keeps_the_rules_through_faults() {
-    explore alone "$SEED" $((HISTORIES - 2 * QUARTER))
+    explore alone "$SEED" $((HISTORIES - 2 * SHARE))
 }
 
 a_cluster_keeps_the_rules_through_faults() {
-    explore cluster "$SEED" "$QUARTER"
+    explore cluster "$SEED" "$SHARE"
 }
 
 # Runs that begin at one instant do so on threads of their own, in any order.
