@@ -51,7 +51,7 @@ struct tb_open_firing {
     enum tb_firing_state state;
     bool is_last;         /* the attempt in progress gets no retry, as what fired it has gone */
     bool owes_on_start;   /* no attempt is known to have started, so none has started these */
-    bool was_interrupted; /* through another node, as its own went away; not stored */
+    bool was_interrupted; /* the attempt in progress is not run again if it is lost */
 };
 
 struct tb_item {

@@ -298,6 +298,7 @@ void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *exec
 
     if (record->outcome != TICKBOX_OUTCOME_LOST) {
         firing->crashes = 0;
+        firing->was_interrupted = false;
         firing->failures += tb_outcome_is_failure(record->outcome);
     }
 

@@ -95,6 +95,13 @@ void tb_job_run_stop(struct tb_job_run *run, enum tb_stop reason, const char *ca
     tb_alarm_set(scheduler, &run->watchdog, stuck_from(run));
 }
 
+void tb_job_run_interrupt(struct tb_job_run *run)
+{
+    run->firing->was_interrupted = !run->is_taken_back;
+    tb_job_run_stop(run, TB_STOP_CANCELLED, NULL);
+    run->item->job->jobs->backend->item_changed(run->item);
+}
+
 void tb_jobs_lose_runs(const struct tb_jobs *jobs, const char *cause, tb_elapsed kill_by)
 {
     const tb_elapsed now = tb_now(jobs->scheduler);

@@ -102,6 +102,9 @@ void tb_job_run_allow(struct tb_job_run *run);
 /* Asks a run that has begun to stop. `cause` is a constant for its record, or NULL. */
 void tb_job_run_stop(struct tb_job_run *run, enum tb_stop reason, const char *cause);
 
+/* The same at somebody's request, which holds even if the scheduler dies before the run ends. */
+void tb_job_run_interrupt(struct tb_job_run *run);
+
 /* Stops every run as lost, and has those that can be killed dead by `kill_by`. */
 void tb_jobs_lose_runs(const struct tb_jobs *jobs, const char *cause, tb_elapsed kill_by);
 

@@ -162,7 +162,7 @@ static int interrupt(struct tb_jobs *jobs, const tickbox_selector *selector, tic
 
         tb_job_run_record(tb_job_run_at(link), &record);
         if (tb_selector_matches(selector, &record)) {
-            tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED, NULL);
+            tb_job_run_interrupt(tb_job_run_at(link));
             here++;
         }
     }

@@ -248,7 +248,7 @@ int tb_peers_stop_changed(struct tb_fact *fact)
     if (fact->value && tb_node_fact_node(fact) == stored->store->lease.node) {
         TB_LIST_EACH (link, &stored->job->runs) {
             if (strcmp(tb_job_run_at(link)->id.text, tb_node_fact_subject(fact)) == 0)
-                tb_job_run_stop(tb_job_run_at(link), TB_STOP_CANCELLED, NULL);
+                tb_job_run_interrupt(tb_job_run_at(link));
         }
         (void)tb_fact_write(fact, NULL);
     }

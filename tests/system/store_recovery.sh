@@ -105,6 +105,50 @@ a_key_cancelled_during_its_run_is_not_retried() {
     wait_until node_says one '.[0].state == "idle" and .[0].next == null' status send
 }
 
+# Interrupts a run that goes on regardless, and then kills its daemon.
+crash_during_an_interrupt() {
+    new_store one <<END
+[job stuck]
+command = trap '' TERM; echo begin >>seen; $UNTIL_OVER
+kill_after = 1h
+[job barrier]
+plugin = counter
+END
+    at_exit touch over
+    start_node one
+    on one submit stuck --key k --after 0
+    wait_for_text seen begin
+    on one interrupt stuck
+    on one run-now barrier --wait
+    kill_daemon one
+    touch over
+}
+
+expect_no_rerun() {
+    wait_for_history one stuck 'length > 0'
+    wait_until node_says one '.[0].running == 0 and .[0].one_shots == 0' status stuck
+    on one history stuck
+    expect_json out 'map(.outcome) == ["lost"]'
+    expect_equal "$(wc -l <seen)" 1
+}
+
+a_run_that_was_interrupted_before_a_crash_is_not_run_again() {
+    crash_during_an_interrupt
+    start_node one
+    expect_no_rerun
+}
+
+an_interrupt_outlasts_a_recovery_without_the_job() {
+    crash_during_an_interrupt
+    mv jobs.ini all-jobs.ini
+    printf '[job barrier]\nplugin = counter\n' >jobs.ini
+    start_node one
+    wait_for_history one stuck 'length == 1'
+    mv all-jobs.ini jobs.ini
+    on one reload
+    expect_no_rerun
+}
+
 # shellcheck disable=SC2034 # for the scripts that source this one
 RECOVERY_SCENARIOS=(
     a_key_cut_short_can_be_cancelled_while_its_job_is_paused
@@ -112,4 +156,6 @@ RECOVERY_SCENARIOS=(
     a_key_cut_short_can_be_cancelled_when_its_job_has_gone
     a_key_submitted_during_its_run_does_not_wait_for_the_retry
     a_key_cancelled_during_its_run_is_not_retried
+    a_run_that_was_interrupted_before_a_crash_is_not_run_again
+    an_interrupt_outlasts_a_recovery_without_the_job
 )
