@@ -144,20 +144,6 @@ void tb_fact_free_if_unused(struct tb_fact *fact)
     free_fact(fact);
 }
 
-void tb_facts_fail_callers(struct tb_store *store)
-{
-    TB_LIST_EACH (link, &store->dirty_facts) {
-        struct tb_fact *const fact = TB_CONTAINER(link, struct tb_fact, dirty_link);
-
-        if (!fact->has_caller)
-            continue;
-        tb_list_remove(&fact->dirty_link);
-        free(fact->written);
-        fact->written = NULL;
-        tb_fact_free_if_unused(fact);
-    }
-}
-
 void tb_facts_clear(struct tb_stored_job *stored)
 {
     for (struct tb_entry *entry = tb_table_next(&stored->facts, NULL), *next; entry; entry = next) {
@@ -240,9 +226,38 @@ int tb_facts_seal(struct tb_store *store)
 
         if (add_to_batch(fact, fact->written, 0) < 0)
             return -ENOMEM;
+        fact->was_sent_for_caller = fact->has_caller;
         forget_write(fact);
     }
     return 0;
+}
+
+void tb_facts_fail_callers(struct tb_store *store)
+{
+    tickbox_fact *const sent = store->batch.facts.elements;
+    size_t kept = 0;
+
+    TB_LIST_EACH (link, &store->batch.sent_facts) {
+        struct tb_fact *const fact = TB_CONTAINER(link, struct tb_fact, sent_link);
+
+        if (fact->was_sent_for_caller) {
+            tb_list_remove(link);
+            tb_fact_free_if_unused(fact);
+        } else {
+            sent[kept] = sent[fact->sent_index];
+            fact->sent_index = kept++;
+        }
+    }
+    store->batch.facts.count = kept;
+
+    TB_LIST_EACH (link, &store->dirty_facts) {
+        struct tb_fact *const fact = TB_CONTAINER(link, struct tb_fact, dirty_link);
+
+        if (fact->has_caller) {
+            forget_write(fact);
+            tb_fact_free_if_unused(fact);
+        }
+    }
 }
 
 void tb_facts_unseal(struct tb_store *store)

@@ -19,11 +19,11 @@ struct tb_fact {
     char *written;
     const char *status;
     tickbox_instant next;
-    bool
-        has_caller; /* who waits for it; it is dropped if they are told that the store is failing */
+    bool has_caller; /* who waits for it */
 
     struct tb_link sent_link; /* while the sealed batch has a write of it */
     size_t sent_index;
+    bool was_sent_for_caller;
     struct tb_link node_link; /* see peers.h */
     char name[];
 };
@@ -74,7 +74,7 @@ int tb_facts_sweep(struct tb_stored_job *stored);
 void tb_facts_unseal(struct tb_store *store);
 void tb_facts_discard_writes(struct tb_store *store);
 
-/* Forgets the writes that wait and have a caller. */
+/* Forgets the writes, sealed or not, whose callers are told that the store is failing. */
 void tb_facts_fail_callers(struct tb_store *store);
 
 void tb_facts_clear(struct tb_stored_job *stored);

@@ -224,8 +224,9 @@ struct tickbox_news {
 typedef struct tickbox_exchange {
     /*
      * The node's id is random, and its first exchange has the sequence number 1. After a failure
-     * the host repeats the exchange, perhaps without some requests. If the failed one was committed
-     * after all, the store applies nothing, and reports the same refusals, answers and claims.
+     * the host repeats the exchange, perhaps without some requests and facts of no group. If the
+     * failed one was committed after all, the store applies nothing, and reports what that one
+     * changed, and the same refusals, answers and claims.
      */
     uint64_t node;
     uint64_t sequence;

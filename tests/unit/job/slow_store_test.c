@@ -708,6 +708,28 @@ static void firings_that_were_missed_in_a_pause_blame_it_after_a_restart(void)
     rig_close(&rig);
 }
 
+static void a_resume_that_has_failed_is_not_made_once_the_store_works_again(void)
+{
+    const tickbox_selector job = {.job = "a"};
+
+    begin();
+    rig_add_function(&rig, "a", PAIRS("after=10s"), succeed, NULL);
+    CHECK_INT(tickbox_pause(rig.scheduler, &job, NULL), 1);
+    rig_advance(&rig, 1);
+
+    failure = -EIO;
+    CHECK_INT(tickbox_resume(rig.scheduler, &job, NULL), -EIO);
+    failure = 0;
+    tb_store_poll(rig.scheduler);
+    rig_advance(&rig, 19);
+    CHECK_TEXT(rig_trace(&rig), "");
+
+    CHECK_INT(tickbox_resume(rig.scheduler, &job, NULL), 1);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "a ok 10@20");
+    rig_close(&rig);
+}
+
 static void a_pause_is_answered_after_a_shutdown_before_the_start(void)
 {
     for (int round = 0; round < 20; round++) {
@@ -764,5 +786,6 @@ TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(an_interrupt_for_a_node_that_has_gone_is_deleted_after_a_day),
       TEST(a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_for_each_start),
       TEST(firings_that_were_missed_in_a_pause_blame_it_after_a_restart),
+      TEST(a_resume_that_has_failed_is_not_made_once_the_store_works_again),
       TEST(a_pause_is_answered_after_a_shutdown_before_the_start),
       TEST(a_read_that_the_opening_of_a_store_overtakes_reads_the_store));

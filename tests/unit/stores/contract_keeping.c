@@ -155,7 +155,9 @@ static void a_repeat_applies_nothing_and_reports_the_same(void)
 
     node->exchange.requests++;
     node->exchange.request_count--;
+    node->exchange.fact_count--;
     CHECK_TEXT(exchange(node), "a/second@3, a/first@12");
+    CHECK_TEXT(facts(node), "a/f=v");
     CHECK_TEXT(node->answers.bytes, "nothing, done, done");
     CHECK_TEXT(lanes(node), "a/keys:1@60, a/runs:1@4");
     CHECK_TEXT(RECORDS(node, .job = "a"), "1");
