@@ -147,14 +147,16 @@ int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char 
     struct tb_store *const store = tb_store_of(jobs);
     struct tb_stored_job *const stored = job ? job->kept : &store->whole;
     const struct tb_fact *const old = tb_fact_find(stored, "paused", scope);
+    const char *const began =
+        old && old->value && strcmp(old->value, MIGRATED) != 0 ? old->value : NULL;
 
     if (store->closed)
         return -ESHUTDOWN;
-    if (!job && !paused && (!old || !old->value || strcmp(old->value, MIGRATED) == 0))
+    if (!job && !paused && !began)
         resume_migrated(store, *scope ? strchr(scope, ' ') + 1 : NULL);
 
     /* The value is when the pause began, which pausing again does not change. */
-    const char *const value = !paused ? NULL : old && old->value ? old->value : now_as_text(store);
+    const char *const value = !paused ? NULL : began ? began : now_as_text(store);
     const int result = paused && !value ? -ENOMEM : tb_fact_set(stored, "paused", scope, value);
     if (result < 0)
         return result;

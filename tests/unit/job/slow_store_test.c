@@ -730,6 +730,21 @@ static void a_resume_that_has_failed_is_not_made_once_the_store_works_again(void
     rig_close(&rig);
 }
 
+static void a_job_that_is_paused_anew_after_an_upgrade_stays_so_when_all_is_resumed(void)
+{
+    begin();
+    rig_advance(&rig, 0);
+    foreign_fact = &(tickbox_fact){.job = "a", .name = "paused", .value = "migrated"};
+    rig_add_function(&rig, "a", PAIRS("after=10s"), succeed, NULL);
+    rig_advance(&rig, 1);
+
+    CHECK_INT(tickbox_pause(rig.scheduler, &(tickbox_selector){.job = "a"}, NULL), 1);
+    CHECK_INT(tickbox_job_resume(rig.scheduler, TICKBOX_SELECT_ALL, NULL, NULL), 1);
+    rig_advance(&rig, 20);
+    CHECK_TEXT(rig_trace(&rig), "");
+    rig_close(&rig);
+}
+
 static void a_pause_is_answered_after_a_shutdown_before_the_start(void)
 {
     for (int round = 0; round < 20; round++) {
@@ -787,5 +802,6 @@ TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_for_each_start),
       TEST(firings_that_were_missed_in_a_pause_blame_it_after_a_restart),
       TEST(a_resume_that_has_failed_is_not_made_once_the_store_works_again),
+      TEST(a_job_that_is_paused_anew_after_an_upgrade_stays_so_when_all_is_resumed),
       TEST(a_pause_is_answered_after_a_shutdown_before_the_start),
       TEST(a_read_that_the_opening_of_a_store_overtakes_reads_the_store));
