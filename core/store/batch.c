@@ -49,35 +49,51 @@ size_t tb_batch_group(struct tb_stored_job *stored)
     return stored->group;
 }
 
-/*
- * The store has the time of day at which it was last written to. If that is far ahead, the clock
- * went back while no scheduler was running, and the items that were planned by it must follow.
- */
-static int seal_clock(struct tb_store *store)
+/* The time of day at which the store was last written to, or 0. */
+static tickbox_instant stored_time(const struct tb_store *store)
 {
     const struct tb_fact *const fact = tb_fact_find(&store->whole, "clock", NULL);
     struct tb_reader reader = {.next = fact && fact->value ? fact->value : ""};
-    const tickbox_instant stored = tb_read_number(&reader);
-    const tickbox_instant now = tb_jobs_now(store->jobs);
-    const bool went_back = stored > tb_add(now, TB_LONGEST_STEP_BACK);
+
+    return tb_read_number(&reader);
+}
+
+static bool is_far_ahead(const struct tb_store *store, tickbox_instant stored)
+{
+    return stored > tb_add(store->batch.sealed_at, TB_LONGEST_STEP_BACK);
+}
+
+/*
+ * If that time is far ahead, the clock went back while no scheduler was running, and the items that
+ * were planned by it must follow. This comes first, as those that the batch saves must not.
+ */
+static int notice_step_back(struct tb_store *store)
+{
+    const tickbox_instant stored = stored_time(store);
+
+    if (store->peers == 0 && store->clock_step == 0 && is_far_ahead(store, stored))
+        store->clock_step = store->batch.sealed_at - stored;
+    return 0;
+}
+
+static int seal_clock(struct tb_store *store)
+{
+    const tickbox_instant stored = stored_time(store);
+    const tickbox_instant now = store->batch.sealed_at;
     const bool has_writes = store->batch.updates.count + store->batch.requests.count > 0;
 
     /* A cluster's items stay where they are, and those written from now on must never follow. */
-    const bool is_due = store->peers > 0 ? went_back && has_writes
-                                         : went_back || store->clock_step != 0 ||
-                                               (has_writes && stored < now - CLOCK_FACT_AGE);
+    const bool is_due =
+        store->peers > 0 ? has_writes && is_far_ahead(store, stored)
+                         : store->clock_step != 0 || (has_writes && stored < now - CLOCK_FACT_AGE);
 
-    if (!is_due || (fact && tb_fact_is_changing(fact)))
+    if (!is_due)
         return 0;
 
     struct tb_text *const text = tb_batch_scratch(store);
 
     tb_write_number(text, now);
-    if (tb_fact_set_text(&store->whole, "clock", NULL, text) < 0)
-        return -ENOMEM;
-    if (went_back && store->clock_step == 0 && store->peers == 0)
-        store->clock_step = now - stored;
-    return 0;
+    return tb_fact_set_text(&store->whole, "clock", NULL, text);
 }
 
 static int seal_records(struct tb_store *store)
@@ -102,12 +118,19 @@ int tb_batch_seal(struct tb_store *store)
 {
     /* Each step may add to those after it. The last cannot be repeated once it has succeeded. */
     static int (*const steps[])(struct tb_store * store) = {
-        tb_proposals_seal,   tb_requests_revoke_permits,
-        tb_claims_seal,      tb_stored_triggers_settle,
-        tb_lanes_settle,     tb_requests_seal,
-        tb_demand_seal,      tb_store_locks_seal,
-        tb_stored_jobs_seal, seal_clock,
-        tb_replan_seal,      tb_facts_seal,
+        notice_step_back,
+        tb_proposals_seal,
+        tb_requests_revoke_permits,
+        tb_claims_seal,
+        tb_stored_triggers_settle,
+        tb_lanes_settle,
+        tb_requests_seal,
+        tb_demand_seal,
+        tb_store_locks_seal,
+        tb_stored_jobs_seal,
+        seal_clock,
+        tb_replan_seal,
+        tb_facts_seal,
         seal_records,
     };
     struct tb_batch *const batch = &store->batch;

@@ -351,6 +351,26 @@ static void replanning_goes_in_steps_and_survives_a_crash(void)
     rig_close(&rig);
 }
 
+static void a_schedule_from_after_a_step_back_between_two_schedulers_does_not_follow_it(void)
+{
+    begin();
+    rig_add_function(&rig, "a", NULL, succeed, NULL);
+    rig_submit(&rig, "a", "old", 0, NULL);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0/old");
+
+    rig_restart(&rig, "single-thread");
+    CHECK_INT(tickbox_clock_set(rig.clock, RIG_START - 48 * TICKBOX_HOUR), 0);
+    open_store();
+    rig_add_function(&rig, "a", NULL, succeed, NULL);
+    CHECK_INT(tickbox_job_schedule(rig.scheduler, "a", "new", PAIRS("after=10s"), NULL), 0);
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(5)), 0);
+    rig_start(&rig);
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "a ok -172790/new");
+    rig_close(&rig);
+}
+
 static void the_successor_of_a_removed_job_is_cancelled_at_once(void)
 {
     begin();
@@ -789,6 +809,7 @@ TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),
       TEST(a_node_whose_clock_is_off_lets_go_of_its_locks),
       TEST(replanning_goes_in_steps_and_survives_a_crash),
+      TEST(a_schedule_from_after_a_step_back_between_two_schedulers_does_not_follow_it),
       TEST(the_successor_of_a_removed_job_is_cancelled_at_once),
       TEST(a_held_start_is_cancelled_when_its_job_is_disabled),
       TEST(a_held_start_is_cancelled_when_its_trigger_is_removed),
