@@ -182,6 +182,7 @@ static void finish(struct tb_store *store)
     batch->is_sealed = false;
     batch->settles = false;
     batch->takes_schedules = false;
+    batch->notes_calendars = false;
     tb_stored_triggers_unseal(store);
     for (struct tb_link *link; (link = tb_list_take(&batch->sent_jobs));) {
         struct tb_stored_job *const stored = TB_CONTAINER(link, struct tb_stored_job, sent_link);
@@ -225,6 +226,7 @@ size_t tb_batch_discard(struct tb_store *store)
 {
     const size_t records = drop_events(&store->batch.events) + drop_events(&store->records);
 
+    store->has_new_calendars |= store->batch.notes_calendars;
     tb_locks_confirm(&store->batch.proposed_locks, false);
     tb_proposals_discard(store);
     tb_requests_discard(store);

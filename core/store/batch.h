@@ -16,6 +16,7 @@ struct tb_batch {
     bool settles; /* it has a step towards settling a trigger or emptying a lane */
     bool adopts;
     bool takes_schedules;
+    bool notes_calendars;
     tickbox_duration clock_step;
     size_t group_count;
     int64_t first_sent; /* this and the next are on the scheduler's clock */

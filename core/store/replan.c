@@ -123,6 +123,7 @@ static int note_calendars(struct tb_store *store)
 
     store->calendars = fingerprint;
     store->has_new_calendars = false;
+    store->batch.notes_calendars = true;
     return 0;
 }
 

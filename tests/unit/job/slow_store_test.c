@@ -371,6 +371,21 @@ static void a_schedule_from_after_a_step_back_between_two_schedulers_does_not_fo
     rig_close(&rig);
 }
 
+static void an_edited_calendar_is_not_lost_with_the_lease(void)
+{
+    rig_open(&rig, NULL);
+    boot_with_days_off("weekdays=fri");
+    REQUIRE(tickbox_job_schedule(rig.scheduler, "a", "k", PAIRS("cron=0 8 * * *", "except=off"),
+                                 NULL) == 0);
+    rig_advance(&rig, HOUR);
+
+    failure = -ESTALE;
+    rig_set(&rig, "calendar", "off", PAIRS("weekdays=sun"));
+    rig_advance(&rig, 8 * HOUR);
+    CHECK_TEXT(rig_trace(&rig), "a ok 28800/k");
+    rig_close(&rig);
+}
+
 static void the_successor_of_a_removed_job_is_cancelled_at_once(void)
 {
     begin();
@@ -810,6 +825,7 @@ TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(a_node_whose_clock_is_off_lets_go_of_its_locks),
       TEST(replanning_goes_in_steps_and_survives_a_crash),
       TEST(a_schedule_from_after_a_step_back_between_two_schedulers_does_not_follow_it),
+      TEST(an_edited_calendar_is_not_lost_with_the_lease),
       TEST(the_successor_of_a_removed_job_is_cancelled_at_once),
       TEST(a_held_start_is_cancelled_when_its_job_is_disabled),
       TEST(a_held_start_is_cancelled_when_its_trigger_is_removed),
