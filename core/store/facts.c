@@ -37,6 +37,7 @@ static const struct {
     {"starts", tb_starts_changed, true},              /* see starts.h */
     {"dropped", tb_tombstone_changed, false},         /* NAME: see tombstone.h */
     {"replan", tb_replan_changed, false},             /* see replan.h */
+    {"planner", tb_replan_planner_changed, true},     /* NODE: the same */
     {"recall", tb_peers_recall_changed, false},       /* the rest are in peers.h */
     {"has", tb_peers_fact_changed, false},
     {"waits", tb_peers_fact_changed, false},
@@ -50,6 +51,11 @@ const char *tb_fact_argument(const struct tb_fact *fact)
     const char *const end = strchrnul(fact->name, ' ');
 
     return *end == ' ' ? end + 1 : end;
+}
+
+bool tb_fact_has_word(const struct tb_fact *fact, const char *word)
+{
+    return strncmp(fact->name, word, strlen(word)) == 0 && fact->name[strlen(word)] == ' ';
 }
 
 static int announce(struct tb_fact *fact)

@@ -37,6 +37,9 @@ struct tb_fact *tb_fact_obtain(struct tb_stored_job *stored, const char *word,
 /* What follows the word in its name; "" if nothing does. */
 const char *tb_fact_argument(const struct tb_fact *fact);
 
+/* Whether its name is this word and an argument. */
+bool tb_fact_has_word(const struct tb_fact *fact, const char *word);
+
 /* Whether a write of it is on its way, so that `value` is about to be out of date. */
 static inline bool tb_fact_is_changing(const struct tb_fact *fact)
 {

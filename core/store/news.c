@@ -226,6 +226,7 @@ void tb_news_accept_claims(struct tb_store *store)
     }
 
     if (news->concerns_everything) {
+        store->has_new_planners = true;
         tb_peers_review(store);
         tb_store_review(store);
         tb_store_locks_review(store);

@@ -121,8 +121,8 @@ struct tb_store {
 
     /* These are for replan.h. */
     struct tb_link replanning_jobs;
-    uint64_t calendars; /* the fingerprint that this node last had; or 0 */
     bool has_new_calendars;
+    bool has_new_planners; /* one may have joined or gone */
 
     /* Claims. */
     size_t claims;

@@ -55,11 +55,6 @@ const char *tb_node_fact_subject(const struct tb_fact *fact)
     return *end == ' ' ? end + 1 : end;
 }
 
-static bool has_word(const struct tb_fact *fact, const char *word)
-{
-    return strncmp(fact->name, word, strlen(word)) == 0 && fact->name[strlen(word)] == ' ';
-}
-
 static bool is_of_a_peer(const struct tb_fact *fact)
 {
     const struct tb_store *const store = fact->stored->store;
@@ -182,8 +177,8 @@ void tb_peers_run_progressed(struct tb_job_run *run)
 /* Gives a reference to the record in another node's fact "run", or NULL for any other fact. */
 static int read_run(const struct tb_fact *fact, struct tb_event **run)
 {
-    struct tb_reader reader = {.next =
-                                   has_word(fact, "run") && is_of_a_peer(fact) ? fact->value : ""};
+    struct tb_reader reader = {
+        .next = tb_fact_has_word(fact, "run") && is_of_a_peer(fact) ? fact->value : ""};
 
     *run = tb_read_record(&reader, fact->stored->name);
     return tb_reader_finish(&reader) == -ENOMEM ? -ENOMEM : 0;
@@ -265,7 +260,8 @@ void tb_peers_apply_stops(struct tb_item *item)
         TB_LIST_EACH (link, &stored->node_facts) {
             struct tb_fact *const fact = tb_node_fact_at(link);
 
-            if (fact->value && has_word(fact, "stop") && firing->state != TB_FIRING_RETRYING &&
+            if (fact->value && tb_fact_has_word(fact, "stop") &&
+                firing->state != TB_FIRING_RETRYING &&
                 strcmp(tb_node_fact_subject(fact), tb_id_format(firing->id).text) == 0) {
                 firing->was_interrupted = true;
                 (void)tb_fact_write(fact, NULL);
@@ -279,7 +275,7 @@ static tickbox_instant spared_until(const struct tb_fact *fact)
 {
     struct tb_reader reader = {.next = fact->value};
 
-    return has_word(fact, "stop") ? tb_add(tb_read_number(&reader), STOP_LIFETIME) : 0;
+    return tb_fact_has_word(fact, "stop") ? tb_add(tb_read_number(&reader), STOP_LIFETIME) : 0;
 }
 
 static void delete_unless_spared(struct tb_fact *fact)
@@ -335,7 +331,7 @@ void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record)
     TB_LIST_EACH (link, &stored->node_facts) {
         struct tb_fact *const fact = tb_node_fact_at(link);
 
-        if (!has_word(fact, "await") || !is_of_a_peer(fact) ||
+        if (!tb_fact_has_word(fact, "await") || !is_of_a_peer(fact) ||
             strcmp(tb_node_fact_subject(fact), record->id) != 0)
             continue;
 
@@ -400,16 +396,16 @@ void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *s
         if (!is_of_a_peer(fact) && !(fact->value && store->read_only && store->peers == 0))
             continue;
 
-        if (has_word(fact, "run")) {
+        if (tb_fact_has_word(fact, "run")) {
             summary->running++;
             summary->node = node ? node->status.node : summary->node;
-        } else if (has_word(fact, "has") && node) {
+        } else if (tb_fact_has_word(fact, "has") && node) {
             const uint64_t waiting = strtoull(fact->value, NULL, 0);
 
             summary->is_served = true;
             summary->waiting += waiting;
             summary->one_shots += waiting;
-        } else if (has_word(fact, "waits") && node) {
+        } else if (tb_fact_has_word(fact, "waits") && node) {
             summary->lock_wait_since = strtoll(fact->value, NULL, 0);
         }
     }

@@ -99,31 +99,90 @@ static int note_clock_step(struct tb_store *store)
     return tb_fact_set_text(&store->whole, "steps", NULL, text) < 0 ? -ENOMEM : begin(store);
 }
 
-static bool has_calendars_in_force(const struct tb_store *store)
+static bool has_value(const struct tb_fact *fact, const char *value)
 {
-    const struct tb_fact *const fact = tb_fact_find(&store->whole, "calendars", NULL);
+    return fact && fact->value && strcmp(fact->value, value) == 0;
+}
 
-    return fact && fact->value &&
-           strcmp(fact->value, tb_id_format(store->jobs->schedule_reader.fingerprint).text) == 0;
+static bool is_in_force(const struct tb_store *store, const char *fingerprint)
+{
+    return has_value(tb_fact_find(&store->whole, "calendars", NULL), fingerprint);
+}
+
+static tickbox_id own_calendars(const struct tb_store *store)
+{
+    return tb_id_format(store->jobs->schedule_reader.fingerprint);
+}
+
+static int put_calendars_in_force(struct tb_store *store)
+{
+    const tickbox_id own = own_calendars(store);
+
+    if (!is_in_force(store, own.text) &&
+        ((tb_fact_find(&store->whole, "calendars", NULL) && begin(store) < 0) ||
+         tb_fact_set(&store->whole, "calendars", NULL, own.text) < 0))
+        return -ENOMEM;
+
+    store->has_new_calendars = false;
+    store->has_new_planners = true;
+    store->batch.notes_calendars = true;
+    return 0;
+}
+
+int tb_replan_planner_changed(struct tb_fact *fact)
+{
+    struct tb_store *const store = fact->stored->store;
+
+    store->has_new_planners |= fact->value && !tb_node_is_live(store, tb_node_fact_node(fact));
+    return 0;
 }
 
 /* A node that reloads after the others has planned by the old calendars meanwhile. */
+static int note_own_planner(struct tb_store *store)
+{
+    const tickbox_id node = tb_id_format(store->lease.node);
+    const tickbox_id own = own_calendars(store);
+    const struct tb_fact *const fact = tb_fact_find(&store->whole, "planner", node.text);
+
+    if (has_value(fact, own.text))
+        return 0;
+    if (fact && begin(store) < 0)
+        return -ENOMEM;
+    return tb_fact_set(&store->whole, "planner", node.text, own.text);
+}
+
+/* So has one that goes without a reload, as in a restart of one node after another. */
+static int forget_gone_planners(struct tb_store *store)
+{
+    const struct tb_table *const facts = &store->whole.facts;
+
+    for (struct tb_entry *entry = tb_table_next(facts, NULL); entry;
+         entry = tb_table_next(facts, entry)) {
+        struct tb_fact *const fact = TB_CONTAINER(entry, struct tb_fact, entry);
+
+        if (!fact->value || !tb_fact_has_word(fact, "planner") ||
+            tb_node_is_live(store, tb_node_fact_node(fact)))
+            continue;
+        if (!is_in_force(store, fact->value) && begin(store) < 0)
+            return -ENOMEM;
+        (void)tb_fact_write(fact, NULL);
+    }
+    return 0;
+}
+
+static bool has_calendars_to_note(const struct tb_store *store)
+{
+    return tb_store_is_working(store) &&
+           (store->has_new_calendars || (store->has_new_planners && store->traits.shared));
+}
+
 static int note_calendars(struct tb_store *store)
 {
-    const uint64_t fingerprint = store->jobs->schedule_reader.fingerprint;
-    const bool is_in_force = has_calendars_in_force(store);
-    const bool replaces_others = !is_in_force && tb_fact_find(&store->whole, "calendars", NULL);
-    const bool replaces_own = store->calendars != 0 && store->calendars != fingerprint;
-
-    if ((replaces_others || replaces_own) && begin(store) < 0)
+    if (store->has_new_calendars && put_calendars_in_force(store) < 0)
         return -ENOMEM;
-    if (!is_in_force &&
-        tb_fact_set(&store->whole, "calendars", NULL, tb_id_format(fingerprint).text) < 0)
+    if (store->traits.shared && (note_own_planner(store) < 0 || forget_gone_planners(store) < 0))
         return -ENOMEM;
-
-    store->calendars = fingerprint;
-    store->has_new_calendars = false;
-    store->batch.notes_calendars = true;
+    store->has_new_planners = false;
     return 0;
 }
 
@@ -142,7 +201,7 @@ static enum step choose_step(const struct tb_stored_job *stored)
         return STEP_NONE;
     if (is_ours ? stored->replanned_to <= progress.ticket : tb_list_is_empty(&stored->lanes))
         return STEP_END;
-    if (stored->job->spec && has_calendars_in_force(store))
+    if (stored->job->spec && is_in_force(store, own_calendars(store).text))
         return STEP_CLAIM;
     return is_ours ? STEP_LEAVE : STEP_NONE;
 }
@@ -191,7 +250,7 @@ int tb_replan_seal(struct tb_store *store)
 {
     if (store->clock_step != 0 && note_clock_step(store) < 0)
         return -ENOMEM;
-    if (store->has_new_calendars && tb_store_is_working(store) && note_calendars(store) < 0)
+    if (has_calendars_to_note(store) && note_calendars(store) < 0)
         return -ENOMEM;
 
     TB_LIST_EACH (link, &store->replanning_jobs) {
@@ -218,5 +277,5 @@ bool tb_replan_has_work(const struct tb_store *store)
         if (may_go_on(store) && choose_step(replanning_job_at(link)) != STEP_NONE)
             return true;
     }
-    return store->has_new_calendars && tb_store_is_working(store);
+    return has_calendars_to_note(store);
 }

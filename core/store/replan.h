@@ -5,6 +5,7 @@
  * begun:
  *
  *     calendars    of the whole scheduler: the fingerprint of what schedules are planned by
+ *     planner NODE of the whole scheduler, if the store is shared: the one that this node plans by
  *     steps        of the whole scheduler: the sum of the clock's steps that schedules must follow
  *     replan       of each job that is not done yet: how far it has got, and which node is at it
  */
@@ -24,5 +25,6 @@ tickbox_duration tb_replan_clock_steps(const struct tb_store *store);
 
 /* For the table in facts.c. */
 int tb_replan_changed(struct tb_fact *fact);
+int tb_replan_planner_changed(struct tb_fact *fact);
 
 #endif

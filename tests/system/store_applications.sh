@@ -242,10 +242,27 @@ EOF_SQL
     wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-01Z'" 3000
 }
 
+what_a_node_planned_by_an_old_calendar_is_planned_again_when_it_goes() {
+    local settings=('cron=0 0 * * *' 'start=2200-01-01 00:00' 'except=off')
+    printf '%s\n' '[job a]' 'plugin = counter' '[calendar off]' 'weekdays = wed' | new_store old new
+    start_node old
+    on old schedule a --key before "${settings[@]}"
+
+    sed -i 's/= wed/= sat/' jobs.ini
+    start_node new
+    wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-01Z'" 1
+    on new run-now a --wait
+    on old schedule a --key after "${settings[@]}"
+
+    stop_daemon old
+    wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-01Z'" 2
+}
+
 run_scenarios a_lock_has_one_holder_in_the_cluster several_locks_keep_their_holders_in_the_cluster \
     a_rate_is_exact_in_the_cluster the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead \
     why_knows_of_a_wait_for_a_lock_on_another_node \
     the_lock_of_a_frozen_node_is_free_when_its_lease_has_ended a_rate_outlasts_the_crash_of_a_node \
     a_schedule_from_sql_fires_once_each_time_until_it_is_cancelled \
     a_bad_schedule_from_sql_fails_and_alerts_and_leaves_the_key_as_it_was \
-    the_view_shows_every_kind_of_pause another_node_finishes_the_replanning_of_one_that_crashed
+    the_view_shows_every_kind_of_pause another_node_finishes_the_replanning_of_one_that_crashed \
+    what_a_node_planned_by_an_old_calendar_is_planned_again_when_it_goes
