@@ -114,7 +114,8 @@ struct tb_lock_share tb_lock_own_share(struct tb_named_lock *lock, tickbox_insta
 /* The wait of the first of the job's blocked items that has one; or NULL. */
 const struct tb_lock_wait *tb_job_first_lock_wait(const struct tb_job *job);
 
-/* Adds what keeps a run that waits from the job's locks, such as "lock 'db', which job 'a' holds".
+/*
+ * Adds what keeps a run that waits from the job's locks, such as "lock 'db', which job 'a' holds".
  */
 void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text);
 

@@ -12,8 +12,7 @@
 #include <stdlib.h>
 
 /*
- * After this, a claim that is still unused loses its permit, and goes to a
- * node with a free worker.
+ * After this, a claim that is still unused loses its permit, and goes to a node with a free worker.
  */
 #define LAPSE_TIME (250 * TICKBOX_MILLISECOND)
 

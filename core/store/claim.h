@@ -39,7 +39,7 @@ struct tb_claim {
     tb_elapsed claimed_at;
     struct tb_link dirty_link;  /* while the store has an older state */
     struct tb_link permit_link; /* while one run may begin before the store knows */
-    struct tb_link unused_link; /* until it is used, or has waited long enough to be looked at */
+    struct tb_link unused_link; /* while it has no run in progress, and may yet lapse */
     uint64_t updated_in;        /* the exchange whose update of it is at `update_index` */
     size_t update_index;
 
@@ -54,8 +54,10 @@ struct tb_claim {
     char *unreadable_state; /* to give back as it was; or NULL */
 };
 
-/* Both need no lock. The first makes a claim on an item that belongs to no job; the second frees
- * both. */
+/*
+ * Both need no lock. The first makes a claim on an item that belongs to no job; the second frees
+ * both.
+ */
 struct tb_claim *tb_claim_new(struct tb_item *item);
 void tb_claim_discard(struct tb_claim *claim);
 
@@ -79,8 +81,7 @@ void tb_claims_recall_permits(struct tb_stored_job *stored);
 void tb_claims_lose(struct tb_store *store);
 
 /*
- * A step of sealing: saves the claimed items that have changed, and gives
- * back those that are idle.
+ * A step of sealing: saves the claimed items that have changed, and gives back those that are idle.
  */
 int tb_claims_seal(struct tb_store *store);
 

@@ -89,8 +89,10 @@ struct tb_claim *tb_claim_of_item(const tickbox_claim *reported)
     return claim;
 }
 
-/* It gets no run. Unless it is to go, it waits for somebody to cancel it or to submit its key
- * again. */
+/*
+ * It gets no run. Unless it is to go, it waits for somebody to cancel it or to submit its key
+ * again.
+ */
 static void set_aside(struct tb_claim *claim)
 {
     struct tb_item *const item = claim->item;
@@ -110,8 +112,7 @@ static void set_aside(struct tb_claim *claim)
 }
 
 /*
- * Deals with what the last holder left, and with what is no longer to run.
- * Returns whether any did.
+ * Deals with what the last holder left, and with what is no longer to run. Returns whether any did.
  */
 static bool tidy(struct tb_claim *claim)
 {
@@ -139,8 +140,10 @@ static bool tidy(struct tb_claim *claim)
     return has_recovered || claim->adopted || claim->superseded || cause;
 }
 
-/* Brings a stored schedule up to date with its settings and the clock. Returns whether that changed
- * it. */
+/*
+ * Brings a stored schedule up to date with its settings and the clock. Returns whether that changed
+ * it.
+ */
 static bool replan(struct tb_claim *claim)
 {
     struct tb_item *const item = claim->item;

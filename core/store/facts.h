@@ -24,7 +24,7 @@ struct tb_fact {
     struct tb_link sent_link; /* while the sealed batch has a write of it */
     size_t sent_index;
     bool was_sent_for_caller;
-    struct tb_link node_link; /* see peers.h */
+    struct tb_link node_link; /* see peers.h and starts.h */
     char name[];
 };
 

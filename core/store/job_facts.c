@@ -187,7 +187,8 @@ int tb_job_facts_pause_changed(struct tb_fact *fact)
     return result;
 }
 
-/* Only the file knows a job's group, so a store that people look into is told while that matters.
+/*
+ * Only the file knows a job's group, so a store that people look into is told while that matters.
  */
 static int seal_group(struct tb_stored_job *stored)
 {

@@ -1,5 +1,5 @@
 /*
- * Named locks across nodes and restarts. Both facts belong to the whole scheduler.
+ * Named locks across nodes and restarts. These facts belong to the whole scheduler.
  *
  *     share NODE LOCK    what that node has of the lock; see starts.h for its starts
  *     lock LOCK          written in the group of each grant, so that of two at once one is refused

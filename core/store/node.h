@@ -128,7 +128,7 @@ struct tb_store {
     size_t claims;
     struct tb_link permits; /* claims, the oldest first */
     size_t permit_count;
-    struct tb_link unused; /* claims on which no run has begun, the oldest first */
+    struct tb_link unused; /* claims whose next run has not begun, the oldest first */
     struct tb_alarm lapse_alarm;
     struct tb_alarm expiry_alarm; /* for what nodes that have gone were asked; see peers.h */
     struct tb_link loads;         /* those with a job that is wanting */
@@ -144,8 +144,7 @@ struct tb_store {
     bool wanted;      /* there is reason for an exchange */
     bool wanted_soon; /* the same, but more is about to join it */
     bool is_retry_due;
-    int64_t
-        calling_since; /* on the monotonic clock, during a call of the store; or TICKBOX_NEVER */
+    int64_t calling_since; /* on the monotonic clock, during a call; or TICKBOX_NEVER */
     struct tb_alarm rest_alarm;
     struct tb_link starters; /* the threads of runs that await their commit */
     pthread_cond_t progress; /* an exchange has ended */
@@ -179,8 +178,7 @@ static inline bool tb_store_is_working(const struct tb_store *store)
 void tb_stored_job_init(struct tb_stored_job *stored, struct tb_store *store, struct tb_job *job);
 
 /*
- * Both make it if there is none, the second with its job; or give NULL. ""
- * is the whole scheduler.
+ * Both make it if there is none, the second with its job; or give NULL. "" is the whole scheduler.
  */
 struct tb_stored_job *tb_stored_job_attach(struct tb_store *store, struct tb_job *job);
 struct tb_stored_job *tb_stored_job_obtain(struct tb_store *store, const char *name);

@@ -32,6 +32,10 @@ void tb_peers_retract_run(const struct tb_job_run *run);
 /* Passes a last record to another node that waits for it. */
 void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record);
 
+/* Before an item is recovered: notes which of its lost runs had been interrupted. */
+void tb_peers_apply_stops(struct tb_item *item);
+
+/* Asks every node to give up its start permits for the job. */
 int tb_peers_recall(struct tb_stored_job *stored);
 
 /* The backend's functions of these names. */
@@ -48,15 +52,13 @@ void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *s
 void tb_peers_review(struct tb_store *store);
 void tb_peers_expire_stops(struct tb_alarm *alarm);
 
-/* Brings this node's `has` and `waits` up to date, and deletes the facts of nodes that have gone.
+/*
+ * Brings this node's `has` and `waits` up to date, and deletes the facts of nodes that have gone.
  */
 int tb_peers_seal(struct tb_stored_job *stored);
 
 /* For the table in facts.c. */
 int tb_peers_fact_changed(struct tb_fact *fact);
-/* Before an item is recovered: notes which of its lost runs had been interrupted. */
-void tb_peers_apply_stops(struct tb_item *item);
-
 int tb_peers_stop_changed(struct tb_fact *fact);
 int tb_peers_await_changed(struct tb_fact *fact);
 int tb_peers_recall_changed(struct tb_fact *fact);

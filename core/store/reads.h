@@ -1,6 +1,5 @@
 /*
- * Reading what the node has no copy of. Reads wait for no exchange, and no
- * exchange waits for them.
+ * Reading what the node has no copy of. Reads wait for no exchange, and no exchange waits for them.
  */
 #ifndef TB_STORE_READS_H
 #define TB_STORE_READS_H

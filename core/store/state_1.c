@@ -86,8 +86,7 @@ void tb_state_1_read(struct tb_reader *reader, struct tb_item *item, bool *presu
         return;
 
     /*
-     * The stored time differs from the state's if the clock was set, and
-     * then the stored is right.
+     * The stored time differs from the state's if the clock was set, and then the stored is right.
      */
     const tickbox_instant due = tb_item_due(item);
 

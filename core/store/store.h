@@ -12,8 +12,7 @@
 int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instance, bool read_only,
                   tickbox_error *error);
 
-/* ---- For tests that drive several nodes on virtual clocks. The scheduler must have a store. ----
- */
+/* ---- For tests that drive nodes on virtual clocks. The scheduler must have a store. ---- */
 
 /*
  * Makes leases and the delays between exchanges follow the virtual clock, and not real time. Each

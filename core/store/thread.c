@@ -136,8 +136,7 @@ void tb_store_settle(struct tb_jobs *jobs, tickbox_duration patience)
                               : tb_add(TB_MIN(real_now(), store->calling_since), patience);
 
     /*
-     * The first round fetches what other nodes have done, and the others
-     * save what follows from it.
+     * The first round fetches what other nodes have done, and the others save what follows from it.
      */
     for (int round = 0; round < SETTLING_ROUNDS; round++) {
         const bool is_behind = tb_batch_has_work(store) || (round == 0 && store->traits.shared);
@@ -290,8 +289,7 @@ static bool has_news(struct tb_store *store, int *fd)
 }
 
 /*
- * Sleeps until it is woken, `fd` is readable or the monotonic clock is at
- * `limit`. Drops the lock.
+ * Sleeps until it is woken, `fd` is readable or the monotonic clock is at `limit`. Drops the lock.
  */
 static void sleep_once(struct tb_store *store, int fd, int64_t limit)
 {

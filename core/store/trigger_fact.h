@@ -1,6 +1,5 @@
 /*
- * The value of the fact "trigger NAME": a header that every node reads,
- * and then the item's state.
+ * The value of the fact "trigger NAME": a header that every node reads, and then the item's state.
  */
 #ifndef TB_STORE_TRIGGER_FACT_H
 #define TB_STORE_TRIGGER_FACT_H

@@ -1,6 +1,5 @@
 /*
- * Keeping the copy of each stored trigger in step with its facts and with
- * this node's definitions.
+ * Keeping the copy of each stored trigger in step with its facts and with this node's definitions.
  */
 #include "store/triggers.h"
 

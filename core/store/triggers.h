@@ -60,8 +60,7 @@ bool tb_stored_trigger_read_cursor(const struct tb_trigger *own, struct tb_curso
                                    tickbox_instant *due);
 
 /*
- * The job has been loaded, or removed by a call: that speaks for the
- * triggers that it lacks, too.
+ * The job has been loaded, or removed by a call: that speaks for the triggers that it lacks, too.
  */
 void tb_stored_triggers_note_load(struct tb_stored_job *stored);
 

@@ -57,7 +57,8 @@ typedef struct tickbox_fact {
 /*
  * A store that lets applications add schedules directly puts them here, as only a node can judge
  * their settings. A proposal has a key, but does not count as that key's item. Until it is accepted
- * or rejected, no take gets the key's pending item. A later submit or cancel makes it void.
+ * or rejected, only a take from TICKBOX_LANE_SCHEDULES gets the key's pending item. A later submit
+ * or cancel makes it void.
  */
 #define TICKBOX_LANE_PROPOSALS "proposals"
 

@@ -7,8 +7,7 @@
 enum { MAX_DEPTH = 6, MAX_PARAMETERS = 9 };
 
 /*
- * The type of an array's elements. The server takes any type of ours for
- * the one that it expects.
+ * The type of an array's elements. The server takes any type of ours for the one that it expects.
  */
 enum wire_type { WIRE_BOOLEAN = 16, WIRE_BYTES = 17, WIRE_NUMBER = 20, WIRE_OURS = 1 << 30 };
 

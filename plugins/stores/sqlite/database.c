@@ -83,8 +83,7 @@ static bool check(struct database *database, int code)
     const int cause = sqlite3_system_errno(database->handle);
 
     /*
-     * SQLite says that the disk is full only if it finds out in a write to
-     * the log or the database.
+     * SQLite says that the disk is full only if it finds out in a write to the log or the database.
      */
     if (sqlite3_extended_errcode(database->handle) == SQLITE_IOERR_SHMSIZE &&
         (cause == ENOSPC || cause == EDQUOT))

@@ -59,13 +59,14 @@ void store_init(struct store *store);
 void store_free(struct store *store);
 
 /*
- * Makes the database ready for use: creates, locks and upgrades it,
- * unless it is only to be read.
+ * Makes the database ready for use: creates, locks and upgrades it, unless it is only to be read.
  */
 int store_open(struct store *store, tickbox_error *error);
 
-/* Begins a transaction that takes no lock until it writes, on either connection. database_end()
- * ends it. */
+/*
+ * Begins a transaction that takes no lock until it writes, on either connection. database_end()
+ * ends it.
+ */
 void store_begin_read(struct store *store, struct database *database);
 
 /* Begins a transaction that may write, and reads the counters. */

@@ -149,7 +149,7 @@ CREATE TABLE history_jobs (
 );
 CREATE INDEX history_jobs_by_size ON history_jobs (size);
 
--- Says which keys a job's batches from `since` to before `until` may have.
+-- Says which ids and keys a job's batches from `since` to before `until` may have.
 CREATE TABLE history_keys (
     job bytea,
     part integer, -- the low bits of these hashes
