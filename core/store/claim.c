@@ -4,6 +4,7 @@
 #include "job/plan.h"
 #include "store/claim_item.h"
 #include "store/demand.h"
+#include "store/owner.h"
 #include "store/peers.h"
 #include "store/thread.h"
 #include "store/trigger_steps.h"
@@ -204,7 +205,7 @@ bool tb_claim_may_run(const struct tb_item *item)
 
     return (claim->state == TB_CLAIM_UNUSED || claim->state == TB_CLAIM_USED) &&
            (!claim->trigger || claim->trigger->is_ours) && !store->lease.clock_is_off &&
-           tb_demand_may_run(claim->stored, item->kind) && tb_lease_is_valid(store);
+           tb_owner_allows_run(claim->stored, item->kind) && tb_lease_is_valid(store);
 }
 
 void tb_claim_item_changed(struct tb_item *item)

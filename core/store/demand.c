@@ -3,8 +3,8 @@
 
 #include "engine/executor.h"
 #include "job/pause.h"
-#include "store/fields.h"
 #include "store/lanes.h"
+#include "store/owner.h"
 #include "store/peers.h"
 #include "store/thread.h"
 #include "store/trigger_steps.h"
@@ -94,18 +94,12 @@ static size_t look_ahead_of(const struct tb_executor *executor)
     return executor ? (size_t)TB_MAX(TB_MIN(executor->traits.look_ahead, INT32_MAX), 0) : 0;
 }
 
-static bool needs_owner(const struct tb_job *job, enum tb_item_kind kind)
-{
-    return tb_job_is_exclusive(job) &&
-           (kind != TB_ITEM_KEY || job->spec->overlap_scope == TB_SCOPE_JOB);
-}
-
 /* The most runs of the job that can be in progress here. */
 static size_t threads_for(const struct tb_job *job)
 {
     const struct tb_executor *const executor = job->spec->executor;
 
-    if (needs_owner(job, TB_ITEM_KEY) || !executor)
+    if (tb_owner_is_needed(job, TB_ITEM_KEY) || !executor)
         return 1;
     return TB_MIN(threads_of(executor), at_most(executor->traits.threads_per_job));
 }
@@ -198,78 +192,7 @@ void tb_demand_run_changed(struct tb_job_run *run, enum tb_run_state old)
         tb_store_wake_soon(store);
 }
 
-/* ---- Ownership ---- */
-
-int tb_demand_owner_changed(struct tb_fact *fact)
-{
-    struct tb_job *const job = fact->stored->job;
-    struct tb_reader reader = {.next = fact->value ? fact->value : ""};
-
-    fact->stored->owner = (uint64_t)tb_read_number(&reader);
-    if (fact->stored->owner != 0 && fact->stored->owner != fact->stored->store->lease.node)
-        job->taken_until = TICKBOX_NEVER;
-    else if (job->taken_until == TICKBOX_NEVER)
-        job->taken_until = tb_jobs_now(job->jobs);
-    tb_stored_job_touch(fact->stored);
-    tb_demand_note(fact->stored);
-    return 0;
-}
-
-static bool is_owner(const struct tb_stored_job *stored)
-{
-    return !stored->store->traits.shared || stored->owner == stored->store->lease.node;
-}
-
-bool tb_demand_may_run(const struct tb_stored_job *stored, enum tb_item_kind kind)
-{
-    return is_owner(stored) || !needs_owner(stored->job, kind);
-}
-
-static bool may_claim(const struct tb_stored_job *stored, enum tb_item_kind kind)
-{
-    return tb_demand_may_run(stored, kind) || stored->owner == 0 ||
-           !tb_node_is_live(stored->store, stored->owner);
-}
-
-/* Before a claim of this kind. Gives the group that it must be in, or 0. */
-static int claim_ownership(struct tb_stored_job *stored, enum tb_item_kind kind, size_t *group)
-{
-    const bool had_asked = stored->claims_ownership;
-
-    *group = 0;
-    stored->claims_ownership |= needs_owner(stored->job, kind);
-    if (tb_demand_may_run(stored, kind))
-        return 0;
-
-    *group = tb_batch_group(stored);
-    if (had_asked)
-        return 0;
-    if (stored->owner != 0)
-        stored->owner_gone_at = stored->store->batch.sealed_at;
-
-    struct tb_fact *const fact = tb_fact_obtain(stored, "owner", NULL);
-    struct tb_text *const text = tb_batch_scratch(stored->store);
-
-    tb_write_number(text, (int64_t)stored->store->lease.node);
-    if (fact && !text->failed && tb_fact_propose(fact, text->bytes) == 0)
-        return 0;
-    stored->claims_ownership = false;
-    return -ENOMEM;
-}
-
-static bool should_release_ownership(const struct tb_stored_job *stored)
-{
-    const struct tb_job *const job = stored->job;
-    const bool keys_count = !job->spec || needs_owner(job, TB_ITEM_KEY);
-
-    return stored->store->traits.shared && stored->owner == stored->store->lease.node &&
-           !stored->claims_ownership && stored->claims == (keys_count ? 0 : stored->key_claims);
-}
-
-int tb_demand_release_ownership(struct tb_stored_job *stored)
-{
-    return should_release_ownership(stored) ? tb_fact_set(stored, "owner", NULL, NULL) : 0;
-}
+/* ---- Sharing with peers ---- */
 
 /*
  * How many more items this node may hold before it has `factor` times as many as some peer. Nodes
@@ -296,7 +219,7 @@ bool tb_demand_is_better_elsewhere(const struct tb_item *item)
     const struct tb_stored_job *const stored = job->kept;
 
     if (!stored->load || (item->origin && item->origin->node) ||
-        (needs_owner(job, item->kind) && job->running > 0))
+        (tb_owner_is_needed(job, item->kind) && job->running > 0))
         return false;
     if (look_ahead_of(job->spec->executor) > 0 && lead_left(stored->store, LEAD_TO_KEEP) > 0)
         return false;
@@ -340,7 +263,7 @@ static size_t claims_beside(const struct tb_lane *lane)
 {
     const struct tb_stored_job *const stored = lane->stored;
 
-    if (!tb_job_is_exclusive(stored->job) || needs_owner(stored->job, kind_in(lane)))
+    if (!tb_job_is_exclusive(stored->job) || tb_owner_is_needed(stored->job, kind_in(lane)))
         return stored->one_shot_claims;
     return TB_MIN(stored->one_shot_claims, stored->key_claims + 1);
 }
@@ -359,13 +282,14 @@ static size_t room_of_job(const struct tb_lane *lane, tb_elapsed now)
 static bool may_take(const struct tb_lane *lane)
 {
     return !tb_job_is_paused(lane->stored->job, tb_lane_urgency(lane)) &&
-           may_claim(lane->stored, kind_in(lane));
+           tb_owner_allows_claim(lane->stored, kind_in(lane));
 }
 
 static bool wants_triggers(const struct tb_stored_job *stored)
 {
     return !tb_list_is_empty(&stored->due_triggers) &&
-           !tb_job_is_paused(stored->job, TB_URGENCY_NORMAL) && may_claim(stored, TB_ITEM_TRIGGER);
+           !tb_job_is_paused(stored->job, TB_URGENCY_NORMAL) &&
+           tb_owner_allows_claim(stored, TB_ITEM_TRIGGER);
 }
 
 static bool wants_items(const struct tb_stored_job *stored, tb_elapsed now)
@@ -387,7 +311,7 @@ void tb_demand_note(struct tb_stored_job *stored)
     struct tb_store *const store = stored->store;
 
     update_load(stored);
-    if (should_release_ownership(stored) && !tb_link_is_listed(&stored->sent_link))
+    if (tb_owner_is_idle(stored) && !tb_link_is_listed(&stored->sent_link))
         tb_store_wake_soon(store);
 
     if (!tb_job_is_active(stored->job) || !is_claiming(store)) {
@@ -447,7 +371,7 @@ static int claim_triggers(struct tb_stored_job *stored, size_t share, struct roo
             tb_list_remove(&trigger->wait_link);
             continue;
         }
-        if (claim_ownership(stored, TB_ITEM_TRIGGER, &group) < 0 ||
+        if (tb_owner_claim(stored, TB_ITEM_TRIGGER, &group) < 0 ||
             tb_stored_trigger_claim(trigger, spend(room, stored, 1, now)) < 0)
             return -ENOMEM;
     }
@@ -468,7 +392,7 @@ static int claim_items(struct tb_stored_job *stored, size_t share, struct room *
 
         if (count == 0 || !may_take(lane))
             continue;
-        if (claim_ownership(stored, kind_in(lane), &group) < 0 ||
+        if (tb_owner_claim(stored, kind_in(lane), &group) < 0 ||
             tb_lane_take(lane, stored->store->batch.sealed_at, count,
                          spend(room, stored, likely, now) ? TICKBOX_HOLD_PERMITTED
                                                           : TICKBOX_HOLD_WAITING,

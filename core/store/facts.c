@@ -2,9 +2,9 @@
 #include "store/facts.h"
 
 #include "store/alerts.h"
-#include "store/demand.h"
 #include "store/job_facts.h"
 #include "store/locks.h"
+#include "store/owner.h"
 #include "store/peers.h"
 #include "store/replan.h"
 #include "store/starts.h"
@@ -26,7 +26,7 @@ static const struct {
 } kinds[] = {
     {"trigger", tb_stored_trigger_changed, false},    /* NAME: its holder and its state */
     {"definition", tb_stored_trigger_changed, false}, /* NAME: see definition.h */
-    {"owner", tb_demand_owner_changed, false},        /* the node that may run an exclusive job */
+    {"owner", tb_owner_changed, false},               /* see owner.h */
     {"last", tb_job_facts_last_changed, false},       /* the newest record */
     {"success", tb_job_facts_success_changed, false}, /* when it last succeeded */
     {"since", tb_job_facts_since_changed, false},     /* when a success was first expected */

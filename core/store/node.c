@@ -6,6 +6,7 @@
 #include "store/demand.h"
 #include "store/job_facts.h"
 #include "store/lanes.h"
+#include "store/owner.h"
 #include "store/peers.h"
 #include "store/trigger_steps.h"
 
@@ -117,7 +118,7 @@ int tb_stored_jobs_seal(struct tb_store *store)
             TB_CONTAINER(store->touched_jobs.next, struct tb_stored_job, touched_link);
 
         if (tb_job_facts_seal(stored) < 0 || tb_store_alerts_seal(stored) < 0 ||
-            tb_peers_seal(stored) < 0 || tb_demand_release_ownership(stored) < 0)
+            tb_peers_seal(stored) < 0 || tb_owner_seal(stored) < 0)
             return -ENOMEM;
         if (stored->claims + stored->changes == 0 && tb_list_is_empty(&stored->lanes))
             stored->is_being_emptied = false;
