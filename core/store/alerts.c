@@ -10,7 +10,7 @@
 #include "job/alerts.h"
 #include "job/followers.h"
 #include "store/fields.h"
-#include "store/peers.h"
+#include "store/live_nodes.h"
 #include "store/thread.h"
 
 #include <errno.h>

@@ -6,6 +6,7 @@
 #include "job/startup.h"
 #include "job/stored_schedule.h"
 #include "store/lanes.h"
+#include "store/live_nodes.h"
 #include "store/peers.h"
 #include "store/proposals.h"
 #include "store/replan.h"

@@ -6,7 +6,7 @@
 #include "store/definition.h"
 
 #include "store/fields.h"
-#include "store/peers.h"
+#include "store/live_nodes.h"
 
 #include <errno.h>
 #include <limits.h>

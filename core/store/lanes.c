@@ -4,7 +4,7 @@
 #include "job/pause.h"
 #include "job/startup.h"
 #include "store/demand.h"
-#include "store/peers.h"
+#include "store/live_nodes.h"
 #include "store/thread.h"
 
 #include <errno.h>

@@ -7,7 +7,7 @@
 
 #include "job/lock.h"
 #include "store/fields.h"
-#include "store/peers.h"
+#include "store/live_nodes.h"
 #include "store/starts.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 
 #include "store/demand.h"
 #include "store/fields.h"
-#include "store/peers.h"
+#include "store/live_nodes.h"
 
 #include <errno.h>
 

@@ -4,9 +4,9 @@
 #include "job/lock.h"
 #include "job/run_now.h"
 #include "job/selector.h"
-#include "job/startup.h"
 #include "store/claim.h"
 #include "store/fields.h"
+#include "store/live_nodes.h"
 #include "store/requests.h"
 #include "store/thread.h"
 
@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEXADECIMAL = 16, ID_LENGTH = sizeof(tickbox_id) - 1 };
+enum { ID_LENGTH = sizeof(tickbox_id) - 1 };
 
 /* How often other nodes hear of a run's progress, at most. */
 #define PROGRESS_INTERVAL TICKBOX_SECOND
@@ -38,63 +38,12 @@ static struct argument argument_for(uint64_t node, const char *id)
     return argument;
 }
 
-struct tb_fact *tb_node_fact_at(struct tb_link *link)
-{
-    return TB_CONTAINER(link, struct tb_fact, node_link);
-}
-
-uint64_t tb_node_fact_node(const struct tb_fact *fact)
-{
-    return strtoull(tb_fact_argument(fact), NULL, HEXADECIMAL);
-}
-
-const char *tb_node_fact_subject(const struct tb_fact *fact)
-{
-    const char *const end = strchrnul(tb_fact_argument(fact), ' ');
-
-    return *end == ' ' ? end + 1 : end;
-}
-
 static bool is_of_a_peer(const struct tb_fact *fact)
 {
     const struct tb_store *const store = fact->stored->store;
 
     return fact->value && tb_node_fact_node(fact) != store->lease.node &&
            tb_node_is_live(store, tb_node_fact_node(fact));
-}
-
-static const struct tb_live_node *find_node(const struct tb_store *store, uint64_t id)
-{
-    const struct tb_live_node *const nodes = store->nodes.elements;
-
-    for (size_t i = 0; i < store->nodes.count; i++) {
-        if (nodes[i].id == id)
-            return &nodes[i];
-    }
-    return NULL;
-}
-
-bool tb_node_is_live(const struct tb_store *store, uint64_t id)
-{
-    return id == store->lease.node || find_node(store, id);
-}
-
-const char *tb_node_name(const struct tb_store *store, uint64_t id)
-{
-    const struct tb_live_node *const node = find_node(store, id);
-
-    return node ? node->status.node : NULL;
-}
-
-bool tb_node_is_named(const struct tb_store *store, const char *name)
-{
-    const struct tb_live_node *const nodes = store->nodes.elements;
-
-    for (size_t i = 0; i < store->nodes.count; i++) {
-        if (nodes[i].id != store->lease.node && tb_startup_names_node(name, nodes[i].status.node))
-            return true;
-    }
-    return false;
 }
 
 int tb_peers_fact_changed(struct tb_fact *fact)
@@ -390,7 +339,7 @@ void tb_peers_summarize(const struct tb_stored_job *stored, struct tb_summary *s
 
     TB_LIST_EACH (link, &stored->node_facts) {
         const struct tb_fact *const fact = tb_node_fact_at(link);
-        const struct tb_live_node *const node = find_node(store, tb_node_fact_node(fact));
+        const struct tb_live_node *const node = tb_node_find(store, tb_node_fact_node(fact));
 
         /* While no scheduler is running, the runs that a crash cut short are not yet lost. */
         if (!is_of_a_peer(fact) && !(fact->value && store->read_only && store->peers == 0))

@@ -14,17 +14,6 @@
 
 #include "store/facts.h"
 
-bool tb_node_is_live(const struct tb_store *store, uint64_t id);
-const char *tb_node_name(const struct tb_store *store, uint64_t id); /* NULL unless it is live */
-
-/* For a fact that goes with a node: from its `node_link`; that node; and the rest of its name. */
-struct tb_fact *tb_node_fact_at(struct tb_link *link);
-uint64_t tb_node_fact_node(const struct tb_fact *fact);
-const char *tb_node_fact_subject(const struct tb_fact *fact);
-
-/* Whether a live node has the name that a run of @reboot or @start is for. */
-bool tb_node_is_named(const struct tb_store *store, const char *name);
-
 /* Tells of the item's runs in progress, or that one has ended. */
 int tb_peers_publish_runs(struct tb_item *item);
 void tb_peers_retract_run(const struct tb_job_run *run);

@@ -9,7 +9,7 @@
 #include "store/replan.h"
 
 #include "store/fields.h"
-#include "store/peers.h"
+#include "store/live_nodes.h"
 
 #include <errno.h>
 #include <string.h>

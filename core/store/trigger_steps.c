@@ -6,6 +6,7 @@
 #include "store/claim.h"
 #include "store/definition.h"
 #include "store/demand.h"
+#include "store/live_nodes.h"
 #include "store/peers.h"
 #include "store/state.h"
 #include "store/thread.h"
