@@ -202,7 +202,7 @@ static void start_running(struct tb_job_run *run, struct tb_execution *execution
         tb_job_run_record(run, &record);
         record.thread = execution->worker;
         (void)tb_listeners_announce(&jobs->listeners, TICKBOX_EVENT_START, &record);
-        if (record.attempt == 1 || run->firing->owes_on_start)
+        if (run->firing->owes_on_start)
             tb_followers_start(run->spec, TB_ON_START, run->item, run->firing, run, &record);
     }
     run->firing->owes_on_start = false;

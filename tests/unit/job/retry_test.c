@@ -1,4 +1,4 @@
-/* Retrying by hand what has failed for good. */
+/* Retrying by hand what has failed for good, and runs that postpone themselves. */
 #include "unit/job/work_rig.h"
 
 static void a_retry_keeps_the_id_key_data_and_planned_time(void)
@@ -175,6 +175,30 @@ static void a_retry_that_is_skipped_leaves_its_run_failed_for_good(void)
     end();
 }
 
+static tickbox_duration ten_seconds = SECONDS(10);
+
+static int postpone(tickbox_run *run, void *delay)
+{
+    return tickbox_run_postpone(run, *(const tickbox_duration *)delay, "busy");
+}
+
+static void run_now(const char *job)
+{
+    CHECK_INT(tickbox_job_run_now(rig.scheduler, job, NULL, NULL, NULL), 0);
+}
+
+static void on_start_follows_a_postponed_firing_once(void)
+{
+    begin();
+    add_work("b", NULL);
+    rig_add_function(&rig, "a", PAIRS("on_start=b"), postpone, &ten_seconds);
+    run_now("a");
+    rig_advance(&rig, 25);
+    CHECK_TEXT(history(SELECT(.job = "a")), "a/ skipped, a/ skipped, a/ skipped");
+    CHECK_TEXT(history(SELECT(.job = "b")), "b/ ok");
+    end();
+}
+
 #ifdef WITH_STORE
 static void a_lost_run_that_is_not_rerun_can_be_retried(void)
 {
@@ -207,4 +231,5 @@ TESTS(RESTART_TESTS TEST(a_retry_keeps_the_id_key_data_and_planned_time),
       TEST(the_firings_of_a_schedule_are_retried_in_order_and_overlap_nothing_of_its_key),
       TEST(the_retry_of_a_paused_schedule_waits_for_its_resume),
       TEST(a_schedule_that_is_gone_is_retried_as_a_one_shot_and_not_brought_back),
+      TEST(on_start_follows_a_postponed_firing_once),
       TEST(a_retry_that_is_skipped_leaves_its_run_failed_for_good));
