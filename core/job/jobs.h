@@ -116,6 +116,9 @@ enum tb_verdict {
     TB_VERDICT_POSTPONED,
 };
 
+/* How the cause in the record of a postponed run begins. */
+#define TB_CAUSE_POSTPONED "it was postponed"
+
 /* tickbox_run_fail(), tickbox_run_fail_for_good() or tickbox_run_skip(). */
 int tb_run_give_verdict(tickbox_run *run, enum tb_verdict verdict, const char *format, ...)
     TICKBOX_PRINTF(3, 4);

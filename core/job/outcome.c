@@ -226,6 +226,13 @@ static void judge_result(struct tb_job_run *run, int result, tickbox_record *rec
                                        : TICKBOX_OUTCOME_FAILED;
         record->cause = run->cause ? run->cause : words->message;
 
+        if (run->verdict == TB_VERDICT_POSTPONED && !run->crashed) {
+            tb_error_set(words, TB_CAUSE_POSTPONED " by %s%s%s",
+                         tb_duration_format(run->retry_after).text,
+                         run->cause && *run->cause ? ": " : "", run->cause ? run->cause : "");
+            record->cause = words->message;
+        }
+
         /* Skipping a retry does not undo the failure before it, which is then the last word. */
         if (run->verdict == TB_VERDICT_SKIPPED && run->firing->failures > 0 && !run->crashed) {
             tb_error_set(words, "an attempt failed, and its retry was skipped%s%s",

@@ -139,8 +139,14 @@ int tickbox_run_retry_after(tickbox_run *run, tickbox_duration delay)
 {
     if (!tb_job_run_of(run))
         return -ENOTSUP;
-    if (delay < 0 || delay == TICKBOX_FOREVER)
+    if (delay < 0 || delay == TICKBOX_FOREVER) {
+        /* This is the cause for a job that returns the error, unless it gives one of its own. */
+        if (!tb_job_run_of(run)->cause)
+            (void)tickbox_run_fail(run, "it asked to come back after %s",
+                                   delay < 0 ? "a negative delay"
+                                             : "TICKBOX_FOREVER, but the delay must be finite");
         return -EINVAL;
+    }
     tb_job_run_of(run)->retry_after = delay;
     return 0;
 }

@@ -199,6 +199,31 @@ static void on_start_follows_a_postponed_firing_once(void)
     end();
 }
 
+static void the_cause_of_a_postponed_run_has_its_delay_or_what_is_wrong_with_that(void)
+{
+    static struct {
+        const char *job;
+        tickbox_duration delay;
+        const char *cause;
+    } cases[] = {
+        {"a", TICKBOX_HOUR, "it was postponed by 1h: busy"},
+        {"b", -1, "it asked to come back after a negative delay"},
+        {"c", TICKBOX_FOREVER,
+         "it asked to come back after TICKBOX_FOREVER, but the delay must be finite"},
+    };
+
+    begin();
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        rig_add_function(&rig, cases[i].job, NULL, postpone, &cases[i].delay);
+        run_now(cases[i].job);
+        rig_advance(&rig, 1);
+        (void)rig_trace(&rig);
+        CHECK_TEXT(rig.cause, cases[i].cause);
+    }
+    CHECK_TEXT(history(SELECT(.failed = true)), "b/ failed, c/ failed");
+    end();
+}
+
 #ifdef WITH_STORE
 static void a_lost_run_that_is_not_rerun_can_be_retried(void)
 {
@@ -232,4 +257,5 @@ TESTS(RESTART_TESTS TEST(a_retry_keeps_the_id_key_data_and_planned_time),
       TEST(the_retry_of_a_paused_schedule_waits_for_its_resume),
       TEST(a_schedule_that_is_gone_is_retried_as_a_one_shot_and_not_brought_back),
       TEST(on_start_follows_a_postponed_firing_once),
+      TEST(the_cause_of_a_postponed_run_has_its_delay_or_what_is_wrong_with_that),
       TEST(a_retry_that_is_skipped_leaves_its_run_failed_for_good));
