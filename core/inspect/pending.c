@@ -87,7 +87,8 @@ static struct tb_trigger_progress progress_of(const struct tb_trigger *trigger)
     if (!item)
         return trigger->job->jobs->backend->trigger_progress(trigger);
     return (struct tb_trigger_progress){tb_item_due(item), item->cursor->previous,
-                                        item->running > 0, tb_item_next_retry(item) != NULL};
+                                        item->running > 0, tb_item_next_retry(item) != NULL,
+                                        tb_item_postponed_since(item)};
 }
 
 static void list_trigger(struct listing *listing, const struct tb_trigger *trigger)

@@ -105,6 +105,9 @@ static tickbox_instant waiting_since(const struct tb_trigger *trigger)
     const struct tb_item *const item = tb_item_find(job, TB_ITEM_TRIGGER, trigger->name);
     const tickbox_instant due =
         item ? tb_item_due(item) : job->jobs->backend->trigger_progress(trigger).due;
+    const tickbox_instant postponed_since =
+        item ? tb_item_postponed_since(item)
+             : job->jobs->backend->trigger_progress(trigger).postponed_since;
 
     if (!job->spec->enabled || job->paused_by != 0 ||
         tb_name_is_paused(job, TB_ITEM_TRIGGER, trigger->name))
@@ -114,6 +117,9 @@ static tickbox_instant waiting_since(const struct tb_trigger *trigger)
     const bool makes_progress = trigger->spec->misfire == TB_MISFIRE_RUN_ALL;
     const tickbox_instant resumed_at = TB_MAX(job->resumed_at, trigger->resumed_at);
 
+    /* A postponed firing holds back the later ones, however often it comes back. */
+    if (postponed_since != 0)
+        return TB_MAX(postponed_since, resumed_at);
     return TB_MAX(TB_MAX(due, resumed_at), makes_progress ? job->last_started : 0);
 }
 

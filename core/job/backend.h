@@ -47,6 +47,7 @@ struct tb_trigger_progress {
     tickbox_instant previous; /* or 0 */
     bool is_running;
     bool is_retrying;
+    tickbox_instant postponed_since; /* or 0 */
 };
 
 struct tb_backend {

@@ -136,6 +136,20 @@ void tb_item_close_firing(struct tb_item *item, struct tb_open_firing *firing)
         free(firing);
 }
 
+tickbox_instant tb_item_postponed_since(const struct tb_item *item)
+{
+    tickbox_instant since = 0;
+
+    TB_LIST_EACH (link, &item->firings) {
+        const struct tb_open_firing *const firing = tb_firing_at(link);
+
+        if (firing->state == TB_FIRING_RETRYING && firing->is_postponed &&
+            (since == 0 || firing->planned < since))
+            since = firing->planned;
+    }
+    return since;
+}
+
 uint64_t tb_item_next_id(const struct tb_item *item)
 {
     if (!item->cursor)

@@ -51,6 +51,7 @@ struct tb_open_firing {
     enum tb_firing_state state;
     bool is_last;         /* the attempt in progress gets no retry, as what fired it has gone */
     bool owes_on_start;   /* no attempt is known to have started, so none has started these */
+    bool is_postponed;    /* its last run asked to come back later */
     bool was_interrupted; /* the attempt in progress is not run again if it is lost */
 };
 
@@ -170,6 +171,9 @@ static inline tickbox_instant tb_item_due(const struct tb_item *item)
         return retry->due;
     return item->cursor ? TB_MAX(item->due, item->cursor->not_before) : item->due;
 }
+
+/* The planned time of its oldest firing that waits because it was postponed; or 0. */
+tickbox_instant tb_item_postponed_since(const struct tb_item *item);
 
 /* The id that its next firing will have. */
 uint64_t tb_item_next_id(const struct tb_item *item);

@@ -312,7 +312,8 @@ void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *exec
     const tickbox_duration delay = retry_delay(&ending);
 
     /* A run that asks to come back later has not used an attempt. */
-    if (record->outcome == TICKBOX_OUTCOME_SKIPPED && delay != TICKBOX_FOREVER)
+    firing->is_postponed = record->outcome == TICKBOX_OUTCOME_SKIPPED && delay != TICKBOX_FOREVER;
+    if (firing->is_postponed)
         firing->attempts--;
     tb_record_add(job, record, delay == TICKBOX_FOREVER || firing->is_last);
     go_on(&ending, delay);

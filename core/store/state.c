@@ -6,7 +6,7 @@
  *                 catching-up failing clock-steps]
  *     has-origin [kind from until cause trigger key planned node parent's-job [parent's record]]
  *     number-of-firings {id planned jitter due attempts failures crashes state is-last
- *                        owes-on-start was-interrupted has-own-data [pairs]}...
+ *                        owes-on-start is-postponed was-interrupted has-own-data [pairs]}...
  */
 #include "store/state.h"
 
@@ -63,9 +63,10 @@ static void write_firing(struct tb_text *text, const struct tb_item *item,
     /* A trigger's data is in no store, and may have changed by the time of a retry. */
     const bool has_own_data = firing->data != item->data || item->kind == TB_ITEM_TRIGGER;
     const int64_t numbers[] = {
-        (int64_t)firing->id, firing->planned,       firing->jitter,          firing->due,
-        firing->attempts,    firing->failures,      firing->crashes,         firing->state,
-        firing->is_last,     firing->owes_on_start, firing->was_interrupted, has_own_data,
+        (int64_t)firing->id, firing->planned,       firing->jitter,       firing->due,
+        firing->attempts,    firing->failures,      firing->crashes,      firing->state,
+        firing->is_last,     firing->owes_on_start, firing->is_postponed, firing->was_interrupted,
+        has_own_data,
     };
 
     write_numbers(text, numbers, TB_COUNT(numbers));
@@ -159,6 +160,7 @@ static void read_firing(struct tb_reader *reader, struct tb_item *item)
     firing->state = (enum tb_firing_state)tb_read_below(reader, TB_FIRING_LOST + 1);
     firing->is_last = read_truth(reader);
     firing->owes_on_start = read_truth(reader);
+    firing->is_postponed = read_truth(reader);
     firing->was_interrupted = read_truth(reader);
     firing->data = read_truth(reader) ? tb_read_pairs(reader) : tb_pairs_ref(item->data);
 }

@@ -2,7 +2,7 @@
  * The header, in the fields of fields.h:
  *
  *     2 holder hold due from-file relative is-retrying has-open-firings cursor-state definition
- *     previous changed-at
+ *     previous changed-at postponed-since
  */
 #include "store/trigger_fact.h"
 
@@ -27,6 +27,7 @@ struct tb_trigger_header tb_trigger_header_read(const char *value)
     header.cursor.definition = (uint64_t)tb_read_number(&reader);
     header.cursor.previous = tb_read_number(&reader);
     header.cursor.changed_at = tb_read_number(&reader);
+    header.postponed_since = tb_read_number(&reader);
     header.length = (size_t)(reader.next - value);
     if (format == FORMAT && reader.result == 0)
         return header;
@@ -48,6 +49,7 @@ struct tb_trigger_header tb_trigger_header_of(const struct tb_item *item)
 
     return (struct tb_trigger_header){
         .due = tb_item_due(item),
+        .postponed_since = tb_item_postponed_since(item),
         .relative = item->relative || is_retrying,
         .is_retrying = is_retrying,
         .has_open_firings = !tb_list_is_empty(&item->firings),
@@ -70,6 +72,7 @@ void tb_trigger_header_write(struct tb_text *text, const struct tb_trigger_heade
         (int64_t)header->cursor.definition,
         header->cursor.previous,
         header->cursor.changed_at,
+        header->postponed_since,
     };
 
     for (size_t i = 0; i < TB_COUNT(numbers); i++)

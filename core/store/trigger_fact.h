@@ -21,6 +21,7 @@ struct tb_trigger_header {
     uint64_t holder; /* or 0 */
     enum tb_trigger_hold hold;
     tickbox_instant due;
+    tickbox_instant postponed_since; /* or 0 */
     bool from_file;
     bool relative;
     bool is_retrying;

@@ -227,6 +227,7 @@ struct tb_trigger_progress tb_stored_trigger_progress(const struct tb_trigger *o
         .previous = header->cursor.previous,
         .is_running = header->holder != 0 && header->has_open_firings && !header->is_retrying,
         .is_retrying = header->is_retrying,
+        .postponed_since = is_pending(trigger) ? header->postponed_since : 0,
     };
 }
 

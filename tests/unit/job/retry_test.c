@@ -224,6 +224,22 @@ static void the_cause_of_a_postponed_run_has_its_delay_or_what_is_wrong_with_tha
     end();
 }
 
+static void a_postponed_firing_counts_as_waiting_from_its_planned_time(void)
+{
+    begin();
+    is_broken = true;
+    add_work("b", PAIRS("every=1s", "max_wait=25s", "retries=1", "retry_delay=1m"));
+    rig_add_function(&rig, "a", PAIRS("every=1s", "misfire=run-all", "max_wait=25s"), postpone,
+                     &ten_seconds);
+    rig_advance(&rig, 24);
+    CHECK_INT(tickbox_scheduler_get_health(rig.scheduler, NULL, NULL), 0);
+    rig_advance(&rig, 3);
+    *seen = '\0';
+    CHECK_INT(tickbox_scheduler_get_health(rig.scheduler, see_sentence, NULL), 1);
+    CHECK_CONTAINS(seen, "Job 'a' is not getting to run");
+    end();
+}
+
 #ifdef WITH_STORE
 static void a_lost_run_that_is_not_rerun_can_be_retried(void)
 {
@@ -258,4 +274,5 @@ TESTS(RESTART_TESTS TEST(a_retry_keeps_the_id_key_data_and_planned_time),
       TEST(a_schedule_that_is_gone_is_retried_as_a_one_shot_and_not_brought_back),
       TEST(on_start_follows_a_postponed_firing_once),
       TEST(the_cause_of_a_postponed_run_has_its_delay_or_what_is_wrong_with_that),
+      TEST(a_postponed_firing_counts_as_waiting_from_its_planned_time),
       TEST(a_retry_that_is_skipped_leaves_its_run_failed_for_good));
