@@ -94,6 +94,11 @@ struct tb_backend {
     int (*interrupt)(struct tb_job *job, const tickbox_selector *selector,
                      struct tb_request *request);
 
+    /* Ends the run that is selected by its id between attempts, and returns 1 or 0. Drops the lock.
+     */
+    int (*interrupt_retry)(struct tb_jobs *jobs, const tickbox_selector *selector,
+                           tickbox_error *error);
+
     /* Takes an item that has failed for good and belongs to no job, to keep for `retry`. */
     void (*keep_failed)(struct tb_job *job, struct tb_item *item);
 

@@ -8,6 +8,7 @@
 #include "job/memory_reads.h"
 #include "job/pause.h"
 #include "job/plan.h"
+#include "job/run_now.h"
 #include "job/stored_schedule.h"
 #include "job/walk.h"
 #include "util/error.h"
@@ -287,6 +288,15 @@ static int interrupt(struct tb_job *job, const tickbox_selector *selector,
     return 0;
 }
 
+static int interrupt_retry(struct tb_jobs *jobs, const tickbox_selector *selector,
+                           tickbox_error *error)
+{
+    struct tb_job *const job = tb_job_lookup(jobs, selector->job);
+
+    (void)error;
+    return job && job->retrying > 0 && tb_job_interrupt_retry(job, selector);
+}
+
 static void keep_failed(struct tb_job *job, struct tb_item *item)
 {
     tb_list_append(&job->failed, &item->link);
@@ -519,6 +529,7 @@ static const struct tb_backend backend = {
     .set_pause = set_pause,
     .save_data = save_data,
     .interrupt = interrupt,
+    .interrupt_retry = interrupt_retry,
     .keep_failed = keep_failed,
     .retry = retry,
     .forget = forget,

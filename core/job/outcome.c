@@ -133,6 +133,19 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
     }
 }
 
+void tb_item_interrupt_retry(struct tb_item *item, struct tb_open_firing *firing)
+{
+    const tickbox_instant planned = firing->planned;
+
+    tb_job_run_withdraw(item);
+    tb_record_unstarted(item, firing->id, planned, 1, TICKBOX_OUTCOME_CANCELLED,
+                        "it was interrupted while it waited to try again");
+    tb_item_close_firing(item, firing);
+    tb_backfill_advance(item, planned);
+    if (item->cursor)
+        tb_cursor_conclude(item, tb_jobs_now(item->job->jobs));
+}
+
 /* ---- Runs of a scheduler that went away ---------------------------------------------------- */
 
 int tb_item_presume_begun(struct tb_item *item)

@@ -9,6 +9,9 @@
 
 void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *execution);
 
+/* Ends a firing that waits for its next attempt, with a `cancelled` record. */
+void tb_item_interrupt_retry(struct tb_item *item, struct tb_open_firing *firing);
+
 /* For an item whose last holder could begin a run unannounced: takes that run to be in progress. */
 int tb_item_presume_begun(struct tb_item *item);
 

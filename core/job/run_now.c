@@ -3,6 +3,8 @@
 
 #include "engine/thread.h"
 #include "job/one_shot.h"
+#include "job/outcome.h"
+#include "job/plan.h"
 #include "job/selector.h"
 #include "util/error.h"
 
@@ -144,6 +146,29 @@ int tickbox_job_run_now(tickbox_scheduler *scheduler, const char *job,
     return tickbox_job_run_with(scheduler, job, NULL, NULL, visit, argument, error);
 }
 
+static bool interrupt_retry_in(const struct tb_link *items, const tickbox_selector *selector)
+{
+    TB_LIST_EACH (link, items) {
+        struct tb_item *const item = tb_item_at(link);
+        struct tb_open_firing *const firing = tb_selector_find_firing(selector, item);
+        const struct tb_backend *const backend = item->job->jobs->backend;
+
+        if (firing && firing->state == TB_FIRING_RETRYING && backend->owns(item)) {
+            tb_item_interrupt_retry(item, firing);
+            backend->item_changed(item);
+            tb_item_plan(item);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool tb_job_interrupt_retry(struct tb_job *job, const tickbox_selector *selector)
+{
+    return interrupt_retry_in(&job->trigger_items, selector) ||
+           interrupt_retry_in(&job->one_shots, selector);
+}
+
 static int interrupt(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error)
 {
     struct tb_request request = {0};
@@ -170,7 +195,15 @@ static int interrupt(struct tb_jobs *jobs, const tickbox_selector *selector, tic
     const int elsewhere = jobs->backend->interrupt(job, selector, &request);
     const int result = tb_request_finish(jobs, &request, TB_MIN(elsewhere, 0), error);
 
-    return result < 0 ? result : here + elsewhere > 0 ? here + elsewhere : found;
+    if (result < 0 || here + elsewhere > 0)
+        return result < 0 ? result : here + elsewhere;
+
+    const int waiting = selector->run ? jobs->backend->interrupt_retry(jobs, selector, error) : 0;
+
+    /* With a store, the run ends in the exchanges that follow the request. */
+    if (waiting > 0)
+        jobs->backend->settle(jobs, PATIENCE);
+    return waiting != 0 ? waiting : found;
 }
 
 int tickbox_interrupt(tickbox_scheduler *scheduler, const tickbox_selector *selector,

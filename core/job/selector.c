@@ -2,6 +2,7 @@
 #include "job/selector.h"
 
 #include "job/one_shot.h"
+#include "job/record.h"
 #include "util/error.h"
 
 #include <string.h>
@@ -45,4 +46,18 @@ bool tb_selector_matches(const tickbox_selector *selector, const tickbox_record 
            agrees(selector->key, record->key) && agrees(selector->run, record->id) &&
            (selector->since == 0 || record->ended >= selector->since) &&
            (!selector->failed || tb_outcome_is_failure(record->outcome));
+}
+
+struct tb_open_firing *tb_selector_find_firing(const tickbox_selector *selector,
+                                               const struct tb_item *item)
+{
+    if (!agrees(selector->trigger, tb_item_trigger_name(item)) ||
+        !agrees(selector->key, tb_item_key(item)))
+        return NULL;
+
+    TB_LIST_EACH (link, &item->firings) {
+        if (strcmp(selector->run, tb_id_format(tb_firing_at(link)->id).text) == 0)
+            return tb_firing_at(link);
+    }
+    return NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef TB_JOB_SELECTOR_H
 #define TB_JOB_SELECTOR_H
 
-#include <tickbox/tickbox.h>
+#include "job/item.h"
 
 enum {
     TB_BY_GROUP = 1 << 0,
@@ -21,5 +21,9 @@ int tb_selector_check(const tickbox_selector *selector, unsigned allowed, tickbo
 
 /* Whether it selects the record, whatever its group and limit. */
 bool tb_selector_matches(const tickbox_selector *selector, const tickbox_record *record);
+
+/* The item's open firing that a selector with a `run` names, whatever its `job` is; or NULL. */
+struct tb_open_firing *tb_selector_find_firing(const tickbox_selector *selector,
+                                               const struct tb_item *item);
 
 #endif

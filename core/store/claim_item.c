@@ -132,13 +132,13 @@ static bool tidy(struct tb_claim *claim)
         (void)tb_item_presume_begun(item);
     if (claim->superseded)
         tb_item_cancel(item, NULL);
-    tb_peers_apply_stops(item);
 
+    const bool was_stopped = tb_peers_apply_stops(item);
     const bool has_recovered = tb_item_recover(item);
 
     if (cause)
         tb_item_cancel(item, cause);
-    return has_recovered || claim->adopted || claim->superseded || cause;
+    return was_stopped || has_recovered || claim->adopted || claim->superseded || cause;
 }
 
 /*

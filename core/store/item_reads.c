@@ -4,15 +4,21 @@
 #include "job/failed.h"
 #include "job/one_shot.h"
 #include "job/pending.h"
+#include "job/selector.h"
 #include "store/claim_item.h"
 #include "store/lanes.h"
+#include "store/peers.h"
 #include "store/requests.h"
+#include "store/triggers.h"
 #include "util/error.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { PAGE_SIZE = 500 };
+
+/* An item that moves between a lane and a node while they are read can escape one search. */
+enum { SEARCHES = 3 };
 
 /* A walk over the items that a query selects. */
 struct walk {
@@ -178,6 +184,8 @@ static bool may_have_selected(const struct tb_lane *lane, const tickbox_selector
 {
     if (lane->class == TB_LANE_FAILED)
         return selector->failed;
+    if (selector->run)
+        return lane->condition == TB_LANE_RETRYING || lane->condition == TB_LANE_PAUSED;
     return !selector->key && !selector->trigger &&
            (!selector->failed || lane->condition == TB_LANE_FAILING);
 }
@@ -374,4 +382,83 @@ int tb_store_retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickb
     }
     drop_claims(&failed);
     return result < 0 ? result : (int)request.effective;
+}
+
+/* ---- Interrupting a run between its attempts ---- */
+
+/* Without the lock. Returns 1, and gives the item's time, if the walk comes to the selected run. */
+static int find_run_in(struct walk walk, const tickbox_selector *selector, tickbox_instant *due,
+                       tickbox_error *error)
+{
+    bool is_found = false;
+    int more = 1;
+
+    while (more > 0 && !is_found) {
+        more = read_page(&walk, error);
+        for (size_t i = 0; i < walk.claims.count && !is_found; i++) {
+            is_found = tb_selector_find_firing(selector, claim_at(&walk, i)->item) != NULL;
+            *due = claim_at(&walk, i)->stored_due;
+        }
+        drop_claims(&walk);
+    }
+    return more < 0 ? more : is_found;
+}
+
+/* Without the lock. The same for all items; `*lane` is left alone for one that a node holds. */
+static int find_run(struct tb_jobs *jobs, const tickbox_selector *selector, struct tb_arena *memory,
+                    const char **lane, tickbox_instant *due, tickbox_error *error)
+{
+    struct tb_store *const store = tb_store_of(jobs);
+    bool has_items;
+    const char **lanes = list_lanes(jobs, selector, memory, &has_items);
+
+    if (!lanes)
+        return tb_fail_memory(error);
+
+    for (; *lanes; lanes++) {
+        const int found =
+            find_run_in(walk_of(store, selector->job, NULL, *lanes), selector, due, error);
+
+        if (found != 0) {
+            *lane = *lanes;
+            return found;
+        }
+    }
+    return has_items ? find_run_in(walk_of(store, selector->job, NULL, NULL), selector, due, error)
+                     : 0;
+}
+
+int tb_store_interrupt_retry(struct tb_jobs *jobs, const tickbox_selector *selector,
+                             tickbox_error *error)
+{
+    struct tb_request request = {0};
+    struct tb_arena memory = {0};
+    const char *lane = NULL;
+    tickbox_instant due = 0;
+    int found = 0;
+
+    for (int search = 0; search < SEARCHES && found == 0; search++) {
+        const struct tb_job *const job = tb_job_lookup(jobs, selector->job);
+
+        found = job && job->kept ? tb_stored_triggers_have_run(job->kept, selector) : 0;
+        if (found != 0) {
+            found = found < 0 ? tb_fail_memory(error) : found;
+            break;
+        }
+        tb_unlock(jobs->scheduler);
+        found = find_run(jobs, selector, &memory, &lane, &due, error);
+        tb_lock(jobs->scheduler);
+    }
+
+    if (found > 0) {
+        struct tb_stored_job *const stored = tb_stored_job_obtain(tb_store_of(jobs), selector->job);
+        const int asked =
+            stored ? tb_peers_stop_anywhere(stored, selector->run, lane, lane ? due : 0, &request)
+                   : -ENOMEM;
+        const int result = tb_request_finish(jobs, &request, asked, error);
+
+        found = result < 0 ? result : found;
+    }
+    tb_arena_free(&memory);
+    return found;
 }

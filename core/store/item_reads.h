@@ -1,4 +1,4 @@
-/* Reading the items in a store, to show them or to retry those that failed. */
+/* Reading the items in a store, to show them, to retry those that failed or to find a run. */
 #ifndef TB_STORE_ITEM_READS_H
 #define TB_STORE_ITEM_READS_H
 
@@ -8,5 +8,7 @@
 int64_t tb_store_read_items(struct tb_jobs *jobs, const tickbox_selector *selector,
                             tickbox_pending_visitor *visit, void *argument, tickbox_error *error);
 int tb_store_retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickbox_error *error);
+int tb_store_interrupt_retry(struct tb_jobs *jobs, const tickbox_selector *selector,
+                             tickbox_error *error);
 
 #endif

@@ -195,6 +195,18 @@ void tb_lane_expect(struct tb_store *store, const char *job)
         tb_lane_expect_item(found->kept, TICKBOX_LANE_KEYS);
 }
 
+void tb_lane_fetch(struct tb_stored_job *stored, const char *name, tickbox_instant until)
+{
+    struct tb_entry *const entry = tb_table_find(&stored->lanes_by_name, name);
+
+    if (entry) {
+        struct tb_lane *const lane = TB_CONTAINER(entry, struct tb_lane, entry);
+
+        lane->wanted_until = TB_MAX(lane->wanted_until, until);
+        tb_lane_review(lane);
+    }
+}
+
 /* ---- What to do about a lane ---- */
 
 static bool is_to_be_emptied(const struct tb_lane *lane)
@@ -240,7 +252,7 @@ void tb_lane_review(struct tb_lane *lane)
     if (lane->count == 0 && !lane->is_expected) {
         tb_lane_free(lane);
         tb_stored_job_touch(stored);
-    } else if (is_wanted && is_to_be_emptied(lane)) {
+    } else if (is_wanted && (is_to_be_emptied(lane) || lane->wanted_until != 0)) {
         tb_list_append(&store->unsettled_lanes, &lane->wait_link);
         tb_store_wake(store);
     } else if (!is_wanted || !is_for_this_node(lane)) {
@@ -278,9 +290,12 @@ int tb_lanes_settle(struct tb_store *store)
         struct tb_lane *const lane = tb_waiting_lane_at(link);
         const size_t count =
             lane->class == TB_LANE_PROPOSALS ? MOST_JUDGED_AT_ONCE : MOST_CANCELLED_AT_ONCE;
+        const tickbox_instant until =
+            lane->wanted_until == 0 || is_to_be_emptied(lane) ? TICKBOX_NEVER : lane->wanted_until;
 
-        if (tb_lane_take(lane, TICKBOX_NEVER, count, TICKBOX_HOLD_WAITING, 0) < 0)
+        if (tb_lane_take(lane, until, count, TICKBOX_HOLD_WAITING, 0) < 0)
             return -ENOMEM;
+        lane->wanted_until = 0;
         store->batch.settles = true;
     }
     return 0;

@@ -34,6 +34,7 @@ struct tb_lane {
     const char *argument; /* in its name: a node or a paused key; or "" */
     uint64_t count;
     tickbox_instant first_due;
+    tickbox_instant wanted_until; /* what is due by then is to be claimed once, at once; or 0 */
     uint64_t generation;
     bool is_expected; /* to have an item that is due, though no news has said so yet */
     bool is_sent;     /* the sealed batch has a take for it */
@@ -64,6 +65,9 @@ void tb_lanes_sweep(struct tb_stored_job *stored);
 /* Has the next batch try a lane, or a job's keys, without waiting for news of it. */
 void tb_lane_expect_item(struct tb_stored_job *stored, const char *name);
 void tb_lane_expect(struct tb_store *store, const char *job);
+
+/* Has the next batch claim a lane's items that are due by `until`, without waiting for that. */
+void tb_lane_fetch(struct tb_stored_job *stored, const char *name, tickbox_instant until);
 
 /* Sets its alarm, or lists it as due or unsettled. Frees it if it is empty. */
 void tb_lane_review(struct tb_lane *lane);

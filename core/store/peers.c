@@ -2,13 +2,16 @@
 #include "store/peers.h"
 
 #include "job/lock.h"
+#include "job/outcome.h"
 #include "job/run_now.h"
 #include "job/selector.h"
 #include "store/claim.h"
 #include "store/fields.h"
+#include "store/lanes.h"
 #include "store/live_nodes.h"
 #include "store/requests.h"
 #include "store/thread.h"
+#include "store/triggers.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,6 +23,9 @@ enum { ID_LENGTH = sizeof(tickbox_id) - 1 };
 #define PROGRESS_INTERVAL TICKBOX_SECOND
 
 #define STOP_LIFETIME (24 * TICKBOX_HOUR)
+
+/* No node has this id. */
+enum { ANY_NODE = 0 };
 
 /* "NODE" or "NODE ID". */
 struct argument {
@@ -185,38 +191,94 @@ int tb_peers_interrupt(struct tb_job *job, const tickbox_selector *selector,
     return result < 0 ? result : count;
 }
 
+int tb_peers_stop_anywhere(struct tb_stored_job *stored, const char *id, const char *lane,
+                           tickbox_instant due, struct tb_request *request)
+{
+    struct tb_text *const text = tb_batch_scratch(stored->store);
+
+    tb_write_number(text, TB_MAX(due, tb_jobs_now(stored->store->jobs)));
+    tb_write_string(text, lane);
+    if (tb_fact_set_text(stored, "stop", argument_for(ANY_NODE, id).text, text) < 0)
+        return -ENOMEM;
+    return tb_requests_add_barrier(stored, request);
+}
+
+/* Returns whether this node has the run, in progress or between attempts. */
+static bool stop_here(struct tb_job *job, const char *id)
+{
+    TB_LIST_EACH (link, &job->runs) {
+        struct tb_job_run *const run = tb_job_run_at(link);
+
+        if (strcmp(run->id.text, id) == 0 && tb_claim_owns(run->item)) {
+            tb_job_run_interrupt(run);
+            return true;
+        }
+    }
+    return tb_job_interrupt_retry(job, &(tickbox_selector){.run = id});
+}
+
+/* Claims what may have the run, so that it ends now and not only when it comes due. */
+static void fetch_run(const struct tb_fact *fact)
+{
+    struct tb_reader reader = {.next = fact->value};
+    const tickbox_instant due = tb_read_number(&reader);
+    const char *const lane = tb_read_string(&reader);
+
+    if (lane)
+        tb_lane_fetch(fact->stored, lane, due);
+    else
+        tb_stored_triggers_fetch_retrying(fact->stored);
+    (void)tb_reader_finish(&reader);
+}
+
 int tb_peers_stop_changed(struct tb_fact *fact)
 {
     struct tb_stored_job *const stored = fact->stored;
+    const uint64_t node = tb_node_fact_node(fact);
 
-    if (fact->value && tb_node_fact_node(fact) == stored->store->lease.node) {
-        TB_LIST_EACH (link, &stored->job->runs) {
-            if (strcmp(tb_job_run_at(link)->id.text, tb_node_fact_subject(fact)) == 0)
-                tb_job_run_interrupt(tb_job_run_at(link));
-        }
-        (void)tb_fact_write(fact, NULL);
+    if (fact->value && (node == ANY_NODE || node == stored->store->lease.node)) {
+        if (stop_here(stored->job, tb_node_fact_subject(fact)) || node != ANY_NODE)
+            (void)tb_fact_write(fact, NULL);
+        else
+            fetch_run(fact);
     }
     return tb_peers_fact_changed(fact);
 }
 
-void tb_peers_apply_stops(struct tb_item *item)
+/* Deletes the requests to stop the firing, and returns whether there were any. */
+static bool take_stops(const struct tb_stored_job *stored, const struct tb_open_firing *firing)
 {
-    const struct tb_stored_job *const stored = item->job->kept;
+    bool any = false;
 
-    TB_LIST_EACH (place, &item->firings) {
-        struct tb_open_firing *const firing = tb_firing_at(place);
+    TB_LIST_EACH (link, &stored->node_facts) {
+        struct tb_fact *const fact = tb_node_fact_at(link);
 
-        TB_LIST_EACH (link, &stored->node_facts) {
-            struct tb_fact *const fact = tb_node_fact_at(link);
-
-            if (fact->value && tb_fact_has_word(fact, "stop") &&
-                firing->state != TB_FIRING_RETRYING &&
-                strcmp(tb_node_fact_subject(fact), tb_id_format(firing->id).text) == 0) {
-                firing->was_interrupted = true;
-                (void)tb_fact_write(fact, NULL);
-            }
+        if (fact->value && tb_fact_has_word(fact, "stop") &&
+            (firing->state != TB_FIRING_RETRYING || tb_node_fact_node(fact) == ANY_NODE) &&
+            strcmp(tb_node_fact_subject(fact), tb_id_format(firing->id).text) == 0) {
+            (void)tb_fact_write(fact, NULL);
+            any = true;
         }
     }
+    return any;
+}
+
+bool tb_peers_apply_stops(struct tb_item *item)
+{
+    bool has_ended_any = false;
+
+    TB_LIST_EACH (link, &item->firings) {
+        struct tb_open_firing *const firing = tb_firing_at(link);
+
+        if (!take_stops(item->job->kept, firing))
+            continue;
+        firing->was_interrupted = true;
+        if (firing->state == TB_FIRING_RETRYING) {
+            tb_item_interrupt_retry(item, firing);
+            has_ended_any = true;
+        }
+    }
+    return has_ended_any;
 }
 
 /* An interrupt outlasts the node that it was meant for, so that its run is not run again. */

@@ -6,6 +6,8 @@
  *     waits NODE        a run of the job has waited there for its locks since this instant
  *     run NODE ID       it has this run in progress, with this record so far
  *     stop NODE ID      it is asked to interrupt that run; the value says when
+ *     stop 0 ID         whichever node has or next claims that run is to end it; the value says
+ *                       when it is due, and in which lane
  *     await NODE ID     it waits for the run's last record, which whoever has it writes here
  *     recall            every node is asked to give up its start permits for the job
  */
@@ -21,11 +23,18 @@ void tb_peers_retract_run(const struct tb_job_run *run);
 /* Passes a last record to another node that waits for it. */
 void tb_peers_answer(struct tb_stored_job *stored, const tickbox_record *record);
 
-/* Before an item is recovered: notes which of its lost runs had been interrupted. */
-void tb_peers_apply_stops(struct tb_item *item);
+/*
+ * Before an item is recovered: notes which of its lost runs had been interrupted, and ends those
+ * that were interrupted between attempts. Returns whether it ended any.
+ */
+bool tb_peers_apply_stops(struct tb_item *item);
 
 /* Asks every node to give up its start permits for the job. */
 int tb_peers_recall(struct tb_stored_job *stored);
+
+/* Asks for a run to be ended wherever it is. `lane` is NULL, and `due` 0, unless it is in one. */
+int tb_peers_stop_anywhere(struct tb_stored_job *stored, const char *id, const char *lane,
+                           tickbox_instant due, struct tb_request *request);
 
 /* The backend's functions of these names. */
 int tb_peers_interrupt(struct tb_job *job, const tickbox_selector *selector,

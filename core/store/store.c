@@ -279,6 +279,7 @@ static const struct tb_backend backend = {
     .set_pause = tb_job_facts_set_pause,
     .save_data = tb_job_facts_save_data,
     .interrupt = tb_peers_interrupt,
+    .interrupt_retry = tb_store_interrupt_retry,
     .keep_failed = tb_requests_keep_failed,
     .retry = tb_store_retry,
     .forget = forget,

@@ -47,7 +47,7 @@ static bool is_up_to_date(const struct tb_stored_trigger *trigger)
            header->cursor.definition == trigger->own_definition &&
            tb_cursor_is_believed(&header->cursor, now) &&
            header->from_file == trigger->own->spec->from_file && !has_undecided_loss &&
-           trigger->clock_step == 0;
+           trigger->clock_step == 0 && !trigger->is_wanted;
 }
 
 static enum step choose_step(const struct tb_stored_trigger *trigger,
@@ -209,12 +209,15 @@ static int take_on(struct tb_stored_trigger *trigger, const struct tb_ruling *ru
     if (trigger->clock_step != 0)
         tb_item_follow_clock(item, trigger->clock_step);
     trigger->clock_step = 0;
-    tb_peers_apply_stops(item);
+    trigger->is_wanted = false;
+
+    const bool was_stopped = tb_peers_apply_stops(item);
 
     /* The rerun of a removed trigger's run is cancelled, so the loss is recorded first. */
     const bool has_recovered = tb_item_recover(item);
 
-    if (bring_up_to_date(trigger, ruling) || has_recovered || hold >= TB_TRIGGER_TENDED)
+    if (bring_up_to_date(trigger, ruling) || has_recovered || was_stopped ||
+        hold >= TB_TRIGGER_TENDED)
         tb_claim_set_state(claim, TB_CLAIM_STALE);
     tb_item_plan(item);
     return 0;

@@ -4,6 +4,7 @@
 #include "store/triggers.h"
 
 #include "job/pause.h"
+#include "job/selector.h"
 #include "store/definition.h"
 #include "store/state.h"
 #include "store/trigger_steps.h"
@@ -106,6 +107,18 @@ void tb_stored_trigger_list_as_sent(struct tb_stored_trigger *trigger)
     trigger->is_sent = true;
     tb_list_remove(&trigger->wait_link);
     tb_list_append(&trigger->stored->store->batch.sent_triggers, &trigger->wait_link);
+}
+
+void tb_stored_triggers_fetch_retrying(struct tb_stored_job *stored)
+{
+    TB_LIST_EACH (link, &stored->triggers) {
+        struct tb_stored_trigger *const trigger = tb_stored_trigger_at(link);
+
+        if (trigger->header.is_retrying) {
+            trigger->is_wanted = true;
+            tb_stored_trigger_list_as_sent(trigger);
+        }
+    }
 }
 
 /* ---- What this node says ---- */
@@ -247,6 +260,29 @@ bool tb_stored_trigger_read_cursor(const struct tb_trigger *own, struct tb_curso
     }
     tb_item_free(item);
     return is_read;
+}
+
+int tb_stored_triggers_have_run(const struct tb_stored_job *stored,
+                                const tickbox_selector *selector)
+{
+    TB_LIST_EACH (link, &stored->triggers) {
+        const struct tb_stored_trigger *const trigger = tb_stored_trigger_at(link);
+
+        if (!trigger->header.has_open_firings)
+            continue;
+
+        struct tb_item *const item = tb_item_new(TB_ITEM_TRIGGER, trigger->name, true);
+        bool presumed;
+        const int result =
+            item ? tb_state_read(trigger->state->value + trigger->header.length, item, &presumed)
+                 : -ENOMEM;
+        const bool has_run = result == 0 && tb_selector_find_firing(selector, item);
+
+        tb_item_free(item);
+        if (has_run || result == -ENOMEM)
+            return has_run ? 1 : result;
+    }
+    return 0;
 }
 
 void tb_stored_triggers_summarize(const struct tb_stored_job *stored, struct tb_summary *summary)

@@ -17,7 +17,9 @@ struct tb_stored_trigger {
     struct tb_alarm alarm;
     tb_elapsed noticed; /* when it came due; or TICKBOX_NEVER */
     bool is_sent;
-    bool is_ours;      /* this node has the definition in force */
+    bool
+        is_wanted; /* it is to be claimed once before its time, as a run of it may be interrupted */
+    bool is_ours;  /* this node has the definition in force */
     bool is_retiring;  /* counted in its job's `retiring` */
     bool is_overruled; /* the same, in `overruled` */
 
@@ -49,6 +51,13 @@ static inline struct tb_stored_trigger *tb_waiting_trigger_at(struct tb_link *li
 {
     return TB_CONTAINER(link, struct tb_stored_trigger, wait_link);
 }
+
+/* Whether one of the job's triggers has the run that is selected by its id: 1, 0 or -ENOMEM. */
+int tb_stored_triggers_have_run(const struct tb_stored_job *stored,
+                                const tickbox_selector *selector);
+
+/* While news comes in: has the job's triggers that wait for a retry claimed before their time. */
+void tb_stored_triggers_fetch_retrying(struct tb_stored_job *stored);
 
 /* The backend's functions of these names. */
 int tb_stored_trigger_prepare(struct tb_trigger *own);

@@ -1,12 +1,20 @@
 /* `tickbox cancel`: removes what a key has pending. */
 #include "cli/control/client.h"
 
-#define KEY_NEEDED "'cancel' needs --key KEY"
+#include <string.h>
+
+#define KEY_NEEDED "'cancel' needs --key KEY; a run without one is ended by 'interrupt --run ID'"
 
 static const struct tb_flag flags[] = {
     {"key", "KEY", "the key of a one-shot or stored schedule, or 'backfill'"},
     {NULL, NULL, NULL},
 };
+
+/* `pending` shows a run that has no key under its id. */
+static bool looks_like_an_id(const char *key)
+{
+    return strlen(key) == sizeof(tickbox_id) - 1 && key[strspn(key, "0123456789abcdef")] == '\0';
+}
 
 static enum tb_exit answer(struct tb_query *query)
 {
@@ -22,8 +30,9 @@ static enum tb_exit answer(struct tb_query *query)
     if (count >= 0)
         tb_query_confirm(query, "cancelled", count, "key");
     if (count == 0)
-        return tb_query_say(query, TB_EXIT_FAILURE,
-                            "job '%s' has nothing pending with the key '%s'", job, key);
+        return tb_query_say(
+            query, TB_EXIT_FAILURE, "job '%s' has nothing pending with the key '%s'%s", job, key,
+            looks_like_an_id(key) ? "; 'interrupt --run ID' ends a run by its id" : "");
     return tb_query_result(query, count, &error);
 }
 

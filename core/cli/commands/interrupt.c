@@ -3,7 +3,7 @@
 #include "cli/control/client.h"
 
 static const struct tb_flag flags[] = {
-    {"run", "ID", "only this run"},
+    {"run", "ID", "only this run, also if it waits to try again"},
     {"key", "KEY", "only the run of this key"},
     {"trigger", "NAME", "only the runs of this trigger"},
     {NULL, NULL, NULL},
@@ -21,9 +21,9 @@ static enum tb_exit answer(struct tb_query *query)
         tb_query_confirm(query, "interrupted", count, "run");
     if (count == 0)
         return tb_query_say(query, TB_EXIT_FAILURE, "job '%s' %s", selector.job,
-                            selector.run || selector.key || selector.trigger
-                                ? "has no such run in progress"
-                                : "is not running");
+                            selector.run ? "has no such run in progress or waiting to try again"
+                            : selector.key || selector.trigger ? "has no such run in progress"
+                                                               : "is not running");
     return tb_query_result(query, count, &error);
 }
 

@@ -718,7 +718,10 @@ int tickbox_pause(tickbox_scheduler *scheduler, const tickbox_selector *selector
 int tickbox_resume(tickbox_scheduler *scheduler, const tickbox_selector *selector,
                    tickbox_error *error);
 
-/* As tickbox_job_interrupt(): for a job, or one trigger, key or run. */
+/*
+ * As tickbox_job_interrupt(): for a job, or one trigger, key or run. A run that is selected by its
+ * id is also ended while it waits for a retry or is postponed.
+ */
 int tickbox_interrupt(tickbox_scheduler *scheduler, const tickbox_selector *selector,
                       tickbox_error *error);
 

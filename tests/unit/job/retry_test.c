@@ -240,6 +240,61 @@ static void a_postponed_firing_counts_as_waiting_from_its_planned_time(void)
     end();
 }
 
+static int interrupt(const char *job, const char *id)
+{
+    return tickbox_interrupt(rig.scheduler, SELECT(.job = job, .run = id), NULL);
+}
+
+static tickbox_id last_id(const char *job)
+{
+    (void)history(SELECT(.job = job, .limit = 1));
+    return seen_id;
+}
+
+static void a_single_run_is_interrupted_by_its_id_between_attempts(void)
+{
+    begin();
+    is_broken = true;
+    add_work("alarm", NULL);
+    add_work("a", PAIRS("retries=1", "retry_delay=1m", "on_failure=alarm"));
+    run_now("a");
+    rig_advance(&rig, 2);
+    run_now("a");
+    rig_advance(&rig, 2);
+
+    const tickbox_id id = last_id("a");
+
+    (void)rig_trace(&rig);
+    CHECK_INT(interrupt("a", NULL), 0);
+    CHECK_INT(interrupt("a", "0000000000000000"), 0);
+    CHECK_INT(
+        tickbox_interrupt(rig.scheduler, SELECT(.job = "a", .key = "k", .run = id.text), NULL), 0);
+    CHECK_INT(interrupt("a", id.text), 1);
+    CHECK_TEXT(history(SELECT(.job = "a", .limit = 1)), "a/ cancelled");
+    CHECK_TEXT(seen_id.text, id.text);
+    CHECK_INT(interrupt("a", id.text), 0);
+
+    /* The other run keeps its retry. */
+    is_broken = false;
+    rig_advance(&rig, 120);
+    CHECK_TEXT(rig_trace(&rig), "a cancelled 2, \"00:00:00 -\", a ok 0@61#2");
+    CHECK_TEXT(pending(SELECT(.job = "a")), "");
+    end();
+}
+
+static void a_trigger_goes_on_when_its_postponed_firing_is_interrupted(void)
+{
+    static tickbox_duration a_day = 24 * TICKBOX_HOUR;
+
+    begin();
+    rig_add_function(&rig, "a", PAIRS("after=1s", "every=1m"), postpone, &a_day);
+    rig_advance(&rig, 5);
+    CHECK_INT(interrupt("a", last_id("a").text), 1);
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "a skipped 1, a cancelled 1, a skipped 61");
+    end();
+}
+
 #ifdef WITH_STORE
 static void a_lost_run_that_is_not_rerun_can_be_retried(void)
 {
@@ -260,7 +315,24 @@ static void a_lost_run_that_is_not_rerun_can_be_retried(void)
     end();
 }
 
-#define RESTART_TESTS TEST(a_lost_run_that_is_not_rerun_can_be_retried),
+static void a_postponed_run_is_interrupted_after_a_restart(void)
+{
+    begin();
+    rig_add_function(&rig, "a", NULL, postpone, &ten_seconds);
+    run_now("a");
+    rig_advance(&rig, 1);
+    restart();
+    rig_add_function(&rig, "a", NULL, postpone, &ten_seconds);
+    CHECK_INT(interrupt("a", last_id("a").text), 1);
+    CHECK_TEXT(pending(SELECT(.job = "a")), "");
+    rig_advance(&rig, 30);
+    CHECK_TEXT(history(SELECT(.job = "a")), "a/ skipped, a/ cancelled");
+    end();
+}
+
+#define RESTART_TESTS                                                                              \
+    TEST(a_lost_run_that_is_not_rerun_can_be_retried),                                             \
+        TEST(a_postponed_run_is_interrupted_after_a_restart),
 #else
 #define RESTART_TESTS
 #endif
@@ -275,4 +347,6 @@ TESTS(RESTART_TESTS TEST(a_retry_keeps_the_id_key_data_and_planned_time),
       TEST(on_start_follows_a_postponed_firing_once),
       TEST(the_cause_of_a_postponed_run_has_its_delay_or_what_is_wrong_with_that),
       TEST(a_postponed_firing_counts_as_waiting_from_its_planned_time),
+      TEST(a_single_run_is_interrupted_by_its_id_between_attempts),
+      TEST(a_trigger_goes_on_when_its_postponed_firing_is_interrupted),
       TEST(a_retry_that_is_skipped_leaves_its_run_failed_for_good));
