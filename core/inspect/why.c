@@ -8,6 +8,7 @@
 #include "util/error.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MAX_NAMED = 3 };
@@ -173,6 +174,24 @@ static void tell_waiting(struct story *story)
     }
 }
 
+static bool is_postponement(const tickbox_record *record)
+{
+    return record && record->outcome == TICKBOX_OUTCOME_SKIPPED && record->cause &&
+           strncmp(record->cause, TB_CAUSE_POSTPONED, strlen(TB_CAUSE_POSTPONED)) == 0;
+}
+
+static void tell_postponed(struct story *story)
+{
+    const tickbox_record *const last = story->status->last;
+    char verb[sizeof "interrupt --run " + sizeof(tickbox_id)];
+
+    (void)snprintf(verb, sizeof verb, "interrupt --run %s", last->id);
+    tb_mention(&story->sentences, "A run has postponed itself, which uses no attempt%s; ",
+               last->trigger ? " and holds back the later firings of its trigger" : "");
+    tb_mention_command(&story->sentences, verb, story->job);
+    tb_say(&story->sentences, " would end it");
+}
+
 static void tell_retrying(struct story *story)
 {
     const tickbox_record *const last = story->status->last;
@@ -181,7 +200,8 @@ static void tell_retrying(struct story *story)
     if (last && last->started != TICKBOX_NEVER && last->attempt <= story->spec->retries)
         tb_mention(&story->sentences, ", with attempt %u of %" PRIu64, last->attempt + 1,
                    (uint64_t)story->spec->retries + 1);
-    tb_mention(&story->sentences, "; `retry_delay` sets the pause, which doubles each time");
+    tb_mention(&story->sentences, "; after a failure the pause is `retry_delay`, doubled each "
+                                  "time, unless the run asks for longer");
 
     bool leaves_out = false;
 
@@ -254,7 +274,9 @@ static void tell_present(struct story *story)
     else if (status->waiting > 0 && !story->down)
         tell_waiting(story);
 
-    if (status->state == TICKBOX_STATE_RETRYING)
+    if (status->state == TICKBOX_STATE_RETRYING && is_postponement(status->last))
+        tell_postponed(story);
+    else if (status->state == TICKBOX_STATE_RETRYING)
         tell_retrying(story);
     if (status->overdue)
         tell_overdue(story);

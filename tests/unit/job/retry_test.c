@@ -295,6 +295,23 @@ static void a_trigger_goes_on_when_its_postponed_firing_is_interrupted(void)
     end();
 }
 
+static void why_tells_a_postponement_from_a_retry(void)
+{
+    char command[64];
+
+    begin();
+    rig_add_function(&rig, "a", PAIRS("every=1m"), postpone, &ten_seconds);
+    rig_advance(&rig, 65);
+    (void)snprintf(command, sizeof command, "`tickbox interrupt --run %s a`", last_id("a").text);
+
+    const char *const told = rig_why(&rig, "a", NULL);
+
+    CHECK_CONTAINS(told, "holds back the later firings");
+    CHECK_CONTAINS(told, command);
+    CHECK_INT(strstr(told, "retry_delay") != NULL, false);
+    end();
+}
+
 #ifdef WITH_STORE
 static void a_lost_run_that_is_not_rerun_can_be_retried(void)
 {
@@ -349,4 +366,5 @@ TESTS(RESTART_TESTS TEST(a_retry_keeps_the_id_key_data_and_planned_time),
       TEST(a_postponed_firing_counts_as_waiting_from_its_planned_time),
       TEST(a_single_run_is_interrupted_by_its_id_between_attempts),
       TEST(a_trigger_goes_on_when_its_postponed_firing_is_interrupted),
+      TEST(why_tells_a_postponement_from_a_retry),
       TEST(a_retry_that_is_skipped_leaves_its_run_failed_for_good));
