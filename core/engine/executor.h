@@ -27,9 +27,11 @@ struct tb_executor {
     int64_t searching;
     int64_t workers;
     int64_t most_workers;
-    struct tb_link namesakes;  /* a ring of the executors that a reload left under one name */
-    struct tb_alarm ask_alarm; /* for the plugin's `ask_again_at` */
-    struct tb_link idle;       /* the one that has been idle longest comes first */
+    bool holds_back;            /* when last asked, it gave a free worker none of its runs */
+    tb_elapsed held_back_until; /* when it last gave one out after that */
+    struct tb_link namesakes;   /* a ring of the executors that a reload left under one name */
+    struct tb_alarm ask_alarm;  /* for the plugin's `ask_again_at` */
+    struct tb_link idle;        /* the one that has been idle longest comes first */
     struct tb_alarm retire_alarm;
     struct tb_alarm start_alarm; /* to try again to start a thread, or to start simulated workers */
 };
@@ -94,9 +96,12 @@ static inline tickbox_run *tb_executor_take(struct tb_executor *executor)
     if (run) {
         tb_run_mark_queued(run, false);
         executor->given++;
+        if (executor->holds_back)
+            executor->held_back_until = tb_now(executor->scheduler);
     } else if (executor->functions.ask_again_at) {
         tb_executor_plan_next_question(executor);
     }
+    executor->holds_back = !run;
     return run;
 }
 

@@ -56,6 +56,7 @@ struct tb_jobs {
     /* When the latest obstacle of each kind ended, to explain missed firings with. */
     tickbox_instant taken_over_at; /* see tb_jobs_take_over(); or 0 */
     tickbox_instant up_since;
+    tickbox_instant down_since;   /* the start of the last simulated outage; or 0 */
     tickbox_instant served_since; /* by this scheduler or by its peers, without a gap */
     tickbox_instant clock_set_at;
     tickbox_instant backend_healed_at;

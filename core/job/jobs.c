@@ -237,6 +237,7 @@ int tb_jobs_simulate_outage(tickbox_scheduler *scheduler, tickbox_duration durat
 
     tb_lock(scheduler);
     jobs->down = true;
+    jobs->down_since = tb_jobs_now(jobs);
     plan_all(jobs);
     tb_jobs_lose_runs(jobs, "its scheduler went away before it ended", TICKBOX_NEVER);
     tb_deadlines_expire(scheduler, tb_now(scheduler));

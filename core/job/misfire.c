@@ -1,6 +1,7 @@
 /* What a cursor does about the firings that it is late for. */
 #include "job/misfire.h"
 
+#include "engine/executor.h"
 #include "job/backend.h"
 #include "job/lock.h"
 #include "job/pause.h"
@@ -31,7 +32,21 @@ uint64_t tb_backlog(const struct tb_item *item, tickbox_instant now)
     return past;
 }
 
-/* The reason that the item's next firing is only about to start now. The earliest one counts. */
+/* Why a run has been in its executor's queue from `noticed` until now. */
+static const char *queue_cause(const struct tb_job *job, tickbox_instant noticed,
+                               tickbox_instant now)
+{
+    const struct tb_executor *const executor = job->spec ? job->spec->executor : NULL;
+    const tickbox_instant released =
+        executor ? tb_instant_of(job->jobs->scheduler, executor->held_back_until) : noticed;
+
+    return released - noticed > now - released ? "its executor held it back" : "no worker was free";
+}
+
+/*
+ * The reason that the item's next firing is only about to start now. The earliest one counts, but
+ * downtime comes first only if it is most of the wait.
+ */
 static const char *miss_cause(const struct tb_item *item, tickbox_instant noticed,
                               tickbox_instant now)
 {
@@ -50,8 +65,11 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
     const bool was_paused = (job->paused_at <= due && due < job->resumed_at) ||
                             (trigger && trigger->paused_at <= due && due < trigger->resumed_at) ||
                             item->cursor->delay == TB_DELAY_KEY_PAUSED;
+    const tickbox_duration before_outage = TB_MAX(jobs->down_since - due, 0);
+    const tickbox_duration outage = jobs->served_since - due - before_outage;
+    const bool was_down = outage > 0 && !was_paused;
 
-    if (due < jobs->served_since && !was_paused)
+    if (was_down && outage >= now - due - outage)
         return "the scheduler was not running";
     if (due < job->resumed_at || tb_job_is_paused(job, item->urgency))
         return "the job was paused";
@@ -70,8 +88,10 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         return delays[TB_DELAY_LOCK];
     if (due < job->taken_until)
         return "another node was busy with the job";
-    if (now - noticed >= noticed - due)
-        return "no worker was free";
+    if (now - noticed + before_outage >= noticed - due - before_outage)
+        return queue_cause(job, noticed - before_outage, now);
+    if (was_down)
+        return "the scheduler was not running";
     if (due < jobs->up_since)
         return "none of the nodes that were running could start it";
     return "the machine was suspended or the scheduler held up";

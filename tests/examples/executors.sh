@@ -15,6 +15,23 @@ a_rate_limit_is_simulated() {
         ["00:00", "00:07", "00:14", "01:00", "01:07"]'
 }
 
+# expect_miss CAUSE FLAG...: the first firings that are missed have this cause.
+expect_miss() {
+    expect_status 0 tickbox simulate -c tickbox.ini --json --from 2027-01-04 --for 40s "${@:2}"
+    expect_json out "map(select(.outcome == \"missed\"))[0].cause == \"$1 (misfire = run-once)\""
+}
+
+what_explains_most_of_a_wait_is_its_cause() {
+    local at='2027-01-04 00:00'
+    printf '%s\n' '[scheduler]' 'timezone = UTC' 'executor = own' '[executor own]' 'interval = 30s' \
+        "plugin = $TEST_BUILD_DIR/tests/examples/.libs/rate_limit.so" \
+        '[job a]' 'command = true' 'every = 1s' >tickbox.ini
+    expect_miss 'its executor held it back'
+    expect_miss 'its executor held it back' --down "$at:05..$at:06"
+    expect_miss 'its executor held it back' --down "$at:28..$at:29"
+    expect_miss 'the scheduler was not running' --down "$at:05..$at:25"
+}
+
 an_executor_that_keeps_its_runs_is_named() {
     three_jobs_on hoarder >tickbox.ini
     expect_status 1 timeout "$WAIT_SECONDS" tickbox simulate -c tickbox.ini --from 2027-01-04 --for 1d
@@ -23,4 +40,5 @@ an_executor_that_keeps_its_runs_is_named() {
 
 run_scenarios \
     a_rate_limit_is_simulated \
+    what_explains_most_of_a_wait_is_its_cause \
     an_executor_that_keeps_its_runs_is_named
