@@ -3,11 +3,52 @@
 # Completion of tickbox(1) for bash. Commands, flags and the kinds of their values all come from
 # what --help says, so nothing here lists them. The helpers use the variables of _tickbox.
 
+# _tickbox_split TEXT: sets `words` to its words without their quoting, and `quote` to the quote that
+# is open at its end. --flag=value is two words. COMP_WORDS would also split a name at : and @.
+_tickbox_split() {
+    local i character word=''
+    words=() quote=''
+    for ((i = 0; i < ${#1}; i++)); do
+        character=${1:i:1}
+        if [[ $character == "$quote" ]]; then
+            quote=
+        elif [[ $character == \\ && (-z $quote || ($quote == \" && ${1:i+1:1} == [\\\"\$\`])) ]]; then
+            i=$((i + 1))
+            word+=${1:i:1}
+        elif [[ -n $quote ]]; then
+            word+=$character
+        elif [[ $character == [\"\'] ]]; then
+            quote=$character
+        elif [[ $character == [[:space:]] || ($character == = && $word == --*) ]]; then
+            [[ -z $word ]] || words+=("$word")
+            word=
+        else
+            word+=$character
+        fi
+    done
+    words+=("$word")
+}
+
+# _tickbox_reply TEXT: offers it, quoted for the place where it is inserted.
+_tickbox_reply() {
+    local i character reply=''
+    for ((i = 0; i < ${#1}; i++)); do
+        character=${1:i:1}
+        case $quote$character in
+        \'\') reply+="'\\''" ;;
+        \"!) reply+='"\!"' ;;
+        \"[\\\"\$\`] | [][\ \!\"\#\$\&\'\(\)\*\;\<\>\?\\^\`\{\|\}~]) reply+=\\$character ;;
+        *) reply+=$character ;;
+        esac
+    done
+    COMPREPLY+=("$reply")
+}
+
 # Offers those lines of its input that begin with the word being typed. Nothing in them is expanded.
 _tickbox_offer() {
     local candidate
     while IFS= read -r candidate; do
-        [[ $candidate != "$current"* ]] || COMPREPLY+=("$candidate")
+        [[ $candidate != "$current"* ]] || _tickbox_reply "${candidate#"$kept"}"
     done
 }
 
@@ -18,7 +59,7 @@ _tickbox_help() {
 
 # _tickbox_field NAME: the value of the first field of that name in each line of JSON.
 _tickbox_field() {
-    awk -F "\"$1\": ?\"" 'NF > 1 { sub(/".*/, "", $2); print $2 }' | sort -u
+    awk -F "\"$1\": ?\"" 'NF > 1 { print $2 }' | sed -E 's/^(([^"\]|\\.)*).*/\1/; s/\\(.)/\1/g' | sort -u
 }
 
 # The file knows the jobs even while the daemon is down, and the daemon tells those who cannot read it.
@@ -32,7 +73,11 @@ _tickbox_value() {
     case ${1//[][]/} in
     FILE) compopt -o default 2>/dev/null ;;
     JOB | JOB=*) _tickbox_offer < <(_tickbox_jobs) ;;
-    NAME) _tickbox_offer < <("$program" plugins --json "${configuration[@]}" 2>/dev/null | _tickbox_field name) ;;
+    NAME)
+        # A plugin may also be named by its path.
+        _tickbox_offer < <("$program" plugins --json "${configuration[@]}" 2>/dev/null | _tickbox_field name)
+        ((${#COMPREPLY[@]} > 0)) || compopt -o default 2>/dev/null
+        ;;
     *'|'*) _tickbox_offer <<<"${1//|/$'\n'}" ;;
     esac
 }
@@ -45,15 +90,12 @@ _tickbox_read_flags() {
     done < <(_tickbox_help Flags ${command:+"$command"})
 }
 
-# Reads the words before the cursor. Flags may stand anywhere, and bash splits --flag=value in three.
+# Reads the words before the cursor. Flags may stand anywhere.
 _tickbox_read_words() {
     local word
-    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+    for word in "${words[@]:1:${#words[@]}-2}"; do
         [[ $word != -c ]] || word=--config
-        if [[ $word == = || -z $word ]]; then
-            continue
-        elif [[ $pending == --config || $pending == --crontab ]]; then
-            word=${word//[\"\'\\]/}
+        if [[ $pending == --config || $pending == --crontab ]]; then
             configuration+=("$pending" "${word/#\~\//$HOME/}")
             pending=
         elif [[ -n $pending ]]; then
@@ -72,10 +114,17 @@ _tickbox_read_words() {
 }
 
 _tickbox() {
-    local program=${1/#\~\//$HOME/} current=$2 command='' pending='' names_job='' operands=0 kind
-    local -a configuration=()
+    local program=${1/#\~\//$HOME/} command='' pending='' names_job='' operands=0 kind
+    local line=${COMP_LINE:0:COMP_POINT} current kept quote
+    local -a configuration=() words
     local -A takes=()
     COMPREPLY=()
+
+    # Bash replaces only $2, which may be just the end of the word; the start of it is kept.
+    _tickbox_split "${line%"$2"}"
+    kept=${words[-1]}
+    _tickbox_split "$line"
+    current=${words[-1]}
 
     _tickbox_read_flags
     _tickbox_read_words
