@@ -33,6 +33,10 @@ broken_links() {
 the_links_of_the_manual_work_in_the_source() {
     expect_equal "$(broken_links "$TEST_SOURCE_DIR"/{*.md,docs/*.md})" ''
 
+    # The install mends only the targets of links, so nothing else may have the path of a page or example.
+    expect_equal "$(sed -E 's/\]\([^)]*\)|<!--.*//g' "$TEST_SOURCE_DIR"/{README.md,CHANGELOG.md,docs/*.md} |
+        grep -E 'docs/\w+\.md|(conf|tests)/examples/' || true)" ''
+
     printf '# A page\n[a](#a-page) [b](#none) [c](gone.md)\n' >page.md
     expect_equal "$(broken_links ./page.md | paste -sd' ')" 'page.md: #none page.md: gone.md'
 }
