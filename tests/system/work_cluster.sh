@@ -25,6 +25,26 @@ a_run_is_listed_and_interrupted_through_the_other_node() {
     wait_for_history two nap 'map(.outcome) == ["cancelled", "cancelled"]'
 }
 
+runs_that_wait_for_a_retry_are_interrupted_through_the_other_node() {
+    local id
+    printf '%s\n' '[job flaky]' 'command = false' 'after = 0' 'retries = 1' 'retry_delay = 1h' |
+        new_store one two
+    start_node one
+    on one run-now flaky
+    on one submit flaky --key x --after 0
+    wait_for_history one flaky 'length == 3'
+    start_node two
+
+    on two history flaky
+    for id in $(jq -r .id out); do
+        on two interrupt flaky --run "$id"
+    done
+    wait_for_history one flaky 'map(select(.outcome == "cancelled")) | length == 3'
+    wait_until node_says one 'all(.state == "idle")' pending flaky
+    expect_status 1 tickbox -c one.ini cancel flaky --key "$id"
+    expect_contains err 'interrupt --run ID'
+}
+
 run_now_is_answered_when_the_other_node_ends_the_run() {
     printf '%s\n' '[job solo]' 'executor = non-overlapping-pool' \
         'command = echo begin >>seen; until test -e over; do sleep 0.02; done' | new_store one two
@@ -84,5 +104,6 @@ INI
 
 run_scenarios \
     a_run_is_listed_and_interrupted_through_the_other_node \
+    runs_that_wait_for_a_retry_are_interrupted_through_the_other_node \
     run_now_is_answered_when_the_other_node_ends_the_run \
     a_cluster_tells_once_that_a_job_is_overdue_and_has_recovered
