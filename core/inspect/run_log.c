@@ -311,7 +311,7 @@ static const char *show_records(const struct inquiry *inquiry, struct tb_log_rea
     return has_files && reader->cursor->offset >= total ? NULL : elsewhere;
 }
 
-/* This and the next two return the state of the cursor. */
+/* This and the next three return the state of the cursor. */
 static int read_running(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
 {
     uint64_t base = 0;
@@ -365,6 +365,18 @@ static int read_ended(struct inquiry *inquiry, struct tb_log_reader *reader, tic
                                              : judge_unknown_run(inquiry, error);
 }
 
+/* The run may have been waiting at the first look in memory, and have started since. */
+static int read_not_running(struct inquiry *inquiry, struct tb_log_reader *reader,
+                            tickbox_error *error)
+{
+    const int state = read_ended(inquiry, reader, error);
+
+    if (inquiry->recent || (state != TICKBOX_LOG_STATE_COMPLETE && state != -ENOENT))
+        return state;
+    look_in_memory(inquiry);
+    return inquiry->attempt > 0 || inquiry->recent ? TICKBOX_LOG_STATE_RUNNING : state;
+}
+
 static int read_log(struct inquiry *inquiry, struct tb_log_reader *reader, tickbox_error *error)
 {
     (void)tb_logs_get_settings(tb_logs_of(inquiry->jobs->scheduler), &inquiry->settings);
@@ -380,7 +392,7 @@ static int read_log(struct inquiry *inquiry, struct tb_log_reader *reader, tickb
         look_in_memory(inquiry);
     }
     return inquiry->attempt > 0 ? read_running(inquiry, reader, error)
-                                : read_ended(inquiry, reader, error);
+                                : read_not_running(inquiry, reader, error);
 }
 
 static bool is_run_id(const char *text, size_t size)

@@ -1,5 +1,6 @@
 /* The logs of runs, as a program that embeds the scheduler sees them. */
 #include "engine/engine.h"
+#include "job/backend.h"
 #include "unit/rig.h"
 
 #include <glob.h>
@@ -14,15 +15,20 @@ enum { KIBIBYTE = 1024, MEBIBYTE = 1024 * KIBIBYTE };
 
 static struct rig rig;
 
-static void start(const char *setting)
+static void start_on(const char *executor, const char *setting)
 {
     struct tb_text folder = {0};
 
     tb_text_format(&folder, "log_dir=%s", scratch_path("logs"));
-    rig_open(&rig, "thread-pool");
+    rig_open(&rig, executor);
     CHECK_INT(tickbox_scheduler_configure(rig.scheduler, PAIRS(folder.bytes, setting), NULL), 0);
     tb_text_free(&folder);
     rig_start(&rig);
+}
+
+static void start(const char *setting)
+{
+    start_on("thread-pool", setting);
 }
 
 static void run_once(const char *job)
@@ -269,6 +275,66 @@ static void a_run_is_followed_without_a_folder_too(void)
     follow_two_attempts();
 }
 
+static const struct tb_backend *usual_backend;
+
+static void use_backend(const struct tb_backend *backend)
+{
+    tb_lock(rig.scheduler);
+    tb_jobs_of(rig.scheduler)->backend = backend;
+    tb_unlock(rig.scheduler);
+}
+
+static int read_records_slowly(struct tb_jobs *jobs, const tickbox_selector *selector,
+                               tickbox_record_visitor *visit, void *argument, tickbox_error *error)
+{
+    use_backend(usual_backend);
+    rig_advance(&rig, 5);
+    return usual_backend->read_records(jobs, selector, visit, argument, error);
+}
+
+static void note_waiting(const tickbox_pending *pending, void *cursor)
+{
+    if (strcmp(pending->state, "waiting") == 0)
+        (void)snprintf(((tickbox_log_cursor *)cursor)->run, sizeof((tickbox_log_cursor){0}).run,
+                       "%s", pending->id);
+}
+
+/* The second run starts while the history is searched for it, `age` seconds before that ends. */
+static void follow_a_run_that_starts_meanwhile(int age)
+{
+    struct transcript follower = {0};
+
+    start_on("single-thread", NULL);
+    rig_add_function(&rig, "slow", NULL, dawdle, &rig);
+    run_once("slow");
+    run_once("slow");
+    rig_advance(&rig, age);
+    CHECK_INT(tickbox_get_pending(rig.scheduler, &(tickbox_selector){.job = "slow"}, note_waiting,
+                                  &follower.cursor, NULL),
+              0);
+    REQUIRE(*follower.cursor.run);
+    expect(&follower, "slow", "", TICKBOX_LOG_STATE_RUNNING);
+
+    usual_backend = tb_backend_to_read(tb_jobs_of(rig.scheduler));
+    struct tb_backend slow = *usual_backend;
+
+    slow.read_records = read_records_slowly;
+    use_backend(&slow);
+    CHECK_INT(tickbox_job_read_log(rig.scheduler, "slow", &follower.cursor, SIZE_MAX, transcribe,
+                                   &follower, NULL),
+              0);
+    CHECK_INT(follower.cursor.state, TICKBOX_LOG_STATE_RUNNING);
+    rig_advance(&rig, 5);
+    expect(&follower, "slow", "<1 out>half done\n", TICKBOX_LOG_STATE_COMPLETE);
+    rig_close(&rig);
+}
+
+static void a_run_that_starts_during_a_read_is_neither_unknown_nor_complete(void)
+{
+    follow_a_run_that_starts_meanwhile(0);
+    follow_a_run_that_starts_meanwhile(2); /* by then it has a file */
+}
+
 static void a_slow_run_has_a_file_only_until_its_record_has_all(void)
 {
     start(NULL);
@@ -511,6 +577,7 @@ static void a_run_that_does_not_exist_is_refused(void)
 TESTS(TEST(a_short_output_is_in_the_record_and_in_no_file),
       TEST(standard_error_is_kept_apart_whatever_the_job_is_called),
       TEST(a_run_is_followed_through_its_attempts), TEST(a_run_is_followed_without_a_folder_too),
+      TEST(a_run_that_starts_during_a_read_is_neither_unknown_nor_complete),
       TEST(a_slow_run_has_a_file_only_until_its_record_has_all),
       TEST(a_retry_by_hand_adds_to_the_log),
       TEST(a_retry_by_hand_is_followed_through_its_own_retries),
