@@ -275,6 +275,25 @@ static int show_memory(const struct inquiry *inquiry, struct tb_log_reader *read
                               reader);
 }
 
+static void note_piece_attempt(const tickbox_log_piece *piece, void *attempt)
+{
+    *(unsigned *)attempt = TB_MIN(*(unsigned *)attempt, piece->attempt);
+}
+
+/*
+ * The attempt from which the offsets in the files count, or 0 if that cannot be told. A retry that
+ * finds no log, because that was deleted or could not be written, begins a new one.
+ */
+static unsigned first_attempt_in_files(const struct inquiry *inquiry)
+{
+    tickbox_log_cursor cursor = *inquiry->cursor;
+    unsigned attempt = UINT_MAX;
+    struct tb_log_reader reader = {&cursor, 1, note_piece_attempt, &attempt};
+
+    cursor.offset = 0;
+    return show_log(inquiry, &reader, NULL) > 0 && reader.room == 0 ? attempt : 0;
+}
+
 /*
  * Shows what the records add to the files, which is all of the output if there are none. Returns
  * the name of another node that has more, or NULL.
@@ -282,6 +301,8 @@ static int show_memory(const struct inquiry *inquiry, struct tb_log_reader *read
 static const char *show_records(const struct inquiry *inquiry, struct tb_log_reader *reader,
                                 bool has_files, uint64_t *end)
 {
+    const unsigned first =
+        has_files && inquiry->records.count > 1 ? first_attempt_in_files(inquiry) : 0;
     const char *elsewhere = NULL;
     uint64_t total = 0;
 
@@ -295,7 +316,7 @@ static const char *show_records(const struct inquiry *inquiry, struct tb_log_rea
         /* Without memory for that, what the record lacks is shown as a gap. */
         if (!*inquiry->settings.folder && record->output_size > 0)
             (void)show_memory(inquiry, reader, record->attempt, *end);
-        if (!has_files || !is_foreign(inquiry, record)) {
+        if (!has_files || (!is_foreign(inquiry, record) && record->attempt >= first)) {
             is_whole = show_record(reader, record, *end);
             *end += record->output_size;
         }

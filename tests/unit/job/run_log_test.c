@@ -366,6 +366,19 @@ static void a_retry_by_hand_adds_to_the_log(void)
     rig_close(&rig);
 }
 
+static void a_retry_whose_earlier_log_is_gone_is_shown_once(void)
+{
+    start("keep_logs=1h");
+    rig_add_function(&rig, "stumble", NULL, stumble, NULL);
+    run_once("stumble");
+    rig_advance(&rig, 7200);
+    CHECK_INT(usage().files, 0);
+    retry_by_hand("stumble");
+    retry_by_hand("stumble");
+    expect_whole("stumble", "<2 out>try 2\n<3 out>try 3\n");
+    rig_close(&rig);
+}
+
 static void a_retry_by_hand_is_followed_through_its_own_retries(void)
 {
     struct transcript follower = {0};
@@ -579,7 +592,7 @@ TESTS(TEST(a_short_output_is_in_the_record_and_in_no_file),
       TEST(a_run_is_followed_through_its_attempts), TEST(a_run_is_followed_without_a_folder_too),
       TEST(a_run_that_starts_during_a_read_is_neither_unknown_nor_complete),
       TEST(a_slow_run_has_a_file_only_until_its_record_has_all),
-      TEST(a_retry_by_hand_adds_to_the_log),
+      TEST(a_retry_by_hand_adds_to_the_log), TEST(a_retry_whose_earlier_log_is_gone_is_shown_once),
       TEST(a_retry_by_hand_is_followed_through_its_own_retries),
       TEST(half_a_piece_from_a_crash_does_not_hide_the_next_attempt),
       TEST(a_log_is_read_from_any_offset), TEST(too_long_a_log_keeps_its_start_and_its_end),
