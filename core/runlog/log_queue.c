@@ -117,22 +117,28 @@ static void sweep(struct tb_logs *logs)
     tb_lock(logs->scheduler);
 }
 
-/* Returns false if nothing is due. */
+/* Each kind of work gets a turn, so that none starves on a slow disk. False if nothing is due. */
 static bool work_once(struct tb_logs *logs)
 {
-    if (first_due(&logs->unsaved) <= tb_now(logs->scheduler)) {
+    const bool must_save = first_due(&logs->unsaved) <= tb_now(logs->scheduler);
+
+    if (must_save) {
         struct tb_log_writer *const writer = writer_at(tb_list_take(&logs->unsaved));
 
         writer->references++;
         save(writer, true);
-    } else if (logs->wants_sweep || sweep_due(logs) <= tb_now(logs->scheduler)) {
-        sweep(logs);
-    } else if (!tb_list_is_empty(&logs->awaited)) {
-        save(TB_CONTAINER(tb_list_take(&logs->awaited), struct tb_log_writer, awaited_link), false);
-    } else {
-        return false;
     }
-    return true;
+
+    const bool must_sweep = logs->wants_sweep || sweep_due(logs) <= tb_now(logs->scheduler);
+
+    if (must_sweep)
+        sweep(logs);
+
+    struct tb_link *const awaited = tb_list_take(&logs->awaited);
+
+    if (awaited)
+        save(TB_CONTAINER(awaited, struct tb_log_writer, awaited_link), false);
+    return must_save || must_sweep || awaited;
 }
 
 static void work(void *argument)

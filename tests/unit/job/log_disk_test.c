@@ -1,4 +1,5 @@
 /* Run logs on a disk that hangs. It hangs in statvfs(), which each write and each sweep calls. */
+#include "runlog/log_queue.h"
 #include "unit/rig.h"
 
 #include <fcntl.h>
@@ -8,11 +9,32 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LINE_SIZE = 1000, LINES = 300 };
+enum { LINE_SIZE = 1000, LINES = 300, MOST_WRITES = 100 };
 
 static tickbox_scheduler *scheduler;
 static atomic_bool hangs;
 static struct latch entered, let_go, ended;
+
+/* Until `awaited` has been saved, each write takes so long that `chatty` is due again. */
+static struct tb_log_writer *_Atomic chatty;
+static struct tb_log_writer *awaited;
+static atomic_int writes;
+
+static bool is_still_awaited(void)
+{
+    tb_lock(scheduler);
+    const bool result = tb_link_is_listed(&awaited->awaited_link);
+    tb_unlock(scheduler);
+    return result;
+}
+
+static void print_long_ago(struct tb_log_writer *writer)
+{
+    tb_log_writer_add(writer, (tickbox_log_piece){"more\n", 5, .attempt = 1});
+    tb_lock(scheduler);
+    writer->due = tb_now(scheduler);
+    tb_unlock(scheduler);
+}
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): those are reserved names */
 int statvfs(const char *restrict path, struct statvfs *restrict status)
@@ -21,6 +43,11 @@ int statvfs(const char *restrict path, struct statvfs *restrict status)
         latch_raise(&entered);
         latch_await(&let_go, 1);
     }
+
+    struct tb_log_writer *const writer = chatty;
+
+    if (writer && is_still_awaited() && ++writes < MOST_WRITES)
+        print_long_ago(writer);
 
     const int fd = open(path, O_PATH | O_CLOEXEC);
     const int result = fd < 0 ? -1 : fstatvfs(fd, status);
@@ -142,5 +169,29 @@ static void a_sweep_that_is_asked_for_during_a_sweep_is_made(void)
     tickbox_scheduler_free(scheduler);
 }
 
+static void a_disk_that_never_catches_up_holds_no_run_for_good(void)
+{
+    start();
+
+    struct tb_logs *const logs = tb_logs_of(scheduler);
+    struct tb_log_writer *const loud =
+        tb_log_writer_open(logs, &(struct tb_log_source){.job = "loud", .id = "0000000000000001"});
+    struct tb_log_writer *const quiet =
+        tb_log_writer_open(logs, &(struct tb_log_source){.job = "quiet", .id = "0000000000000002"});
+
+    REQUIRE(loud && quiet);
+    awaited = quiet;
+    chatty = loud;
+    print_long_ago(loud);
+    tb_log_queue_save_now(quiet);
+    CHECK(writes < MOST_WRITES);
+    let_the_disk_finish();
+    chatty = NULL;
+    tb_log_writer_close(quiet);
+    tb_log_writer_close(loud);
+    tickbox_scheduler_free(scheduler);
+}
+
 TESTS(TEST(a_disk_that_hangs_fails_health_stops_no_run_and_gets_the_output_later),
+      TEST(a_disk_that_never_catches_up_holds_no_run_for_good),
       TEST(a_sweep_that_is_asked_for_during_a_sweep_is_made));
