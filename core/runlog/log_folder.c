@@ -200,10 +200,12 @@ static int sweep(struct tb_log_folder *folder, const struct tb_log_settings *set
             oldest = TB_MIN(oldest, file->written);
     }
 
+    const tickbox_duration rest =
+        TB_MAX(TB_MIN(settings->keep / SLACK_SHARE, TICKBOX_HOUR), TICKBOX_SECOND);
+
     folder->used = listing.size;
     folder->measured = result == 0 ? tb_hash_text(0, settings->folder) : 0;
-    folder->expiry = TB_MAX(tb_add(oldest, settings->keep),
-                            tb_add(now, TB_MIN(settings->keep / SLACK_SHARE, TICKBOX_HOUR)));
+    folder->expiry = TB_MAX(tb_add(oldest, settings->keep), tb_add(now, rest));
     free_listing(&listing);
     return result;
 }

@@ -1,6 +1,7 @@
 /* The logs of runs, as a program that embeds the scheduler sees them. */
 #include "engine/engine.h"
 #include "job/backend.h"
+#include "runlog/logs.h"
 #include "unit/rig.h"
 
 #include <glob.h>
@@ -494,6 +495,25 @@ static void old_logs_go_while_the_scheduler_is_idle_and_then_it_sleeps_for_good(
     rig_close(&rig);
 }
 
+static void a_log_in_use_that_is_too_old_is_not_swept_without_pause(void)
+{
+    start("keep_logs=1ms");
+    rig_add_function(&rig, "slow", NULL, dawdle, NULL);
+    run_once("slow");
+    rig_advance(&rig, 1);
+    run_once("slow");
+
+    /* The first run's end has begun the sweeps, and the second run's log is still in use. */
+    CHECK_INT(tickbox_clock_advance(rig.clock, SECONDS(4) + 10 * TICKBOX_MILLISECOND), 0);
+    tb_lock(rig.scheduler);
+    CHECK(tb_logs_of(rig.scheduler)->folder.expiry - tickbox_scheduler_now(rig.scheduler) >
+          TICKBOX_MILLISECOND);
+    tb_unlock(rig.scheduler);
+    rig_advance(&rig, 10);
+    CHECK_INT(usage().files, 0);
+    rig_close(&rig);
+}
+
 static void check_until_gap(const tickbox_log_piece *piece, void *argument)
 {
     const struct flood_reading *const reading = argument;
@@ -598,6 +618,7 @@ TESTS(TEST(a_short_output_is_in_the_record_and_in_no_file),
       TEST(a_log_is_read_from_any_offset), TEST(too_long_a_log_keeps_its_start_and_its_end),
       TEST(the_oldest_logs_make_room_and_other_files_stay),
       TEST(old_logs_go_while_the_scheduler_is_idle_and_then_it_sleeps_for_good),
+      TEST(a_log_in_use_that_is_too_old_is_not_swept_without_pause),
       TEST(without_a_folder_memory_keeps_the_log_for_followers_for_an_hour),
       TEST(a_folder_that_cannot_be_written_fails_health_and_no_job),
       TEST(a_run_that_does_not_exist_is_refused));
