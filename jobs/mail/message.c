@@ -24,6 +24,8 @@ struct excerpt {
     unsigned attempt;
     uint64_t size;
     bool has_ended;
+    size_t in_record; /* the length of the end that the record has */
+    bool follows_gap;
 };
 
 /* As with cron, the mail system completes a bare user's name with its domain. */
@@ -90,7 +92,12 @@ static void add_piece(const tickbox_log_piece *piece, void *argument)
 
     /* A gap in an earlier attempt does not matter. */
     excerpt->has_ended |= (!piece->bytes && excerpt->size > 0) || piece->attempt > excerpt->attempt;
-    if (piece->attempt != excerpt->attempt || excerpt->has_ended)
+
+    /* Where the log is lost, the record's end stands in for it. That is not the start. */
+    excerpt->has_ended |= excerpt->follows_gap && piece->attempt == excerpt->attempt &&
+                          piece->size == excerpt->in_record;
+    excerpt->follows_gap = !piece->bytes;
+    if (!piece->bytes || piece->attempt != excerpt->attempt || excerpt->has_ended)
         return;
 
     const uint64_t room = MOST_OUTPUT - excerpt->size;
@@ -106,7 +113,7 @@ static void add_piece(const tickbox_log_piece *piece, void *argument)
 static void add_output(const tickbox_host *host, const tickbox_record *parent, struct tb_text *body)
 {
     const size_t kept = strlen(parent->output);
-    struct excerpt excerpt = {body, parent->attempt, 0, !host->read_log};
+    struct excerpt excerpt = {body, parent->attempt, 0, !host->read_log, kept, false};
     tickbox_log_cursor cursor = {.state = TICKBOX_LOG_STATE_MORE};
 
     /* The record's output lacks the last line's end. */

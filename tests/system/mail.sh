@@ -75,6 +75,13 @@ EOF
     wait_until grep -qx 700000 message
     expect_contains message 'not all of which are here'
     expect_matches message '^1$'
+
+    rm -r message logs
+    touch logs
+    ask 0 submit long --key 4000 --after 0
+    wait_until grep -sqx 4000 message
+    expect_contains message 'not all of which are here'
+    diff <(echo 4000) <(grep -x 4000 message)
 }
 
 what_a_job_prints_stays_text() {
