@@ -63,8 +63,7 @@ static void free_listing(struct listing *listing)
 struct entry {
     tickbox_pending pending;
 
-    /* For the later firings of a trigger. `owner` is a reference, or NULL if they are not wanted.
-     */
+    /* For a trigger's later firings. `owner` is a reference, or NULL if they are not wanted. */
     struct tb_job_spec *owner;
     const struct tb_trigger_spec *trigger;
     struct tb_cursor cursor;

@@ -9,9 +9,8 @@
 
 /* All of it lives until the visitor returns. */
 struct tb_job_view {
-    tickbox_job_status status; /* without `schedule`, which is costly */
-    const struct tb_job_spec
-        *spec; /* NULL for an orphan. Its triggers are not the ones that count */
+    tickbox_job_status status;      /* without `schedule`, which is costly */
+    const struct tb_job_spec *spec; /* NULL for an orphan; its own triggers do not count */
     const struct tb_trigger_spec *const *triggers;
     size_t trigger_count;
 

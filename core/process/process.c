@@ -32,7 +32,8 @@ static int receive_report(struct tb_process *process, struct tb_keeper_report *r
     return result;
 }
 
-void tb_process_hear_keeper(struct tb_process *process)
+/* Brings `state` up to date with the keeper's next report. */
+static void hear_keeper(struct tb_process *process)
 {
     struct tb_keeper_report report;
 
@@ -154,7 +155,7 @@ bool tb_process_watch(struct tb_process *process, int fd, tickbox_duration timeo
     if (watched[TICKBOX_STREAM_STDERR].revents)
         (void)tb_lines_read(&process->output[TICKBOX_STREAM_STDERR]);
     if (watched[KEEPER].revents)
-        tb_process_hear_keeper(process);
+        hear_keeper(process);
     return watched[OTHER].revents != 0;
 }
 

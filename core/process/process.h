@@ -22,7 +22,7 @@ enum { TB_STREAMS = 2 };
 #define TB_PROCESS_POLL_INTERVAL (20 * TICKBOX_MILLISECOND)
 
 struct tb_process {
-    struct tb_keeper_link keeper; /* readable when tb_process_hear_keeper() would not block */
+    struct tb_keeper_link keeper; /* readable when the keeper has something to report */
     struct tb_tree_state state;
     enum tb_step failed_step;
     unsigned immune; /* the processes that the last signal was not permitted to reach */
@@ -42,9 +42,6 @@ static inline void tb_process_copy_output(struct tb_process *process, tb_bytes_f
     for (size_t stream = 0; stream < TB_STREAMS; stream++)
         process->output[stream].copy = copy;
 }
-
-/* Brings `state` up to date with the keeper's next report. */
-void tb_process_hear_keeper(struct tb_process *process);
 
 /* Handles one round of output and reports. Returns whether `fd`, which may be -1, is readable. */
 bool tb_process_watch(struct tb_process *process, int fd, tickbox_duration timeout);

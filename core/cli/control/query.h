@@ -25,8 +25,7 @@ struct tb_query {
     bool broken; /* the client has gone, or has stalled for too long */
 
     struct ucred peer;
-    bool is_guest; /* it is neither root nor the daemon's user: show it nothing of the file's values
-                    */
+    bool is_guest; /* neither root nor the daemon's user, so it sees none of the file's values */
     bool (*is_allowed)(const struct tb_query *query); /* a reload may end that; NULL for always */
     char deed[64]; /* what tb_query_confirm() has said, for the log */
 };
