@@ -63,6 +63,13 @@ static bool is_far_ahead(const struct tb_store *store, tickbox_instant stored)
     return stored > tb_add(store->batch.sealed_at, TB_LONGEST_STEP_BACK);
 }
 
+/* A store with leases has a clock too, which the first exchange compares with this node's. */
+static bool is_clock_believed(const struct tb_store *store)
+{
+    return store->traits.lease == TICKBOX_FOREVER ||
+           (store->lease.has_joined && !store->lease.clock_is_off);
+}
+
 /*
  * If that time is far ahead, the clock went back while no scheduler was running, and the items that
  * were planned by it must follow. This comes first, as those that the batch saves must not.
@@ -71,7 +78,8 @@ static int notice_step_back(struct tb_store *store)
 {
     const tickbox_instant stored = stored_time(store);
 
-    if (store->peers == 0 && store->clock_step == 0 && is_far_ahead(store, stored))
+    if (store->peers == 0 && store->clock_step == 0 && is_far_ahead(store, stored) &&
+        is_clock_believed(store))
         store->clock_step = store->batch.sealed_at - stored;
     return 0;
 }
@@ -82,10 +90,10 @@ static int seal_clock(struct tb_store *store)
     const tickbox_instant now = store->batch.sealed_at;
     const bool has_writes = store->batch.updates.count + store->batch.requests.count > 0;
 
-    /* A cluster's items stay where they are, and those written from now on must never follow. */
-    const bool is_due =
-        store->peers > 0 ? has_writes && is_far_ahead(store, stored)
-                         : store->clock_step != 0 || (has_writes && stored < now - CLOCK_FACT_AGE);
+    /* Where items have not followed a step back, those written from now on must never do so. */
+    const bool is_due = (has_writes && is_far_ahead(store, stored)) ||
+                        (store->peers == 0 &&
+                         (store->clock_step != 0 || (has_writes && stored < now - CLOCK_FACT_AGE)));
 
     if (!is_due)
         return 0;

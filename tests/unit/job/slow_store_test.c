@@ -118,7 +118,7 @@ static void open_store(void)
     (void)snprintf(path, sizeof path, "path=%s", scratch_path("state.db"));
     REQUIRE(tickbox_plugin_register(rig.scheduler, &gated, NULL) == 0);
     REQUIRE(tickbox_store_open(rig.scheduler, PAIRS("plugin=gated", path), NULL) == 0);
-    if (lease > 0)
+    if (lease > 0 && rig.clock)
         tb_store_use_virtual_time(rig.scheduler);
 }
 
@@ -219,6 +219,40 @@ static void fall_behind_at_the_claim(tickbox_exchange *exchange)
         exchange->store_time = exchange->now - 48 * TICKBOX_HOUR;
         latch_raise(&claimed);
     }
+}
+
+static struct latch exchanged = LATCH_INIT;
+
+static void stay_far_ahead(tickbox_exchange *exchange)
+{
+    exchange->store_time = exchange->now + 48 * TICKBOX_HOUR;
+    if (exchange->clock_step != 0)
+        rig_note(&rig, "items were moved");
+    latch_raise(&exchanged);
+}
+
+static void a_lone_node_that_starts_with_its_clock_behind_moves_no_items(void)
+{
+    rig_open(&rig, "single-thread");
+    CHECK_INT(tickbox_clock_set(rig.clock, 2 * RIG_START), 0);
+    open_store_and_start();
+    rig_add(&rig, "a", PAIRS("plugin=counter"));
+    rig_submit(&rig, "a", "k", 100, NULL);
+    rig_close(&rig);
+
+    /* Only a real clock is compared with the store's. */
+    rig = (struct rig){.lock = PTHREAD_MUTEX_INITIALIZER};
+    rig_restart(&rig, "single-thread");
+    lease = TICKBOX_HOUR;
+    after_exchange = stay_far_ahead;
+    open_store_and_start();
+    latch_await(&exchanged, 1);
+    tb_store_poll(rig.scheduler);
+    latch_await(&exchanged, 2);
+    CHECK_TEXT(rig_trace(&rig), "");
+    rig_close(&rig);
+    after_exchange = NULL;
+    lease = 0;
 }
 
 static void a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed(void)
@@ -821,6 +855,7 @@ TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(a_run_that_waits_for_its_commit_does_not_use_up_its_timeout),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
+      TEST(a_lone_node_that_starts_with_its_clock_behind_moves_no_items),
       TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),
       TEST(a_node_whose_clock_is_off_lets_go_of_its_locks),
       TEST(replanning_goes_in_steps_and_survives_a_crash),
