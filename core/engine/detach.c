@@ -197,19 +197,45 @@ void tb_detached_run_stop(tickbox_scheduler *scheduler, struct tb_execution *exe
         return;
     tb_list_append(&scheduler->stops_to_tell, &detached->stop_link);
     tb_loop_wake(scheduler);
+    (void)pthread_cond_broadcast(&scheduler->changed); /* The loop may be waiting for the run. */
+}
+
+/* Drops the lock. */
+static void call_stop_function(tickbox_scheduler *scheduler, struct detached_run *detached)
+{
+    struct tb_execution *const execution = &detached->execution;
+
+    tb_list_remove(&detached->stop_link);
+    detached->in_stop_function = true;
+    execution->thread = pthread_self();
+    execution->is_threadless = false;
+    tb_unlock(scheduler);
+    detached->stop(execution->run, detached->argument);
+    tb_lock(scheduler);
+    execution->is_threadless = true;
+    detached->in_stop_function = false;
+    (void)pthread_cond_broadcast(&scheduler->changed);
+    end_if_over(scheduler, detached);
 }
 
 void tb_detached_runs_tell(tickbox_scheduler *scheduler)
 {
-    for (struct tb_link *link; (link = tb_list_take(&scheduler->stops_to_tell));) {
-        struct detached_run *const detached = TB_CONTAINER(link, struct detached_run, stop_link);
+    const struct tb_link *const due = &scheduler->stops_to_tell;
 
-        detached->in_stop_function = true;
-        tb_unlock(scheduler);
-        detached->stop(detached->execution.run, detached->argument);
-        tb_lock(scheduler);
-        detached->in_stop_function = false;
-        (void)pthread_cond_broadcast(&scheduler->changed);
-        end_if_over(scheduler, detached);
-    }
+    while (!tb_list_is_empty(due))
+        call_stop_function(scheduler, TB_CONTAINER(due->next, struct detached_run, stop_link));
+}
+
+bool tb_detached_run_tell_here(tickbox_scheduler *scheduler, struct tb_execution *execution)
+{
+    if (!execution->is_detached || !tb_link_is_listed(&detached_of(execution)->stop_link) ||
+        !pthread_equal(scheduler->loop_thread, pthread_self()))
+        return false;
+
+    const bool was_outside = tb_loop_enter(scheduler);
+
+    call_stop_function(scheduler, detached_of(execution));
+    if (was_outside)
+        tb_loop_leave(scheduler);
+    return true;
 }

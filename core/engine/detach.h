@@ -17,6 +17,12 @@ void tb_detached_run_stop(tickbox_scheduler *scheduler, struct tb_execution *exe
 void tb_detached_runs_tell(tickbox_scheduler *scheduler);
 
 /*
+ * For a thread that is about to wait for any run in progress. If the run's stop function is due and
+ * this is the thread that would have to call it, it does, which drops the lock, and returns true.
+ */
+bool tb_detached_run_tell_here(tickbox_scheduler *scheduler, struct tb_execution *execution);
+
+/*
  * The hook and an executor with threads of its own take a run for over when its function returns,
  * so they cannot keep the next run of its job from overlapping it. The engine does that for them: a
  * detached run takes its job's turn, and the runs that arrive meanwhile get it one after another.

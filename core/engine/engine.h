@@ -98,7 +98,7 @@ struct tickbox_scheduler {
     bool listening;            /* it sleeps, or is not dispatching: to be seen to, ring */
     bool dispatching;
     size_t wakeup_waiters;    /* threads that await the end of a threadless scheduler */
-    pthread_t loop_thread;    /* while `dispatching` */
+    pthread_t loop_thread;    /* the one that is `dispatching`, or was last */
     tb_elapsed watched_until; /* somebody will look at the wheel by then */
     tb_elapsed armed;         /* the wakeup's deadline */
     tb_elapsed shared_now;    /* see timer_api.c; 0 until it is read after a turn has begun */

@@ -204,6 +204,7 @@ int tickbox_scheduler_start_single_threaded(tickbox_scheduler *scheduler)
 
     if (result >= 0) {
         tb_lock(scheduler);
+        scheduler->loop_thread = pthread_self();
         tb_lock_elide(&scheduler->lock);
         tb_unlock(scheduler);
     }

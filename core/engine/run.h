@@ -40,7 +40,7 @@ struct tb_execution {
     bool untidy;           /* `end` has left something for `tidy` */
     bool was_moved;        /* it is on the stack, and the run was detached */
     bool is_detached;      /* it is on the heap */
-    bool is_threadless;    /* the function has returned, so `thread` means nothing */
+    bool is_threadless;    /* it is in none of its functions, so `thread` means nothing */
     struct tb_link naps;   /* the calls of tickbox_run_sleep() */
     struct tb_alarm *ends; /* for a simulated worker */
 };

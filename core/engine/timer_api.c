@@ -1,4 +1,5 @@
 /* The public functions on timers: they check their arguments, take the lock and find the timer. */
+#include "engine/detach.h"
 #include "engine/executor.h"
 #include "engine/thread.h"
 #include "engine/timer.h"
@@ -150,13 +151,9 @@ static struct tb_timer *find(const tickbox_scheduler *scheduler, tickbox_timer h
     return timer && timer->run.node.state <= last ? timer : NULL;
 }
 
-static bool is_running_here(const struct tb_timer *timer)
+static bool is_running_here(const struct tb_execution *execution)
 {
-    const struct tb_node *const node = &timer->run.node;
-
-    return node->state >= TB_TIMER_RUNNING && node->state <= TB_TIMER_ENDING &&
-           !node->out.execution->is_threadless &&
-           pthread_equal(node->out.execution->thread, pthread_self());
+    return !execution->is_threadless && pthread_equal(execution->thread, pthread_self());
 }
 
 /* Waits until the timer has ended, which leaves it done or gone. */
@@ -167,8 +164,13 @@ static int wait_for_end(tickbox_scheduler *scheduler, tickbox_timer handle,
     bool in_time = true;
 
     for (struct tb_timer *timer; (timer = find(scheduler, handle, TB_TIMER_ENDING));) {
-        if (is_running_here(timer))
+        struct tb_execution *const execution =
+            timer->run.node.state >= TB_TIMER_RUNNING ? timer->run.node.out.execution : NULL;
+
+        if (execution && is_running_here(execution))
             return -EDEADLK;
+        if (execution && tb_detached_run_tell_here(scheduler, execution))
+            continue;
         if (!in_time)
             return -ETIMEDOUT;
         timer->run.node.watched = true;

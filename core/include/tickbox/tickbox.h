@@ -276,6 +276,8 @@ int tickbox_timer_finish(tickbox_scheduler *scheduler, tickbox_timer timer);
 /*
  * As tickbox_timer_cancel(), then waits until the run in progress and the destructor have
  * returned. Fails with -ETIMEDOUT, or -EDEADLK in the timer's own run; it is cancelled even then.
+ * On the scheduler's thread, or the one that dispatched last, it calls the stop function of the
+ * timer's detached run itself.
  */
 int tickbox_timer_cancel_and_wait(tickbox_scheduler *scheduler, tickbox_timer timer,
                                   tickbox_duration timeout);

@@ -2,6 +2,7 @@
 #include "unit/rig.h"
 #include "util/basics.h"
 
+#include <poll.h>
 #include <stdatomic.h>
 
 enum { MOST_RUNS = 8, RACES = 300 };
@@ -211,6 +212,82 @@ static void a_timer_goes_on_from_the_completion(void)
     everywhere(repeat_a_timer);
 }
 
+static int cancel_and_wait(tickbox_run *run, void *timer)
+{
+    return tickbox_timer_cancel_and_wait(tickbox_run_scheduler(run), *(const tickbox_timer *)timer,
+                                         0);
+}
+
+static int detach_and_return_when_cancelled(tickbox_run *run, void *latch)
+{
+    CHECK_INT(tickbox_run_detach(run, give_up, NULL), 0);
+
+    struct pollfd cancelled = {tickbox_run_cancel_fd(run), POLLIN, 0};
+
+    latch_raise(latch);
+    CHECK_INT(poll(&cancelled, 1, -1), 1);
+    return 0;
+}
+
+static void a_wait_on_the_schedulers_thread_does_not_hold_up_the_stop_function(void)
+{
+    static struct latch detached = LATCH_INIT;
+    const tickbox_timer_options later = {.flags = TICKBOX_TIMER_KEEP_RESULT, .delay = SECONDS(1)};
+    tickbox_timer timer;
+    tickbox_timer canceller;
+    int result = 0;
+
+    begin(&(struct place){0});
+    CHECK_INT(tickbox_timer_after(rig.scheduler, 0, detach, NULL, &timer), 0);
+    CHECK_INT(tickbox_timer_schedule(rig.scheduler, &later, cancel_and_wait, &timer, &canceller),
+              0);
+    rig_advance(&rig, 1);
+    CHECK_INT(tickbox_timer_wait(rig.scheduler, canceller, 0, &result), 0);
+    CHECK_INT(result, TICKBOX_TOO_LATE);
+    rig_close(&rig);
+
+    begin(&(struct place){.executor = "thread-pool", .threadless = true});
+    CHECK_INT(tickbox_timer_after(rig.scheduler, 0, detach, NULL, &timer), 0);
+    rig_advance(&rig, 1);
+    REQUIRE(tickbox_timer_cancel_and_wait(rig.scheduler, timer, 0) == TICKBOX_TOO_LATE);
+
+    CHECK_INT(
+        tickbox_timer_after(rig.scheduler, 0, detach_and_return_when_cancelled, &detached, &timer),
+        0);
+    latch_await(&detached, 1);
+    CHECK_INT(tickbox_timer_cancel_and_wait(rig.scheduler, timer, TICKBOX_FOREVER),
+              TICKBOX_TOO_LATE);
+    CHECK_TEXT(rig_trace(&rig), "stop, stop");
+    rig_close(&rig);
+}
+
+static void wait_for_own_timer(tickbox_run *run, void *timer)
+{
+    CHECK_INT(cancel_and_wait(run, timer), -EDEADLK);
+    give_up(run, NULL);
+}
+
+static int detach_to_wait(tickbox_run *run, void *timer)
+{
+    return tickbox_run_detach(run, wait_for_own_timer, timer);
+}
+
+static void wait_in_the_stop_function(void)
+{
+    static tickbox_timer timer;
+
+    CHECK_INT(tickbox_timer_after(rig.scheduler, 0, detach_to_wait, &timer, &timer), 0);
+    rig_advance(&rig, 1);
+    CHECK_INT(tickbox_timer_cancel(rig.scheduler, timer), TICKBOX_TOO_LATE);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "stop");
+}
+
+static void a_stop_function_cannot_wait_for_its_own_timer(void)
+{
+    everywhere(wait_in_the_stop_function);
+}
+
 static void runs_side_by_side_count_towards_the_limit_and_hold_no_thread(void)
 {
     begin(&(struct place){.executor = "thread-pool"});
@@ -285,5 +362,7 @@ TESTS(TEST(the_completion_decides_the_outcome_and_the_retry),
       TEST(a_job_does_not_overlap_its_detached_run), TEST(a_detached_run_keeps_its_locks),
       TEST(a_time_out_an_interrupt_and_a_shutdown_call_the_stop_function),
       TEST(a_timer_goes_on_from_the_completion),
+      TEST(a_wait_on_the_schedulers_thread_does_not_hold_up_the_stop_function),
+      TEST(a_stop_function_cannot_wait_for_its_own_timer),
       TEST(runs_side_by_side_count_towards_the_limit_and_hold_no_thread),
       TEST(a_completion_may_race_with_the_function_and_the_stop_function));
