@@ -68,6 +68,8 @@ bool tb_deadlines_expire_some(tickbox_scheduler *scheduler, tb_elapsed now, size
         }
     }
     tb_deadlines_watch(scheduler);
+    if (!tb_list_is_empty(&scheduler->deferred_calls))
+        tb_loop_wake(scheduler);
     return most == 0;
 }
 

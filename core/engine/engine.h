@@ -207,8 +207,8 @@ void tb_engine_release_hold(tickbox_scheduler *scheduler);
 bool tb_engine_is_inside(const tickbox_scheduler *scheduler);
 
 /*
- * Workers and the loop do deferred calls as they go. Anybody else must do
- * them, or wake the loop.
+ * The loop does deferred calls as it goes, and so does a worker after a run. The loop is woken for
+ * those of an alarm. Anybody else must do them, or wake the loop.
  */
 void tb_defer(tickbox_scheduler *scheduler, struct tb_deferred_call *call,
               void (*run)(struct tb_deferred_call *call));

@@ -55,10 +55,8 @@ static void plan_trim(struct tb_alarm *alarm)
 {
     struct memory *const memory = TB_CONTAINER(alarm, struct memory, trim_alarm);
 
-    if (!tb_link_is_listed(&memory->trim.link)) {
+    if (!tb_link_is_listed(&memory->trim.link))
         tb_defer(memory->scheduler, &memory->trim, trim);
-        tb_loop_wake(memory->scheduler);
-    }
 }
 
 static void free_item(struct tb_item *item)

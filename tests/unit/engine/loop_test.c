@@ -112,6 +112,43 @@ static void one_turn_runs_all_that_is_due_in_batches_and_ends(void)
     rig_close(&rig);
 }
 
+static struct tb_deferred_call deferred;
+
+static void count_call(struct tb_deferred_call *call)
+{
+    (void)call;
+    runs++;
+}
+
+static void defer_a_call(struct tb_alarm *alarm)
+{
+    (void)alarm;
+    tb_defer(rig.scheduler, &deferred, count_call);
+}
+
+static void the_loop_hears_of_work_that_an_alarm_defers_on_another_thread(void)
+{
+    struct tb_alarm alarm;
+
+    runs = 0;
+    rig_open(&rig, NULL);
+    struct pollfd wakeup = {tickbox_scheduler_start_threadless(rig.scheduler), POLLIN, 0};
+
+    rig_advance(&rig, 1);
+    tb_alarm_init(&alarm, defer_a_call, 0);
+    tb_lock(rig.scheduler);
+    tb_alarm_set(rig.scheduler, &alarm, tb_now(rig.scheduler) + SECONDS(1));
+    tb_unlock(rig.scheduler);
+    CHECK_INT(poll(&wakeup, 1, 0), 0);
+
+    /* A jump rings alarms outside the loop, as an idle worker does on the system's clock. */
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(1)), 0);
+    CHECK_INT(poll(&wakeup, 1, 0), 1);
+    CHECK_INT(tickbox_scheduler_dispatch(rig.scheduler), 0);
+    CHECK_INT(runs, 1);
+    rig_close(&rig);
+}
+
 static void the_memory_of_cancelled_timers_is_given_back(void)
 {
     static tickbox_timer timers[TB_CHUNK_TIMERS + 1];
@@ -133,4 +170,5 @@ static void the_memory_of_cancelled_timers_is_given_back(void)
 TESTS(TEST(a_single_threaded_scheduler_is_never_early_however_old_its_last_turn),
       TEST(a_single_threaded_scheduler_takes_its_lock_once_it_has_a_plugin),
       TEST(one_turn_runs_all_that_is_due_in_batches_and_ends),
+      TEST(the_loop_hears_of_work_that_an_alarm_defers_on_another_thread),
       TEST(the_memory_of_cancelled_timers_is_given_back));
