@@ -101,7 +101,7 @@ struct tickbox_scheduler {
     pthread_t loop_thread;    /* the one that is `dispatching`, or was last */
     tb_elapsed watched_until; /* somebody will look at the wheel by then */
     tb_elapsed armed;         /* the wakeup's deadline */
-    tb_elapsed shared_now;    /* see timer_api.c; 0 until it is read after a turn has begun */
+    tb_elapsed shared_now;    /* see timer_api.c; 0 until it is read after a batch has begun */
     bool watch_postponed;
     bool watch_wanted;
     struct tb_sleeper *deadline_waiter;

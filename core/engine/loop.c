@@ -50,11 +50,10 @@ void tb_loop_turn(tickbox_scheduler *scheduler)
     const tb_elapsed now = tb_now(scheduler);
     bool has_more = true;
 
-    scheduler->shared_now = 0;
-
     /* Both counts are taken beforehand, so that a turn ends whatever its runs schedule. */
     for (uint64_t batches = scheduler->timer_count / TIMERS_AT_A_TIME + 1; has_more && batches > 0;
          batches--) {
+        scheduler->shared_now = 0;
         has_more = tb_deadlines_expire_some(scheduler, now, TIMERS_AT_A_TIME);
         for (size_t left = inbox->length; left > 0; left--)
             call_hook(scheduler, tb_run_queue_take(inbox));

@@ -60,6 +60,42 @@ static void a_single_threaded_scheduler_is_never_early_however_old_its_last_turn
     tickbox_scheduler_free(scheduler);
 }
 
+static int do_nothing(tickbox_run *run, void *unused)
+{
+    (void)run;
+    (void)unused;
+    return 0;
+}
+
+static int schedule_another(tickbox_run *run, void *unused)
+{
+    return tickbox_timer_after(tickbox_run_scheduler(run), 0, do_nothing, unused, NULL);
+}
+
+static void a_shared_reading_of_the_clock_does_not_outlast_its_timers(void)
+{
+    /* One of these fills a batch exactly, so that the same turn runs what the timers schedule. */
+    for (int count = 64; count <= 2048; count *= 2) {
+        tickbox_scheduler *scheduler;
+        tickbox_instant planned;
+        tickbox_timer timer;
+
+        REQUIRE(tickbox_scheduler_new(NULL, &scheduler) == 0);
+        for (int i = 0; i < count; i++)
+            CHECK_INT(tickbox_timer_after(scheduler, 0, schedule_another, NULL, NULL), 0);
+        REQUIRE(tickbox_scheduler_start_single_threaded(scheduler) >= 0);
+        while (tickbox_scheduler_count(scheduler, TICKBOX_COUNTER_TIMERS) > 0)
+            CHECK_INT(tickbox_scheduler_dispatch(scheduler), 0);
+
+        const tickbox_instant before = tickbox_scheduler_now(scheduler);
+
+        CHECK_INT(tickbox_timer_after(scheduler, 0, do_nothing, NULL, &timer), 0);
+        CHECK_INT(tickbox_timer_planned(scheduler, timer, &planned), 0);
+        CHECK(planned >= before);
+        tickbox_scheduler_free(scheduler);
+    }
+}
+
 static void a_single_threaded_scheduler_takes_its_lock_once_it_has_a_plugin(void)
 {
     rig_open(&rig, NULL);
@@ -168,6 +204,7 @@ static void the_memory_of_cancelled_timers_is_given_back(void)
 }
 
 TESTS(TEST(a_single_threaded_scheduler_is_never_early_however_old_its_last_turn),
+      TEST(a_shared_reading_of_the_clock_does_not_outlast_its_timers),
       TEST(a_single_threaded_scheduler_takes_its_lock_once_it_has_a_plugin),
       TEST(one_turn_runs_all_that_is_due_in_batches_and_ends),
       TEST(the_loop_hears_of_work_that_an_alarm_defers_on_another_thread),
