@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct detached_run {
     struct tb_execution execution;
@@ -57,8 +58,12 @@ void tb_turn_pass_on(tickbox_scheduler *scheduler, const struct tb_named_run *ru
     struct tb_job_memory *const job = run->job_memory;
 
     job->turn = tb_run_queue_take(&job->awaiting_turn);
-    if (job->turn)
-        tb_loop_enqueue(scheduler, job->turn);
+    if (!job->turn)
+        return;
+
+    /* To its executor this is a new run, as the one that it gave back was gone. */
+    memset(tb_run_memory(job->turn), 0, TICKBOX_RUN_MEMORY_SIZE);
+    tb_loop_enqueue(scheduler, job->turn);
 }
 
 /* ---- Detaching ----------------------------------------------------------------------------- */

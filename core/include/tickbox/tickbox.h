@@ -310,7 +310,10 @@ int tickbox_timer_wait(tickbox_scheduler *scheduler, tickbox_timer timer, tickbo
 
 /* ---- Runs ---------------------------------------------------------------------------------- */
 
-/* For the hook: runs the job on this thread. The run is gone when the call returns. */
+/*
+ * For the hook: runs the job on this thread. The run is gone when the call returns. If it has to
+ * wait for a detached run of its job, nothing is executed, and the hook gets it anew in its turn.
+ */
 void tickbox_run_execute(tickbox_run *run);
 
 /* For the hook: drops the run, which is then gone. A named job's record says `skipped`. */

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <stdatomic.h>
+#include <tickbox/plugin.h>
 
 enum { MOST_RUNS = 8, RACES = 300 };
 
@@ -140,6 +141,40 @@ static void a_job_does_not_overlap_its_detached_run(void)
 
     begin(&(struct place){.executor = "non-overlapping-pool"});
     skip_meanwhile();
+    rig_close(&rig);
+}
+
+static void be_exclusive(const void *instance, tickbox_executor_traits *traits)
+{
+    (void)instance;
+    traits->exclusive = true;
+}
+
+static bool mark_and_execute(const tickbox_host *host, void *instance, tickbox_run *run)
+{
+    bool *const is_marked = host->run_memory(run);
+
+    (void)instance;
+    CHECK(!*is_marked);
+    *is_marked = true;
+    host->execute(run);
+    return true;
+}
+
+static void an_executor_with_its_own_threads_gets_a_run_that_had_to_wait_as_new(void)
+{
+    static const tickbox_executor_functions functions = {.describe = be_exclusive,
+                                                         .execute_in_a_box = mark_and_execute};
+    static const tickbox_plugin plugin = {.abi_version = TICKBOX_ABI_VERSION,
+                                          .size = sizeof plugin,
+                                          .kind = TICKBOX_PLUGIN_EXECUTOR,
+                                          .name = "own",
+                                          .functions = &functions};
+
+    begin(&(struct place){0});
+    REQUIRE(tickbox_plugin_register(rig.scheduler, &plugin, NULL) == 0);
+    REQUIRE(tickbox_scheduler_configure(rig.scheduler, PAIRS("executor=own"), NULL) == 0);
+    wait_in_line();
     rig_close(&rig);
 }
 
@@ -359,7 +394,9 @@ static void a_completion_may_race_with_the_function_and_the_stop_function(void)
 }
 
 TESTS(TEST(the_completion_decides_the_outcome_and_the_retry),
-      TEST(a_job_does_not_overlap_its_detached_run), TEST(a_detached_run_keeps_its_locks),
+      TEST(a_job_does_not_overlap_its_detached_run),
+      TEST(an_executor_with_its_own_threads_gets_a_run_that_had_to_wait_as_new),
+      TEST(a_detached_run_keeps_its_locks),
       TEST(a_time_out_an_interrupt_and_a_shutdown_call_the_stop_function),
       TEST(a_timer_goes_on_from_the_completion),
       TEST(a_wait_on_the_schedulers_thread_does_not_hold_up_the_stop_function),
