@@ -114,6 +114,23 @@ void the_end_of_a_timer_waits_for_its_run()
     CHECK(was_woken);
 }
 
+void a_run_can_use_its_scheduler_while_that_is_being_freed()
+{
+    fixture rig;
+    bool was_the_same = false;
+
+    rig.scheduler
+        .after(0s,
+               [&](tickbox::run &run) {
+                   was_the_same =
+                       !run.sleep(1h) && rig.scheduler.get() == tickbox_run_scheduler(run.get());
+               })
+        .release();
+    rig.clock.advance(1s);
+    rig.scheduler = tickbox::scheduler();
+    CHECK(was_the_same);
+}
+
 void an_exception_fails_the_run_and_nothing_else()
 {
     fixture rig;
@@ -173,6 +190,8 @@ void a_refusal_is_thrown_and_frees_the_work()
 
 TESTS(TEST(a_duration_is_rounded_up_and_does_not_overflow), TEST(timers_run_when_they_are_due),
       TEST(a_timer_ends_with_its_last_owner_unless_it_is_released),
-      TEST(the_end_of_a_timer_waits_for_its_run), TEST(an_exception_fails_the_run_and_nothing_else),
+      TEST(the_end_of_a_timer_waits_for_its_run),
+      TEST(a_run_can_use_its_scheduler_while_that_is_being_freed),
+      TEST(an_exception_fails_the_run_and_nothing_else),
       TEST(a_job_gets_its_key_and_data_and_keeps_changes),
       TEST(a_refusal_is_thrown_and_frees_the_work));

@@ -306,22 +306,40 @@ private:
     std::unique_ptr<tickbox_clock, void (*)(tickbox_clock *)> handle_{nullptr, tickbox_clock_free};
 };
 
-/* The destructor cancels the runs in progress, and waits for them. */
+/* The destructor cancels the runs in progress, and waits for them; they may still use it. */
 class scheduler
 {
 public:
     scheduler()
     {
-        open(nullptr);
+        detail::check(tickbox_scheduler_new(nullptr, &handle_));
     }
     explicit scheduler(virtual_clock &clock)
     {
-        open(clock.get());
+        detail::check(tickbox_scheduler_new(clock.get(), &handle_));
+    }
+
+    scheduler(scheduler &&other) noexcept : handle_(std::exchange(other.handle_, nullptr))
+    {
+    }
+
+    scheduler &operator=(scheduler &&other) noexcept
+    {
+        if (this != &other) {
+            tickbox_scheduler_free(handle_);
+            handle_ = std::exchange(other.handle_, nullptr);
+        }
+        return *this;
+    }
+
+    ~scheduler()
+    {
+        tickbox_scheduler_free(handle_);
     }
 
     tickbox_scheduler *get() const noexcept
     {
-        return handle_.get();
+        return handle_;
     }
     instant now() const
     {
@@ -435,16 +453,8 @@ public:
     }
 
 private:
-    void open(tickbox_clock *clock)
-    {
-        tickbox_scheduler *made = nullptr;
-
-        detail::check(tickbox_scheduler_new(clock, &made));
-        handle_.reset(made);
-    }
-
-    std::unique_ptr<tickbox_scheduler, void (*)(tickbox_scheduler *)> handle_{
-        nullptr, tickbox_scheduler_free};
+    /* A std::unique_ptr may change before it frees, and runs in progress still read this. */
+    tickbox_scheduler *handle_ = nullptr;
 };
 
 } // namespace tickbox
