@@ -135,8 +135,9 @@ int tickbox_scheduler_start(tickbox_scheduler *scheduler);
 int tickbox_scheduler_start_threadless(tickbox_scheduler *scheduler);
 
 /*
- * The same, for a program that promises to use the scheduler, its timers and its runs from the
- * calling thread alone. It takes no lock then, until it has a plugin or a thread of its own.
+ * The same, for a program that promises to use the scheduler, its timers and its runs from none of
+ * its own threads but the calling one. Runs on an executor's threads may still call anything. The
+ * scheduler takes no lock until it needs one, as it does once it has a plugin.
  */
 int tickbox_scheduler_start_single_threaded(tickbox_scheduler *scheduler);
 
@@ -194,8 +195,8 @@ typedef enum tickbox_executor_counter {
     TICKBOX_EXECUTOR_LIMIT,        /* the most runs at one time */
     TICKBOX_EXECUTOR_THREADS,      /* the threads that it has now, busy or idle */
     TICKBOX_EXECUTOR_MOST_THREADS, /* the most that it has had at one time */
-    TICKBOX_EXECUTOR_RUNNING,      /* runs that have been given a thread */
-    TICKBOX_EXECUTOR_WAITING,      /* runs that are due and have not */
+    TICKBOX_EXECUTOR_RUNNING,      /* runs that have been given a thread, and have not ended */
+    TICKBOX_EXECUTOR_WAITING,      /* runs that are due and have not been given one */
 } tickbox_executor_counter;
 
 /* Returns the counter's value. */
@@ -354,7 +355,8 @@ int tickbox_run_detach(tickbox_run *run, tickbox_stop_function *stop, void *argu
 /*
  * Ends a detached run as if its function had returned `result`. Call it exactly once, on any
  * thread, perhaps before that function returns; the run must not be used afterwards. It waits for a
- * `stop` function that is running on another thread, and none is called after it.
+ * `stop` function that is running on another thread, and none is called after it. It may also wait
+ * for the disk to take the run's output, and call its timer's destructor.
  */
 int tickbox_run_complete(tickbox_run *run, int result);
 
