@@ -6,7 +6,7 @@
 
 #include "job/alerts.h"
 #include "job/backend.h"
-#include "job/lock.h"
+#include "job/lock_room.h"
 #include "job/pause.h"
 #include "job/walk.h"
 #include "util/error.h"

@@ -2,6 +2,7 @@
 #include "job/lock.h"
 
 #include "job/backend.h"
+#include "job/lock_room.h"
 #include "job/plan.h"
 
 #include <errno.h>
@@ -19,12 +20,6 @@ static struct tb_named_lock *lock_of(struct tb_entry *entry)
 #define EACH_LOCK(lock, jobs)                                                                      \
     for (struct tb_named_lock * (lock) = lock_of(tb_table_next(&(jobs)->locks, NULL)); (lock);     \
          (lock) = lock_of(tb_table_next(&(jobs)->locks, &(lock)->entry)))
-
-static struct tb_lock_wait *first_wait(const struct tb_link *places)
-{
-    return tb_list_is_empty(places) ? NULL
-                                    : TB_CONTAINER(places->next, struct tb_lock_place, link)->wait;
-}
 
 /* ---- The locks ---- */
 
@@ -59,9 +54,14 @@ void tb_locks_init(struct tb_jobs *jobs)
     tb_alarm_init(&jobs->lock_alarm, decide, 0);
 }
 
+struct tb_named_lock *tb_lock_find(const struct tb_jobs *jobs, const char *name)
+{
+    return lock_of(tb_table_find(&jobs->locks, name));
+}
+
 struct tb_named_lock *tb_lock_obtain(struct tb_jobs *jobs, const char *name)
 {
-    struct tb_named_lock *lock = lock_of(tb_table_find(&jobs->locks, name));
+    struct tb_named_lock *lock = tb_lock_find(jobs, name);
 
     if (lock)
         return lock;
@@ -110,7 +110,7 @@ static int set_locks(struct tb_jobs *jobs, const struct tb_lock_spec *specs, siz
         tb_lock_mark_changed(lock);
     }
     for (size_t i = 0; i < count; i++) {
-        struct tb_named_lock *const lock = lock_of(tb_table_find(&jobs->locks, specs[i].name));
+        struct tb_named_lock *const lock = tb_lock_find(jobs, specs[i].name);
 
         lock->spec = specs[i];
         lock->spec.name = lock->name;
@@ -151,151 +151,6 @@ void tb_locks_follow_clock(struct tb_jobs *jobs, tickbox_duration step)
     }
 }
 
-/* ---- Room ---- */
-
-/* The number of starts, from the first, that have left the period by `now`. */
-static size_t count_expired(const struct tb_named_lock *lock, const tickbox_instant *starts,
-                            size_t count, tickbox_instant now)
-{
-    size_t low = 0;
-
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-
-        if (tb_add(starts[middle], lock->spec.rate_period) <= now)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
-struct tb_lock_share tb_lock_own_share(struct tb_named_lock *lock, tickbox_instant now)
-{
-    tickbox_instant *const starts = lock->starts.elements;
-    const struct tb_lock_wait *const waiter = first_wait(&lock->waiters);
-    const struct tb_lock_wait *const holder = first_wait(&lock->holders);
-
-    lock->first_start = count_expired(lock, starts, lock->starts.count, now);
-    if (lock->first_start > lock->starts.count / 2) {
-        lock->starts.count -= lock->first_start;
-        memmove(starts, starts + lock->first_start, lock->starts.count * sizeof *starts);
-        lock->first_start = 0;
-    }
-    return (struct tb_lock_share){
-        .held = lock->held,
-        .reserved = lock->reserved,
-        .waiting_since = waiter ? waiter->since : TICKBOX_NEVER,
-        .starts = starts ? starts + lock->first_start : NULL,
-        .start_count = lock->starts.count - lock->first_start,
-        .period = lock->spec.rate_period,
-        .holder = holder ? holder->item->job->name : NULL,
-    };
-}
-
-/* What all nodes have of a lock, as one waiter of this node sees it. */
-struct usage {
-    uint64_t held;
-    uint64_t started;            /* within the period, or about to */
-    tickbox_instant first_start; /* of those */
-    struct tb_lock_share holder;
-};
-
-static void add_share(struct usage *usage, const struct tb_named_lock *lock,
-                      const struct tb_lock_share *share, tickbox_instant now)
-{
-    const size_t expired =
-        count_expired(lock, share->starts, share->start_count, now + share->lead);
-
-    usage->held += share->held;
-    usage->started += share->reserved + share->start_count - expired;
-    if (expired < share->start_count)
-        usage->first_start = TB_MIN(usage->first_start, share->starts[expired] - share->lead);
-    if (!usage->holder.holder)
-        usage->holder = *share;
-}
-
-static struct usage measure(struct tb_named_lock *lock, tickbox_instant since, tickbox_instant now)
-{
-    const struct tb_lock_share own = tb_lock_own_share(lock, now);
-    const struct tb_lock_share *const others = lock->other_shares.elements;
-    struct usage usage = {.first_start = TICKBOX_NEVER};
-
-    add_share(&usage, lock, &own, now);
-    for (size_t i = 0; i < lock->other_shares.count; i++) {
-        /* Room is left for each node that has waited longer. */
-        const bool is_ahead = others[i].waiting_since < since ||
-                              (others[i].waiting_since == since && others[i].wins_ties);
-
-        add_share(&usage, lock, &others[i], now);
-        usage.held += is_ahead;
-        usage.started += is_ahead;
-    }
-    return usage;
-}
-
-static bool is_over_rate(const struct tb_named_lock *lock, const struct usage *usage)
-{
-    return lock->spec.rate > 0 && usage->started >= lock->spec.rate;
-}
-
-static bool has_room(struct tb_named_lock *lock, const struct tb_lock_wait *wait,
-                     tickbox_instant now)
-{
-    tickbox_scheduler *const scheduler = lock->jobs->scheduler;
-
-    if (first_wait(&lock->waiters) != wait)
-        return false;
-
-    const struct usage usage = measure(lock, wait->since, now);
-
-    if (is_over_rate(lock, &usage))
-        tb_alarm_set(scheduler, &lock->rate_alarm,
-                     tb_elapsed_of(scheduler, tb_add(usage.first_start, lock->spec.rate_period)));
-    return usage.held < lock->spec.holders && !is_over_rate(lock, &usage);
-}
-
-const struct tb_lock_wait *tb_job_first_lock_wait(const struct tb_job *job)
-{
-    for (struct tb_link *link = job->blocked.next; job->lock_waits > 0 && link != &job->blocked;
-         link = link->next) {
-        if (tb_waiting_item_at(link)->lock_wait)
-            return tb_waiting_item_at(link)->lock_wait;
-    }
-    return NULL;
-}
-
-void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text)
-{
-    const tickbox_instant now = tb_jobs_now(job->jobs);
-
-    if (!job->spec || !job->spec->locks)
-        return;
-
-    for (size_t i = 0; job->spec->locks[i]; i++) {
-        struct tb_named_lock *const lock =
-            lock_of(tb_table_find(&job->jobs->locks, job->spec->locks[i]));
-
-        if (!lock)
-            continue;
-
-        const struct usage usage = measure(lock, since, now);
-
-        if (usage.held >= lock->spec.holders && usage.holder.holder) {
-            tb_text_format(text, "lock '%s', which job '%s' holds", lock->name,
-                           usage.holder.holder);
-            if (usage.holder.node)
-                tb_text_format(text, " on node '%s'", usage.holder.node);
-            return;
-        }
-        if (is_over_rate(lock, &usage)) {
-            tb_text_format(text, "lock '%s', whose `rate` is used up", lock->name);
-            return;
-        }
-    }
-    tb_text_format(text, "lock '%s', behind runs that have waited longer", job->spec->locks[0]);
-}
-
 /* ---- Waits ---- */
 
 static bool holds(enum tb_lock_wait_state state)
@@ -325,6 +180,16 @@ static void set_state(struct tb_lock_wait *wait, enum tb_lock_wait_state state)
             tb_lock_mark_changed(lock);
     }
     wait->state = state;
+}
+
+const struct tb_lock_wait *tb_job_first_lock_wait(const struct tb_job *job)
+{
+    for (struct tb_link *link = job->blocked.next; job->lock_waits > 0 && link != &job->blocked;
+         link = link->next) {
+        if (tb_waiting_item_at(link)->lock_wait)
+            return tb_waiting_item_at(link)->lock_wait;
+    }
+    return NULL;
 }
 
 static bool runs_one_at_a_time(const struct tb_job *job)
@@ -477,7 +342,7 @@ void tb_locks_note_start(struct tb_lock_wait *wait, tickbox_instant now)
 static bool may_have_all(struct tb_lock_wait *wait, tickbox_instant now)
 {
     for (size_t i = 0; i < wait->count; i++) {
-        if (!has_room(wait->places[i].lock, wait, now))
+        if (!tb_lock_has_room(wait->places[i].lock, wait, now))
             return false;
     }
     return true;
@@ -490,7 +355,7 @@ void tb_locks_grant(struct tb_jobs *jobs, struct tb_link *proposed, struct tb_li
     /* A proposal marks its locks as changed again, so their next waiters get their turn. */
     for (struct tb_link *link; (link = tb_list_take(&jobs->changed_locks));) {
         struct tb_named_lock *const lock = TB_CONTAINER(link, struct tb_named_lock, changed_link);
-        struct tb_lock_wait *const wait = first_wait(&lock->waiters);
+        struct tb_lock_wait *const wait = tb_lock_first_wait(&lock->waiters);
 
         if (changed)
             tb_list_append(changed, link);

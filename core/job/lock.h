@@ -10,20 +10,6 @@
 
 #include "job/item.h"
 
-/* What one node has of a lock. */
-struct tb_lock_share {
-    uint64_t held;
-    uint64_t reserved;             /* of those, by runs that have not started */
-    tickbox_instant waiting_since; /* of its first waiter; or TICKBOX_NEVER */
-    const tickbox_instant *starts; /* within the rate's period, the oldest first */
-    size_t start_count;
-    tickbox_duration lead;   /* of the clock of `starts` over this node's, at least */
-    tickbox_duration period; /* of the rate, as that node has it; 0 for none */
-    const char *holder;      /* the job that has held it longest; or NULL */
-    const char *node;
-    bool wins_ties; /* against this node */
-};
-
 struct tb_named_lock {
     struct tb_entry entry;
     struct tb_link changed_link;
@@ -65,6 +51,13 @@ struct tb_lock_wait {
     } places[];
 };
 
+/* The wait that is first among a lock's waiters or holders; or NULL. */
+static inline struct tb_lock_wait *tb_lock_first_wait(const struct tb_link *places)
+{
+    return tb_list_is_empty(places) ? NULL
+                                    : TB_CONTAINER(places->next, struct tb_lock_place, link)->wait;
+}
+
 void tb_locks_init(struct tb_jobs *jobs);
 void tb_locks_free(struct tb_jobs *jobs);
 void tb_locks_follow_clock(struct tb_jobs *jobs, tickbox_duration step);
@@ -93,6 +86,9 @@ void tb_locks_admit_next(struct tb_job *job);
 
 /* ---- For the backend ---- */
 
+/* NULL if there is none. */
+struct tb_named_lock *tb_lock_find(const struct tb_jobs *jobs, const char *name);
+
 /* Makes it if there is none. NULL without memory. */
 struct tb_named_lock *tb_lock_obtain(struct tb_jobs *jobs, const char *name);
 
@@ -108,15 +104,7 @@ void tb_locks_grant(struct tb_jobs *jobs, struct tb_link *proposed, struct tb_li
 /* Grants the proposed waits, or puts them back at the head of their queues. */
 void tb_locks_confirm(struct tb_link *proposed, bool is_accepted);
 
-/* This node's share. It points into the lock. */
-struct tb_lock_share tb_lock_own_share(struct tb_named_lock *lock, tickbox_instant now);
-
 /* The wait of the first of the job's blocked items that has one; or NULL. */
 const struct tb_lock_wait *tb_job_first_lock_wait(const struct tb_job *job);
-
-/*
- * Adds what keeps a run that waits from the job's locks, such as "lock 'db', which job 'a' holds".
- */
-void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text);
 
 #endif

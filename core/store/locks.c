@@ -5,7 +5,7 @@
  */
 #include "store/locks.h"
 
-#include "job/lock.h"
+#include "job/lock_room.h"
 #include "store/fields.h"
 #include "store/live_nodes.h"
 #include "store/starts.h"

@@ -12,7 +12,7 @@
 #ifndef TB_STORE_STARTS_H
 #define TB_STORE_STARTS_H
 
-#include "job/lock.h"
+#include "job/lock_room.h"
 #include "store/facts.h"
 
 /* Saves this node's new starts, and leaves in its share those that are to be written with it. */
