@@ -76,8 +76,7 @@ static void move_to_heap(tickbox_scheduler *scheduler, struct tb_execution *on_s
 
     *execution = *on_stack;
     execution->is_detached = true;
-    tb_list_init(&execution->naps);
-    tb_list_splice(&execution->naps, &on_stack->naps);
+    tb_list_init(&execution->naps); /* No thread sleeps in the run while it is being detached. */
     tb_list_append(&scheduler->detached_executions, &execution->link);
     if (execution->worker) {
         (void)snprintf(detached->worker, sizeof detached->worker, "%s", execution->worker);

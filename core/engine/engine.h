@@ -95,7 +95,7 @@ struct tickbox_scheduler {
 
     /* The loop: the scheduler's thread, or whoever dispatches; see loop.c. */
     struct tb_run_queue inbox; /* runs for a hook */
-    bool listening;            /* it sleeps, or is not dispatching: to be seen to, ring */
+    bool listening;            /* it is idle, and does new work only once it is woken */
     bool dispatching;
     size_t wakeup_waiters;    /* threads that await the end of a threadless scheduler */
     pthread_t loop_thread;    /* the one that is `dispatching`, or was last */

@@ -57,7 +57,7 @@ void tb_executor_hand_over(struct tb_executor *executor, tickbox_run *run);
 /* Takes a run out of the plugin's queue, if the plugin can do that. */
 bool tb_executor_withdraw(struct tb_executor *executor, tickbox_run *run);
 
-/* The rare parts of the three functions below, which every run passes through. */
+/* The rare parts of the inline functions below, which every run passes through. */
 void tb_executor_find_worker(struct tb_executor *executor);
 bool tb_executor_namesakes_leave_room(struct tb_executor *executor);
 void tb_executor_plan_next_question(struct tb_executor *executor);

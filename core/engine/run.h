@@ -60,8 +60,7 @@ struct tb_run_class {
 };
 
 /*
- * What an executor keeps for one job. It starts as zeros, and outlives
- * the runs that point to it.
+ * What an executor keeps for one job. It starts as zeros, and outlives the runs that point to it.
  */
 struct tb_job_memory {
     uint64_t words[TICKBOX_JOB_MEMORY_SIZE / sizeof(uint64_t)];

@@ -66,7 +66,8 @@ static inline size_t tb_place_of(const struct tb_timer *timer)
 /* A timer's element of one of its chunk's arrays. */
 #define TB_TIMER_EXTRA(timer, array) (tb_chunk_of(timer)->array[tb_place_of(timer)])
 
-/* Takes the lowest free place, which keeps timers dense. Sets only `serial`. NULL without memory.
+/*
+ * Takes the lowest free place, which keeps timers dense. Sets only `serial`. NULL without memory.
  */
 static inline struct tb_timer *tb_slab_take(struct tb_slab *slab, tickbox_scheduler *scheduler)
 {
@@ -130,7 +131,8 @@ static inline struct tb_timer *tb_slab_find(const struct tb_slab *slab, tickbox_
     return timer && serial != 0 && timer->run.node.serial == serial ? timer : NULL;
 }
 
-/* Lets the cache miss of tb_slab_find() pass while the caller reads the clock and takes the lock.
+/*
+ * Lets the cache miss of tb_slab_find() pass while the caller reads the clock and takes the lock.
  */
 __attribute__((always_inline)) static inline void tb_slab_prefetch(const struct tb_slab *slab,
                                                                    tickbox_timer handle)

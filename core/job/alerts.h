@@ -23,8 +23,10 @@ void tb_alerts_note(struct tb_job *job, bool has_failed);
  */
 bool tb_alerts_key_recovers(const struct tb_item *item);
 
-/* For the backend: whether the job's trouble should change, to what, and which followers hear of
- * it. */
+/*
+ * For the backend: whether the job's trouble should change, to what, and which followers hear of
+ * it.
+ */
 bool tb_alerts_next(const struct tb_job *job, struct tb_trouble *next, enum tb_occasion *occasion);
 void tb_alerts_set(struct tb_job *job, struct tb_trouble trouble);
 

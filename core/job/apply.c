@@ -1,6 +1,5 @@
 /*
- * Adding, replacing and removing jobs and triggers: first all that can
- * fail, then all that shows.
+ * Adding, replacing and removing jobs and triggers: first all that can fail, then all that shows.
  */
 #include "engine/executor.h"
 #include "job/alerts.h"

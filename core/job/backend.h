@@ -8,8 +8,7 @@
 #include "job/run.h"
 
 /*
- * Changes that one caller waits for. Start with all zero; NULL in its
- * place means that nobody does.
+ * Changes that one caller waits for. Start with all zero; NULL in its place means that nobody does.
  */
 struct tb_request {
     tickbox_instant now; /* for submissions: when the caller last read the clock */
@@ -121,8 +120,7 @@ struct tb_backend {
     int (*watch_run)(struct tb_job *job, const char *id, bool watches);
 
     /*
-     * Returns once the request's changes are durable, or says why they may
-     * not be. Drops the lock.
+     * Returns once the request's changes are durable, or says why they may not be. Drops the lock.
      */
     int (*await)(struct tb_jobs *jobs, struct tb_request *request, tickbox_error *error);
 

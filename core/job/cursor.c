@@ -109,8 +109,7 @@ static void cancel_owed(struct tb_item *item, tickbox_instant since, const char 
 }
 
 /*
- * For a definition with the same phase: what it is behind with stays
- * owed, if the new one has it.
+ * For a definition with the same phase: what it is behind with stays owed, if the new one has it.
  */
 static void revise(struct tb_item *item, tickbox_instant since)
 {

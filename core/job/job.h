@@ -4,8 +4,7 @@
  *
  *     a job          has triggers, which are definitions, and items
  *     an item        is what can come due: a trigger's cursor, a keyed one-shot or a single run
- *     a firing       is one time that an item comes due; it is open from its first attempt
- *                    to its last
+ *     a firing       is one time that an item comes due, open from its first attempt to its last
  *     a run          is what an executor sees: one attempt at a firing
  *
  * This folder is policy. Where items, records and pauses are kept is up to the backend.
@@ -37,8 +36,7 @@ struct tb_jobs {
     size_t running;
     uint64_t record_count;
     uint64_t next_id;
-    tickbox_instant
-        changed_at; /* of the latest change of definitions, the same for all its parts */
+    tickbox_instant changed_at; /* of the latest change of definitions, for all of its parts */
 
     struct tb_zone *zone;
     struct tb_schedule_reader schedule_reader;

@@ -25,7 +25,8 @@ struct tb_lock_share tb_lock_own_share(struct tb_named_lock *lock, tickbox_insta
 bool tb_lock_has_room(struct tb_named_lock *lock, const struct tb_lock_wait *wait,
                       tickbox_instant now);
 
-/* Adds what keeps a run that waits from the job's locks, such as "lock 'db', which job 'a' holds".
+/*
+ * Adds what keeps a run that waits from the job's locks, such as "lock 'db', which job 'a' holds".
  */
 void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text);
 

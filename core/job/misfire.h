@@ -1,5 +1,7 @@
-/* Late firings: which of them still run, when, and why they were late. None of these plans the
- * item. */
+/*
+ * Late firings: which of them still run, when, and why they were late. None of these plans the
+ * item.
+ */
 #ifndef TB_JOB_MISFIRE_H
 #define TB_JOB_MISFIRE_H
 

@@ -97,8 +97,7 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
     }
 
     /*
-     * One that would have had a retry has been replaced or cancelled, and
-     * has not failed for good.
+     * One that would have had a retry has been replaced or cancelled, and has not failed for good.
      */
     const bool failed_for_good =
         tb_outcome_is_failure(outcome) && delay == TICKBOX_FOREVER && !firing->was_interrupted;

@@ -1,6 +1,5 @@
 /*
- * What the end of an attempt means: its record, a retry, followers. None
- * of these plans the item.
+ * What the end of an attempt means: its record, a retry, followers. None of these plans the item.
  */
 #ifndef TB_JOB_OUTCOME_H
 #define TB_JOB_OUTCOME_H

@@ -32,8 +32,7 @@ static const char *kind_of(const struct tb_item *item)
         return "retry";
 
     /*
-     * A firing that has left its trigger or schedule, because it failed,
-     * is still named after it.
+     * A firing that has left its trigger or schedule, because it failed, is still named after it.
      */
     if (item->origin && item->origin->kind == TB_ORIGIN_SCHEDULE)
         return "schedule";

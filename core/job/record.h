@@ -56,8 +56,7 @@ void tb_record_unstarted(const struct tb_item *item, uint64_t id, tickbox_instan
                          uint64_t count, tickbox_outcome outcome, const char *cause);
 
 /*
- * Tells the listeners of a change. Of `job`, `trigger` and `key`, those
- * that do not apply are NULL.
+ * Tells the listeners of a change. Of `job`, `trigger` and `key`, those that do not apply are NULL.
  */
 void tb_announce_change(struct tb_jobs *jobs, tickbox_change_type change, const char *job,
                         const char *trigger, const char *key, const char *group);

@@ -1,5 +1,7 @@
-/* The data that a run sees and changes. It belongs to the run's thread, so most of this needs no
- * lock. */
+/*
+ * The data that a run sees and changes. It belongs to the run's thread, so most of this needs no
+ * lock.
+ */
 #include "job/run_data.h"
 
 #include "util/error.h"

@@ -7,7 +7,8 @@
 /* Gives a new item with a cursor its settings, and the data among them. Needs no lock. */
 int tb_stored_schedule_set(struct tb_item *item, const char *const *settings);
 
-/* Plans the first firing of such an item, which belongs to no job, or says what is wrong with it.
+/*
+ * Plans the first firing of such an item, which belongs to no job, or says what is wrong with it.
  */
 int tb_stored_schedule_plan(struct tb_job *job, struct tb_item *item, tickbox_instant now,
                             tickbox_error *error);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-bool tb_cron_has_year(const struct tb_cron *cron, int year)
+static bool has_year(const struct tb_cron *cron, int year)
 {
     const int index = year - TB_CRON_FIRST_YEAR;
 
@@ -101,7 +101,7 @@ static uint64_t days_by_weekday(const struct tb_cron *cron, const struct tb_mont
 
 uint64_t tb_cron_days(const struct tb_cron *cron, const struct tb_month *month)
 {
-    if (!tb_has_bit(cron->months, month->number - 1) || !tb_cron_has_year(cron, month->year))
+    if (!tb_has_bit(cron->months, month->number - 1) || !has_year(cron, month->year))
         return 0;
 
     const uint64_t by_date = days_by_date(cron, month);

@@ -48,7 +48,6 @@ int tb_cron_parse(const char *text, struct tb_cron *cron, tickbox_error *warning
 /* Gives expressions that mean the same one form, as far as that is simple to see. */
 void tb_cron_normalize(struct tb_cron *cron);
 
-bool tb_cron_has_year(const struct tb_cron *cron, int year);
 bool tb_cron_has_every_date(const struct tb_cron *cron);
 bool tb_cron_has_every_second(const struct tb_cron *cron);
 

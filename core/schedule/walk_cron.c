@@ -93,8 +93,7 @@ struct days {
 };
 
 /*
- * Takes the next one. It may give any day past the local second `horizon`
- * if there is none before.
+ * Takes the next one. It may give any day past the local second `horizon` if there is none before.
  */
 static int64_t next_day(const struct tb_schedule *schedule, struct days *days, int64_t horizon)
 {
@@ -178,8 +177,7 @@ void tb_walk_cron(struct tb_walk *walk)
             return;
 
         /*
-         * Spans without a match are jumped, unless one might repeat times
-         * from before this range.
+         * Spans without a match are jumped, unless one might repeat times from before this range.
          */
         const bool may_jump = span.end - second >= 2 * TB_OFFSET_BOUND;
 

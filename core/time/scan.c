@@ -103,7 +103,8 @@ struct tb_word tb_scan_word(const char **cursor)
     return (struct tb_word){start, (size_t)(*cursor - start)};
 }
 
-bool tb_word_begins(struct tb_word word, const char *name)
+/* Whether the word is the beginning of `name`, or all of it. */
+static bool begins(struct tb_word word, const char *name)
 {
     for (size_t i = 0; i < word.length; i++) {
         if (tb_lower(word.start[i]) != tb_lower(name[i]))
@@ -114,7 +115,7 @@ bool tb_word_begins(struct tb_word word, const char *name)
 
 bool tb_word_is(struct tb_word word, const char *name)
 {
-    return tb_word_begins(word, name) && name[word.length] == '\0';
+    return begins(word, name) && name[word.length] == '\0';
 }
 
 int tb_word_shown(struct tb_word word)

@@ -51,8 +51,7 @@ int64_t tb_scan_fraction(const char **cursor, int64_t whole);
 /* Accepts letters, and anything outside ASCII. The word may be empty. */
 struct tb_word tb_scan_word(const char **cursor);
 
-/* Whether the word is the beginning of `name`, or all of it, in any letter case. */
-bool tb_word_begins(struct tb_word word, const char *name);
+/* Whether the word is `name`, in any letter case. */
 bool tb_word_is(struct tb_word word, const char *name);
 
 /* The precision with which to quote a word by "%.*s". */

@@ -272,8 +272,10 @@ typedef struct tickbox_executor_functions {
     /* A run from `next_run` is over, and is gone when this returns. May be NULL. */
     void (*finished)(const tickbox_host *host, void *instance, tickbox_run *run);
 
-    /* The rest is since version 2, and may be zero. The functions are for executors with
-     * `next_run`. */
+    /*
+     * The rest is since version 2, and may be zero. The functions are for executors with
+     * `next_run`.
+     */
     tickbox_overlap_support overlap;
 
     /*

@@ -495,8 +495,7 @@ int tickbox_config_remove(tickbox_scheduler *scheduler, const char *kind, const 
                           tickbox_error *error);
 
 /*
- * Makes a plugin that is linked into the program known by its name. The
- * descriptor is not copied.
+ * Makes a plugin that is linked into the program known by its name. The descriptor is not copied.
  */
 struct tickbox_plugin;
 int tickbox_plugin_register(tickbox_scheduler *scheduler, const struct tickbox_plugin *plugin,
@@ -677,8 +676,7 @@ typedef struct tickbox_id {
 } tickbox_id;
 
 /*
- * tickbox_job_run_now() with data, laid over the job's. It stores the
- * run's id unless `id` is NULL.
+ * tickbox_job_run_now() with data, laid over the job's. It stores the run's id unless `id` is NULL.
  */
 int tickbox_job_run_with(tickbox_scheduler *scheduler, const char *job, const char *const *data,
                          tickbox_id *id, tickbox_record_visitor *visit, void *argument,
@@ -694,8 +692,7 @@ int tickbox_job_backfill(tickbox_scheduler *scheduler, const char *job, tickbox_
                          tickbox_instant to, tickbox_error *error);
 
 /*
- * Deletes all that a store has of a job. Fails with -EBUSY while a
- * running scheduler has the job.
+ * Deletes all that a store has of a job. Fails with -EBUSY while a running scheduler has the job.
  */
 int tickbox_job_forget(tickbox_scheduler *scheduler, const char *job, tickbox_error *error);
 
@@ -844,8 +841,7 @@ int tickbox_get_runs(tickbox_scheduler *scheduler, const tickbox_selector *selec
                      tickbox_record_visitor *visit, void *argument, tickbox_error *error);
 
 /*
- * A trigger or other piece of work. A string that does not apply is NULL,
- * an instant TICKBOX_NEVER.
+ * A trigger or other piece of work. A string that does not apply is NULL, an instant TICKBOX_NEVER.
  */
 typedef struct tickbox_pending {
     const char *job;
