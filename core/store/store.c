@@ -355,7 +355,8 @@ static struct tb_store *new_store(struct tb_jobs *jobs, const struct tb_instance
 }
 
 /* Without the lock. */
-static int connect_and_look(struct tb_store *store, tickbox_error *error)
+static int connect_and_look(struct tb_store *store, tickbox_store_access access,
+                            tickbox_error *error)
 {
     const struct tb_instance *const instance = &store->instance;
 
@@ -366,7 +367,7 @@ static int connect_and_look(struct tb_store *store, tickbox_error *error)
         tb_error_set_system(error, result, "cannot open the store");
         return result;
     }
-    if (store->functions->open(instance->host, instance->state, store->jobs->node, store->read_only,
+    if (store->functions->open(instance->host, instance->state, store->jobs->node, access,
                                &store->traits, error) != 0 ||
         store->functions->look(instance->host, instance->state, &store->news.callbacks, error) != 0)
         return -EIO;
@@ -413,16 +414,17 @@ static int install(struct tb_store *store, tickbox_error *error)
     return 0;
 }
 
-int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instance, bool read_only,
-                  tickbox_error *error)
+int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instance,
+                  tickbox_store_access access, tickbox_error *error)
 {
-    struct tb_store *const store = new_store(tb_jobs_of(scheduler), instance, read_only);
+    struct tb_store *const store =
+        new_store(tb_jobs_of(scheduler), instance, access == TICKBOX_STORE_TO_READ);
     tickbox_error problem = {"the store cannot be opened"};
 
     if (!store)
         return tb_fail_memory(error);
 
-    int result = connect_and_look(store, &problem);
+    int result = connect_and_look(store, access, &problem);
     if (result == 0) {
         tb_lock(scheduler);
         result = install(store, &problem);

@@ -4,13 +4,15 @@
 
 #include "engine/assembly.h"
 
+#include <tickbox/store.h>
+
 /*
  * Opens a store and keeps all work in it from now on; on success it owns the instance. Fails with
- * -EBUSY if there is a job or a store already. With `read_only` the scheduler is only to look at:
- * it is never started, and shows what the store had when it was opened.
+ * -EBUSY if there is a job or a store already. With TICKBOX_STORE_TO_READ the scheduler is only to
+ * look at: it is never started, and shows what the store had when it was opened.
  */
-int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instance, bool read_only,
-                  tickbox_error *error);
+int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instance,
+                  tickbox_store_access access, tickbox_error *error);
 
 /* ---- For tests that drive nodes on virtual clocks. The scheduler must have a store. ---- */
 

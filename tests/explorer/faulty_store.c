@@ -252,11 +252,12 @@ static int exchange(const tickbox_host *host, void *instance, tickbox_exchange *
 /* ---- The other functions ------------------------------------------------------------------- */
 
 static int open_store(const tickbox_host *host, void *instance, const char *node_name,
-                      bool read_only, tickbox_store_traits *traits, tickbox_error *error)
+                      tickbox_store_access access, tickbox_store_traits *traits,
+                      tickbox_error *error)
 {
     struct store *const store = instance;
     const int result = store->functions->open(store->real->host, store->real->state, node_name,
-                                              read_only, traits, error);
+                                              access, traits, error);
 
     (void)host;
     store->shared = traits->shared;

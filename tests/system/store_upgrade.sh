@@ -16,6 +16,13 @@ configure_for_upgrade() {
 carry_on() {
     local next=$1 node last=${*: -1}
     shift
+
+    # Nodes of 1.0 may still be using the database, so a command must not migrate it.
+    expect_status 1 tickbox -c "$1.ini" cancel later --key k
+    expect_contains err 'from an older tickbox'
+    expect_status 1 tickbox -c "$1.ini" status
+    expect_contains err 'from an older tickbox'
+
     touch over mended
     for node in "$@"; do
         start_process "$node" tickbox run -c "$node.ini"

@@ -39,7 +39,10 @@ void tb_change_check_store(struct tb_change *change)
 static int open_store(struct tb_change *change, const struct tb_definition *store,
                       tickbox_error *error)
 {
-    const bool read_only = change->purpose == TB_PURPOSE_INSPECT;
+    const tickbox_store_access access = change->purpose == TB_PURPOSE_INSPECT
+                                            ? TICKBOX_STORE_TO_READ
+                                        : change->purpose == TB_PURPOSE_EDIT ? TICKBOX_STORE_TO_EDIT
+                                                                             : TICKBOX_STORE_TO_RUN;
     struct tb_instance instance;
     tb_store_prelude *const prelude = change->config->store_prelude;
     int result = prelude ? prelude(store->use.options, error) : 0;
@@ -49,7 +52,7 @@ static int open_store(struct tb_change *change, const struct tb_definition *stor
     if (result < 0)
         return result;
 
-    result = tb_store_open(change->scheduler, &instance, read_only, error);
+    result = tb_store_open(change->scheduler, &instance, access, error);
     if (result < 0) {
         instance.release(instance.owner);
         return result;

@@ -290,6 +290,12 @@ typedef int tickbox_item_reader(const tickbox_claim *claim, void *argument);
 
 /* ---- The functions ------------------------------------------------------------------------- */
 
+typedef enum tickbox_store_access {
+    TICKBOX_STORE_TO_RUN,  /* it creates the database, or migrates an older one */
+    TICKBOX_STORE_TO_EDIT, /* for one command: it refuses an older one, which may be in use */
+    TICKBOX_STORE_TO_READ, /* it changes nothing, and makes no exchange */
+} tickbox_store_access;
+
 /* The host sets the defaults: for one node, with no lease. */
 typedef struct tickbox_store_traits {
     bool shared; /* several nodes may use it at one time */
@@ -310,9 +316,8 @@ typedef struct tickbox_store_traits {
 typedef struct tickbox_store_functions {
     uint32_t version; /* TICKBOX_STORE_VERSION */
 
-    /* With `read_only` it changes nothing, and makes no exchange. */
-    int (*open)(const tickbox_host *host, void *instance, const char *node_name, bool read_only,
-                tickbox_store_traits *traits, tickbox_error *error);
+    int (*open)(const tickbox_host *host, void *instance, const char *node_name,
+                tickbox_store_access access, tickbox_store_traits *traits, tickbox_error *error);
 
     /* Reports everything and writes nothing. It must work on a full disk. */
     int (*look)(const tickbox_host *host, void *instance, tickbox_news *news, tickbox_error *error);

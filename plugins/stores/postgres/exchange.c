@@ -43,21 +43,21 @@ static void prepare(struct store *store, tickbox_duration patience, enum schema_
     store->unheard = use == SCHEMA_RESUME;
 }
 
-int store_open(const tickbox_host *host, void *instance, const char *node_name, bool read_only,
-               tickbox_store_traits *traits, tickbox_error *error)
+int store_open(const tickbox_host *host, void *instance, const char *node_name,
+               tickbox_store_access access, tickbox_store_traits *traits, tickbox_error *error)
 {
     struct store *const store = instance;
 
     (void)host;
     traits->shared = true;
     traits->lease = store->lease;
-    store->read_only = read_only;
+    store->read_only = access == TICKBOX_STORE_TO_READ;
     free(store->name);
     store->name = strdup(node_name);
     if (!store->name)
         return store_fail(error, -ENOMEM, "out of memory");
 
-    prepare(store, PATIENCE, SCHEMA_MIGRATE);
+    prepare(store, PATIENCE, access == TICKBOX_STORE_TO_RUN ? SCHEMA_MIGRATE : SCHEMA_CREATE);
     return connection_finish(&store->connection, error);
 }
 

@@ -4,8 +4,8 @@
 
 #include "store.h"
 
-int store_open(const tickbox_host *host, void *instance, const char *node_name, bool read_only,
-               tickbox_store_traits *traits, tickbox_error *error);
+int store_open(const tickbox_host *host, void *instance, const char *node_name,
+               tickbox_store_access access, tickbox_store_traits *traits, tickbox_error *error);
 int store_look(const tickbox_host *host, void *instance, tickbox_news *news, tickbox_error *error);
 int store_exchange(const tickbox_host *host, void *instance, tickbox_exchange *exchange,
                    tickbox_news *news, tickbox_error *error);

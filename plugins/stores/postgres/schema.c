@@ -110,7 +110,7 @@ void schema_check(struct connection *connection, enum schema_use use)
     if (version == SCHEMA_VERSION)
         return;
 
-    if (use == SCHEMA_MIGRATE)
+    if (use == SCHEMA_MIGRATE || (use == SCHEMA_CREATE && version == 0))
         migrate(connection);
     else if (version > 0)
         connection_fail(connection, -ENOTSUP,

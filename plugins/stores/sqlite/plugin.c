@@ -7,14 +7,15 @@
 #include "store.h"
 
 static int open_store(const tickbox_host *host, void *instance, const char *node_name,
-                      bool read_only, tickbox_store_traits *traits, tickbox_error *error)
+                      tickbox_store_access access, tickbox_store_traits *traits,
+                      tickbox_error *error)
 {
     struct store *const store = instance;
 
     (void)host;
     (void)node_name;
     (void)traits;
-    store->read_only = read_only;
+    store->access = access;
     return store_open(store, error);
 }
 

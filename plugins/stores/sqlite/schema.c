@@ -74,7 +74,7 @@ static const char tables[] =
     "  STRICT, WITHOUT ROWID;\n"
     "CREATE INDEX largest_histories ON history_sizes (size);\n";
 
-int64_t schema_check(struct database *database, bool read_only)
+int64_t schema_check(struct database *database, tickbox_store_access access)
 {
     const int64_t version = database_number(database, "PRAGMA user_version", NULL, 0);
     const int64_t application = database_number(database, "PRAGMA application_id", NULL, 0);
@@ -88,9 +88,9 @@ int64_t schema_check(struct database *database, bool read_only)
                       "the database has schema version %" PRId64
                       ", from a newer tickbox; this one knows up to version %d",
                       version, SCHEMA_VERSION);
-    else if (read_only && blank)
+    else if (access == TICKBOX_STORE_TO_READ && blank)
         database_fail(database, -ENOENT, "no scheduler has used the database yet");
-    else if (read_only && version < SCHEMA_VERSION)
+    else if (access != TICKBOX_STORE_TO_RUN && !blank && version < SCHEMA_VERSION)
         database_fail(database, -ENOTSUP,
                       "the database has schema version %" PRId64
                       ", from an older tickbox; `tickbox run` upgrades it",

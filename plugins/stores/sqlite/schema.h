@@ -7,7 +7,7 @@
 enum { SCHEMA_VERSION = 2 };
 
 /* Refuses a database that is not ours to use. Returns its version, which is 0 if it is blank. */
-int64_t schema_check(struct database *database, bool read_only);
+int64_t schema_check(struct database *database, tickbox_store_access access);
 
 /* Adds the tables, beside those of version 1 if it has them. */
 void schema_create(struct database *database);

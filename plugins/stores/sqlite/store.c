@@ -31,7 +31,7 @@ void store_init(struct store *store)
 static void check_path(struct store *store, struct database *database)
 {
     file_check_path(&store->file, database);
-    if (database->status && database == &store->database && !store->read_only)
+    if (database->status && database == &store->database && store->access != TICKBOX_STORE_TO_READ)
         database_checkpoint(database, SQLITE_CHECKPOINT_TRUNCATE);
 }
 
@@ -63,29 +63,32 @@ static bool lacks_space(struct database *database)
     return true;
 }
 
-static int64_t open_and_check(struct database *database, bool read_only, bool exclusive)
+static int64_t open_and_check(struct database *database, tickbox_store_access access,
+                              bool exclusive)
 {
     database_open(database, exclusive);
-    return schema_check(database, read_only);
+    return schema_check(database, access);
 }
 
 /* Returns the schema's version. */
 static int64_t connect_database(struct store *store, struct database *database)
 {
-    const bool read_only = store->read_only || database == &store->reader;
+    const tickbox_store_access access =
+        database == &store->reader ? TICKBOX_STORE_TO_READ : store->access;
+    const bool read_only = access == TICKBOX_STORE_TO_READ;
 
     file_check_log(database);
 
     /* Connections share a small file, which the first of them has to find space for. */
-    int64_t version = open_and_check(database, read_only, false);
+    int64_t version = open_and_check(database, access, false);
 
     if (!read_only && lacks_space(database)) {
         file_lock(&store->file, database);
         file_release_reserve(&store->file);
-        version = open_and_check(database, read_only, false);
+        version = open_and_check(database, access, false);
     }
     if (lacks_space(database))
-        version = open_and_check(database, read_only, true);
+        version = open_and_check(database, access, true);
 
     if (read_only) {
         database_script(database, "PRAGMA query_only = ON");
@@ -97,7 +100,7 @@ static int64_t connect_database(struct store *store, struct database *database)
     if (version == 0)
         database_script(database, "PRAGMA auto_vacuum = INCREMENTAL");
     database_script(database, writer_settings);
-    version = schema_check(database, false);
+    version = schema_check(database, access);
     file_note_log(&store->file, database);
     store->file.allocated = 0;
     return version;
@@ -124,7 +127,7 @@ int store_open(struct store *store, tickbox_error *error)
 {
     struct database *const database = &store->database;
 
-    if (!store->read_only)
+    if (store->access != TICKBOX_STORE_TO_READ)
         file_create(database);
     check_path(store, database);
 

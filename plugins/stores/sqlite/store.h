@@ -33,7 +33,7 @@ struct answer {
 struct store {
     const char *path;
     struct history_limits limits;
-    bool read_only;
+    tickbox_store_access access;
 
     /* Only the two reads use this connection, and they change nothing else in here. */
     struct database reader;

@@ -333,10 +333,11 @@ static int store_state(tickbox_error *error)
     return store_is_broken ? -EIO : 0;
 }
 
-static int open_store(const tickbox_host *host, void *instance, const char *node, bool read_only,
-                      tickbox_store_traits *traits, tickbox_error *error)
+static int open_store(const tickbox_host *host, void *instance, const char *node,
+                      tickbox_store_access access, tickbox_store_traits *traits,
+                      tickbox_error *error)
 {
-    (void)host, (void)instance, (void)node, (void)read_only, (void)traits;
+    (void)host, (void)instance, (void)node, (void)access, (void)traits;
     return store_state(error);
 }
 

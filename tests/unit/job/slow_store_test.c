@@ -90,11 +90,12 @@ static int read_and_count(const tickbox_host *host, void *instance, const tickbo
 }
 
 static int open_with_lease(const tickbox_host *host, void *instance, const char *node_name,
-                           bool read_only, tickbox_store_traits *traits, tickbox_error *error)
+                           tickbox_store_access access, tickbox_store_traits *traits,
+                           tickbox_error *error)
 {
     if (lease > 0)
         traits->lease = lease;
-    return sqlite->open(host, instance, node_name, read_only, traits, error);
+    return sqlite->open(host, instance, node_name, access, traits, error);
 }
 
 static void open_store(void)

@@ -119,8 +119,9 @@ int node_try_open(struct node *node, const char *name, bool read_only)
     REQUIRE(node->store->version == TICKBOX_STORE_VERSION);
     REQUIRE(!node->plugin->init ||
             node->plugin->init(&test_host, node->instance, "store", &node->error) == 0);
-    return node->store->open(&test_host, node->instance, name, read_only, &node->traits,
-                             &node->error);
+    return node->store->open(&test_host, node->instance, name,
+                             read_only ? TICKBOX_STORE_TO_READ : TICKBOX_STORE_TO_RUN,
+                             &node->traits, &node->error);
 }
 
 struct node *node_open(const char *name)
