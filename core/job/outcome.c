@@ -34,6 +34,12 @@ static tickbox_duration doubled(tickbox_duration delay, unsigned times, tickbox_
     return TB_MIN(delay, most);
 }
 
+/* Whether its key was submitted again or cancelled during the attempt. */
+static bool is_superseded(const struct ending *ending)
+{
+    return ending->item->kind == TB_ITEM_KEY && ending->firing->is_last;
+}
+
 /* The delay before the firing's next attempt, or TICKBOX_FOREVER if its policy gives it none. */
 static tickbox_duration retry_delay(const struct ending *ending)
 {
@@ -43,7 +49,7 @@ static tickbox_duration retry_delay(const struct ending *ending)
 
     if (ending->record.outcome == TICKBOX_OUTCOME_LOST) {
         if (spec->recover == TB_RECOVER_SKIP || firing->crashes >= MOST_CRASHES ||
-            firing->was_interrupted)
+            firing->was_interrupted || is_superseded(ending))
             return TICKBOX_FOREVER;
         return firing->crashes < 2
                    ? 0
@@ -168,12 +174,18 @@ int tb_item_presume_begun(struct tb_item *item)
     return 0;
 }
 
-static const char *loss_cause(const struct tb_job_spec *spec, const struct tb_open_firing *firing)
+static const char *loss_cause(const struct ending *ending)
 {
+    const struct tb_job_spec *const spec = ending->spec;
+    const struct tb_open_firing *const firing = ending->firing;
+
     if (firing->was_interrupted)
         return "it was interrupted and its scheduler went away, so it is not run again";
     if (firing->crashes >= MOST_CRASHES)
         return "its scheduler went away during five attempts in a row, so it is not run again";
+    if (is_superseded(ending))
+        return "its scheduler went away, and its key was submitted again or cancelled, so it is "
+               "not run again";
     if (!spec)
         return "its scheduler went away before it ended";
     return spec->recover == TB_RECOVER_RERUN
@@ -194,7 +206,7 @@ static void recover_firing(struct tb_item *item, struct tb_open_firing *firing)
     ending.record.ended = tb_jobs_now(item->job->jobs);
     ending.record.attempt = firing->attempts;
     ending.record.outcome = TICKBOX_OUTCOME_LOST;
-    ending.record.cause = loss_cause(ending.spec, firing);
+    ending.record.cause = loss_cause(&ending);
 
     const tickbox_duration delay = ending.spec ? retry_delay(&ending) : 0;
 

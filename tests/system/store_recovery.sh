@@ -50,6 +50,28 @@ a_key_cut_short_can_be_cancelled_when_its_job_has_gone() {
     cancel_the_key_that_was_cut_short
 }
 
+a_run_cut_short_after_its_key_was_submitted_again_has_failed_for_good() {
+    new_store one <<END
+[job order]
+command = echo \$TICKBOX_DATA_N >>seen; $UNTIL_OVER
+on_failure = alert
+[job alert]
+command = echo \$TICKBOX_PARENT_OUTCOME \$TICKBOX_DATA_N >alerted
+END
+    at_exit touch over
+    start_node one
+    on one submit order --key k --after 0 --data n=first
+    wait_for_text seen first
+    on one submit order --key k --after 1h --data n=second
+    kill_daemon one
+
+    start_node one
+    wait_for_text alerted 'lost first'
+    wait_for_history one order 'map(.cause | test("submitted again.*not run again")) == [true]'
+    wait_until node_says one '.[0].one_shots == 1 and .[0].running == 0' status order
+    expect_equal "$(xargs <seen)" first
+}
+
 a_run_that_five_crashes_cut_short_has_failed_for_good() {
     local crash
     new_store one <<END
@@ -154,6 +176,7 @@ RECOVERY_SCENARIOS=(
     a_key_cut_short_can_be_cancelled_while_its_job_is_paused
     a_key_cut_short_can_be_cancelled_while_its_job_is_disabled
     a_key_cut_short_can_be_cancelled_when_its_job_has_gone
+    a_run_cut_short_after_its_key_was_submitted_again_has_failed_for_good
     a_key_submitted_during_its_run_does_not_wait_for_the_retry
     a_key_cancelled_during_its_run_is_not_retried
     a_run_that_was_interrupted_before_a_crash_is_not_run_again
