@@ -32,7 +32,7 @@ void tb_prefetch_runs_behind(const struct tb_job_run *run, const struct tb_link 
         tb_prefetch(second->item->job, sizeof *second->item->job + 1);
         __builtin_prefetch(second->spec->task);
         __builtin_prefetch(second->spec->executor_name);
-        if (second->item->cursor)
+        if (second->item->cursor && second->item->cursor->trigger)
             tb_prefetch(second->item->cursor->trigger, sizeof(struct tb_trigger_spec));
     }
 
