@@ -3,9 +3,9 @@
 #
 #     baseline.sh check BUILD     fail on any change but a new function or enumerator
 #     baseline.sh grow BUILD      record today's ABI, after a struct has gained a field at its end
-#     baseline.sh release BUILD   the same, and copy the headers that the samples are built against
+#     baseline.sh release BUILD   the same, and copy the headers to a folder named for the version
 #
-# Never release again under the same soname: the samples must keep the oldest headers.
+# The headers of a release never change, and released.sh tests those of each.
 set -euo pipefail
 
 if [[ $# != 2 || ! $1 =~ ^(check|grow|release)$ ]]; then
@@ -41,5 +41,7 @@ if [[ $1 == check ]]; then
 fi
 cp "$today"/*.abi "$here"
 if [[ $1 == release ]]; then
-    cp "$here"/../../core/include/tickbox/*.h "$here/include/tickbox"
+    version=$(sed -nE 's/^Version: ([0-9]+\.[0-9]+).*/\1/p' "$2/core/tickbox.pc")
+    mkdir "$here/$version"
+    cp -R "$here/../../core/include/tickbox" "$here/$version"
 fi

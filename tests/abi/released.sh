@@ -89,27 +89,44 @@ a_failed_init_explains_itself() {
     expect_contains err 'the step of odd is above its total'
 }
 
-# Prints the enumerators and numeric macros of the released headers, as the headers in $1 have them.
-# Those of the first store contract have gone with it.
+# print_constants RELEASE HEADERS: the enumerators and numeric macros of a release, as the headers in
+# that folder have them. Those of the first store contract have gone with it.
 print_constants() {
-    local released=("$TEST_SOURCE_DIR"/tests/abi/include/tickbox/*.h)
+    local released=("$TEST_SOURCE_DIR/tests/abi/$1"/tickbox/*.h)
     {
-        printf '#include <stdio.h>\n#include <tickbox/plugin.h>\nint main(void) {\n'
+        printf '#include <stdio.h>\n'
+        printf '#include <tickbox/%s>\n' "${released[@]##*/}"
+        printf 'int main(void) {\n'
         sed -nE 's/^    (TICKBOX_\w+)( = .*)?,.*/\1/p; s/^#define (TICKBOX_\w+) +[0-9(I].*/\1/p' \
             "${released[@]}" | grep -vxE 'TICKBOX_(ABI_VERSION|ITEM_.*|CHANGE_.*)' |
             sed 's/.*/printf("& %lld\\n", (long long)&);/'
         echo '}'
     } >constants.c
-    $CC -I"$TEST_SOURCE_DIR/$1" -o constants constants.c
+    $CC -I"$TEST_SOURCE_DIR/$2" -o constants constants.c
     ./constants
 }
 
 every_constant_keeps_its_value() {
-    print_constants tests/abi/include >released
-    print_constants core/include >today
-    expect_contains released 'TICKBOX_TIMER_REPEAT 2'
-    expect_contains released 'TICKBOX_SECOND 1000000000'
-    diff released today
+    local release
+    for release in 1.0 2.0; do
+        print_constants "$release" "tests/abi/$release" >released
+        print_constants "$release" core/include >today
+        expect_contains released 'TICKBOX_TIMER_REPEAT 2'
+        expect_contains released 'TICKBOX_SECOND 1000000000'
+        diff released today
+    done
+}
+
+a_job_of_the_second_release_uses_the_calls_that_came_with_it() {
+    local isolate
+    $CC -I"$TEST_SOURCE_DIR/tests/abi/2.0" -fPIC -shared -o import_lines.so \
+        "$TEST_SOURCE_DIR/tests/examples/import_lines.c"
+    chmod go-w import_lines.so
+    printf '%s\n' a b nettle >rows
+    for isolate in no yes; do
+        expect_status 1 tickbox try ./import_lines.so file=rows batch=1 refuse=nettle "isolate=$isolate"
+        expect_contains out 'a line has "nettle"'
+    done
 }
 
 run_scenarios \
@@ -118,4 +135,5 @@ run_scenarios \
     a_timer_repeats_in_the_epoll_loop \
     a_job_runs_isolated_in_todays_worker \
     a_failed_init_explains_itself \
+    a_job_of_the_second_release_uses_the_calls_that_came_with_it \
     every_constant_keeps_its_value
