@@ -142,6 +142,8 @@ struct tb_ruling tb_definition_judge(struct tb_stored_trigger *trigger)
         ruling.needs_proposal =
             is_stored || (opinion == TB_CURSOR_ACTIVE && !was_overruled_while_away(trigger));
         ruling.is_being_removed = is_removal(opinion);
+        ruling.overrules_removal =
+            opinion == TB_CURSOR_ACTIVE && is_removal(fact.state) && fact.others > 0;
         if (opinion == TB_CURSOR_ACTIVE)
             ruling.state = TB_CURSOR_NEW;
     } else {

@@ -21,7 +21,8 @@ struct tb_ruling {
     bool is_fallback;  /* it came into force because the nodes with another one have gone */
     bool is_unanimous; /* among the live nodes */
     bool is_being_removed;
-    bool is_overruled; /* this node has it, and another has removed it */
+    bool is_overruled;      /* this node has it, and another has removed it */
+    bool overrules_removal; /* the same, but this node has loaded it since */
     bool needs_proposal;
 };
 

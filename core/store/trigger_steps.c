@@ -423,6 +423,20 @@ int tb_stored_trigger_save(struct tb_stored_trigger *trigger, bool is_kept)
     return value ? tb_fact_write(trigger->state, value) : -ENOMEM;
 }
 
+/*
+ * A file comes into force whole. Since this one was loaded, another node may have put the trigger
+ * under a new name, so this node also drops again the triggers that its file lacks.
+ */
+static int propose(struct tb_stored_trigger *trigger)
+{
+    if (tb_definition_judge(trigger).overrules_removal && trigger->own->spec->from_file) {
+        TB_LIST_EACH (link, &trigger->stored->triggers)
+            tb_stored_trigger_at(link)->is_newly_loaded |= !tb_stored_trigger_at(link)->own;
+        unsettle_others(trigger, false);
+    }
+    return tb_definition_propose(trigger);
+}
+
 static int create(struct tb_stored_trigger *trigger)
 {
     const tickbox_instant since = tb_definition_judge(trigger).since;
@@ -480,8 +494,8 @@ static int delete_facts(struct tb_stored_trigger *trigger)
 int tb_stored_triggers_settle(struct tb_store *store)
 {
     static int (*const actions[])(struct tb_stored_trigger * trigger) = {
-        [STEP_PROPOSE] = tb_definition_propose, [STEP_CREATE] = create,       [STEP_TEND] = tend,
-        [STEP_DELETE] = delete_facts,           [STEP_GIVE_BACK] = give_back,
+        [STEP_PROPOSE] = propose,     [STEP_CREATE] = create,       [STEP_TEND] = tend,
+        [STEP_DELETE] = delete_facts, [STEP_GIVE_BACK] = give_back,
     };
 
     for (size_t i = 0; i < MOST_STEPS_IN_A_BATCH && !tb_list_is_empty(&store->unsettled_triggers);

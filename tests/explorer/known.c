@@ -184,6 +184,15 @@ static const struct {
       .traits = {{.overlap = OVERLAP_BY_KEY}},
       .operations = {RUNS_TAKE(6, 0), START_NODE(0, 0), DO(RUN_NOW, 0, .job = 0), DO(RUN_NOW, 0, .job = 0),
                      DO(RUN_NOW, 0, .job = 0), DO(RUN_NOW, 1, .job = 0), DO(SUBMIT, 30, .key = 0)}}},
+
+    {.name = "a file that comes into force late still drops a trigger's other name", .plan =
+     {.kind = PLAN_CLUSTER,
+      .jobs = {TRIGGER(CRON, 10, .misfire = MISFIRE_RUN_ONCE)},
+      .operations = {START_NODE(0, 1), START_NODE(1, 1), DO(RENAME_TRIGGER, 1, .node = 1),
+                     DO(SET_TRIGGER, 1, .definition = {.rule = RULE_CRON, .seconds = 15}),
+                     DO(DEAFEN, 0, .amount = SECONDS(5)),
+                     DO(SET_TRIGGER, 0, .node = 1, .job = 1, .definition = {.rule = RULE_EVERY, .seconds = 20}),
+                     DO(SET_TRIGGER, 60, .definition = {.rule = RULE_CRON, .seconds = 20})}}},
 };
 
 /* clang-format on */
