@@ -52,7 +52,7 @@ struct tb_open_firing {
     bool is_last;         /* the attempt in progress gets no retry, as what fired it has gone */
     bool owes_on_start;   /* no attempt is known to have started, so none has started these */
     bool is_postponed;    /* its last run asked to come back later */
-    bool was_interrupted; /* the attempt in progress is not run again if it is lost */
+    bool was_interrupted; /* the attempt in progress is the last, however it ends */
 };
 
 struct tb_item {

@@ -47,9 +47,11 @@ static tickbox_duration retry_delay(const struct ending *ending)
     const struct tb_open_firing *const firing = ending->firing;
     const struct tb_job_run *const run = ending->run;
 
+    if (firing->was_interrupted)
+        return TICKBOX_FOREVER;
     if (ending->record.outcome == TICKBOX_OUTCOME_LOST) {
         if (spec->recover == TB_RECOVER_SKIP || firing->crashes >= MOST_CRASHES ||
-            firing->was_interrupted || is_superseded(ending))
+            is_superseded(ending))
             return TICKBOX_FOREVER;
         return firing->crashes < 2
                    ? 0
@@ -329,7 +331,6 @@ void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *exec
 
     if (record->outcome != TICKBOX_OUTCOME_LOST) {
         firing->crashes = 0;
-        firing->was_interrupted = false;
         firing->failures += tb_outcome_is_failure(record->outcome);
     }
 

@@ -259,6 +259,28 @@ static void an_interrupted_run_is_cancelled_and_not_retried(void)
     rig_close(&rig);
 }
 
+static int detach_and_ignore_stops(tickbox_run *run, void *place)
+{
+    *(tickbox_run **)place = run;
+    return tickbox_run_detach(run, NULL, NULL);
+}
+
+static void a_run_that_is_interrupted_after_its_timeout_is_not_retried(void)
+{
+    static tickbox_run *run;
+
+    begin("non-overlapping-pool");
+    rig_add_function(&rig, "a", PAIRS("after=1s", "timeout=1s", "retries=3"),
+                     detach_and_ignore_stops, &run);
+    rig_advance(&rig, 5);
+    CHECK_INT(tickbox_job_interrupt(rig.scheduler, "a", NULL), 1);
+    CHECK_INT(tickbox_run_complete(run, 1), 0);
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "a timed-out 1");
+    REQUIRE(rig_status(&rig, "a").state == TICKBOX_STATE_IDLE);
+    rig_close(&rig);
+}
+
 static void a_new_version_waits_for_the_old_one_even_on_another_executor(void)
 {
     begin(NULL);
@@ -500,6 +522,7 @@ TESTS(TEST(a_slow_job_follows_its_executor_and_overlap),
       TEST(keys_run_side_by_side_with_overlap_scope_key),
       TEST(a_pause_holds_all_but_run_now_and_takes_in_later_jobs),
       TEST(an_interrupted_run_is_cancelled_and_not_retried),
+      TEST(a_run_that_is_interrupted_after_its_timeout_is_not_retried),
       TEST(a_new_version_waits_for_the_old_one_even_on_another_executor),
       TEST(a_changed_schedule_lets_the_old_run_and_its_retry_finish),
       TEST(a_new_schedule_follows_overlap_beside_a_run_of_the_old_one),
