@@ -270,6 +270,9 @@ bool tb_peers_apply_stops(struct tb_item *item)
     TB_LIST_EACH (link, &item->firings) {
         struct tb_open_firing *const firing = tb_firing_at(link);
 
+        /* Only a node that has the job can move a backfill on to its next firing. */
+        if (firing->state == TB_FIRING_RETRYING && tb_item_is_backfill(item) && !item->job->spec)
+            continue;
         if (!take_stops(item->job->kept, firing))
             continue;
         firing->was_interrupted = true;

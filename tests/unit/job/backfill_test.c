@@ -99,7 +99,33 @@ static void a_backfill_goes_on_where_a_restart_cut_it_short(void)
     end();
 }
 
-#define RESTART_TESTS TEST(a_backfill_goes_on_where_a_restart_cut_it_short),
+static void an_interrupt_through_a_node_without_the_job_loses_no_later_firing(void)
+{
+    begin();
+    is_broken = true;
+    add_job_with_two_triggers(PAIRS("retries=1", "retry_delay=1m"));
+    CHECK_INT(backfill(-40, 0), 2);
+    rig_advance(&rig, 2);
+    CHECK_TEXT(history(SELECT(.job = "a")), "a/ failed");
+
+    const tickbox_id id = seen_id;
+    is_broken = false;
+    restart();
+    CHECK_INT(tickbox_interrupt(rig.scheduler, SELECT(.job = "a", .run = id.text), NULL), 1);
+    restart();
+
+    rig_restart(&rig, "thread-pool");
+    open_store();
+    add_job_with_two_triggers(NULL);
+    rig_start(&rig);
+    rig_advance(&rig, 90);
+    CHECK_TEXT(history(SELECT(.job = "a")), "a/ failed, a/ cancelled, a/ ok");
+    end();
+}
+
+#define RESTART_TESTS                                                                              \
+    TEST(a_backfill_goes_on_where_a_restart_cut_it_short),                                         \
+        TEST(an_interrupt_through_a_node_without_the_job_loses_no_later_firing),
 #else
 #define RESTART_TESTS
 #endif
