@@ -89,11 +89,11 @@ static int seal_clock(struct tb_store *store)
     const tickbox_instant stored = stored_time(store);
     const tickbox_instant now = store->batch.sealed_at;
     const bool has_writes = store->batch.updates.count + store->batch.requests.count > 0;
+    const bool is_old = has_writes && stored < now - CLOCK_FACT_AGE && is_clock_believed(store);
 
     /* Where items have not followed a step back, those written from now on must never do so. */
     const bool is_due = (has_writes && is_far_ahead(store, stored)) ||
-                        (store->peers == 0 &&
-                         (store->clock_step != 0 || (has_writes && stored < now - CLOCK_FACT_AGE)));
+                        (store->peers == 0 && (store->clock_step != 0 || is_old));
 
     if (!is_due)
         return 0;

@@ -256,6 +256,33 @@ static void a_lone_node_that_starts_with_its_clock_behind_moves_no_items(void)
     lease = 0;
 }
 
+static void stay_far_behind(tickbox_exchange *exchange)
+{
+    exchange->store_time = exchange->now - 48 * TICKBOX_HOUR;
+    for (size_t i = 0; i < exchange->fact_count; i++) {
+        if (strcmp(exchange->facts[i].name, "clock") == 0)
+            rig_note(&rig, "its time was stored");
+    }
+    if (exchange->request_count > 0)
+        rig_note(&rig, "submitted");
+}
+
+/* The next node would take that time for a step back, and move the items. */
+static void a_lone_node_whose_clock_is_ahead_does_not_store_its_time(void)
+{
+    rig = (struct rig){.lock = PTHREAD_MUTEX_INITIALIZER};
+    rig_restart(&rig, "single-thread");
+    lease = TICKBOX_HOUR;
+    after_exchange = stay_far_behind;
+    open_store();
+    rig_add(&rig, "a", PAIRS("plugin=counter"));
+    rig_submit(&rig, "a", "k", 100, NULL);
+    CHECK_TEXT(rig_trace(&rig), "submitted");
+    rig_close(&rig);
+    after_exchange = NULL;
+    lease = 0;
+}
+
 static void a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed(void)
 {
     /* Only a real clock is compared with the store's. */
@@ -857,6 +884,7 @@ TESTS(TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
       TEST(a_lone_node_that_starts_with_its_clock_behind_moves_no_items),
+      TEST(a_lone_node_whose_clock_is_ahead_does_not_store_its_time),
       TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),
       TEST(a_node_whose_clock_is_off_lets_go_of_its_locks),
       TEST(replanning_goes_in_steps_and_survives_a_crash),
