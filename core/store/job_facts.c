@@ -171,6 +171,12 @@ int tb_job_facts_set_pause(struct tb_jobs *jobs, struct tb_job *job, const char 
 int tb_job_facts_pause_changed(struct tb_fact *fact)
 {
     struct tb_stored_job *const stored = fact->stored;
+    const char *const key = stored->job ? tb_pause_key(tb_fact_argument(fact)) : NULL;
+
+    /* Every cancel from SQL deletes its key's pause, and few keys have one. */
+    if (key && !fact->value && !tb_name_is_paused(stored->job, TB_ITEM_KEY, key))
+        return 0;
+
     struct tb_reader reader = {.next = fact->value ? fact->value : ""};
     const int result = tb_pause_apply(stored->store->jobs, stored->job, tb_fact_argument(fact),
                                       fact->value != NULL, tb_read_number(&reader));

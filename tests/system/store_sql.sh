@@ -75,6 +75,26 @@ requests_wait_for_a_node() {
     expect_equal "$(sort expired | xargs)" 'a c'
 }
 
+a_cancel_ends_the_pause_of_its_key() {
+    local key
+    start_shop
+    let_shop_in
+    for key in a b c; do
+        on one pause expire-order --key "$key"
+    done
+    as_shop --command "SELECT tickbox.cancel('expire-order', 'a'), tickbox.cancel('absent', 'a')"
+    as_shop --command "SELECT tickbox.submit_many('expire-order', '{a, c}')"
+    wait_until shop_sees 'SELECT key FROM tickbox.runs' a
+
+    stop_daemon one
+    as_shop --command "SELECT tickbox.cancel('expire-order', 'b')"
+    as_shop --command "SELECT tickbox.submit('expire-order', 'b')"
+    shop_sees "SELECT key FROM tickbox.pending WHERE state = 'paused'" c
+    start_node one
+    wait_until shop_sees 'SELECT key, state FROM tickbox.pending' 'c|paused'
+    expect_equal "$(xargs <expired)" 'a b'
+}
+
 many_keys_are_submitted_at_once_each_with_its_data() {
     start_shop
     let_shop_in
@@ -140,5 +160,5 @@ EOF_CALLS
 
 run_scenarios the_examples_in_the_manual_work a_submit_runs_once_it_is_committed \
     requests_wait_for_a_node without_the_grants_a_role_can_do_nothing \
-    many_keys_are_submitted_at_once_each_with_its_data \
+    a_cancel_ends_the_pause_of_its_key many_keys_are_submitted_at_once_each_with_its_data \
     bad_arguments_raise_an_error_that_names_the_cause

@@ -75,10 +75,11 @@ BEGIN
 END $$;
 
 -- Does all that an exchange asks of items, and applies the inbox. `taken` is the number of new
--- claims at the end of `batch`.
+-- claims at the end of `batch`, and `resumes` are the facts that follow from the inbox.
 CREATE FUNCTION work_on_items(
     x exchange_input, tickets bigint[], updates item_update[], requests request[], takes take[],
-    INOUT h head, INOUT batch items[], OUT ended bigint, OUT taken integer, OUT answers answer[])
+    INOUT h head, INOUT batch items[], OUT ended bigint, OUT taken integer, OUT answers answer[],
+    OUT resumes fact[])
 LANGUAGE plpgsql AS $$
 DECLARE
     step record;
@@ -107,6 +108,7 @@ BEGIN
 
     IF mail.requests IS NOT NULL THEN
         DELETE FROM inbox WHERE ctid = ANY (mail.places);
+        resumes := mail.resumes;
         IF mail.has_proposals OR h.proposals > 0 THEN
             h := apply_with_proposals(h, mail.requests, x.node);
             mail.requests := NULL;
@@ -238,6 +240,13 @@ BEGIN
 
         applied := work_on_items(x, tickets, updates, requests, takes, h, me.batch);
         h := applied.h;
+        IF applied.resumes IS NOT NULL THEN
+            -- As with its requests, what the node writes comes after the inbox, and wins.
+            logged := ARRAY(
+                SELECT f FROM unnest(applied.resumes) f
+                WHERE full_name(job, name) NOT IN (
+                    SELECT full_name(own.job, own.name) FROM unnest(new_facts) own)) || new_facts;
+        END IF;
         me.batch := applied.batch;
         me.answers := applied.answers;
         me.claimed := me.claimed - applied.ended + applied.taken;

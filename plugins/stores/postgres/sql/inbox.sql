@@ -5,10 +5,11 @@
 -- ended in it. If that reading could not take everything, `inbox_backlog` is where it stopped.
 
 -- It is STABLE so that all of its statements have one snapshot. Without `last`, it reads all.
+-- `resumes` are the facts that end the pauses of the cancelled keys, whether or not they have any.
 CREATE FUNCTION read_inbox(
     last pg_snapshot, INOUT backlog bigint, now_instant bigint,
     OUT snapshot pg_snapshot, OUT requests request[], OUT names bytea[], OUT places tid[],
-    OUT has_proposals boolean)
+    OUT has_proposals boolean, OUT resumes fact[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     most_rows CONSTANT integer := 4096;
@@ -39,8 +40,10 @@ BEGIN
                       false, job, NULL, key, '', data, schedule, NULL, NULL, NULL, NULL,
                       0)::request),
            array_agg(full_name(job, key)), array_agg(place), max(arrival) + 1, max(size_so_far),
-           bool_or(kind = 'propose')
-    INTO requests, names, places, backlog, size, has_proposals
+           bool_or(kind = 'propose'),
+           array_agg((job, 'paused key ' || key, NULL, NULL, never(), NULL)::fact)
+               FILTER (WHERE kind = 'cancel')
+    INTO requests, names, places, backlog, size, has_proposals, resumes
     FROM (SELECT *, ctid AS place, sum(payload_size('', data, schedule))
                  OVER (ORDER BY arrival ROWS UNBOUNDED PRECEDING) AS size_so_far
           FROM inbox WHERE arrival BETWEEN low AND high ORDER BY arrival LIMIT most_rows) first

@@ -42,6 +42,8 @@ CREATE VIEW pending AS
         WHERE value IS NOT NULL
     ), pauses AS (
         SELECT job, name FROM facts WHERE name LIKE 'paused%'
+        EXCEPT
+        SELECT job, 'paused key ' || key FROM inbox WHERE kind = 'cancel'
         UNION
         SELECT job, 'paused' FROM facts
         WHERE name = 'group' AND 'paused group ' || value IN (SELECT name FROM facts WHERE job = '')
