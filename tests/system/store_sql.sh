@@ -152,10 +152,14 @@ submit('a', 'k', data => jsonb_build_object('x', repeat('y', 1 << 20)))|larger t
 schedule('a', 'k', '{"timezone": "UTC", "cron": null}')|must have one of at, every, cron
 schedule('a', 'k', '{"every": "1h", "command": "id"}')|"command" is no key of a trigger
 schedule('a', 'k', '{"every": "1h", "data.": "x"}')|"data." is no key of a trigger
+schedule('a', 'k', '{"cron": "@daily", "every": "1h"}')|one rule, .* every and cron
+schedule('a', 'k', '{"at": "2100-01-01", "after": "1h"}')|one rule, .* at and after
 schedule('a', 'k', NULL)|settings must be a JSON object
 EOF_CALLS
     shop_sees 'SELECT count(*) FROM tickbox.pending' 0
     as_shop --command "SELECT tickbox.submit('a', repeat('é', 512), '2261-12-31 23:59:59Z')"
+    as_shop --command "SELECT tickbox.schedule('a', 'k',
+        jsonb_build_object('every', '1h', 'after', '1m', 'cron', NULL))"
 }
 
 run_scenarios the_examples_in_the_manual_work a_submit_runs_once_it_is_committed \

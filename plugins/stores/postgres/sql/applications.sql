@@ -77,6 +77,10 @@ DECLARE
     others CONSTANT text[] := '{start, end, window, mode, count, timezone, except, jitter, priority,
                                 misfire, grace, max_catch_up}';
     pairs CONSTANT bytea := checked_pairs('settings', settings);
+    -- Beside a rule that repeats, `after` is only the first delay.
+    given CONSTANT text[] := ARRAY(
+        SELECT rule FROM unnest(rules) rule
+        WHERE settings ->> rule <> '' AND (rule <> 'after' OR settings ->> 'at' <> ''));
 BEGIN
     PERFORM reject(format('"%s" is no key of a trigger; those are %s and data.NAME',
         left(name, 100),
@@ -86,6 +90,9 @@ BEGIN
 
     IF NOT jsonb_strip_nulls(settings) ?| rules THEN
         PERFORM reject('settings must have one of ' || array_to_string(rules, ', '));
+    ELSIF cardinality(given) > 1 THEN
+        PERFORM reject('a schedule has one rule, and these settings have '
+            || array_to_string(given, ' and '));
     END IF;
 
     INSERT INTO inbox (kind, job, key, schedule)
