@@ -99,12 +99,19 @@ static tickbox_state state_of(const struct tb_job *job, const struct tb_summary 
     return summary->next == TICKBOX_NEVER ? TICKBOX_STATE_IDLE : TICKBOX_STATE_SCHEDULED;
 }
 
+static tickbox_instant due_of(const struct tb_trigger *trigger)
+{
+    const struct tb_job *const job = trigger->job;
+    const struct tb_item *const item = tb_item_find(job, TB_ITEM_TRIGGER, trigger->name);
+
+    return item ? tb_item_due(item) : job->jobs->backend->trigger_progress(trigger).due;
+}
+
 static tickbox_instant waiting_since(const struct tb_trigger *trigger)
 {
     const struct tb_job *const job = trigger->job;
     const struct tb_item *const item = tb_item_find(job, TB_ITEM_TRIGGER, trigger->name);
-    const tickbox_instant due =
-        item ? tb_item_due(item) : job->jobs->backend->trigger_progress(trigger).due;
+    const tickbox_instant due = due_of(trigger);
     const tickbox_instant postponed_since =
         item ? tb_item_postponed_since(item)
              : job->jobs->backend->trigger_progress(trigger).postponed_since;
@@ -143,6 +150,7 @@ static void look_at_triggers(struct taking *taking, const struct tb_job *job,
 
         snapshot->trigger_owners[view->trigger_count] = tb_job_spec_ref(trigger->owner);
         triggers[view->trigger_count++] = trigger->spec;
+        view->triggers_due = TB_MIN(view->triggers_due, due_of(trigger));
         if (since <= taking->survey.now && since < view->waiting_since) {
             view->longest_waiting = trigger->spec;
             view->waiting_since = since;
@@ -245,6 +253,7 @@ static void look_at_job(struct taking *taking, const struct tb_job *job)
             },
         .spec = spec,
         .waiting_since = TICKBOX_NEVER,
+        .triggers_due = TICKBOX_NEVER,
         .executor_reason = tb_arena_string(
             &taking->memory, first_queued ? tb_run_why_waiting(&first_queued->base.run) : NULL),
         .lock_reason = lock_reason(job, &summary, &taking->memory),

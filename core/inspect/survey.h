@@ -17,6 +17,7 @@ struct tb_job_view {
     /* The trigger whose run has waited longest, paused time aside; or NULL. */
     const struct tb_trigger_spec *longest_waiting;
     tickbox_instant waiting_since;
+    tickbox_instant triggers_due; /* the earliest of its triggers, paused or not */
 
     const char *executor_reason; /* why its executor holds back its first run; or NULL */
     const char *lock_reason;     /* the lock that a run waits for, and why; or NULL */

@@ -90,7 +90,7 @@ static void tell_next_run(const struct outlook *outlook)
     }
 
     tb_mention(sentences, "The next %s has been due since %s", what, next.text);
-    if ((status->paused || outlook->down) && outlook->view->trigger_count > 0)
+    if ((status->paused || outlook->down) && outlook->view->triggers_due <= status->next)
         tb_mention(sentences, "; when %s, `misfire` decides which past firings still run",
                    status->paused ? "it is resumed" : "the scheduler starts");
     tb_say(sentences, ".");

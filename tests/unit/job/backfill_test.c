@@ -47,6 +47,17 @@ static void a_backfill_waits_for_retries_and_goes_on_after_a_failure(void)
     end();
 }
 
+static void why_does_not_put_a_paused_backfill_under_misfire(void)
+{
+    begin();
+    add_job_with_two_triggers(NULL);
+    CHECK_INT(tickbox_pause(rig.scheduler, SELECT(.job = "a"), NULL), 1);
+    CHECK_INT(backfill(-40, 0), 2);
+    rig_advance(&rig, 0);
+    CHECK_CONTAINS(rig_why(&rig, "a", NULL), "has been due since 2026-12-31 23:59:20 (40s ago).");
+    end();
+}
+
 static void a_backfill_is_paused_replaced_and_cancelled_by_its_key(void)
 {
     const tickbox_selector key = {.job = "a", .key = "backfill"};
@@ -132,4 +143,5 @@ static void an_interrupt_through_a_node_without_the_job_loses_no_later_firing(vo
 
 TESTS(RESTART_TESTS TEST(a_backfill_runs_the_firings_of_all_triggers_in_order_and_one_at_a_time),
       TEST(a_backfill_waits_for_retries_and_goes_on_after_a_failure),
+      TEST(why_does_not_put_a_paused_backfill_under_misfire),
       TEST(a_backfill_is_paused_replaced_and_cancelled_by_its_key));

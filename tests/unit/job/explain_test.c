@@ -207,6 +207,7 @@ static void a_pause_and_what_it_missed_are_explained(void)
 
     pass(3 * 3600 + 600);
     CHECK_CONTAINS(why("it's"), "has been due since 2027-01-04 01:00:00");
+    CHECK_CONTAINS(why("it's"), "when it is resumed, `misfire` decides");
 
     CHECK_INT(tickbox_job_resume(scheduler, TICKBOX_SELECT_JOB, "it's", NULL), 1);
     pass(1);
