@@ -94,3 +94,11 @@ struct tb_moment tb_moment(const struct tb_sentences *sentences, tickbox_instant
                  tb_duration_format_roughly(distance).text);
     return moment;
 }
+
+void tb_say_wait(struct tb_sentences *sentences, const char *reason, tickbox_instant until)
+{
+    if (until == TICKBOX_NEVER)
+        tb_say(sentences, "for %s", reason);
+    else
+        tb_say(sentences, "for %s until %s", reason, tb_moment(sentences, until).text);
+}

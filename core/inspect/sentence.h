@@ -42,4 +42,7 @@ struct tb_moment {
 /* "2027-01-04 02:30:00 (3h5m ago)", or "(in 3h5m)". */
 struct tb_moment tb_moment(const struct tb_sentences *sentences, tickbox_instant instant);
 
+/* Ends a sentence with what a run waits for, and until when unless that is TICKBOX_NEVER. */
+void tb_say_wait(struct tb_sentences *sentences, const char *reason, tickbox_instant until);
+
 #endif

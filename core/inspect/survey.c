@@ -183,19 +183,19 @@ static const char *progress_of(const struct tb_job *job, struct tb_arena *memory
     return search.found;
 }
 
-static const char *lock_reason(const struct tb_job *job, const struct tb_summary *summary,
-                               struct tb_arena *memory)
+static void look_at_locks(const struct tb_job *job, const struct tb_summary *summary,
+                          struct tb_arena *memory, struct tb_job_view *view)
 {
     const struct tb_lock_wait *const wait = tb_job_first_lock_wait(job);
     struct tb_text text = {0};
 
     /* The instant before keeps a run on another node from counting as ahead of itself. */
     if (wait || summary->lock_wait_since != 0)
-        tb_locks_describe(job, wait ? wait->since : summary->lock_wait_since - 1, &text);
+        view->lock_until =
+            tb_locks_describe(job, wait ? wait->since : summary->lock_wait_since - 1, &text);
 
-    const char *const reason = text.failed ? NULL : tb_arena_string(memory, text.bytes);
+    view->lock_reason = text.failed ? NULL : tb_arena_string(memory, text.bytes);
     tb_text_free(&text);
-    return reason;
 }
 
 static tickbox_instant running_since(const struct tb_job *job, tickbox_instant now)
@@ -256,13 +256,14 @@ static void look_at_job(struct taking *taking, const struct tb_job *job)
         .triggers_due = TICKBOX_NEVER,
         .executor_reason = tb_arena_string(
             &taking->memory, first_queued ? tb_run_why_waiting(&first_queued->base.run) : NULL),
-        .lock_reason = lock_reason(job, &summary, &taking->memory),
+        .lock_until = TICKBOX_NEVER,
         .paused_by = job->paused_by,
         .paused_names = job->pauses.count - ((job->paused_by & 1U << TICKBOX_SELECT_JOB) != 0),
         .differs = summary.differs,
         .is_unserved =
             !spec && summary.has_due_one_shots && !summary.is_served && job->paused_by == 0,
     };
+    look_at_locks(job, &summary, &taking->memory, &snapshot->view);
     look_at_triggers(taking, job, snapshot);
     *taking->end = snapshot;
     taking->end = &snapshot->next;

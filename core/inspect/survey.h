@@ -21,6 +21,7 @@ struct tb_job_view {
 
     const char *executor_reason; /* why its executor holds back its first run; or NULL */
     const char *lock_reason;     /* the lock that a run waits for, and why; or NULL */
+    tickbox_instant lock_until;  /* when that reason ends, if it is a rate; or TICKBOX_NEVER */
     unsigned paused_by;          /* a bit for each tickbox_selection */
     size_t paused_names;         /* triggers and keys that have a pause of their own */
     bool is_unserved;            /* one-shots are due, and no live node has the job */

@@ -158,7 +158,7 @@ static void tell_waiting(struct story *story)
     if (status->running == 0 && tb_jobs_store_problem(story->scheduler, NULL)) {
         tb_say(sentences, "for the store");
     } else if (story->view->lock_reason) {
-        tb_say(sentences, "for %s", story->view->lock_reason);
+        tb_say_wait(sentences, story->view->lock_reason, story->view->lock_until);
     } else if (story->view->executor_reason) {
         tb_say(sentences, "in executor '%s': %s", status->executor, story->view->executor_reason);
     } else if (waits_for_itself(story) && story->spec->overlap_scope == TB_SCOPE_KEY) {

@@ -10,6 +10,7 @@ struct story {
     const char *job;
     size_t found;
     bool has_failing_schedule;
+    bool is_waiting;
 };
 
 static void tell_run(const tickbox_record *run, void *argument)
@@ -44,6 +45,7 @@ static void tell_pending(const tickbox_pending *pending, void *argument)
         return;
     }
     story->has_failing_schedule |= strcmp(pending->state, "failing") == 0;
+    story->is_waiting |= strcmp(pending->state, "waiting") == 0;
     tb_mention(sentences, "It has a %s", pending->settings ? "stored schedule" : pending->kind);
     for (const char *const *setting = pending->settings; setting && *setting; setting++) {
         if (strncmp(*setting, "data.", strlen("data.")) != 0)
@@ -59,6 +61,19 @@ static void tell_pending(const tickbox_pending *pending, void *argument)
     tb_mention(sentences, " and is %s; ", pending->state);
     tb_mention_command(sentences, "why", story->job);
     tb_say(sentences, " tells of the whole job");
+}
+
+static void tell_lock(const struct tb_survey *survey, const struct tb_job_view *view,
+                      void *argument)
+{
+    struct story *const story = argument;
+
+    (void)survey;
+    if (!view->lock_reason)
+        return;
+
+    tb_mention(&story->sentences, "The job waits ");
+    tb_say_wait(&story->sentences, view->lock_reason, view->lock_until);
 }
 
 static void tell_failed(const tickbox_pending *pending, void *argument)
@@ -101,6 +116,8 @@ static int tell(tickbox_scheduler *scheduler, struct story *story, const char *k
 
     if (result == 0)
         result = tickbox_get_pending(scheduler, &selector, tell_pending, story, error);
+    if (result == 0 && story->is_waiting)
+        result = tb_survey_jobs(scheduler, story->job, tell_lock, story, error);
     if (result == 0 && story->found == 0)
         tb_say(&story->sentences, "Key '%s' of job '%s' has nothing pending", key, story->job);
     if (result == 0)

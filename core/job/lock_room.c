@@ -105,12 +105,13 @@ bool tb_lock_has_room(struct tb_named_lock *lock, const struct tb_lock_wait *wai
     return usage.held < lock->spec.holders && !is_over_rate(lock, &usage);
 }
 
-void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text)
+tickbox_instant tb_locks_describe(const struct tb_job *job, tickbox_instant since,
+                                  struct tb_text *text)
 {
     const tickbox_instant now = tb_jobs_now(job->jobs);
 
     if (!job->spec || !job->spec->locks)
-        return;
+        return TICKBOX_NEVER;
 
     for (size_t i = 0; job->spec->locks[i]; i++) {
         struct tb_named_lock *const lock = tb_lock_find(job->jobs, job->spec->locks[i]);
@@ -125,12 +126,13 @@ void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct t
                            usage.holder.holder);
             if (usage.holder.node)
                 tb_text_format(text, " on node '%s'", usage.holder.node);
-            return;
+            return TICKBOX_NEVER;
         }
         if (is_over_rate(lock, &usage)) {
             tb_text_format(text, "lock '%s', whose `rate` is used up", lock->name);
-            return;
+            return tb_add(usage.first_start, lock->spec.rate_period);
         }
     }
     tb_text_format(text, "lock '%s', behind runs that have waited longer", job->spec->locks[0]);
+    return TICKBOX_NEVER;
 }

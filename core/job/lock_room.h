@@ -27,7 +27,9 @@ bool tb_lock_has_room(struct tb_named_lock *lock, const struct tb_lock_wait *wai
 
 /*
  * Adds what keeps a run that waits from the job's locks, such as "lock 'db', which job 'a' holds".
+ * Returns the time until which a rate is used up, if that is the reason; or TICKBOX_NEVER.
  */
-void tb_locks_describe(const struct tb_job *job, tickbox_instant since, struct tb_text *text);
+tickbox_instant tb_locks_describe(const struct tb_job *job, tickbox_instant since,
+                                  struct tb_text *text);
 
 #endif

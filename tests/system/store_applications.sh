@@ -147,7 +147,9 @@ a_rate_outlasts_the_crash_of_a_node() {
     on two submit call --key a --after 0
     on two submit call --key b --after 0
     wait_for_history two call 'length == 2'
-    wait_until why_says two call 'is used up'
+    wait_until why_says two call 'is used up until '
+    tickbox -c two.ini why call --key b | tr -s ' \n' ' ' >out
+    expect_contains out "The job waits for lock 'api'"
     wait_for_history two call 'length == 2'
 }
 

@@ -90,7 +90,8 @@ static void a_rate_is_exact_under_every_executor_and_the_hook(void)
         rig_advance(&rig, 4);
         submit_keys("a", 7);
         CHECK_CONTAINS(rig_trace(&rig), "0, 4, 4");
-        CHECK_CONTAINS(rig_why(&rig, "a", NULL), "lock 'api', whose `rate` is used up");
+        CHECK_CONTAINS(rig_why(&rig, "a", NULL), "lock 'api', whose `rate` is used up until ");
+        CHECK_CONTAINS(rig_why(&rig, "a", NULL), "00:00:10 (in 6s)");
         rig_advance(&rig, 40);
         CHECK_TEXT(rig_trace(&rig), "10, 14, 14, 20, 24");
         rig_close(&rig);
