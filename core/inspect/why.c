@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_NAMED = 3 };
+enum { MAX_NAMED = 3, MAX_FAILED_READ = 100 };
 
 struct story {
     tickbox_scheduler *scheduler;
@@ -297,6 +297,27 @@ static void name_failing(const tickbox_pending *pending, void *argument)
         tb_mention(&story->sentences, "%s'%s'", story->named == 1 ? ": " : ", ", pending->name);
 }
 
+static void count_keyed(const tickbox_pending *pending, void *count)
+{
+    if (strcmp(pending->state, "failed") == 0 &&
+        (strcmp(pending->kind, "one-shot") == 0 || strcmp(pending->kind, "schedule") == 0))
+        ++*(size_t *)count;
+}
+
+/* Whether two of the runs that have failed for good may have the same key. */
+static bool failures_may_share_a_key(const struct story *story)
+{
+    const tickbox_job_status *const status = story->status;
+    const tickbox_selector selector = {.job = story->job, .failed = true};
+    size_t keyed = 0;
+
+    if (status->failed < 2)
+        return false;
+    return status->failed + status->failing > MAX_FAILED_READ ||
+           tickbox_get_pending(story->scheduler, &selector, count_keyed, &keyed, NULL) < 0 ||
+           keyed > 1;
+}
+
 static void tell_failures(struct story *story)
 {
     struct tb_sentences *const sentences = &story->sentences;
@@ -317,7 +338,10 @@ static void tell_failures(struct story *story)
         tb_mention(sentences, "%" PRIu64 " run%s failed for good; ", status->failed,
                    status->failed == 1 ? " has" : "s have");
         tb_mention_command(sentences, "retry --failed", story->job);
-        tb_say(sentences, " would run %s again", status->failed == 1 ? "it" : "them");
+        tb_say(sentences, " would run %s again%s", status->failed == 1 ? "it" : "them",
+               failures_may_share_a_key(story)
+                   ? ", but of a key that has no stored schedule, only the newest each time"
+                   : "");
     }
 }
 

@@ -147,10 +147,16 @@ static void a_schedule_that_is_gone_is_retried_as_a_one_shot_and_not_brought_bac
 {
     fail_three_firings();
     CHECK_INT(tickbox_job_cancel(rig.scheduler, "a", "k", NULL), 1);
+    CHECK_CONTAINS(rig_why(&rig, "a", NULL), "no stored schedule, only the newest each time");
     CHECK_INT(retry(SELECT(.job = "a")), 1);
     rig_advance(&rig, 30);
     CHECK_TEXT(rig_trace(&rig), "\"00:00:20 1\", a ok 20@25#2/k");
     CHECK_INT(rig_status(&rig, "a").failed, 2);
+
+    CHECK_INT(retry(SELECT(.job = "a")), 1);
+    rig_advance(&rig, 30);
+    CHECK_TEXT(rig_trace(&rig), "\"00:00:10 1\", a ok 10@55#2/k");
+    CHECK_CONTAINS(rig_why(&rig, "a", NULL), "would run it again.");
     end();
 }
 
