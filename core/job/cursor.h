@@ -27,6 +27,7 @@ enum tb_delay {
     TB_DELAY_UNDEFINED = 3, /* no scheduler had the trigger */
     TB_DELAY_LOCK = 4,
     TB_DELAY_KEY_PAUSED = 5,
+    TB_DELAY_UNREADABLE = 6, /* a scheduler could not read its stored schedule */
 };
 
 struct tb_cursor {

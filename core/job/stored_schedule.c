@@ -129,6 +129,11 @@ static void refuse(struct tb_item *item, const tickbox_error *error)
                         TICKBOX_OUTCOME_FAILED, cause.message);
     item->cursor->failing = true;
     item->cursor->not_before = now + UNREADABLE_DELAY;
+    if (item->due <= now)
+        item->cursor->delay = TB_DELAY_UNREADABLE;
+
+    /* The next scheduler that can read it takes it for changed, and so ends its rest. */
+    item->cursor->definition = 0;
 }
 
 /*

@@ -171,6 +171,20 @@ static void a_schedule_whose_calendar_has_gone_fails_until_that_is_back(void)
     rig_close(&rig);
 }
 
+static void a_schedule_goes_on_as_soon_as_its_calendar_is_back(void)
+{
+    begin();
+    rig_set(&rig, "calendar", "off", PAIRS("weekdays=sun"));
+    schedule("k", PAIRS("every=1m", "except=off"));
+    CHECK_TEXT(trace_of_next(5), "a ok 0/k");
+    CHECK_INT(tickbox_config_remove(rig.scheduler, "calendar", "off", NULL), 0);
+    CHECK(!strstr(trace_of_next(180), " ok "));
+
+    rig_set(&rig, "calendar", "off", PAIRS("weekdays=sun"));
+    CHECK_TEXT(trace_of_next(60), "a missed 60x2/k, a ok 180@185/k, a ok 240/k");
+    rig_close(&rig);
+}
+
 static void put_zone(const char *name)
 {
     char path[64];
@@ -390,6 +404,7 @@ TESTS(TEST(each_key_fires_in_its_own_zone_with_its_own_data),
       TEST(a_store_keeps_a_schedule_with_its_count_and_data_over_a_restart),
       TEST(a_schedule_follows_its_calendar_and_the_zone_as_they_change),
       TEST(a_schedule_whose_calendar_has_gone_fails_until_that_is_back),
+      TEST(a_schedule_goes_on_as_soon_as_its_calendar_is_back),
       TEST(a_schedule_follows_an_update_of_its_own_zone),
       TEST(a_failing_key_shows_while_the_others_succeed),
       TEST(bad_settings_are_refused_and_leave_the_key_as_it_was),
