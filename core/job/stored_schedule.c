@@ -118,6 +118,24 @@ static int read_settings(struct tb_jobs *jobs, const struct tb_pairs *all,
     return result;
 }
 
+/* Records a failure that had no run, and starts the jobs that follow one. */
+static void report_failure(const struct tb_item *item, tickbox_instant planned, const char *cause)
+{
+    struct tb_job *const job = item->job;
+    const tickbox_id id = tb_id_format(tb_id_new(job, planned));
+    const struct tb_open_firing firing = {.data = item->data, .planned = planned};
+    tickbox_record record;
+
+    tb_record_init(&record, item, id.text);
+    record.planned = planned;
+    record.ended = tb_jobs_now(job->jobs);
+    record.outcome = TICKBOX_OUTCOME_FAILED;
+    record.cause = cause;
+    tb_record_add(job, &record, true);
+    if (job->spec)
+        tb_followers_start(job->spec, TB_ON_FAILURE, item, &firing, NULL, &record);
+}
+
 /* It is kept, as its calendar may come back. */
 static void refuse(struct tb_item *item, const tickbox_error *error)
 {
@@ -125,8 +143,7 @@ static void refuse(struct tb_item *item, const tickbox_error *error)
     tickbox_error cause;
 
     tb_error_set(&cause, "its schedule cannot be read: %s", error->message);
-    tb_record_unstarted(item, tb_id_new(item->job, now), TB_MIN(item->due, now), 1,
-                        TICKBOX_OUTCOME_FAILED, cause.message);
+    report_failure(item, TB_MIN(item->due, now), cause.message);
     item->cursor->failing = true;
     item->cursor->not_before = now + UNREADABLE_DELAY;
     if (item->due <= now)
@@ -210,23 +227,13 @@ int tb_stored_schedule_plan(struct tb_job *job, struct tb_item *item, tickbox_in
 void tb_stored_schedule_reject(struct tb_job *job, struct tb_item *item, tickbox_instant asked_at,
                                const tickbox_error *error)
 {
-    const tickbox_id id = tb_id_format(tb_id_new(job, asked_at));
-    const struct tb_open_firing firing = {.data = item->data, .planned = asked_at};
-    tickbox_record record;
     tickbox_error cause;
 
     item->job = job;
     tb_error_set(&cause, "its new schedule was refused: %s", error->message);
-    tb_record_init(&record, item, id.text);
-    record.planned = asked_at;
-    record.ended = tb_jobs_now(job->jobs);
-    record.outcome = TICKBOX_OUTCOME_FAILED;
-    record.cause = cause.message;
-    tb_record_add(job, &record, true);
-    if (job->spec) {
-        tb_followers_start(job->spec, TB_ON_FAILURE, item, &firing, NULL, &record);
+    report_failure(item, asked_at, cause.message);
+    if (job->spec)
         tb_alerts_note(job, true);
-    }
     item->job = NULL;
 }
 

@@ -185,6 +185,25 @@ static void a_schedule_goes_on_as_soon_as_its_calendar_is_back(void)
     rig_close(&rig);
 }
 
+static void a_missing_calendar_starts_on_failure_and_its_return_on_recovery(void)
+{
+    begin();
+    rig_add_function(&rig, "page", NULL, work, NULL);
+    rig_add_function(&rig, "calm", NULL, work, NULL);
+    rig_add_function(&rig, "b", PAIRS("on_failure=page", "on_recovery=calm"), work, NULL);
+    rig_set(&rig, "calendar", "off", PAIRS("weekdays=sun"));
+    CHECK_INT(tickbox_job_schedule(rig.scheduler, "b", "k", PAIRS("every=1m", "except=off"), NULL),
+              0);
+    CHECK_TEXT(trace_of_next(5), "b ok 0/k");
+    CHECK_INT(tickbox_config_remove(rig.scheduler, "calendar", "off", NULL), 0);
+    CHECK_TEXT(trace_of_next(180),
+               stored ? "b failed 5/k, page ok 5" : "b failed 60/k, page ok 60");
+
+    rig_set(&rig, "calendar", "off", PAIRS("weekdays=sun"));
+    CHECK_CONTAINS(trace_of_next(1), "calm ok 185");
+    rig_close(&rig);
+}
+
 static void put_zone(const char *name)
 {
     char path[64];
@@ -405,6 +424,7 @@ TESTS(TEST(each_key_fires_in_its_own_zone_with_its_own_data),
       TEST(a_schedule_follows_its_calendar_and_the_zone_as_they_change),
       TEST(a_schedule_whose_calendar_has_gone_fails_until_that_is_back),
       TEST(a_schedule_goes_on_as_soon_as_its_calendar_is_back),
+      TEST(a_missing_calendar_starts_on_failure_and_its_return_on_recovery),
       TEST(a_schedule_follows_an_update_of_its_own_zone),
       TEST(a_failing_key_shows_while_the_others_succeed),
       TEST(bad_settings_are_refused_and_leave_the_key_as_it_was),
