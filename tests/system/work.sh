@@ -80,6 +80,8 @@ a_failure_is_found_and_retried() {
     wait_for_record '.key == "18" and .outcome == "ok"'
     expect_equal "$(tail -n 2 seen | xargs)" '17:ann 18:bob'
     ask 1 retry order --failed
+    expect_contains err 'a schedule that cannot be read has no run'
+    expect_contains err "see 'tickbox why order'"
 }
 
 the_example_in_the_manual_makes_a_report_for_each_day() {

@@ -35,8 +35,9 @@ static enum tb_exit answer(struct tb_query *query)
     if (count == 0)
         return tb_query_say(query, TB_EXIT_FAILURE,
                             "job '%s' has no such run that failed for good, or its key is pending "
-                            "again; see 'tickbox pending --failed'",
-                            selector.job);
+                            "again; a schedule that cannot be read has no run, and goes on once it "
+                            "can be; see 'tickbox why %s'",
+                            selector.job, selector.job);
     return tb_query_result(query, count, &error);
 }
 
