@@ -170,6 +170,22 @@ static int forget_gone_planners(struct tb_store *store)
     return 0;
 }
 
+/* Whether the calendars in force are those of nodes that have all gone. */
+static bool are_calendars_abandoned(const struct tb_store *store)
+{
+    const struct tb_table *const facts = &store->whole.facts;
+
+    for (struct tb_entry *entry = tb_table_next(facts, NULL); entry;
+         entry = tb_table_next(facts, entry)) {
+        const struct tb_fact *const fact = TB_CONTAINER(entry, struct tb_fact, entry);
+
+        if (fact->value && tb_fact_has_word(fact, "planner") && is_in_force(store, fact->value) &&
+            tb_node_is_live(store, tb_node_fact_node(fact)))
+            return false;
+    }
+    return !is_in_force(store, own_calendars(store).text);
+}
+
 static bool has_calendars_to_note(const struct tb_store *store)
 {
     return tb_store_is_working(store) &&
@@ -178,7 +194,8 @@ static bool has_calendars_to_note(const struct tb_store *store)
 
 static int note_calendars(struct tb_store *store)
 {
-    if (store->has_new_calendars && put_calendars_in_force(store) < 0)
+    if ((store->has_new_calendars || are_calendars_abandoned(store)) &&
+        put_calendars_in_force(store) < 0)
         return -ENOMEM;
     if (store->traits.shared && (note_own_planner(store) < 0 || forget_gone_planners(store) < 0))
         return -ENOMEM;

@@ -260,6 +260,18 @@ what_a_node_planned_by_an_old_calendar_is_planned_again_when_it_goes() {
     wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-01Z'" 2
 }
 
+the_calendars_of_a_node_that_came_and_went_do_not_stay_in_force() {
+    printf '%s\n' '[job a]' 'plugin = counter' '[calendar off]' 'weekdays = sat' | new_store old new
+    start_node old
+    on old schedule a --key k 'cron=0 0 * * *' 'start=2200-01-01 00:00' except=off
+
+    sed -i 's/= sat/= wed/' jobs.ini
+    start_node new
+    wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-02Z'" 1
+    stop_daemon new
+    wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-01Z'" 1
+}
+
 run_scenarios a_lock_has_one_holder_in_the_cluster several_locks_keep_their_holders_in_the_cluster \
     a_rate_is_exact_in_the_cluster the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead \
     why_knows_of_a_wait_for_a_lock_on_another_node \
@@ -267,4 +279,5 @@ run_scenarios a_lock_has_one_holder_in_the_cluster several_locks_keep_their_hold
     a_schedule_from_sql_fires_once_each_time_until_it_is_cancelled \
     a_bad_schedule_from_sql_fails_and_alerts_and_leaves_the_key_as_it_was \
     the_view_shows_every_kind_of_pause another_node_finishes_the_replanning_of_one_that_crashed \
-    what_a_node_planned_by_an_old_calendar_is_planned_again_when_it_goes
+    what_a_node_planned_by_an_old_calendar_is_planned_again_when_it_goes \
+    the_calendars_of_a_node_that_came_and_went_do_not_stay_in_force
