@@ -32,6 +32,7 @@ folder_for_server() {
 # start_pooler MODE SIZE: sets pooled_url.
 start_pooler() {
     local folder=$POSTGRES_DIR/$1 as_user=()
+    local PATH=$PATH:/usr/sbin # which an ordinary user lacks
     if ! command -v pgbouncer >/dev/null; then
         [[ -z ${CI:-} ]] || fail 'PgBouncer is not installed'
         skip 'PgBouncer is not installed (Debian: apt-get install pgbouncer)'
