@@ -80,6 +80,7 @@ a_cmake_project_links_either_library_and_builds_a_plugin() {
     expect_lacks out libtickbox
     TICKBOX_PLUGIN_PATH=$plugins expect_status 0 tickbox plugins import_lines
 
+    rm -f CMakeLists.txt # the copy may be read-only
     printf 'cmake_minimum_required(VERSION 3.19)\nproject(a NONE)\nfind_package(tickbox 99 REQUIRED)\n' >CMakeLists.txt
     expect_status 1 cmake -B later -DCMAKE_PREFIX_PATH="$prefix"
     expect_contains err "version: $(pkg-config --modversion tickbox)"
