@@ -54,7 +54,7 @@ a_long_output_is_mailed_whole_or_says_that_it_is_not() {
     start_with <<'EOF'
 to = ops
 [job long]
-command = seq "$TICKBOX_KEY"
+command = seq "$TICKBOX_KEY"; test -z "$TICKBOX_DATA_HUGE" || { seq -f %0900.0f 5000; echo end; }
 on_output = tell
 EOF
     ask 0 submit long --key 1000 --after 0
@@ -71,8 +71,8 @@ EOF
     wait_until grep -sqx 5000 message
     diff <(seq 5000) <(grep -x '[0-9]\+' message)
 
-    ask 0 submit long --key 700000 --after 0
-    wait_until grep -qx 700000 message
+    ask 0 submit long --key 10 --after 0 --data huge=yes
+    wait_until grep -qx end message
     expect_contains message 'not all of which are here'
     expect_matches message '^1$'
 
