@@ -1,6 +1,7 @@
 #!/bin/bash
 # Plays HISTORIES in all, from the seed SEED on: SHARE each of `same` and `cluster`, by default a
-# quarter, and the rest `alone`. See README.md.
+# quarter, and the rest `alone`. With PLAY, it gives the explorer those arguments instead. See
+# README.md.
 
 # shellcheck source=../system/store_lib.sh
 source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
@@ -51,6 +52,13 @@ a_seed_gives_the_same_history_again() {
     diff <(sort first) <(sort second)
 }
 
+the_chosen_histories_keep_the_rules() {
+    local arguments
+    read -ra arguments <<<"$PLAY"
+    explore "${arguments[@]}"
+}
+
+[[ -z ${PLAY:-} ]] || run_scenarios the_chosen_histories_keep_the_rules
 run_scenarios \
     the_known_histories_keep_the_rules \
     one_node_gives_the_same_records_on_every_backend \
