@@ -12,7 +12,7 @@ trap 'exit 1' TERM INT HUP
 postgres_start "$folder"
 
 status=0
-for suite in items keeping cluster inbox upgrade; do
+for suite in items holds keeping cluster inbox upgrade; do
     "$TEST_BUILD_DIR/tests/unit/stores/postgres_${suite}_test" "$@" || status=1
 done
 

@@ -313,3 +313,25 @@ tickbox_item hold_key(struct node *node, const char *job, const char *key, tickb
     }
     return item;
 }
+
+static void check_pairs(const char *const *actual, const char *const *expected)
+{
+    if (!CHECK_INT(actual != NULL, expected != NULL) || !actual || !expected)
+        return;
+    for (; *actual && *expected; actual++, expected++)
+        CHECK_TEXT(*actual, *expected);
+    CHECK(!*actual && !*expected);
+}
+
+void check_item(const tickbox_item *actual, const tickbox_item *expected)
+{
+    CHECK_TEXT(actual->job, expected->job);
+    CHECK_TEXT(actual->lane, expected->lane);
+    CHECK_TEXT(actual->key, expected->key);
+    CHECK_TEXT(actual->state, expected->state);
+    check_pairs(actual->data, expected->data);
+    check_pairs(actual->schedule, expected->schedule);
+    CHECK_INT(actual->id, expected->id);
+    CHECK_INT(actual->due, expected->due);
+    CHECK_INT(actual->relative, expected->relative);
+}

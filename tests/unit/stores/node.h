@@ -113,6 +113,9 @@ const char *lanes(struct node *node);
  */
 void describe(struct tb_text *list, const tickbox_claim *claim);
 
+/* Checks all that the host gives of an item. */
+void check_item(const tickbox_item *actual, const tickbox_item *expected);
+
 /* These return what a read shows, or "failed": the ids of records, and items as described. */
 const char *records(struct node *node, tickbox_record_query query);
 const char *items(struct node *node, tickbox_item_query query);

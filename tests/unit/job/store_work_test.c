@@ -1,0 +1,157 @@
+/* What a store is asked as a job's work is chosen, read and removed. */
+#include "job/backend.h"
+#include "unit/job/gated_store.h"
+
+#include <stdlib.h>
+
+static void a_trigger_that_is_removed_and_added_during_its_run_starts_afresh(void)
+{
+    begin();
+    rig_add(&rig, "a", PAIRS("plugin=sleep", "duration=10s"));
+    CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=a", "after=1s"), NULL), 0);
+    rig_advance(&rig, 2);
+
+    CHECK_INT(tickbox_trigger_remove(rig.scheduler, "t", NULL), 0);
+    CHECK_INT(tickbox_trigger_add(rig.scheduler, "t", PAIRS("job=a", "after=1s"), NULL), 0);
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "a ok 1, a ok 3@11");
+    rig_close(&rig);
+}
+
+static void note_updates(tickbox_exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->update_count; i++)
+        rig_note(&rig, "update of %s", exchange->updates[i].item.job);
+}
+
+static void the_last_update_of_a_removed_job_outlives_the_job(void)
+{
+    after_exchange = note_updates;
+    begin();
+    rig_add(&rig, "gone", PAIRS("plugin=counter"));
+    rig_submit(&rig, "gone", "k", 100, NULL);
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "gone", NULL), 0);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "update of gone, gone cancelled 100/k");
+    rig_close(&rig);
+    after_exchange = NULL;
+}
+
+static void the_successor_of_a_removed_job_is_cancelled_at_once(void)
+{
+    begin();
+    rig_add(&rig, "gone", PAIRS("plugin=sleep", "duration=10s"));
+    rig_submit(&rig, "gone", "k", 0, NULL);
+    rig_advance(&rig, 1);
+    rig_submit(&rig, "gone", "k", 1, NULL);
+    CHECK_INT(tickbox_job_remove(rig.scheduler, "gone", NULL), 0);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "gone cancelled 2/k");
+
+    rig_add(&rig, "gone", PAIRS("plugin=sleep", "duration=10s"));
+    rig_advance(&rig, 60);
+    CHECK_TEXT(rig_trace(&rig), "gone ok 0/k");
+    rig_close(&rig);
+}
+
+static int always_fail(tickbox_run *run, void *unused)
+{
+    (void)run;
+    (void)unused;
+    return 1;
+}
+
+static void note_id(const tickbox_pending *pending, void *id)
+{
+    (void)snprintf(id, sizeof(tickbox_id), "%s", pending->id);
+}
+
+static void choosing_failed_runs_reads_only_those(void)
+{
+    tickbox_id id = {""};
+
+    begin();
+    rig_add_function(&rig, "a", NULL, always_fail, NULL);
+    REQUIRE(tickbox_trigger_add(rig.scheduler, "once", PAIRS("job=a", "after=1s"), NULL) == 0);
+    for (const char *const *key = PAIRS("p", "q", "r", "s", "t"); *key; key++)
+        rig_submit(&rig, "a", *key, 1, NULL);
+    rig_advance(&rig, 2);
+    CHECK_INT(rig_status(&rig, "a").failed, 6);
+    CHECK_INT(tickbox_pause(rig.scheduler, &(tickbox_selector){.job = "a"}, NULL), 1);
+
+    const tickbox_selector by_key = {.job = "a", .key = "q", .failed = true, .limit = 10};
+    const tickbox_selector selectors[] = {
+        {.job = "a", .run = id.text},
+        {.job = "a", .key = "r"},
+        {.job = "a", .trigger = "once"},
+    };
+
+    items_read = 0;
+    CHECK(tickbox_get_pending(rig.scheduler, &by_key, note_id, id.text, NULL) >= 0);
+    CHECK_INT(tickbox_retry(rig.scheduler, &(tickbox_selector){.job = "a", .run = "?"}, NULL), 0);
+    CHECK_INT(items_read, 1);
+    for (size_t i = 0; i < TB_COUNT(selectors); i++) {
+        CHECK_INT(tickbox_retry(rig.scheduler, &selectors[i], NULL), 1);
+        CHECK_INT(items_read, i + 2);
+    }
+    rig_close(&rig);
+}
+
+static int nap(tickbox_run *run, void *unused)
+{
+    (void)unused;
+    return tickbox_run_sleep(run, SECONDS(10));
+}
+
+static void an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog(void)
+{
+    enum { BACKLOG = 10000 };
+    static tickbox_one_shot one_shots[BACKLOG];
+    static char keys[BACKLOG][16];
+    char plugin[4096];
+
+    (void)snprintf(plugin, sizeof plugin, "plugin=%s/tests/examples/.libs/fair_tenants.so",
+                   getenv("TEST_BUILD_DIR"));
+    for (size_t i = 0; i < BACKLOG; i++) {
+        (void)snprintf(keys[i], sizeof keys[i], "ann:%zu", i);
+        one_shots[i] = (tickbox_one_shot){.key = keys[i], .delay = SECONDS(1)};
+    }
+
+    begin();
+    REQUIRE(tickbox_executor_add(rig.scheduler, "fair", PAIRS(plugin, "threads=1"), NULL) == 0);
+    rig_add_function(&rig, "a", PAIRS("executor=fair"), nap, NULL);
+    REQUIRE(tickbox_job_submit(rig.scheduler, "a", one_shots, BACKLOG, NULL) == 0);
+    rig_submit(&rig, "a", "bob:0", 2, NULL);
+    rig_advance(&rig, 35);
+    CHECK_TEXT(rig_trace(&rig), "a ok 1/ann:0, a ok 1@11/ann:1, a ok 2@21/bob:0");
+    rig_close(&rig);
+}
+
+static void note_job(const tickbox_record *record, void *argument)
+{
+    (void)argument;
+    rig_note(&rig, "%s", record->job);
+}
+
+static void a_read_that_the_opening_of_a_store_overtakes_reads_the_store(void)
+{
+    begin();
+    rig_add_function(&rig, "a", PAIRS("after=0"), succeed, NULL);
+    rig_advance(&rig, 1);
+    rig_restart(&rig, NULL);
+
+    struct tb_jobs *const jobs = tb_jobs_of(rig.scheduler);
+    const struct tb_backend *const memory = tb_backend_to_read(jobs);
+
+    open_store();
+    CHECK_INT(memory->read_records(jobs, &(tickbox_selector){.limit = 9}, note_job, NULL, NULL), 0);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0, a");
+    rig_close(&rig);
+}
+
+TESTS(TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
+      TEST(the_last_update_of_a_removed_job_outlives_the_job),
+      TEST(the_successor_of_a_removed_job_is_cancelled_at_once),
+      TEST(choosing_failed_runs_reads_only_those),
+      TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
+      TEST(a_read_that_the_opening_of_a_store_overtakes_reads_the_store));
