@@ -106,9 +106,10 @@ static void go_on(const struct ending *ending, tickbox_duration delay)
 
     /*
      * One that would have had a retry has been replaced or cancelled, and has not failed for good.
+     * An interrupt excuses a loss, but not a time-out that came before it.
      */
-    const bool failed_for_good =
-        tb_outcome_is_failure(outcome) && delay == TICKBOX_FOREVER && !firing->was_interrupted;
+    const bool failed_for_good = tb_outcome_is_failure(outcome) && delay == TICKBOX_FOREVER &&
+                                 !(firing->was_interrupted && outcome == TICKBOX_OUTCOME_LOST);
 
     if (outcome == TICKBOX_OUTCOME_OK)
         start_followers(ending, TB_ON_SUCCESS);
@@ -283,13 +284,16 @@ static void judge(struct tb_job_run *run, const struct tb_execution *execution,
 {
     const bool overran = execution->stop == TB_STOP_NONE && execution->ended >= execution->deadline;
 
+    /* The first reason to stop gives the outcome, and this says why no attempt follows. */
+    const char *const interrupt = run->firing->was_interrupted ? ", and it was interrupted" : "";
+
     switch (overran ? TB_STOP_TIMED_OUT : execution->stop) {
     case TB_STOP_NONE:
         judge_result(run, execution->result, record, words);
         break;
     case TB_STOP_TIMED_OUT:
-        tb_error_set(words, "it took longer than its timeout of %s%s%s",
-                     tb_duration_format(run->spec->timeout).text, run->cause ? ": " : "",
+        tb_error_set(words, "it took longer than its timeout of %s%s%s%s",
+                     tb_duration_format(run->spec->timeout).text, interrupt, run->cause ? ": " : "",
                      run->cause ? run->cause : "");
         record->outcome = TICKBOX_OUTCOME_TIMED_OUT;
         record->cause = words->message;
@@ -299,12 +303,14 @@ static void judge(struct tb_job_run *run, const struct tb_execution *execution,
         record->cause = run->stop_cause ? run->stop_cause : "it was interrupted";
         break;
     case TB_STOP_SHUTDOWN:
+        tb_error_set(words, "the scheduler shut down%s", interrupt);
         record->outcome = run->item->job->jobs->backend->outcome_at_shutdown;
-        record->cause = "the scheduler shut down";
+        record->cause = words->message;
         break;
     case TB_STOP_LOST:
+        tb_error_set(words, "%s%s", run->stop_cause, interrupt);
         record->outcome = TICKBOX_OUTCOME_LOST;
-        record->cause = run->stop_cause;
+        record->cause = words->message;
         break;
     }
 }

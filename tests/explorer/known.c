@@ -193,6 +193,15 @@ static const struct {
                      DO(DEAFEN, 0, .amount = SECONDS(5)),
                      DO(SET_TRIGGER, 0, .node = 1, .job = 1, .definition = {.rule = RULE_EVERY, .seconds = 20}),
                      DO(SET_TRIGGER, 60, .definition = {.rule = RULE_CRON, .seconds = 20})}}},
+
+    {.name = "a record says that an interrupt ended a run that was already stopping", .plan =
+     {.kind = PLAN_CLUSTER,
+      .traits = {{.retries = 1, .times_out = true}, {.reruns = true}},
+      .operations = {DO(BEHAVE, 0, .behaviour = {.takes = SECONDS(35), .lingers = true}),
+                     DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(35), .lingers = true}),
+                     START_NODE(0, 0), DO(SUBMIT, 0, .job = 0), DO(SUBMIT, 12, .job = 1), START_NODE(1, 0),
+                     DO(STOP, 1, .at_once = true), DO(INTERRUPT, 0, .node = 1),
+                     DO(INTERRUPT, 30, .node = 1, .job = 1)}}},
 };
 
 /* clang-format on */

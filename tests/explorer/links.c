@@ -16,7 +16,8 @@ static bool is_failure_for_good(const struct job_traits *traits, const struct re
         return !says(record, "it was interrupted") &&
                (!traits->reruns || says(record, "five attempts in a row"));
     return has_outcome(record, FAILURES) &&
-           (record->failures > traits->retries || says(record, CAUSE_GIVES_UP));
+           (record->failures > traits->retries || says(record, CAUSE_GIVES_UP) ||
+            says(record, "it was interrupted"));
 }
 
 static void link_to_previous(struct evidence *evidence, struct record *record)

@@ -265,7 +265,7 @@ static int detach_and_ignore_stops(tickbox_run *run, void *place)
     return tickbox_run_detach(run, NULL, NULL);
 }
 
-static void a_run_that_is_interrupted_after_its_timeout_is_not_retried(void)
+static void a_run_that_is_interrupted_after_its_timeout_has_failed_for_good(void)
 {
     static tickbox_run *run;
 
@@ -277,7 +277,8 @@ static void a_run_that_is_interrupted_after_its_timeout_is_not_retried(void)
     CHECK_INT(tickbox_run_complete(run, 1), 0);
     rig_advance(&rig, 60);
     CHECK_TEXT(rig_trace(&rig), "a timed-out 1");
-    REQUIRE(rig_status(&rig, "a").state == TICKBOX_STATE_IDLE);
+    CHECK_TEXT(rig.cause, "it took longer than its timeout of 1s, and it was interrupted");
+    CHECK_INT(rig_status(&rig, "a").failed, 1);
     rig_close(&rig);
 }
 
@@ -522,7 +523,7 @@ TESTS(TEST(a_slow_job_follows_its_executor_and_overlap),
       TEST(keys_run_side_by_side_with_overlap_scope_key),
       TEST(a_pause_holds_all_but_run_now_and_takes_in_later_jobs),
       TEST(an_interrupted_run_is_cancelled_and_not_retried),
-      TEST(a_run_that_is_interrupted_after_its_timeout_is_not_retried),
+      TEST(a_run_that_is_interrupted_after_its_timeout_has_failed_for_good),
       TEST(a_new_version_waits_for_the_old_one_even_on_another_executor),
       TEST(a_changed_schedule_lets_the_old_run_and_its_retry_finish),
       TEST(a_new_schedule_follows_overlap_beside_a_run_of_the_old_one),
