@@ -202,6 +202,12 @@ static const struct {
                      START_NODE(0, 0), DO(SUBMIT, 0, .job = 0), DO(SUBMIT, 12, .job = 1), START_NODE(1, 0),
                      DO(STOP, 1, .at_once = true), DO(INTERRUPT, 0, .node = 1),
                      DO(INTERRUPT, 30, .node = 1, .job = 1)}}},
+
+    {.name = "a key is interrupted while a failing store holds up its start", .plan =
+     {.kind = PLAN_ALONE,
+      .threads = 1,
+      .operations = {RUNS_TAKE(6, 0), START_NODE(0, 0), DO(RUN_NOW, 0, .job = 0), DO(SUBMIT, 2, .job = 1),
+                     DO(CUT, 8, .amount = SECONDS(20)), DO(INTERRUPT, 0, .job = 1)}}},
 };
 
 /* clang-format on */

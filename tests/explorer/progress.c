@@ -1,6 +1,7 @@
 /* The checks that work which could run did run, soon, and to its end. */
 #include "explorer/checks.h"
 #include "explorer/describe.h"
+#include "explorer/scope.h"
 #include "explorer/verdict.h"
 #include "util/basics.h"
 
@@ -15,6 +16,18 @@ static tickbox_duration latest_due(const struct evidence *evidence, const struct
            steps_since(evidence, submit->asked, -1);
 }
 
+/* A run that awaits its commit is in progress, so an interrupt ends it before its job is called. */
+static bool was_interrupted_at_its_start(const struct evidence *evidence,
+                                         const struct record *record)
+{
+    EACH_REQUEST (request) {
+        if (request->operation.kind == OPERATION_INTERRUPT && !request->calm &&
+            may_count(request) && scope_covers(&request->operation, record->job, NONE, record->key))
+            return record->started == TICKBOX_NEVER && says(record, "it was interrupted");
+    }
+    return false;
+}
+
 /* The record of a firing that was dropped, or lost before it began, does not name its request. */
 static bool has_begun_by(const struct evidence *evidence, const struct request *submit,
                          tickbox_duration time)
@@ -25,7 +38,8 @@ static bool has_begun_by(const struct evidence *evidence, const struct request *
     }
     EACH_RECORD (record) {
         if (record->job == submit->operation.job && record->key == submit->operation.key &&
-            has_outcome(record, OUTCOME(LOST) | OUTCOME(MISSED) | OUTCOME(SKIPPED)) &&
+            (has_outcome(record, OUTCOME(LOST) | OUTCOME(MISSED) | OUTCOME(SKIPPED)) ||
+             was_interrupted_at_its_start(evidence, record)) &&
             record->ended >=
                 START + submit->asked.time - steps_since(evidence, (struct moment){0}, -1))
             return true;

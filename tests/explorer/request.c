@@ -18,6 +18,15 @@ struct call {
     unsigned failed_exchanges; /* of the node, before the call */
 };
 
+static bool resumes_an_empty_group(const struct node *node, const struct operation *operation)
+{
+    for (int job = 0; job < GROUPED_JOBS; job++) {
+        if (node->jobs[job].presence != PRESENCE_ABSENT)
+            return false;
+    }
+    return operation->kind == OPERATION_RESUME && operation->scope == SCOPE_GROUP;
+}
+
 static enum answer judge_result(const struct call *call, int result, const tickbox_error *error)
 {
     const struct request *const request = call->request;
@@ -44,8 +53,9 @@ static enum answer judge_result(const struct call *call, int result, const tickb
     if (result == -EPERM && presence == PRESENCE_DISABLED)
         return ANSWER_REFUSED;
 
-    /* The node lacks the trigger, and knows of no pause of it. */
-    if (result == -ENOENT && operation->scope == SCOPE_TRIGGER)
+    /* The node lacks the trigger, or all jobs of the group, and knows of no pause of it. */
+    if (result == -ENOENT &&
+        (operation->scope == SCOPE_TRIGGER || resumes_an_empty_group(node, operation)))
         return operation->kind == OPERATION_RESUME && request->calm ? ANSWER_DONE : ANSWER_REFUSED;
     violation("valid calls succeed", "one gave %d: %s", result, error->message);
 }
