@@ -3,8 +3,8 @@
 
 #include "job/lock.h"
 #include "store/claim.h"
+#include "store/clock_steps.h"
 #include "store/demand.h"
-#include "store/fields.h"
 #include "store/lanes.h"
 #include "store/locks.h"
 #include "store/proposals.h"
@@ -13,9 +13,6 @@
 #include "store/trigger_steps.h"
 
 #include <errno.h>
-
-/* How far the stored time of day may fall behind. */
-#define CLOCK_FACT_AGE TICKBOX_HOUR
 
 void tb_batch_init(struct tb_batch *batch)
 {
@@ -49,61 +46,6 @@ size_t tb_batch_group(struct tb_stored_job *stored)
     return stored->group;
 }
 
-/* The time of day at which the store was last written to, or 0. */
-static tickbox_instant stored_time(const struct tb_store *store)
-{
-    const struct tb_fact *const fact = tb_fact_find(&store->whole, "clock", NULL);
-    struct tb_reader reader = {.next = fact && fact->value ? fact->value : ""};
-
-    return tb_read_number(&reader);
-}
-
-static bool is_far_ahead(const struct tb_store *store, tickbox_instant stored)
-{
-    return stored > tb_add(store->batch.sealed_at, TB_LONGEST_STEP_BACK);
-}
-
-/* A store with leases has a clock too, which the first exchange compares with this node's. */
-static bool is_clock_believed(const struct tb_store *store)
-{
-    return store->traits.lease == TICKBOX_FOREVER ||
-           (store->lease.has_joined && !store->lease.clock_is_off);
-}
-
-/*
- * If that time is far ahead, the clock went back while no scheduler was running, and the items that
- * were planned by it must follow. This comes first, as those that the batch saves must not.
- */
-static int notice_step_back(struct tb_store *store)
-{
-    const tickbox_instant stored = stored_time(store);
-
-    if (store->peers == 0 && store->clock_step == 0 && is_far_ahead(store, stored) &&
-        is_clock_believed(store))
-        store->clock_step = store->batch.sealed_at - stored;
-    return 0;
-}
-
-static int seal_clock(struct tb_store *store)
-{
-    const tickbox_instant stored = stored_time(store);
-    const tickbox_instant now = store->batch.sealed_at;
-    const bool has_writes = store->batch.updates.count + store->batch.requests.count > 0;
-    const bool is_old = has_writes && stored < now - CLOCK_FACT_AGE && is_clock_believed(store);
-
-    /* Where items have not followed a step back, those written from now on must never do so. */
-    const bool is_due = (has_writes && is_far_ahead(store, stored)) ||
-                        (store->peers == 0 && (store->clock_step != 0 || is_old));
-
-    if (!is_due)
-        return 0;
-
-    struct tb_text *const text = tb_batch_scratch(store);
-
-    tb_write_number(text, now);
-    return tb_fact_set_text(&store->whole, "clock", NULL, text);
-}
-
 static int seal_records(struct tb_store *store)
 {
     struct tb_batch *const batch = &store->batch;
@@ -126,7 +68,7 @@ int tb_batch_seal(struct tb_store *store)
 {
     /* Each step may add to those after it. The last cannot be repeated once it has succeeded. */
     static int (*const steps[])(struct tb_store * store) = {
-        notice_step_back,
+        tb_clock_steps_notice,
         tb_proposals_seal,
         tb_requests_revoke_permits,
         tb_claims_seal,
@@ -136,7 +78,7 @@ int tb_batch_seal(struct tb_store *store)
         tb_demand_seal,
         tb_store_locks_seal,
         tb_stored_jobs_seal,
-        seal_clock,
+        tb_clock_steps_seal,
         tb_replan_seal,
         tb_facts_seal,
         seal_records,

@@ -5,11 +5,11 @@
 #include "job/plan.h"
 #include "job/startup.h"
 #include "job/stored_schedule.h"
+#include "store/clock_steps.h"
 #include "store/lanes.h"
 #include "store/live_nodes.h"
 #include "store/peers.h"
 #include "store/proposals.h"
-#include "store/replan.h"
 #include "store/state.h"
 
 #include <errno.h>
@@ -149,7 +149,7 @@ static bool replan(struct tb_claim *claim)
 {
     struct tb_item *const item = claim->item;
     const tickbox_duration step =
-        tb_add(tb_replan_clock_steps(claim->stored->store), -item->cursor->clock_steps);
+        tb_add(tb_clock_steps_sum(claim->stored->store), -item->cursor->clock_steps);
     const bool has_changed = tb_stored_schedule_take_on(item, claim->stored_due);
 
     claim->presumed &= tb_item_due(item) <= claim->stored_due;
@@ -185,9 +185,12 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
 
     /* The store moves an item's time when the clock is set, but cannot move its state. */
     const tickbox_instant due = tb_item_due(item);
+    const tickbox_duration moved =
+        claim->adopted || due == TICKBOX_NEVER ? 0 : claim->stored_due - due;
+    const tickbox_duration step = tb_add(moved, tb_clock_steps_pending(stored->store));
 
-    if (!item->cursor && !claim->adopted && due != TICKBOX_NEVER && claim->stored_due != due)
-        tb_item_follow_clock(item, claim->stored_due - due);
+    if (!item->cursor && step != 0)
+        tb_item_follow_clock(item, step);
 
     const bool is_replanned = item->cursor && replan(claim);
 
@@ -205,11 +208,18 @@ int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
                              : is_unreadable                              ? TB_LANE_NAME_UNREADABLE
                                              : tb_lane_name_for(stored, item);
     struct tb_text *const state = tb_batch_scratch(stored->store);
+    const bool is_relative =
+        !item->cursor && !item->has_failed && (item->relative || tb_item_next_retry(item));
+    const tickbox_duration held_step = stored->store->held_step;
     tickbox_instant due = tb_item_due(item);
 
     /* In memory it has followed each step as it came. */
-    if (item->cursor)
-        item->cursor->clock_steps = tb_replan_clock_steps(stored->store);
+    if (claim && item->cursor)
+        item->cursor->clock_steps = tb_clock_steps_sum(stored->store);
+
+    /* A schedule may be early, as it is planned again when it is claimed. */
+    if (due != TICKBOX_NEVER && (is_relative || (item->cursor && held_step > 0)))
+        due = tb_add(due, -held_step);
 
     if (is_unreadable)
         tb_text_add(state, claim->unreadable_state);
@@ -233,8 +243,7 @@ int tb_claim_describe(struct tb_stored_job *stored, const struct tb_item *item,
         .id = item->id,
         .ticket = claim ? claim->ticket : 0,
         .due = due,
-        .relative =
-            !item->cursor && !item->has_failed && (item->relative || tb_item_next_retry(item)),
+        .relative = is_relative,
     };
     if (item->has_failed && item->origin) {
         const struct tb_origin *const origin = item->origin;

@@ -6,6 +6,7 @@
 #include "job/pending.h"
 #include "job/selector.h"
 #include "store/claim_item.h"
+#include "store/clock_steps.h"
 #include "store/lanes.h"
 #include "store/peers.h"
 #include "store/requests.h"
@@ -304,7 +305,12 @@ static size_t end_of_group(const struct walk *failed, size_t first)
 static int rejoin(struct tb_stored_job *stored, const struct walk *failed, size_t first, size_t end,
                   const struct tb_claim *schedule, struct tb_request *request)
 {
-    const tickbox_instant now = TB_MIN(tb_jobs_now(stored->store->jobs), schedule->stored_due);
+    /* The firings will move with the schedule, if that has yet to follow a step of the clock. */
+    const struct tb_cursor *const cursor = schedule->item->cursor;
+    const tickbox_duration step =
+        cursor ? tb_add(tb_clock_steps_sum(stored->store), -cursor->clock_steps) : 0;
+    const tickbox_instant now =
+        TB_MIN(tb_jobs_now(stored->store->jobs) - TB_MAX(step, 0), schedule->stored_due);
     size_t joined = first;
     int result = 1;
 

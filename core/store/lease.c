@@ -57,10 +57,13 @@ bool tb_lease_is_valid(const struct tb_store *store)
     return store->lease.stop_at == TICKBOX_NEVER || tb_now(store->scheduler) < store->lease.stop_at;
 }
 
+/* The node's clock may have been set during the call, and counts as it is now. */
 static void check_clock(struct tb_store *store, const tickbox_exchange *exchange)
 {
-    const tickbox_duration ahead = exchange->now - exchange->store_time;
-    const bool is_off = !store->scheduler->clock && exchange->store_time != TICKBOX_NEVER &&
+    const tickbox_duration ahead =
+        tb_instant_of(store->scheduler, store->lease.called_at) - exchange->store_time;
+    const bool is_compared = !store->scheduler->clock || store->lease.compares_virtual_clock;
+    const bool is_off = is_compared && exchange->store_time != TICKBOX_NEVER &&
                         (ahead > TB_LONGEST_STEP_BACK || ahead < -TB_LONGEST_STEP_BACK);
 
     if (is_off)
@@ -94,16 +97,6 @@ void tb_lease_renew(struct tb_store *store, tb_elapsed began, const tickbox_exch
     lease->stop_at = tb_add(began, part(store, STOP_PERCENT));
     lease->kill_by = tb_add(began, part(store, KILL_PERCENT));
     tb_alarm_set(store->scheduler, &lease->alarm, lease->stop_at);
-}
-
-struct tb_lead tb_lease_store_lead(const struct tb_store *store)
-{
-    const struct tb_lease *const lease = &store->lease;
-    const tickbox_instant origin = tb_instant_of(store->scheduler, 0);
-
-    if (!lease->knows_store_clock)
-        return (struct tb_lead){0, 0};
-    return (struct tb_lead){lease->lead.least - origin, lease->lead.most - origin};
 }
 
 tickbox_duration tb_lease_time_to_enforce(const struct tb_store *store)

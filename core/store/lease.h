@@ -28,6 +28,7 @@ struct tb_lease {
     uint64_t sequence; /* of its last exchange that succeeded */
     bool has_joined;
     bool follows_virtual_clock;
+    bool compares_virtual_clock;
     bool clock_is_off;  /* this node's clock is so far from the store's that it claims nothing */
     tb_elapsed stop_at; /* or TICKBOX_NEVER */
     tb_elapsed kill_by;
@@ -46,9 +47,6 @@ bool tb_lease_is_valid(const struct tb_store *store);
 
 /* After an exchange that began at `began` has succeeded. */
 void tb_lease_renew(struct tb_store *store, tb_elapsed began, const tickbox_exchange *exchange);
-
-/* Over this node's time of day. It is 0 for a store that has no clock. */
-struct tb_lead tb_lease_store_lead(const struct tb_store *store);
 
 /* How long a call may take, and how long after the last one the next is needed. */
 tickbox_duration tb_lease_call_timeout(const struct tb_store *store);

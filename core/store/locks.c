@@ -31,6 +31,7 @@ static void write_share(struct tb_text *text, const struct tb_lock_share *share,
 static struct tb_lock_share read_share(const struct tb_fact *fact, struct tb_arena *memory)
 {
     struct tb_reader reader = {.next = fact->value};
+    const tickbox_instant latest = tb_starts_latest_of_others(fact->stored->store);
     struct tb_lock_share share = {0};
 
     share.held = (uint64_t)tb_read_number(&reader);
@@ -42,8 +43,11 @@ static struct tb_lock_share read_share(const struct tb_fact *fact, struct tb_are
 
     tickbox_instant *const starts = tb_arena_allocate(memory, share.start_count * sizeof *starts);
 
-    for (size_t i = 0; starts && i < share.start_count; i++)
-        starts[i] = tb_read_number(&reader);
+    for (size_t i = 0; starts && i < share.start_count; i++) {
+        const tickbox_instant start = tb_read_number(&reader);
+
+        starts[i] = TB_MIN(start, latest);
+    }
     share.starts = starts;
     memory->failed |= reader.result == -ENOMEM;
     return tb_reader_finish(&reader) == 0 && starts
@@ -60,7 +64,7 @@ static int settle_share_of_gone_node(struct tb_fact *fact, const struct tb_named
                                      struct tb_lock_share *share)
 {
     struct tb_store *const store = fact->stored->store;
-    const tickbox_instant now = store->batch.sealed_at + tb_lease_store_lead(store).most;
+    const tickbox_instant now = store->batch.sealed_at + tb_starts_lead(store).most;
     const tickbox_duration period = TB_MAX(lock->spec.rate_period, share->period);
     const uint64_t reserved = period > 0 ? share->reserved : 0;
     const tickbox_instant last = share->start_count > 0 ? share->starts[share->start_count - 1] : 0;
@@ -105,7 +109,7 @@ static int read_other_shares(struct tb_store *store, struct tb_named_lock *lock)
             return -ENOMEM;
 
         *share = read_share(fact, &lock->other_memory);
-        share->lead = tb_lease_store_lead(store).least;
+        share->lead = tb_starts_lead(store).least;
         share->wins_ties = node < store->lease.node;
         share->node = tb_arena_string(&lock->other_memory, tb_node_name(store, node));
         if (lock->other_memory.failed ||

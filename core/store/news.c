@@ -2,6 +2,7 @@
 #include "store/news.h"
 
 #include "store/claim_item.h"
+#include "store/clock_steps.h"
 #include "store/job_facts.h"
 #include "store/lanes.h"
 #include "store/locks.h"
@@ -185,6 +186,7 @@ int tb_news_apply(struct tb_store *store)
         news->is_complete = true;
         store->generation += news->is_everything;
         take_nodes(store);
+        tb_clock_steps_confirm(store);
     }
 
     for (; news->facts_applied < news->facts.count; news->facts_applied++) {

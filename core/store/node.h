@@ -96,6 +96,7 @@ struct tb_store {
     pthread_mutex_t reading; /* one read at a time; never taken with the scheduler's lock */
     bool read_only;
     bool closed; /* there will be no more exchanges */
+    tb_elapsed opened_at;
 
     /* The copy. */
     struct tb_stored_job whole;
@@ -115,9 +116,13 @@ struct tb_store {
     size_t awaited_changes;   /* here and in the batch: those that a caller waits for */
     size_t postponed_changes; /* the same: those that wait for another node */
     struct tb_array records;  /* references to events */
-    tickbox_duration clock_step;
     tickbox_instant locks_sealed_at;
     struct tb_link proposals; /* claims; see proposals.h */
+
+    /* These are for clock_steps.h. */
+    tickbox_duration clock_step; /* that the next batch has the items follow */
+    tickbox_duration held_step;  /* that they follow only once the store has confirmed the clock */
+    bool was_in_step;            /* the items go by this node's clock, but for those two */
 
     /* These are for replan.h. */
     struct tb_link replanning_jobs;
@@ -172,7 +177,7 @@ static inline uint64_t tb_store_next_exchange(const struct tb_store *store)
 static inline bool tb_store_is_working(const struct tb_store *store)
 {
     return store->scheduler->started && store->lease.has_joined && !store->lease.clock_is_off &&
-           !store->closed;
+           store->held_step == 0 && !store->closed;
 }
 
 void tb_stored_job_init(struct tb_stored_job *stored, struct tb_store *store, struct tb_job *job);

@@ -83,22 +83,6 @@ static int begin(struct tb_store *store)
     return 0;
 }
 
-tickbox_duration tb_replan_clock_steps(const struct tb_store *store)
-{
-    const struct tb_fact *const fact = tb_fact_find(&store->whole, "steps", NULL);
-    struct tb_reader reader = {.next = fact && fact->value ? fact->value : ""};
-
-    return tb_add(tb_read_number(&reader), store->clock_step);
-}
-
-static int note_clock_step(struct tb_store *store)
-{
-    struct tb_text *const text = tb_batch_scratch(store);
-
-    tb_write_number(text, tb_replan_clock_steps(store));
-    return tb_fact_set_text(&store->whole, "steps", NULL, text) < 0 ? -ENOMEM : begin(store);
-}
-
 static bool has_value(const struct tb_fact *fact, const char *value)
 {
     return fact && fact->value && strcmp(fact->value, value) == 0;
@@ -265,7 +249,7 @@ static bool may_go_on(const struct tb_store *store)
 
 int tb_replan_seal(struct tb_store *store)
 {
-    if (store->clock_step != 0 && note_clock_step(store) < 0)
+    if (store->clock_step != 0 && begin(store) < 0)
         return -ENOMEM;
     if (has_calendars_to_note(store) && note_calendars(store) < 0)
         return -ENOMEM;

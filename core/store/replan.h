@@ -6,7 +6,6 @@
  *
  *     calendars    of the whole scheduler: the fingerprint of what schedules are planned by
  *     planner NODE of the whole scheduler, if the store is shared: the one that this node plans by
- *     steps        of the whole scheduler: the sum of the clock's steps that schedules must follow
  *     replan       of each job that is not done yet: how far it has got, and which node is at it
  */
 #ifndef TB_STORE_REPLAN_H
@@ -19,9 +18,6 @@ int tb_replan_seal(struct tb_store *store);
 
 /* Whether that step has something to do. */
 bool tb_replan_has_work(const struct tb_store *store);
-
-/* That sum. A schedule has yet to follow the difference from the one in its cursor. */
-tickbox_duration tb_replan_clock_steps(const struct tb_store *store);
 
 /* For the table in facts.c. */
 int tb_replan_changed(struct tb_fact *fact);

@@ -4,6 +4,7 @@
 #include "engine/thread.h"
 #include "job/failed.h"
 #include "store/claim_item.h"
+#include "store/clock_steps.h"
 #include "store/lanes.h"
 #include "store/peers.h"
 #include "store/thread.h"
@@ -21,6 +22,7 @@ struct change {
     uint64_t failed_ticket;
     uint64_t proposal;            /* the ticket of the one that it is a verdict on; or 0 */
     tickbox_instant replaced_due; /* if it is not 0, the item belongs to the caller */
+    tickbox_duration clock_step;  /* since it was made */
     bool waits_for_peer;
 };
 
@@ -168,6 +170,12 @@ bool tb_requests_wait_for_peer(const struct tb_store *store)
     return store->postponed_changes > 0;
 }
 
+void tb_requests_follow_clock(struct tb_store *store, tickbox_duration step)
+{
+    TB_LIST_EACH (link, &store->changes)
+        change_at(link)->clock_step = tb_add(change_at(link)->clock_step, step);
+}
+
 int tb_requests_revoke_permits(struct tb_store *store)
 {
     TB_LIST_EACH (link, &store->changes) {
@@ -193,8 +201,14 @@ static int seal_change(struct tb_store *store, const struct change *change, size
                                .tag = tag,
                                .answer = TICKBOX_ANSWER_DONE};
 
+    /* A schedule that was read from the store has followed only the steps that it knows of. */
+    if (change->item->cursor && change->replaced_due == 0)
+        change->item->cursor->clock_steps = tb_add(tb_clock_steps_sum(store), -change->clock_step);
+
     if (tb_claim_describe(change->stored, change->item, NULL, &request.item) < 0)
         return -ENOMEM;
+    if (request.item.relative)
+        request.item.due = tb_add(request.item.due, change->clock_step);
     request.item.ticket = change->proposal;
 
     /* What is due at once is claimed in the same exchange. */

@@ -31,6 +31,9 @@ int tb_requests_forget(struct tb_stored_job *stored, struct tb_request *request)
 /* Makes the request, which may be NULL, wait for the facts that have been written so far. */
 int tb_requests_add_barrier(struct tb_stored_job *stored, struct tb_request *request);
 
+/* Has those that are not sealed yet follow a step of the clock. */
+void tb_requests_follow_clock(struct tb_store *store, tickbox_duration step);
+
 /* Steps of sealing. The first lets the store know that this node has not begun a requested key. */
 int tb_requests_revoke_permits(struct tb_store *store);
 int tb_requests_seal(struct tb_store *store);

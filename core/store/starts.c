@@ -5,6 +5,7 @@
  */
 #include "store/starts.h"
 
+#include "store/clock_steps.h"
 #include "store/fields.h"
 #include "store/live_nodes.h"
 
@@ -45,10 +46,30 @@ static bool is_own(const struct tb_fact *fact)
     return tb_node_fact_node(fact) == fact->stored->store->jobs->process_id;
 }
 
+struct tb_lead tb_starts_lead(const struct tb_store *store)
+{
+    const struct tb_lease *const lease = &store->lease;
+    const tickbox_instant origin = tb_instant_of(store->scheduler, 0);
+
+    if (lease->knows_store_clock)
+        return (struct tb_lead){lease->lead.least - origin, lease->lead.most - origin};
+
+    const tickbox_duration steps = tb_clock_steps_sum(store);
+
+    return (struct tb_lead){-steps, -steps};
+}
+
+tickbox_instant tb_starts_latest_of_others(const struct tb_store *store)
+{
+    return store->traits.shared
+               ? TICKBOX_NEVER
+               : tb_instant_of(store->scheduler, store->opened_at) + tb_starts_lead(store).most;
+}
+
 bool tb_start_has_expired(const struct tb_store *store, tickbox_instant start,
                           tickbox_duration period)
 {
-    const tickbox_instant now = store->batch.sealed_at + tb_lease_store_lead(store).least;
+    const tickbox_instant now = store->batch.sealed_at + tb_starts_lead(store).least;
 
     return tb_add(start, period) <= now || start > tb_add(now, TB_LONGEST_STEP_BACK);
 }
@@ -79,7 +100,7 @@ static int write_fact(struct tb_store *store, const struct tb_named_lock *lock,
 
 int tb_starts_save(struct tb_store *store, struct tb_named_lock *lock, struct tb_lock_share *share)
 {
-    const tickbox_duration lead = tb_lease_store_lead(store).most;
+    const tickbox_duration lead = tb_starts_lead(store).most;
     struct starts *const starts = starts_of(lock);
 
     if (!starts)
@@ -98,36 +119,12 @@ int tb_starts_save(struct tb_store *store, struct tb_named_lock *lock, struct tb
 
         tickbox_instant *const start = &starts->recent[starts->recent_count++];
 
-        *start = TB_MAX(share->starts[index] + lead, start > starts->recent ? start[-1] : 0);
+        *start =
+            TB_MAX(share->starts[index] + lead, start > starts->recent ? start[-1] : INT64_MIN);
     }
     share->starts = starts->recent;
     share->start_count = starts->recent_count;
     return 0;
-}
-
-static void delete_own(const struct tb_link *facts)
-{
-    TB_LIST_EACH (link, facts) {
-        if (is_own(tb_node_fact_at(link)))
-            (void)tb_fact_write(tb_node_fact_at(link), NULL);
-    }
-}
-
-/* If the store has no clock, the starts are on this node's, and must be written again. */
-void tb_starts_follow_clock(struct tb_store *store)
-{
-    const struct tb_table *const locks = &store->jobs->locks;
-
-    for (struct tb_entry *entry = tb_table_next(locks, NULL); entry;
-         entry = tb_table_next(locks, entry)) {
-        struct starts *const starts = TB_CONTAINER(entry, struct tb_named_lock, entry)->kept;
-
-        if (starts && !store->lease.knows_store_clock) {
-            delete_own(&starts->unread_facts);
-            delete_own(&starts->facts);
-            starts->saved = 0;
-        }
-    }
 }
 
 /* ---- Reading ---- */
@@ -154,8 +151,11 @@ static bool has_expired(const struct tb_fact *fact, const struct tb_named_lock *
     struct tb_reader reader = {.next = fact->value ? fact->value : ""};
     const tickbox_duration period = tb_read_number(&reader);
     const tickbox_instant last = tb_read_number(&reader);
+    const struct tb_store *const store = fact->stored->store;
+    const tickbox_instant latest = is_own(fact) ? TICKBOX_NEVER : tb_starts_latest_of_others(store);
 
-    return tb_start_has_expired(fact->stored->store, last, TB_MAX(period, lock->spec.rate_period));
+    return tb_start_has_expired(store, TB_MIN(last, latest),
+                                TB_MAX(period, lock->spec.rate_period));
 }
 
 /* New starts belong near the end, so it works from there. What cannot be read counts as nothing. */
@@ -163,12 +163,15 @@ static int merge(struct starts *starts, const struct tb_fact *fact)
 {
     struct tb_reader reader = {.next = fact->value};
     const tickbox_duration period = tb_read_number(&reader);
+    const tickbox_instant latest = tb_starts_latest_of_others(fact->stored->store);
     tickbox_instant added[STARTS_IN_A_FACT];
     size_t old = starts->others.count;
 
     (void)tb_read_number(&reader);
     for (size_t i = 0; i < STARTS_IN_A_FACT; i++) {
-        added[i] = tb_read_number(&reader);
+        const tickbox_instant start = tb_read_number(&reader);
+
+        added[i] = TB_MIN(start, latest);
         if (reader.result < 0 || !tb_array_add(&starts->others, sizeof *added)) {
             starts->others.count = old;
             return reader.result < 0 ? 0 : -ENOMEM;
@@ -223,7 +226,7 @@ int tb_starts_read(struct tb_store *store, struct tb_named_lock *lock, struct tb
 
     share->starts = starts->others.elements;
     share->start_count = starts->others.count;
-    share->lead = tb_lease_store_lead(store).least;
+    share->lead = tb_starts_lead(store).least;
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "job/stored_schedule.h"
 #include "store/alerts.h"
 #include "store/claim.h"
+#include "store/clock_steps.h"
 #include "store/demand.h"
 #include "store/item_reads.h"
 #include "store/job_facts.h"
@@ -38,24 +39,9 @@ static void review_and_wake(struct tb_jobs *jobs)
     tb_store_wake(store);
 }
 
-/* In a cluster, one node's clock is no reason to move what all of them share. */
 static void follow_clock(struct tb_jobs *jobs, tickbox_duration step)
 {
-    struct tb_store *const store = tb_store_of(jobs);
-
-    if (store->scheduler->started && store->peers == 0) {
-        store->clock_step += step;
-        TB_LIST_EACH (job, &store->stored_jobs) {
-            TB_LIST_EACH (link, &tb_stored_job_at(job)->triggers) {
-                struct tb_stored_trigger *const trigger = tb_stored_trigger_at(link);
-
-                trigger->clock_step += trigger->claim ? 0 : step;
-                trigger->since = TB_MIN(trigger->since, jobs->clock_set_at);
-                trigger->unserved_until = TB_MIN(trigger->unserved_until, jobs->clock_set_at);
-            }
-        }
-    }
-    tb_starts_follow_clock(store);
+    tb_clock_steps_add(tb_store_of(jobs), step);
     review_and_wake(jobs);
 }
 
@@ -408,6 +394,7 @@ static int install(struct tb_store *store, tickbox_error *error)
     jobs->backend->close(jobs);
     jobs->backend = &backend;
     jobs->kept = store;
+    store->opened_at = tb_now(store->scheduler);
     jobs->shares_jitter = store->traits.shared;
     if (jobs->scheduler->started)
         tb_store_wake(store);
@@ -443,6 +430,13 @@ void tb_store_use_virtual_time(tickbox_scheduler *scheduler)
 {
     tb_lock(scheduler);
     tb_store_of(tb_jobs_of(scheduler))->lease.follows_virtual_clock = true;
+    tb_unlock(scheduler);
+}
+
+void tb_store_compare_virtual_clock(tickbox_scheduler *scheduler)
+{
+    tb_lock(scheduler);
+    tb_store_of(tb_jobs_of(scheduler))->lease.compares_virtual_clock = true;
     tb_unlock(scheduler);
 }
 

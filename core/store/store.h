@@ -22,6 +22,9 @@ int tb_store_open(tickbox_scheduler *scheduler, const struct tb_instance *instan
  */
 void tb_store_use_virtual_time(tickbox_scheduler *scheduler);
 
+/* Has the node run nothing while its virtual clock is far from the store's, as with a real one. */
+void tb_store_compare_virtual_clock(tickbox_scheduler *scheduler);
+
 /* Asks for an exchange. */
 void tb_store_poll(tickbox_scheduler *scheduler);
 

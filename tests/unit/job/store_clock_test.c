@@ -3,6 +3,13 @@
 #include "store/trigger_fact.h"
 #include "unit/job/gated_store.h"
 
+#define TWO_DAYS (48 * TICKBOX_HOUR)
+
+static void set_clock_by(tickbox_duration step)
+{
+    CHECK_INT(tickbox_clock_set(rig.clock, tickbox_scheduler_now(rig.scheduler) + step), 0);
+}
+
 static struct latch claimed = LATCH_INIT;
 static uint64_t holder;
 
@@ -218,9 +225,179 @@ static void a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_f
     lease = 0;
 }
 
+/* Makes 40 starts, of which a share has only the last few, and waits for the 41st. */
+static void check_rate_across(tickbox_duration step_in_outage, tickbox_duration step_afterwards)
+{
+    static int number;
+    char key[16];
+
+    number++;
+    rig_open(&rig, "single-thread");
+    for (int boot = 0; boot < 2; boot++) {
+        rig_load(&rig, "[lock l]\nrate = 40/m\n");
+        rig_open_store(&rig, number);
+        rig_start(&rig);
+        rig_add_function(&rig, "a", PAIRS("lock=l"), succeed, NULL);
+        for (int i = 0; i < 40 && boot == 0; i++) {
+            (void)snprintf(key, sizeof key, "%d", i);
+            rig_submit(&rig, "a", key, 0, NULL);
+        }
+        rig_advance(&rig, 0);
+        if (boot == 0) {
+            CHECK_INT(count_in(rig_trace(&rig), "a ok"), 40);
+            rig_restart(&rig, "single-thread");
+            set_clock_by(step_in_outage);
+        }
+    }
+
+    set_clock_by(step_afterwards);
+    rig_submit(&rig, "a", "last", 0, NULL);
+    rig_advance(&rig, 59);
+    CHECK_TEXT(rig_trace(&rig), "");
+    rig_advance(&rig, 2);
+    CHECK_CONTAINS(rig_trace(&rig), "/last");
+    rig_close(&rig);
+}
+
+static void the_starts_before_a_restart_count_for_one_period_however_the_clock_is_set(void)
+{
+    check_rate_across(0, -TWO_DAYS);
+    check_rate_across(0, -TICKBOX_HOUR);
+    check_rate_across(0, TICKBOX_HOUR);
+    check_rate_across(-TWO_DAYS, 0);
+    check_rate_across(-TICKBOX_HOUR, 0);
+}
+
+/* ---- A lone node of a store that has a clock ---- */
+
+static void boot_alone(void)
+{
+    lease = 24 * TICKBOX_HOUR;
+    after_exchange = tell_the_true_time;
+    rig_restart(&rig, "single-thread");
+    open_store();
+    tb_store_compare_virtual_clock(rig.scheduler);
+    rig_add_function(&rig, "a", NULL, succeed, NULL);
+    rig_start(&rig);
+    rig_advance(&rig, 0);
+}
+
+static void begin_alone(void)
+{
+    clock_error = 0;
+    rig_open(&rig, NULL);
+    boot_alone();
+    rig_submit(&rig, "a", "old", 100, NULL);
+    CHECK_INT(tickbox_job_schedule(rig.scheduler, "a", "s", PAIRS("after=300s"), NULL), 0);
+    rig_advance(&rig, 0);
+}
+
+/* The store's clock stays as it is. */
+static void set_only_own_clock_by(tickbox_duration step)
+{
+    clock_error += step;
+    set_clock_by(step);
+    rig_advance(&rig, 0);
+}
+
+static void end_alone(const char *trace)
+{
+    rig_advance(&rig, 400);
+    CHECK_TEXT(rig_trace(&rig), trace);
+    rig_close(&rig);
+    after_exchange = NULL;
+    lease = 0;
+}
+
+static void leave_with_a_wrong_clock(tickbox_duration step)
+{
+    begin_alone();
+    set_only_own_clock_by(step);
+    rig_submit(&rig, "a", "new", 200, NULL);
+    rig_restart(&rig, NULL);
+    set_only_own_clock_by(-step);
+    boot_alone();
+    end_alone("a ok 100/old, a ok 200/new, a ok 300/s");
+}
+
+static void items_do_not_follow_a_clock_that_is_wrongly_set_back(void)
+{
+    leave_with_a_wrong_clock(-TWO_DAYS);
+}
+
+static void items_do_not_follow_a_clock_that_is_wrongly_set_forward(void)
+{
+    leave_with_a_wrong_clock(TWO_DAYS);
+}
+
+static void a_node_goes_on_when_its_clock_is_put_right(void)
+{
+    begin_alone();
+    set_only_own_clock_by(-TWO_DAYS);
+    rig_submit(&rig, "a", "new", 200, NULL);
+    rig_advance(&rig, 150);
+    CHECK_TEXT(rig_trace(&rig), "");
+    set_only_own_clock_by(TWO_DAYS);
+    end_alone("a ok 100@150/old, a ok 200/new, a ok 300/s");
+}
+
+static void items_do_not_follow_the_correction_of_a_clock_that_was_off_from_the_start(void)
+{
+    begin_alone();
+    rig_restart(&rig, NULL);
+    set_only_own_clock_by(-TWO_DAYS);
+    boot_alone();
+    set_only_own_clock_by(TWO_DAYS);
+    end_alone("a ok 100/old, a ok 300/s");
+}
+
+static void items_follow_a_step_once_the_clock_of_the_store_has_made_it_too(void)
+{
+    begin_alone();
+    set_only_own_clock_by(TWO_DAYS);
+    rig_submit(&rig, "a", "new", 200, NULL);
+    clock_error = 0;
+    tb_store_poll(rig.scheduler);
+    end_alone("a ok 172900/old, a ok 173000/new, a ok 173100/s");
+}
+
+/* ---- A step during an exchange ---- */
+
+static void hold_up_a_take(tickbox_exchange *exchange)
+{
+    if (exchange->take_count > 0 && closings == 0) {
+        closings++;
+        latch_raise(&arrived);
+        latch_await(&opened, 1);
+    }
+}
+
+static void an_item_that_is_being_claimed_follows_a_step(void)
+{
+    after_exchange = hold_up_a_take;
+    begin();
+    rig_add_function(&rig, "a", NULL, succeed, NULL);
+    rig_submit(&rig, "a", "k", 1, NULL);
+    CHECK_INT(tickbox_clock_jump(rig.clock, SECONDS(1)), 0);
+    latch_await(&arrived, 1);
+    set_clock_by(-TICKBOX_HOUR);
+    latch_raise(&opened);
+    rig_advance(&rig, 10);
+    CHECK_TEXT(rig_trace(&rig), "a ok -3599/k");
+    rig_close(&rig);
+    after_exchange = NULL;
+}
+
 TESTS(TEST(a_lone_node_that_starts_with_its_clock_behind_moves_no_items),
       TEST(a_lone_node_whose_clock_is_ahead_does_not_store_its_time),
       TEST(a_node_whose_clock_is_off_gives_back_the_trigger_that_it_claimed),
       TEST(a_node_whose_clock_is_off_lets_go_of_its_locks),
       TEST(a_schedule_from_after_a_step_back_between_two_schedulers_does_not_follow_it),
-      TEST(a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_for_each_start));
+      TEST(a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_for_each_start),
+      TEST(the_starts_before_a_restart_count_for_one_period_however_the_clock_is_set),
+      TEST(items_do_not_follow_a_clock_that_is_wrongly_set_back),
+      TEST(items_do_not_follow_a_clock_that_is_wrongly_set_forward),
+      TEST(a_node_goes_on_when_its_clock_is_put_right),
+      TEST(items_do_not_follow_the_correction_of_a_clock_that_was_off_from_the_start),
+      TEST(items_follow_a_step_once_the_clock_of_the_store_has_made_it_too),
+      TEST(an_item_that_is_being_claimed_follows_a_step));

@@ -1,4 +1,4 @@
-/* Planning the stored schedules again after a calendar has been edited. */
+/* Planning the stored schedules again after a calendar is edited, or the clock is set. */
 #include "unit/job/gated_store.h"
 
 enum { SCHEDULES = 700 };
@@ -70,5 +70,41 @@ static void an_edited_calendar_is_not_lost_with_the_lease(void)
     rig_close(&rig);
 }
 
+static int fail_once(tickbox_run *run, void *has_failed)
+{
+    const bool fails = !*(bool *)has_failed;
+
+    (void)run;
+    *(bool *)has_failed = true;
+    return fails;
+}
+
+/* A scheduler that lacks the job leaves the pass to the next, which is not started at first. */
+static void a_schedule_that_is_retried_before_the_pass_reaches_it_still_follows_the_clock(void)
+{
+    bool has_failed = false;
+
+    begin();
+    rig_add_function(&rig, "a", NULL, fail_once, &has_failed);
+    CHECK_INT(tickbox_job_schedule(rig.scheduler, "a", "k", PAIRS("every=100s"), NULL), 0);
+    rig_advance(&rig, 10);
+    CHECK_TEXT(rig_trace(&rig), "a failed 0/k");
+
+    rig_restart(&rig, "single-thread");
+    open_store_and_start();
+    CHECK_INT(tickbox_clock_set(rig.clock, RIG_START + SECONDS(HOUR + 10)), 0);
+    rig_advance(&rig, 0);
+
+    rig_restart(&rig, "single-thread");
+    open_store();
+    rig_add_function(&rig, "a", NULL, fail_once, &has_failed);
+    CHECK_INT(tickbox_retry(rig.scheduler, &(tickbox_selector){.job = "a"}, NULL), 1);
+    rig_start(&rig);
+    rig_advance(&rig, 100);
+    CHECK_TEXT(rig_trace(&rig), "a ok 0@3610#2/k, a ok 3700/k");
+    rig_close(&rig);
+}
+
 TESTS(TEST(replanning_goes_in_steps_and_survives_a_crash),
-      TEST(an_edited_calendar_is_not_lost_with_the_lease));
+      TEST(an_edited_calendar_is_not_lost_with_the_lease),
+      TEST(a_schedule_that_is_retried_before_the_pass_reaches_it_still_follows_the_clock));
