@@ -89,8 +89,11 @@ static void start_new(struct tb_item *item, tickbox_instant since)
 {
     const struct tb_removed_triggers *const removed = &item->job->removed_triggers;
     const bool inherits = item->kind == TB_ITEM_TRIGGER && removed->removed_at >= since;
+    const tickbox_instant last = inherits ? if_believed(removed->last_firing, item->job) : 0;
 
-    start_after(item, since, inherits ? removed->last_firing : 0);
+    /* It may be renamed again before it fires. */
+    item->cursor->previous = TB_MAX(item->cursor->previous, last);
+    start_after(item, since, last);
 }
 
 /* Records the firings that were due by `since`. Only their own definition can count them. */

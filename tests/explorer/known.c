@@ -208,6 +208,19 @@ static const struct {
       .threads = 1,
       .operations = {RUNS_TAKE(6, 0), START_NODE(0, 0), DO(RUN_NOW, 0, .job = 0), DO(SUBMIT, 2, .job = 1),
                      DO(CUT, 8, .amount = SECONDS(20)), DO(INTERRUPT, 0, .job = 1)}}},
+
+    {.name = "a name that has never fired still knows the last firing when it comes back", .plan =
+     {.kind = PLAN_CLUSTER,
+      .jobs = {EVERY(30)},
+      .operations = {START_NODE(0, 1), START_NODE(1, 1), DO(RENAME_TRIGGER, 1, .node = 1),
+                     DO(SET_TRIGGER, 1, .job = 1, .definition = {.rule = RULE_EVERY, .seconds = 20}),
+                     DO(SET_TRIGGER, 1, .node = 1, .job = 1, .definition = {.rule = RULE_EVERY, .seconds = 20})}}},
+
+    {.name = "a trigger that is renamed again in an outage, before it has fired, does not fire early", .plan =
+     {.kind = PLAN_ALONE,
+      .jobs = {EVERY(30)},
+      .operations = {START_NODE(0, 1), DO(RENAME_TRIGGER, 1, .trigger = 0), STOP_NODE(0, 1),
+                     DO(RENAME_TRIGGER, 1, .trigger = 0), START_NODE(0, 0)}}},
 };
 
 /* clang-format on */
