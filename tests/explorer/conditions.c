@@ -173,6 +173,33 @@ static bool is_any_node_up(struct world *world)
     return false;
 }
 
+/* Differs from what it was before whenever another node's definitions may have come into force. */
+static int count_changes_of_rule(struct world *world)
+{
+    const struct evidence *const evidence = world->evidence;
+    int count = 0;
+
+    EACH_REQUEST (request) {
+        const enum operation_kind kind = request->operation.kind;
+
+        count += kind >= OPERATION_SET_TRIGGER && kind <= OPERATION_STOP ? MAX_NODES + 1 : 0;
+    }
+    EACH_NODE (node)
+        count += node->state == NODE_DOWN;
+    return count;
+}
+
+/* A change between the definitions of two nodes is an edit, after which the wait begins anew. */
+static void note_dispute(struct world *world, int job, int trigger, bool is_disputed)
+{
+    struct dispute *const dispute = &world->conditions.disputes[job][trigger];
+    const int changes = is_disputed ? count_changes_of_rule(world) : 0;
+
+    if (is_disputed != dispute->is_open || changes != dispute->changes)
+        world->conditions.open[SPAN_FIRING][job][trigger] = NULL;
+    *dispute = (struct dispute){is_disputed, changes};
+}
+
 static void observe_trigger(struct world *world, int job, int trigger, bool calm, bool ready)
 {
     const struct opinion opinion = opinion_on(world, job, trigger);
@@ -182,6 +209,7 @@ static void observe_trigger(struct world *world, int job, int trigger, bool calm
     if (opinion.slowest)
         now.definition = *opinion.slowest;
     now.definition.excepts = opinion.any_excepts;
+    note_dispute(world, job, trigger, !opinion.alike);
     observe(world, now,
             ready && opinion.all_repeat && !may_be_paused(world->evidence, job, trigger, NONE));
 

@@ -9,9 +9,16 @@
 
 struct world;
 
+/* Whether nodes differed on a trigger when that was last observed. */
+struct dispute {
+    bool is_open;
+    int changes;
+};
+
 struct conditions {
     /* In the evidence, by job and by trigger or key; NULL while the condition does not hold. */
     struct span *open[SPAN_KINDS][JOBS][ALL_KEYS];
+    struct dispute disputes[JOBS][TRIGGERS];
 };
 
 void conditions_observe(struct world *world);

@@ -9,12 +9,25 @@
 #include "util/hash.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Long enough for the longest run, its retries, and then the longest period. */
 #define CALM_AT_THE_END SECONDS(75)
 #define LONGEST_ENDING  SECONDS(3000)
 
 enum { MOST_ROUNDS = 200 };
+
+static uint64_t entropy;
+
+/* This replaces the C library's, so that the ids of nodes and runs follow from the seed too. */
+int getentropy(void *buffer, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        entropy = tb_hash_number(entropy, i + 1);
+        ((unsigned char *)buffer)[i] = (unsigned char)(entropy >> 32);
+    }
+    return 0;
+}
 
 void world_lock(struct world *world)
 {
@@ -185,6 +198,7 @@ struct evidence *world_play(const struct plan *plan, enum backend backend, bool 
     struct evidence *const evidence = evidence_new(plan);
 
     REQUIRE(world);
+    entropy = plan->seed;
     world->plan = plan;
     world->evidence = evidence;
     world->database = backend == BACKEND_MEMORY ? NULL : database_open(backend, plan->seed);
