@@ -26,7 +26,7 @@ void tb_deadlines_watch(tickbox_scheduler *scheduler)
     if (!scheduler->started || scheduler->watch_postponed)
         return;
 
-    const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
+    const tb_elapsed next = tb_deadlines_next(scheduler);
 
     scheduler->watched_until = next;
     if (scheduler->clock) {
@@ -45,7 +45,13 @@ void tb_deadlines_watch(tickbox_scheduler *scheduler)
 
 static bool has_due_nodes(const tickbox_scheduler *scheduler, tb_elapsed now)
 {
-    return scheduler->started && tb_wheel_next(&scheduler->wheel) <= now;
+    return scheduler->started && tb_deadlines_next(scheduler) <= now;
+}
+
+static struct tb_node *take_due_node(tickbox_scheduler *scheduler, tb_elapsed now)
+{
+    tb_deadlines_catch_up(scheduler);
+    return tb_wheel_take(&scheduler->wheel, now);
 }
 
 bool tb_deadlines_expire_some(tickbox_scheduler *scheduler, tb_elapsed now, size_t most)
@@ -55,15 +61,17 @@ bool tb_deadlines_expire_some(tickbox_scheduler *scheduler, tb_elapsed now, size
 
     /* One look at the end serves all that is added meanwhile. */
     scheduler->watched_until = INT64_MIN;
-    tb_timers_sweep(scheduler);
-    for (struct tb_node *node; most > 0 && (node = tb_wheel_take(&scheduler->wheel, now));) {
+    for (struct tb_node *node; most > 0 && (node = take_due_node(scheduler, now));) {
         if (node->kind == TB_NODE_ALARM) {
             struct tb_alarm *const alarm = TB_CONTAINER(node, struct tb_alarm, node);
 
             node->deadline = TICKBOX_NEVER;
             alarm->ring(alarm);
         } else {
-            tb_timer_fire(scheduler, TB_CONTAINER(node, struct tb_timer, run.node));
+            struct tb_timer *const timer = TB_CONTAINER(node, struct tb_timer, run.node);
+
+            tb_slab_unmark_plain(timer);
+            tb_timer_fire(scheduler, timer);
             most--;
         }
     }

@@ -9,6 +9,7 @@
 #define TB_ENGINE_ENGINE_H
 
 #include "engine/assembly.h"
+#include "engine/edits.h"
 #include "engine/lock.h"
 #include "engine/slab.h"
 #include "engine/wheel.h"
@@ -16,8 +17,6 @@
 
 #include <assert.h>
 #include <pthread.h>
-
-enum { TB_CANCELLED_BATCH = 64 };
 
 /* What the job layer is told. */
 struct tb_engine_client {
@@ -132,12 +131,11 @@ struct tickbox_scheduler {
 
     _Atomic tickbox_duration offset; /* from elapsed time to instants; changed under the lock */
     struct tb_alarm trim_alarm;
-    size_t cancelled_count;
-    struct tb_timer *cancelled[TB_CANCELLED_BATCH]; /* these are still in the wheel */
     tickbox_run *to_destroy; /* timers that ended unrun, with a destructor to call */
     struct tb_deferred_call destruction;
     bool destroying;
     struct tb_executor_name executors[TB_MAX_EXECUTOR_NAMES + 1]; /* the first is the default */
+    struct tb_edits edits;
     struct tb_wheel wheel;
     struct tb_slab slab;
 };
@@ -237,12 +235,33 @@ bool tb_deadlines_expire_some(tickbox_scheduler *scheduler, tb_elapsed now, size
 /* Sees to it that somebody wakes for the first deadline. */
 void tb_deadlines_watch(tickbox_scheduler *scheduler);
 
+/* The first deadline, or TICKBOX_NEVER. It may be too early, but never too late. */
+static inline tb_elapsed tb_deadlines_next(const tickbox_scheduler *scheduler)
+{
+    const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
+
+    return TB_MIN(next, scheduler->edits.earliest);
+}
+
+/* Sees to it that somebody wakes for a deadline that is new. */
+static inline void tb_deadlines_watch_for(tickbox_scheduler *scheduler, tb_elapsed deadline)
+{
+    if (deadline < scheduler->watched_until || (scheduler->clock && scheduler->listening))
+        tb_deadlines_watch(scheduler);
+}
+
+static inline void tb_deadlines_catch_up(tickbox_scheduler *scheduler)
+{
+    if (scheduler->edits.count > 0)
+        tb_edits_apply(scheduler);
+}
+
 /* Puts a node in the wheel, and sees to it that somebody wakes for it. */
 static inline void tb_deadlines_add(tickbox_scheduler *scheduler, struct tb_node *node)
 {
+    tb_deadlines_catch_up(scheduler);
     tb_wheel_add(&scheduler->wheel, node);
-    if (node->deadline < scheduler->watched_until || (scheduler->clock && scheduler->listening))
-        tb_deadlines_watch(scheduler);
+    tb_deadlines_watch_for(scheduler, node->deadline);
 }
 
 /*

@@ -42,7 +42,7 @@ struct tb_node {
     bool keeps_result : 1;
     bool moved : 1;   /* rescheduled while out of the wheel */
     bool watched : 1; /* a thread waits for it to end */
-    uint32_t serial;  /* the upper half of its handle; 0 in a free slot */
+    uint32_t serial;  /* the upper half of its handle */
 };
 
 struct tickbox_run {

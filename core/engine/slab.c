@@ -1,4 +1,4 @@
-/* The memory of timers: chunks, and the bitmaps that find the lowest free place in them. */
+/* The memory of timers: chunks, and the bitmaps that find the lowest group with a free place. */
 #include "engine/slab.h"
 
 #include <sys/mman.h>
@@ -33,6 +33,12 @@ static size_t first_clear_bit(const uint64_t *words, size_t count)
     return count * 64;
 }
 
+/* TB_CHUNK_GROUPS if all are full. */
+static uint32_t first_open_group(const struct tb_chunk *chunk)
+{
+    return (uint32_t)first_clear_bit(chunk->full_groups, TB_COUNT(chunk->full_groups));
+}
+
 static struct tb_chunk *map_chunk(tickbox_scheduler *scheduler, size_t number)
 {
     char *const area = mmap(NULL, MAPPED_BYTES + TB_CHUNK_ALIGNMENT, PROT_READ | PROT_WRITE,
@@ -55,7 +61,7 @@ static struct tb_chunk *map_chunk(tickbox_scheduler *scheduler, size_t number)
     return chunk;
 }
 
-bool tb_slab_find_open_word(struct tb_slab *slab, tickbox_scheduler *scheduler)
+bool tb_slab_open_group(struct tb_slab *slab, tickbox_scheduler *scheduler)
 {
     const size_t number = first_clear_bit(slab->full_chunks, TB_COUNT(slab->full_chunks));
 
@@ -71,7 +77,15 @@ bool tb_slab_find_open_word(struct tb_slab *slab, tickbox_scheduler *scheduler)
         return false;
 
     slab->open_chunk = chunk;
-    slab->open_word = (uint32_t)first_clear_bit(chunk->full_words, TB_COUNT(chunk->full_words));
+    slab->open_group = first_open_group(chunk);
+    if (++slab->serial == 0)
+        slab->serial = 1;
+
+    struct tb_group *const group = &chunk->groups[slab->open_group];
+
+    group->serial = slab->serial;
+    group->plain = 0;
+    slab->open_places = ~group->taken;
     return true;
 }
 
@@ -79,22 +93,20 @@ void tb_slab_mark_full(struct tb_slab *slab)
 {
     struct tb_chunk *const chunk = slab->open_chunk;
 
-    set_bit(chunk->full_words, slab->open_word);
-    if (chunk->used == TB_CHUNK_TIMERS)
+    set_bit(chunk->full_groups, slab->open_group);
+    if (first_open_group(chunk) == TB_CHUNK_GROUPS)
         set_bit(slab->full_chunks, chunk->number);
-    slab->open_chunk = NULL;
 }
 
-void tb_slab_mark_open(struct tb_slab *slab, struct tb_chunk *chunk, size_t word)
+void tb_slab_mark_not_full(struct tb_slab *slab, struct tb_chunk *chunk, size_t group)
 {
-    clear_bit(chunk->full_words, word);
+    clear_bit(chunk->full_groups, group);
     clear_bit(slab->full_chunks, chunk->number);
-    slab->open_chunk = NULL;
 }
 
 static void unmap_chunk(struct tb_slab *slab, size_t number)
 {
-    slab->open_chunk = NULL;
+    slab->open_places = 0;
     if (munmap(slab->chunks[number], MAPPED_BYTES) == 0) {
         slab->chunks[number] = NULL;
         slab->chunk_count--;
@@ -104,7 +116,7 @@ static void unmap_chunk(struct tb_slab *slab, size_t number)
 void tb_slab_trim(struct tb_slab *slab)
 {
     for (size_t number = 1; number < TB_MAX_CHUNKS; number++) {
-        if (slab->chunks[number] && slab->chunks[number]->used == 0)
+        if (slab->chunks[number] && slab->chunks[number]->used_groups == 0)
             unmap_chunk(slab, number);
     }
 }
@@ -125,7 +137,8 @@ struct tb_timer *tb_slab_next(const struct tb_slab *slab, uint32_t *cursor)
         struct tb_chunk *const chunk = slab->chunks[number];
 
         for (; chunk && place < TB_CHUNK_TIMERS; place = (place | 63) + 1) {
-            const uint64_t rest = chunk->taken[place / 64] >> place % 64;
+            const struct tb_group *const group = &chunk->groups[place / 64];
+            const uint64_t rest = (group->taken & ~group->dropped) >> place % 64;
 
             if (rest) {
                 place += (uint32_t)__builtin_ctzll(rest);

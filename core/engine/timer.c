@@ -21,9 +21,10 @@ static void trim(struct tb_alarm *alarm)
 void tb_timers_init(tickbox_scheduler *scheduler)
 {
     tb_alarm_init(&scheduler->trim_alarm, trim, 0);
+    scheduler->edits.earliest = TICKBOX_NEVER;
 }
 
-__attribute__((noinline)) static void plan_trim(tickbox_scheduler *scheduler)
+__attribute__((noinline)) void tb_timers_plan_trim(tickbox_scheduler *scheduler)
 {
     tb_alarm_set(scheduler, &scheduler->trim_alarm, tb_now(scheduler) + TRIM_DELAY);
 }
@@ -31,7 +32,7 @@ __attribute__((noinline)) static void plan_trim(tickbox_scheduler *scheduler)
 void tb_timer_forget(tickbox_scheduler *scheduler, struct tb_timer *timer)
 {
     if (tb_slab_give_back(&scheduler->slab, timer))
-        plan_trim(scheduler);
+        tb_timers_plan_trim(scheduler);
 }
 
 static struct tb_pending_destructor destructor_of(const struct tb_timer *timer)
@@ -51,6 +52,12 @@ static void destroy(tickbox_scheduler *scheduler, struct tb_pending_destructor d
     tb_lock(scheduler);
 }
 
+static void put_in_wheel(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elapsed deadline)
+{
+    tb_timer_set_pending(timer, deadline);
+    tb_deadlines_add(scheduler, &timer->run.node);
+}
+
 /* Where a timer that is out of the wheel notes that it was moved. */
 static tb_elapsed *moved_to(struct tb_node *node)
 {
@@ -62,12 +69,10 @@ void tb_timer_move(tickbox_scheduler *scheduler, struct tb_timer *timer, tb_elap
 {
     struct tb_node *const node = &timer->run.node;
 
-    node->follows_clock = follows_clock;
     if (node->state == TB_TIMER_PENDING) {
-        tb_wheel_prefetch(node);
-        tb_wheel_remove(&scheduler->wheel, node);
-        tb_timer_put_in_wheel(scheduler, timer, deadline);
+        tb_timer_move_pending(scheduler, timer, deadline, follows_clock);
     } else {
+        node->follows_clock = follows_clock;
         node->moved = true;
         *moved_to(node) = deadline;
     }
@@ -77,6 +82,7 @@ void tb_timers_follow_clock(tickbox_scheduler *scheduler, tickbox_duration step)
 {
     uint32_t cursor = 0;
 
+    tb_deadlines_catch_up(scheduler);
     for (struct tb_timer *timer; (timer = tb_slab_next(&scheduler->slab, &cursor));) {
         struct tb_node *const node = &timer->run.node;
         const bool pending = node->state == TB_TIMER_PENDING;
@@ -90,33 +96,23 @@ void tb_timers_follow_clock(tickbox_scheduler *scheduler, tickbox_duration step)
     }
 }
 
-__attribute__((flatten)) void tb_timers_sweep(tickbox_scheduler *scheduler)
+static void count_as_ended(tickbox_scheduler *scheduler, const struct tb_timer *timer)
 {
-    const size_t count = scheduler->cancelled_count;
-
-    for (size_t i = 0; i < count; i++)
-        tb_wheel_prefetch(&scheduler->cancelled[i]->run.node);
-    for (size_t i = 0; i < count; i++) {
-        tb_wheel_remove(&scheduler->wheel, &scheduler->cancelled[i]->run.node);
-        tb_timer_forget(scheduler, scheduler->cancelled[i]);
-    }
-    scheduler->cancelled_count = 0;
+    if (timer->run.node.watched)
+        (void)pthread_cond_broadcast(&scheduler->changed);
+    tb_timers_count_one_as_ended(scheduler);
 }
 
-void tb_timers_begin_batch(tickbox_scheduler *scheduler)
-{
-    tb_timers_sweep(scheduler);
-
-    /* The last batch must not keep chunks mapped. Every alarm has the timers swept. */
-    if (scheduler->slab.chunk_count > 1 && !tb_alarm_is_set(&scheduler->trim_alarm))
-        plan_trim(scheduler);
-}
-
+/* Ends a timer that is pending or waiting. Its destructor is left to the caller. */
 static struct tb_pending_destructor withdraw(tickbox_scheduler *scheduler, struct tb_timer *timer)
 {
     const struct tb_pending_destructor destructor = destructor_of(timer);
 
-    tb_timer_withdraw(scheduler, timer);
+    count_as_ended(scheduler, timer);
+    if (timer->run.node.state == TB_TIMER_PENDING)
+        tb_timer_drop_pending(scheduler, timer);
+    else
+        timer->run.node.state = TB_TIMER_WITHDRAWN;
     return destructor;
 }
 
@@ -240,7 +236,7 @@ __attribute__((noinline)) static bool repeat(tickbox_scheduler *scheduler, struc
 
     const bool has_more = node->kind != TB_NODE_ONE_SHOT && count_off(timer, 1);
     if (node->moved) {
-        tb_timer_put_in_wheel(scheduler, timer, *moved_to(node));
+        put_in_wheel(scheduler, timer, *moved_to(node));
         return true;
     }
     if (!has_more)
@@ -250,13 +246,13 @@ __attribute__((noinline)) static bool repeat(tickbox_scheduler *scheduler, struc
                             : node->kind == TB_NODE_FROM_START ? started
                                                                : tb_now(scheduler);
     node->follows_clock = false;
-    tb_timer_put_in_wheel(scheduler, timer, tb_add(from, TB_TIMER_EXTRA(timer, periods)));
+    put_in_wheel(scheduler, timer, tb_add(from, TB_TIMER_EXTRA(timer, periods)));
     return true;
 }
 
 static inline void finish(tickbox_scheduler *scheduler, struct tb_timer *timer, int result)
 {
-    tb_timer_count_as_ended(scheduler, timer);
+    count_as_ended(scheduler, timer);
     if (timer->run.node.keeps_result) {
         timer->run.node.state = TB_TIMER_DONE;
         timer->run.node.deadline = result;
@@ -315,7 +311,7 @@ static void end_unrun(tickbox_scheduler *scheduler, struct tb_timer *timer)
         if (!scheduler->destroying)
             tb_defer(scheduler, &scheduler->destruction, call_destructors);
         scheduler->destroying = true;
-        tb_timer_count_as_ended(scheduler, timer);
+        count_as_ended(scheduler, timer);
     } else {
         timer->run.node.keeps_result = false;
         finish(scheduler, timer, 0);
@@ -329,7 +325,7 @@ static void discard(tickbox_scheduler *scheduler, tickbox_run *run)
     if (run->node.state == TB_TIMER_WITHDRAWN)
         tb_timer_forget(scheduler, timer);
     else if (is_spared(scheduler, timer))
-        tb_timer_put_in_wheel(scheduler, timer, run->node.out.moved_to);
+        put_in_wheel(scheduler, timer, run->node.out.moved_to);
     else
         end_unrun(scheduler, timer);
 }

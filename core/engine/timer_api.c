@@ -174,6 +174,7 @@ static int wait_for_end(tickbox_scheduler *scheduler, tickbox_timer handle,
         if (!in_time)
             return -ETIMEDOUT;
         timer->run.node.watched = true;
+        tb_slab_unmark_plain(timer);
         in_time = tb_wait(scheduler, &scheduler->changed, limit);
     }
     return 0;
@@ -207,13 +208,13 @@ __attribute__((flatten)) int tickbox_timer_cancel(tickbox_scheduler *scheduler, 
 {
     tb_slab_prefetch(&scheduler->slab, timer);
     tb_lock(scheduler);
+    struct tb_timer *const plain = tb_slab_find_plain(&scheduler->slab, timer);
 
-    /* The usual case is kept short, so that the processor overlaps the misses of several calls. */
-    struct tb_timer *const pending = find(scheduler, timer, TB_TIMER_PENDING);
-    if (!pending || pending->run.node.has_destructor)
+    if (!plain)
         return end(scheduler, timer, tb_timer_cancel, NULL);
 
-    tb_timer_withdraw(scheduler, pending);
+    tb_timer_drop_pending(scheduler, plain);
+    tb_timers_count_one_as_ended(scheduler);
     tb_unlock(scheduler);
     return 0;
 }
@@ -235,12 +236,15 @@ static int reschedule(tickbox_scheduler *scheduler, tickbox_timer handle, int64_
                       bool is_instant)
 {
     tb_lock(scheduler);
-    struct tb_timer *const timer = find(scheduler, handle, TB_TIMER_RUNNING);
+    const tb_elapsed deadline = is_instant ? tb_elapsed_of(scheduler, time) : time;
+    struct tb_timer *const plain = tb_slab_find_plain(&scheduler->slab, handle);
+    struct tb_timer *const timer = plain ? plain : find(scheduler, handle, TB_TIMER_RUNNING);
     const int result = !timer ? -ENOENT : scheduler->shutting_down ? -ESHUTDOWN : 0;
 
-    if (result == 0)
-        tb_timer_move(scheduler, timer, is_instant ? tb_elapsed_of(scheduler, time) : time,
-                      is_instant);
+    if (result == 0 && plain)
+        tb_timer_move_pending(scheduler, plain, deadline, is_instant);
+    else if (result == 0)
+        tb_timer_move(scheduler, timer, deadline, is_instant);
     tb_unlock(scheduler);
     return result;
 }
@@ -285,6 +289,7 @@ int tickbox_timer_planned(tickbox_scheduler *scheduler, tickbox_timer timer,
         return -EINVAL;
 
     tb_lock(scheduler);
+    tb_deadlines_catch_up(scheduler);
     const struct tb_timer *const found = find(scheduler, timer, TB_TIMER_LAST_RUN);
 
     if (found) {

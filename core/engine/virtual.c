@@ -20,7 +20,7 @@ bool tb_virtual_step(tickbox_scheduler *scheduler, tb_elapsed target)
     if (now >= target)
         return false;
 
-    const tb_elapsed next = scheduler->started ? tb_wheel_next(&scheduler->wheel) : TICKBOX_NEVER;
+    const tb_elapsed next = scheduler->started ? tb_deadlines_next(scheduler) : TICKBOX_NEVER;
     scheduler->clock->elapsed = TB_MIN(next, target);
     tb_deadlines_expire(scheduler, tb_now(scheduler));
     return true;

@@ -76,8 +76,10 @@ void tb_wheel_init(struct tb_wheel *wheel, tb_elapsed now)
 /* The slot must not be split. */
 static inline void append(struct tb_level *level, struct tb_slot *slot, struct tb_node *node)
 {
-    if (slot->count++ == 0) {
+    slot->most++;
+    if (tb_list_is_empty(&slot->nodes)) {
         level->occupied |= UINT64_C(1) << slot->digit;
+        slot->most = 1;
         slot->earliest = node->deadline;
         slot->disordered = false;
     } else if (slot->disordered) {
@@ -89,18 +91,24 @@ static inline void append(struct tb_level *level, struct tb_slot *slot, struct t
     tb_list_append(&slot->nodes, &node->link);
 }
 
-__attribute__((noinline)) static void split(struct tb_slot *slot, unsigned height)
+__attribute__((noinline)) static void split_if_crowded(struct tb_slot *slot, unsigned height)
 {
-    struct tb_level *const parts = malloc(sizeof *parts);
+    slot->most = 0;
+    TB_LIST_EACH (link, &slot->nodes)
+        slot->most++;
 
-    if (!parts)
+    /* Half is enough, so that counting is paid for by as many nodes that were added. */
+    struct tb_level *const parts = slot->most >= TB_WHEEL_CROWD / 2 ? malloc(sizeof *parts) : NULL;
+
+    if (!parts) {
+        slot->most = TB_MIN(slot->most, (uint32_t)TB_WHEEL_CROWD / 2);
         return;
+    }
 
     init_level(parts, slot);
     TB_LIST_EACH (link, &slot->nodes)
         append(parts, &parts->slots[digit_of(node_of(link)->deadline, height - 1)], node_of(link));
     tb_list_init(&slot->nodes);
-    slot->count = 0;
     slot->parts = parts;
     slot->disordered = true;
 }
@@ -119,14 +127,14 @@ void tb_wheel_add(struct tb_wheel *wheel, struct tb_node *node)
         slot = &level->slots[digit_of(key, --height)];
     }
     append(level, slot, node);
-    if (slot->count >= TB_WHEEL_CROWD && height > 0)
-        split(slot, height);
+    if (slot->most >= TB_WHEEL_CROWD && height > 0)
+        split_if_crowded(slot, height);
 }
 
 /* ---- Removing ------------------------------------------------------------------------------ */
 
 /* The last part to become empty takes the slot that was split along. */
-__attribute__((noinline)) static void mark_empty(struct tb_wheel *wheel, struct tb_slot *slot)
+void tb_wheel_mark_empty(struct tb_wheel *wheel, struct tb_slot *slot)
 {
     for (;;) {
         struct tb_level *const level = TB_CONTAINER(slot - slot->digit, struct tb_level, slots);
@@ -142,28 +150,6 @@ __attribute__((noinline)) static void mark_empty(struct tb_wheel *wheel, struct 
         slot->parts = NULL;
         free(level);
     }
-}
-
-static inline void unlink_node(struct tb_wheel *wheel, struct tb_slot *slot, struct tb_node *node)
-{
-    struct tb_link *const previous = node->link.previous;
-    struct tb_link *const next = node->link.next;
-
-    previous->next = next;
-    next->previous = previous;
-    if (--slot->count == 0)
-        mark_empty(wheel, slot);
-}
-
-void tb_wheel_remove(struct tb_wheel *wheel, struct tb_node *node)
-{
-    const tb_elapsed key = key_of(wheel, node);
-    unsigned height = height_of(wheel, key);
-    struct tb_slot *slot = &wheel->levels[height].slots[digit_of(key, height)];
-
-    while (slot->parts)
-        slot = &slot->parts->slots[digit_of(key, --height)];
-    unlink_node(wheel, slot, node);
 }
 
 /* ---- Taking -------------------------------------------------------------------------------- */
@@ -187,7 +173,6 @@ static void move_slot(struct tb_slot *to, struct tb_slot *from)
     tb_list_splice(&to->nodes, &from->nodes);
     if (to->parts)
         to->parts->whole = to;
-    from->count = 0;
     from->parts = NULL;
 }
 
@@ -222,7 +207,7 @@ static void cascade(struct tb_wheel *wheel, struct tb_slot *slot, unsigned heigh
 
     wheel->position = slot->earliest;
     move_slot(&rest, slot);
-    mark_empty(wheel, slot);
+    tb_wheel_mark_empty(wheel, slot);
     while (rest.parts)
         adopt_parts(wheel, &rest, --height);
     TB_LIST_EACH (link, &rest.nodes)
@@ -279,7 +264,7 @@ struct tb_node *tb_wheel_take(struct tb_wheel *wheel, tb_elapsed now)
         if (!slot->disordered) {
             struct tb_node *const node = node_of(slot->nodes.next);
 
-            unlink_node(wheel, slot, node);
+            tb_wheel_remove(wheel, node);
             return node;
         }
         if (height == 0)
@@ -297,6 +282,6 @@ void tb_wheel_free(struct tb_wheel *wheel)
 
         while (level->slots[first_digit(level)].parts)
             level = level->slots[first_digit(level)].parts;
-        mark_empty(wheel, &level->slots[first_digit(level)]);
+        tb_wheel_mark_empty(wheel, &level->slots[first_digit(level)]);
     }
 }

@@ -13,14 +13,14 @@ enum {
     TB_WHEEL_BITS = 6,
     TB_WHEEL_SLOTS = 1 << TB_WHEEL_BITS,
     TB_WHEEL_LEVELS = (64 + TB_WHEEL_BITS - 1) / TB_WHEEL_BITS,
-    TB_WHEEL_CROWD = 1024, /* a slot with this many nodes is split */
+    TB_WHEEL_CROWD = 1024, /* a slot is split before it has more nodes than this */
 };
 
 struct tb_slot {
     struct tb_link nodes;   /* empty if it is split */
     struct tb_level *parts; /* a level of its own, if it is split */
     tb_elapsed earliest;    /* no node's deadline is before it */
-    uint32_t count;         /* of `nodes` */
+    uint32_t most;          /* `nodes` has no more than this; removals are not counted off */
     uint8_t digit;          /* its place in its level */
     bool disordered;        /* its nodes may not be in the order that they come out in */
 };
@@ -53,8 +53,20 @@ __attribute__((always_inline)) static inline void tb_wheel_prefetch(const struct
     __builtin_prefetch(node->link.previous, 1);
 }
 
-/* The node must still have the deadline that it was added with. Leaves its link undefined. */
-void tb_wheel_remove(struct tb_wheel *wheel, struct tb_node *node);
+/* The rare part of the next function. */
+void tb_wheel_mark_empty(struct tb_wheel *wheel, struct tb_slot *slot);
+
+/* Leaves the node's link undefined. */
+static inline void tb_wheel_remove(struct tb_wheel *wheel, const struct tb_node *node)
+{
+    struct tb_link *const previous = node->link.previous;
+    struct tb_link *const next = node->link.next;
+
+    previous->next = next;
+    next->previous = previous;
+    if (previous == next)
+        tb_wheel_mark_empty(wheel, TB_CONTAINER(next, struct tb_slot, nodes));
+}
 
 static inline tb_elapsed tb_slot_first_deadline(const struct tb_slot *slot)
 {

@@ -57,7 +57,7 @@ static void retire_idle_workers(struct tb_alarm *alarm)
 /* Sleeps as the scheduler's deadline waiter; see deadlines.c. */
 static void wait_for_deadline(tickbox_scheduler *scheduler, struct worker *worker)
 {
-    const tb_elapsed next = tb_wheel_next(&scheduler->wheel);
+    const tb_elapsed next = tb_deadlines_next(scheduler);
 
     scheduler->deadline_waiter = &worker->sleeper;
     scheduler->waiter_deadline = next;

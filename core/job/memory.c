@@ -244,7 +244,7 @@ static int submit(struct tb_job *job, struct tb_item *item, struct tb_request *r
      */
     const tb_elapsed due = tb_elapsed_of(scheduler, item->due);
 
-    if (request && item->due <= request->now && tb_wheel_next(&scheduler->wheel) > due)
+    if (request && item->due <= request->now && tb_deadlines_next(scheduler) > due)
         tb_item_advance(item, tb_elapsed_of(scheduler, request->now));
     else
         tb_item_plan(item);

@@ -204,6 +204,10 @@ static void a_slab_reuses_the_lowest_place_under_a_new_handle_and_unmaps_empty_c
     CHECK(tb_slab_find(slab, early_handle) == early);
     CHECK(!tb_slab_give_back(slab, early));
     CHECK(tb_slab_give_back(slab, timer));
+
+    /* The open group is used up first. */
+    for (size_t i = 1; i < 64; i++)
+        REQUIRE((timer = tb_slab_take(slab, NULL)) && tb_slab_give_back(slab, timer));
     CHECK(tb_slab_take(slab, NULL) == early);
     CHECK(!tb_slab_find(slab, early_handle));
 
@@ -211,6 +215,39 @@ static void a_slab_reuses_the_lowest_place_under_a_new_handle_and_unmaps_empty_c
     CHECK(!slab->chunks[1]);
     CHECK(!tb_slab_find(slab, last_handle));
     CHECK(!tb_slab_find(slab, UINT64_MAX));
+    tb_slab_free(slab);
+    free(slab);
+}
+
+static void a_group_vouches_only_for_the_plain_timers_of_its_last_opening(void)
+{
+    struct tb_slab *const slab = calloc(1, sizeof *slab);
+    struct tb_timer *timers[64];
+    tickbox_timer handles[64];
+
+    REQUIRE(slab);
+    for (size_t i = 0; i < 64; i++) {
+        REQUIRE((timers[i] = tb_slab_take(slab, NULL)));
+        handles[i] = tb_slab_handle(timers[i]);
+        if (i > 0)
+            tb_slab_mark_plain(timers[i]);
+    }
+    CHECK(!tb_slab_find_plain(slab, handles[0]));
+    CHECK(tb_slab_find_plain(slab, handles[1]) == timers[1]);
+
+    tb_slab_drop(timers[1]);
+    CHECK(!tb_slab_find_plain(slab, handles[1]));
+    CHECK(!tb_slab_find(slab, handles[1]));
+    CHECK(!tb_slab_give_back(slab, timers[1]));
+
+    REQUIRE(tb_slab_take(slab, NULL) == timers[1]);
+    tb_slab_mark_plain(timers[1]);
+    tb_slab_mark_plain(timers[2]);
+    CHECK(!tb_slab_find_plain(slab, handles[1]));
+    CHECK(tb_slab_find_plain(slab, tb_slab_handle(timers[1])) == timers[1]);
+    CHECK(!tb_slab_find_plain(slab, handles[2]));
+    CHECK(!tb_slab_find_plain(slab, tb_slab_handle(timers[1]) + 1));
+    CHECK(tb_slab_find(slab, handles[2]) == timers[2]);
     tb_slab_free(slab);
     free(slab);
 }
@@ -224,4 +261,5 @@ TESTS(TEST(nodes_come_out_by_deadline_then_priority_then_insertion),
       TEST(crowds_come_out_in_order_while_nodes_are_added_and_removed),
       TEST(taking_a_node_from_a_crowd_moves_few_others),
       TEST(a_slab_reuses_the_lowest_place_under_a_new_handle_and_unmaps_empty_chunks),
+      TEST(a_group_vouches_only_for_the_plain_timers_of_its_last_opening),
       TEST(the_fullest_timer_takes_at_most_72_bytes));
