@@ -47,17 +47,6 @@ bool buffer_grow(struct buffer *buffer, size_t size)
     return true;
 }
 
-size_t buffer_add(struct buffer *buffer, const void *bytes, size_t size)
-{
-    const size_t offset = buffer->size;
-
-    if (size > 0 && buffer_grow(buffer, size)) {
-        memcpy((char *)buffer->bytes + offset, bytes, size);
-        buffer->size += size;
-    }
-    return offset;
-}
-
 void buffer_reset(struct buffer *buffer)
 {
     buffer->size = 0;

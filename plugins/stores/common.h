@@ -48,7 +48,18 @@ struct buffer {
 bool buffer_grow(struct buffer *buffer, size_t size);
 
 /* Appends bytes and returns their offset. */
-size_t buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+static inline size_t buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+    const size_t offset = buffer->size;
+    const bool fits = !buffer->failed && size <= buffer->capacity - offset;
+
+    if (size > 0 && (fits || buffer_grow(buffer, size))) {
+        memcpy((char *)buffer->bytes + offset, bytes, size);
+        buffer->size += size;
+    }
+    return offset;
+}
+
 void buffer_reset(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 

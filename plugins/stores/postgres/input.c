@@ -1,14 +1,11 @@
 /* Writing an exchange as the arguments of the procedure in sql/exchange.sql. */
 #include "input.h"
 
+#include "chunks.h"
 #include "rows.h"
 #include "schema.h"
 
 #include <limits.h>
-#include <stdlib.h>
-
-/* A chunk ends once it has this many bytes as sent, so that two or three of them fill a page. */
-enum { CHUNK_SIZE = 4500 };
 
 static const char *const request_kinds[] = {
     [TICKBOX_REQUEST_SUBMIT] = "submit", [TICKBOX_REQUEST_CANCEL] = "cancel",
@@ -107,70 +104,6 @@ static void put_facts(struct writer *writer, const tickbox_exchange *exchange)
     end_array(writer);
 }
 
-struct placed_record {
-    const tickbox_record *record;
-    size_t place; /* in the exchange, from 1 */
-};
-
-static int compare_by_job(const void *left, const void *right)
-{
-    const struct placed_record *const one = left;
-    const struct placed_record *const other = right;
-    const int order = strcmp(one->record->job, other->record->job);
-
-    return order ? order : COMPARE(one->place, other->place);
-}
-
-/* Writes a chunk of the first of `count` records, and returns how many it has. */
-static size_t put_chunk(struct writer *writer, const struct placed_record *records, size_t count)
-{
-    const char *const job = records[0].record->job;
-    const size_t start = writer->bytes.size;
-    tickbox_instant earliest = TICKBOX_NEVER;
-    bool has_failures = false;
-    size_t taken = 0;
-
-    begin_row(writer);
-    begin_array(writer, WIRE_OURS);
-    do {
-        const tickbox_record *const record = records[taken].record;
-
-        put_run(writer, record, records[taken].place);
-        earliest = record->ended < earliest ? record->ended : earliest;
-        has_failures |= record_is_failure(record);
-    } while (++taken < count && writer->bytes.size - start < CHUNK_SIZE &&
-             strcmp(records[taken].record->job, job) == 0);
-    end_array(writer);
-
-    put_string(writer, job);
-    put_number(writer, (int64_t)records[0].place);
-    put_number(writer, earliest);
-    put_boolean(writer, has_failures);
-    end_row(writer);
-    return taken;
-}
-
-static void put_records(struct writer *writer, const tickbox_exchange *exchange)
-{
-    const size_t count = exchange->record_count;
-    struct placed_record *const sorted = calloc(count + 1, sizeof *sorted);
-
-    if (!sorted) {
-        writer->bytes.failed = true;
-        return;
-    }
-
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = (struct placed_record){exchange->records[i], i + 1};
-    qsort(sorted, count, sizeof *sorted, compare_by_job);
-
-    begin_array(writer, WIRE_OURS);
-    for (size_t done = 0; done < count;)
-        done += put_chunk(writer, sorted + done, count - done);
-    end_array(writer);
-    free(sorted);
-}
-
 static void put_takes(struct writer *writer, const tickbox_exchange *exchange)
 {
     begin_array(writer, WIRE_OURS);
@@ -241,6 +174,6 @@ void put_exchange(struct writer *writer, const struct store *store,
     put_updates(writer, exchange);
     put_requests(writer, exchange);
     put_facts(writer, exchange);
-    put_records(writer, exchange);
+    put_chunks(writer, exchange);
     put_takes(writer, exchange);
 }

@@ -121,6 +121,23 @@ static int report_answers(const struct reply *reply, struct reader answers)
     return status;
 }
 
+static int report_batches(const struct reply *reply, struct reader batches)
+{
+    struct item_room room = {0};
+    int status = 0;
+
+    while (status == 0 && has_more(&batches)) {
+        struct batch batch = get_batch(get_row(&batches));
+
+        for (tickbox_claim claim; status == 0 && has_more(&batch.tickets);)
+            status = get_batched_claim(&batch, &room, &claim)
+                         ? reply->news->claimed(reply->news, &claim)
+                         : -ENOMEM;
+    }
+    item_room_free(&room);
+    return status;
+}
+
 static int report_claims(const struct reply *reply, struct reader claims)
 {
     struct item_room room = {0};
@@ -150,8 +167,8 @@ static int report_superseded(const struct reply *reply, struct reader holds)
 
 /* In the order of the reply's arrays. */
 static int (*const reports[])(const struct reply *reply, struct reader elements) = {
-    report_facts,   report_lanes,  report_nodes,      report_refusals,
-    report_answers, report_claims, report_superseded,
+    report_facts,   report_lanes,   report_nodes,  report_refusals,
+    report_answers, report_batches, report_claims, report_superseded,
 };
 
 void reply_read(struct reader fields, void *argument)

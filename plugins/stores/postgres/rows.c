@@ -8,6 +8,15 @@ static const char *const holds[] = {
     [TICKBOX_HOLD_RUNNING] = "running",
 };
 
+/* A proposal is stored with its key as its data; see sql/proposals.sql. */
+static void restore_key(tickbox_item *item)
+{
+    if (!item->key && item->data && item->schedule) {
+        item->key = item->data[0];
+        item->data = NULL;
+    }
+}
+
 bool get_claim(struct reader fields, struct item_room *room, tickbox_claim *claim)
 {
     tickbox_item *const item = &claim->item;
@@ -28,12 +37,44 @@ bool get_claim(struct reader fields, struct item_room *room, tickbox_claim *clai
     (void)get_number(&fields); /* claimed_in */
     claim->adopted = get_boolean(&fields);
     claim->superseded = get_number(&fields) != TICKBOX_NEVER;
+    restore_key(item);
+    return !room->data.failed && !room->schedule.failed;
+}
 
-    /* See sql/proposals.sql. */
-    if (!item->key && item->data && item->schedule) {
-        item->key = item->data[0];
-        item->data = NULL;
-    }
+struct batch get_batch(struct reader fields)
+{
+    struct batch batch;
+
+    (void)get_number(&fields); /* holder */
+    (void)get_number(&fields); /* claimed_in */
+    batch.job = get_string(&fields);
+    batch.lane = get_string(&fields);
+    batch.hold = (tickbox_hold)get_label(&fields, holds, COUNT(holds));
+    batch.tickets = get_array(&fields);
+    batch.ids = get_array(&fields);
+    batch.dues = get_array(&fields);
+    batch.relatives = get_array(&fields);
+    batch.keys = get_array(&fields);
+    batch.states = get_array(&fields);
+    batch.data = get_array(&fields);
+    batch.schedules = get_array(&fields);
+    return batch;
+}
+
+bool get_batched_claim(struct batch *batch, struct item_room *room, tickbox_claim *claim)
+{
+    tickbox_item *const item = &claim->item;
+
+    *claim = (tickbox_claim){.item = {.job = batch->job, .lane = batch->lane}, .hold = batch->hold};
+    item->ticket = (uint64_t)get_number(&batch->tickets);
+    item->id = (uint64_t)get_number(&batch->ids);
+    item->due = get_number(&batch->dues);
+    item->relative = get_boolean(&batch->relatives);
+    item->key = get_string(&batch->keys);
+    item->state = get_string(&batch->states);
+    item->data = get_pairs(&batch->data, &room->data);
+    item->schedule = get_pairs(&batch->schedules, &room->schedule);
+    restore_key(item);
     return !room->data.failed && !room->schedule.failed;
 }
 
@@ -46,29 +87,6 @@ void item_room_free(struct item_room *room)
 void put_hold(struct writer *writer, tickbox_hold hold)
 {
     put_label(writer, holds[hold]);
-}
-
-void put_run(struct writer *writer, const tickbox_record *record, size_t place)
-{
-    begin_row(writer);
-    put_number(writer, (int64_t)place);
-    put_number(writer, record->planned);
-    put_number(writer, record->started);
-    put_number(writer, record->ended);
-    put_number(writer, (int64_t)record->count);
-    put_number(writer, record->attempt);
-    put_number(writer, record->exit_status);
-    put_number(writer, (int64_t)record->output_size);
-    put_label(writer, tickbox_outcome_name(record->outcome));
-    put_string(writer, record->key);
-    put_string(writer, record->id);
-    put_string(writer, record->trigger);
-    put_string(writer, record->executor);
-    put_string(writer, record->thread);
-    put_string(writer, record->node);
-    put_string(writer, record->cause);
-    put_string(writer, record->output);
-    end_row(writer);
 }
 
 static tickbox_outcome get_outcome(struct reader *fields)

@@ -14,12 +14,25 @@ struct item_room {
 
 /* Reads a row of `items`. Returns false if there is no memory for it. */
 bool get_claim(struct reader fields, struct item_room *room, tickbox_claim *claim);
+
+/* A row of `batches`, at its next item. */
+struct batch {
+    const char *job;
+    const char *lane;
+    tickbox_hold hold;
+    struct reader tickets, ids, dues, relatives, keys, states, data, schedules;
+};
+
+struct batch get_batch(struct reader fields);
+
+/* Reads the next item, while `tickets` has more. Returns false if there is no memory for it. */
+bool get_batched_claim(struct batch *batch, struct item_room *room, tickbox_claim *claim);
+
 void item_room_free(struct item_room *room);
 
 void put_hold(struct writer *writer, tickbox_hold hold);
 
-/* Writes and reads a `run`, which has no job. */
-void put_run(struct writer *writer, const tickbox_record *record, size_t place);
+/* Reads a `run`, which has no job. */
 tickbox_record get_run(struct reader fields, const char *job);
 
 #endif

@@ -9,10 +9,10 @@ enum { OLDEST_SERVER = 140000 };
 #define MIGRATION_PATIENCE (24 * TICKBOX_HOUR)
 
 /* The files in sql/, which the build turns into strings. */
-extern const char applications_sql[], bulk_sql[], exchange_sql[], facts_sql[], finish_1_sql[],
-    history_sql[], holds_sql[], inbox_sql[], indexes_sql[], lanes_sql[], migrate_1_sql[],
-    nodes_sql[], proposals_sql[], reads_sql[], requests_sql[], retire_1_sql[], schema_sql[],
-    settings_sql[], views_sql[];
+extern const char applications_sql[], batches_sql[], bulk_sql[], chunks_sql[], exchange_sql[],
+    facts_sql[], finish_1_sql[], history_sql[], holds_sql[], inbox_sql[], indexes_sql[],
+    lanes_sql[], migrate_1_sql[], nodes_sql[], proposals_sql[], reads_sql[], requests_sql[],
+    retire_1_sql[], schema_sql[], settings_sql[], views_sql[];
 
 enum { ANY_VERSION = -1 };
 
@@ -24,9 +24,11 @@ static const struct {
     {retire_1_sql, 1},
     {schema_sql, ANY_VERSION},
     {lanes_sql, ANY_VERSION},
+    {batches_sql, ANY_VERSION},
     {holds_sql, ANY_VERSION},
     {nodes_sql, ANY_VERSION},
     {facts_sql, ANY_VERSION},
+    {chunks_sql, ANY_VERSION},
     {history_sql, ANY_VERSION},
     {requests_sql, ANY_VERSION},
     {proposals_sql, ANY_VERSION},

@@ -6,7 +6,7 @@
 
 #include <endian.h>
 
-enum { WORD = 4, NUMBER_ARRAY = 1016 };
+enum { WORD = 4, INTEGER_ARRAY = 1007, NUMBER_ARRAY = 1016 };
 
 /* An array starts with its dimensions, whether it has NULLs, type, length and first index. */
 enum { ARRAY_LENGTH_AT = 3 * WORD, ARRAY_HEADER_SIZE = 5 * WORD };
@@ -60,6 +60,17 @@ void put_number(struct writer *writer, int64_t value)
     put_bytes(writer, WIRE_NUMBER, &(uint64_t){htobe64((uint64_t)value)}, sizeof value);
 }
 
+void put_integer(struct writer *writer, int32_t value)
+{
+    put_bytes(writer, WIRE_INTEGER, &(uint32_t){htobe32((uint32_t)value)}, sizeof value);
+}
+
+void put_buffer(struct writer *writer, const struct buffer *buffer)
+{
+    writer->bytes.failed |= buffer->failed;
+    put_bytes(writer, WIRE_BYTES, buffer->bytes, buffer->size);
+}
+
 static void put_text(struct writer *writer, enum wire_type type, const char *text)
 {
     if (text)
@@ -107,8 +118,10 @@ void end_row(struct writer *writer)
 
 void begin_array(struct writer *writer, enum wire_type element)
 {
-    const size_t start =
-        begin_value(writer, element == WIRE_NUMBER ? NUMBER_ARRAY : WIRE_OURS, NO_VALUE);
+    const uint32_t type = element == WIRE_NUMBER    ? NUMBER_ARRAY
+                          : element == WIRE_INTEGER ? INTEGER_ARRAY
+                                                    : WIRE_OURS;
+    const size_t start = begin_value(writer, type, NO_VALUE);
     const uint32_t header[] = {htobe32(1), 0, htobe32(element), 0, htobe32(1)};
 
     writer->open[++writer->depth] = (struct nesting){start, 0, false};

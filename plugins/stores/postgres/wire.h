@@ -9,7 +9,13 @@ enum { MAX_DEPTH = 6, MAX_PARAMETERS = 9 };
 /*
  * The type of an array's elements. The server takes any type of ours for the one that it expects.
  */
-enum wire_type { WIRE_BOOLEAN = 16, WIRE_BYTES = 17, WIRE_NUMBER = 20, WIRE_OURS = 1 << 30 };
+enum wire_type {
+    WIRE_BOOLEAN = 16,
+    WIRE_BYTES = 17,
+    WIRE_NUMBER = 20,
+    WIRE_INTEGER = 23,
+    WIRE_OURS = 1 << 30,
+};
 
 /*
  * The parameters of a statement. Each put_*() adds one or, between a begin_*() and its end_*(), a
@@ -28,6 +34,8 @@ struct writer {
 void put_null(struct writer *writer, enum wire_type type);
 void put_boolean(struct writer *writer, bool value);
 void put_number(struct writer *writer, int64_t value);
+void put_integer(struct writer *writer, int32_t value);
+void put_buffer(struct writer *writer, const struct buffer *buffer);
 void put_string(struct writer *writer, const char *string);      /* may be NULL */
 void put_label(struct writer *writer, const char *label);        /* of an enum; may be NULL */
 void put_pairs(struct writer *writer, const char *const *pairs); /* may be NULL */

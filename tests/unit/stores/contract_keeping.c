@@ -221,18 +221,21 @@ static void a_record_comes_back_as_it_was_given(void)
         {NULL, "a", NULL, NULL, NULL, NULL, NULL, NULL, NULL, TICKBOX_NEVER, TICKBOX_NEVER, 3, 1,
          TICKBOX_OUTCOME_MISSED, 0, -1, 0, 0, TICKBOX_DID_NOTHING},
         {"", "a", "", "t", "e", "", "n", "", "", -5, 3, 3, 0, OK, 1, 0, 0, 0, TICKBOX_DID_NOTHING},
+        {"-", "a", "=", "\\000", "\\", "\\000\\000", "\\\\000", "=-", "000", INT64_MIN, 0, 3, 1, OK,
+         1, 0, 0, 0, TICKBOX_DID_NOTHING},
     };
+    const size_t count = sizeof given / sizeof given[0];
     struct node *node = node_open_empty();
 
-    for (size_t i = 0; i < 3; i++)
+    for (size_t i = 0; i < count; i++)
         *record(node, "a", NULL, OK, 0) = given[i];
     exchange(node);
     node = node_restart(node);
 
-    for (size_t i = 0; i < 3; i++) {
+    for (size_t i = 0; i < count; i++) {
         const tickbox_record *const read = &node->last_record;
 
-        RECORDS(node, .limit = 3 - i);
+        RECORDS(node, .limit = count - i);
         CHECK_TEXT(read->id, given[i].id);
         CHECK_TEXT(read->job, given[i].job);
         CHECK_TEXT(read->key, given[i].key);

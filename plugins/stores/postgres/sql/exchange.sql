@@ -42,7 +42,8 @@ CREATE TYPE reply AS (
     nodes node_report[],
     refused bigint[],
     answers bytea[],
-    claims bytea[],
+    batches bytea[],
+    claims bytea[],      -- those that are adopted or repeated
     superseded hold_report[]);
 
 -- Rows in the form in which they are sent. If the server is left to do this, it takes a kilobyte
@@ -58,52 +59,44 @@ CREATE FUNCTION era() RETURNS bigint LANGUAGE sql STABLE AS $$
                                    'head'::regclass::oid::bigint)
 $$;
 
--- Gives rows to all held items with these full names, and returns what is left of the node's batch.
-CREATE FUNCTION unbatch_everywhere(
-    h head, me bigint, batch items[], names bytea[], requests request[])
-RETURNS items[] LANGUAGE plpgsql AS $$
-BEGIN
-    IF requests IS NOT NULL THEN
-        SELECT names || array_agg(full_name(job, key)) INTO names
-        FROM unnest(requests) WHERE key IS NOT NULL;
-    END IF;
-    IF names IS NOT NULL AND cardinality(h.nodes) > 1 THEN
-        PERFORM unbatch_keys_of_others(h, me, names);
-    END IF;
-    RETURN CASE WHEN names IS NOT NULL AND batch IS NOT NULL THEN unbatch_keys(batch, names)
-                ELSE batch END;
-END $$;
-
--- Does all that an exchange asks of items, and applies the inbox. `taken` is the number of new
--- claims at the end of `batch`, and `resumes` are the facts that follow from the inbox.
+-- Does all that an exchange asks of items, and applies the inbox. `gained` is the change in the
+-- number of the node's holds, and `resumes` are the facts that follow from the inbox.
 CREATE FUNCTION work_on_items(
     x exchange_input, tickets bigint[], updates item_update[], requests request[], takes take[],
-    INOUT h head, INOUT batch items[], OUT ended bigint, OUT taken integer, OUT answers answer[],
-    OUT resumes fact[])
+    INOUT h head, INOUT first_batch bigint, OUT gained bigint, OUT new_batches bytea[],
+    OUT answers answer[], OUT resumes fact[])
 LANGUAGE plpgsql AS $$
 DECLARE
+    oldest_batch CONSTANT bigint := x.sequence - 3; -- what is held for longer gets rows
     step record;
     mail record;
-    claims items[];
+    claims batches[];
 BEGIN
     IF x.clock_step <> 0 THEN
         PERFORM shift_items(x.clock_step, h.version);
     END IF;
 
-    ended := 0;
-    IF tickets IS NOT NULL OR (batch[1]).claimed_in < x.sequence - 3 THEN
-        step := update_holds(tickets, updates, x.node, x.sequence, h.version, batch);
-        batch := step.batch;
-        ended := step.ended;
+    gained := 0;
+    IF tickets IS NOT NULL THEN
+        gained := -update_holds(tickets, updates, x.node, first_batch IS NOT NULL, h.version);
+    END IF;
+    IF first_batch < oldest_batch THEN
+        PERFORM unbatch_before(x.node, oldest_batch);
+    END IF;
+    IF first_batch IS NOT NULL THEN
+        first_batch := (SELECT claimed_in FROM batches
+                        WHERE holder = x.node AND claimed_in >= first_batch
+                        ORDER BY claimed_in LIMIT 1);
     END IF;
 
     mail := read_inbox(h.inbox_snapshot, h.inbox_backlog, x.now);
     h.inbox_snapshot := mail.snapshot;
     h.inbox_backlog := mail.backlog;
     IF (mail.names IS NOT NULL OR requests IS NOT NULL)
-        AND (batch IS NOT NULL OR cardinality(h.nodes) > 1)
+        AND (first_batch IS NOT NULL OR cardinality(h.nodes) > 1)
     THEN
-        batch := unbatch_everywhere(h, x.node, batch, mail.names, requests);
+        PERFORM unbatch_keys(mail.names || ARRAY(
+            SELECT full_name(job, key) FROM unnest(requests) WHERE key IS NOT NULL));
     END IF;
 
     IF mail.requests IS NOT NULL THEN
@@ -144,8 +137,12 @@ BEGIN
     IF x.takes_schedules THEN
         claims := claims || take_schedules(takes, x.node, x.sequence, h.version);
     END IF;
-    taken := coalesce(cardinality(claims), 0);
-    batch := batch || claims;
+    IF claims IS NOT NULL THEN
+        step := store_batches(claims);
+        new_batches := step.encoded;
+        gained := gained + step.taken;
+        first_batch := coalesce(first_batch, x.sequence);
+    END IF;
 END $$;
 
 CREATE FUNCTION has_written() RETURNS boolean LANGUAGE sql AS $$
@@ -222,7 +219,7 @@ BEGIN
         r.standing := 'behind';
         h.inbox_snapshot := NULL;
     ELSIF me.sequence = x.sequence THEN
-        r.claims := encode_rows(repeat_claims(me.batch, takes, me.id, x.sequence));
+        r.claims := encode_rows(repeat_claims(takes, me.id, x.sequence));
     ELSE
         me.sequence := x.sequence;
         me.refused := CASE WHEN new_facts IS NOT NULL AND x.known < old_version
@@ -238,7 +235,7 @@ BEGIN
         END IF;
         logged := new_facts;
 
-        applied := work_on_items(x, tickets, updates, requests, takes, h, me.batch);
+        applied := work_on_items(x, tickets, updates, requests, takes, h, me.first_batch);
         h := applied.h;
         IF applied.resumes IS NOT NULL THEN
             -- As with its requests, what the node writes comes after the inbox, and wins.
@@ -247,16 +244,14 @@ BEGIN
                 WHERE full_name(job, name) NOT IN (
                     SELECT full_name(own.job, own.name) FROM unnest(new_facts) own)) || new_facts;
         END IF;
-        me.batch := applied.batch;
+        me.first_batch := applied.first_batch;
         me.answers := applied.answers;
-        me.claimed := me.claimed - applied.ended + applied.taken;
-        IF applied.taken > 0 THEN
-            r.claims := encode_rows(me.batch[cardinality(me.batch) - applied.taken + 1:]);
-        END IF;
+        me.claimed := me.claimed + applied.gained;
+        r.batches := applied.new_batches;
 
         IF x.adopt AND h.gone <> '{}' THEN
             adopted := adopt_items(h.gone, me.id, x.sequence);
-            r.claims := r.claims || encode_rows(adopted);
+            r.claims := encode_rows(adopted);
             me.claimed := me.claimed + coalesce(cardinality(adopted), 0);
             h.gone := '{}';
         END IF;
@@ -302,7 +297,8 @@ BEGIN
         UPDATE nodes
         SET version = h.version, seen = clock, expires = clock + lease, claimed = me.claimed,
             informed = CASE r.standing WHEN 'behind' THEN old_version ELSE x.informed END,
-            sequence = me.sequence, refused = me.refused, answers = me.answers, batch = me.batch
+            sequence = me.sequence, refused = me.refused, answers = me.answers,
+            first_batch = me.first_batch
         WHERE id = me.id AND version = me.version;
         PERFORM save_head(h, old_version);
         r.version := h.version;

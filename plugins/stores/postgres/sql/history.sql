@@ -1,21 +1,13 @@
 -- History. An exchange only inserts its chunks. Every few thousand records, a tally adds them to
--- their jobs' sizes and notes the hashes of their ids and keys, which costs far less than an index
+-- their jobs' sizes and files the hashes of their ids and keys, which costs far less than an index
 -- entry for each record would. Pruning goes in small steps.
 
 CREATE TYPE chunk AS (
-    runs run[], job bytea, place bigint, earliest bigint, has_failures boolean);
+    hashes integer[], runs bytea, job bytea, place bigint, count bigint, earliest bigint,
+    has_failures boolean);
 
 CREATE FUNCTION is_failure(outcome) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT $1 IN ('failed', 'timed-out', 'crashed', 'lost')
-$$;
-
-CREATE FUNCTION key_hash(bytea) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
-    SELECT hash_array(ARRAY[$1])
-$$;
-
--- What a chunk takes on disk, with its row and its index entries.
-CREATE FUNCTION chunk_size(job bytea, runs run[]) RETURNS integer LANGUAGE sql STABLE AS $$
-    SELECT pg_column_size(runs) + 2 * octet_length(job) + 160
 $$;
 
 CREATE FUNCTION find_history_job(bytea) RETURNS SETOF history_jobs LANGUAGE sql STABLE AS $$
@@ -28,8 +20,8 @@ BEGIN
     h.latest := greatest(h.latest, last_ended);
     WITH added AS (
         INSERT INTO history
-        SELECT h.records, place, earliest, h.latest, chunk_size(job, runs), cardinality(runs),
-               has_failures, job, runs
+        SELECT h.records, place, earliest, h.latest, chunk_size(job, hashes, runs), count,
+               has_failures, job, hashes, runs
         FROM unnest(chunks) RETURNING size, count, earliest
     )
     SELECT h.records + sum(count), h.history_size + sum(size), least(h.oldest, min(earliest))
@@ -41,13 +33,9 @@ CREATE FUNCTION hash_keys(j history_jobs, until bigint) RETURNS void LANGUAGE pl
 BEGIN
     INSERT INTO history_keys
     SELECT j.job, hash & 31, until, j.hashed, array_agg(hash) FROM (
-        SELECT key_hash(key) AS hash FROM (
-            SELECT unnest(ARRAY[(r).id, (r).key]) AS key FROM (
-                SELECT unnest(runs) AS r FROM (
-                    SELECT runs FROM history
-                    WHERE job = j.job AND batch >= j.hashed AND batch < until
-                    ORDER BY batch, place) chunks) records) keys
-        WHERE key IS NOT NULL OFFSET 0) hashes
+        SELECT unnest(hashes) AS hash FROM (
+            SELECT hashes FROM history WHERE job = j.job AND batch >= j.hashed AND batch < until
+            ORDER BY batch, place) chunks) hashes
     GROUP BY hash & 31;
 
     UPDATE history_jobs SET hashed = until, unhashed = 0 WHERE job = j.job AND version = j.version;
@@ -176,11 +164,11 @@ BEGIN
             RETURNING *
         ), kept AS (
             INSERT INTO history
-            SELECT batch, place, rest.earliest, latest, chunk_size(job, rest.runs),
-                   cardinality(rest.runs), has_failures, job, rest.runs
+            SELECT batch, place, rest.earliest, latest, chunk_size(job, hashes, rest.runs),
+                   rest.count, has_failures, job, hashes, rest.runs
             FROM deleted d, LATERAL (
-                SELECT min(r.ended) AS earliest, array_agg(r) AS runs FROM unnest(d.runs) r
-                WHERE d.latest >= expiry AND r.ended >= expiry) rest
+                SELECT min(r.ended) AS earliest, count(*), string_agg(pack_run(r), '') AS runs
+                FROM unpack_runs(d.runs) r WHERE d.latest >= expiry AND r.ended >= expiry) rest
             WHERE rest.runs IS NOT NULL RETURNING job, size
         )
         SELECT job, sum(size) AS freed

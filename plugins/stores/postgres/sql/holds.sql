@@ -1,8 +1,4 @@
 -- Holds: taking items, updating them, and adopting those of nodes that have gone.
---
--- Most items are finished an exchange or two after they were taken. So a take deletes their rows
--- and keeps them in one array, the `batch` of the node's row. An item gets a row again only if it
--- stays, is updated, or is named by a request. Hence no item in a batch is superseded.
 
 CREATE TYPE take AS (
     job bytea, lane bytea, until bigint, count bigint, hold hold, in_group bigint,
@@ -18,47 +14,57 @@ LANGUAGE sql IMMUTABLE AS $$
         + coalesce(octet_length(schedule), 0)
 $$;
 
--- One string for two, so that a set of them can be hashed.
-CREATE FUNCTION full_name(job bytea, name bytea) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
-    SELECT job || '\x00'::bytea || name
-$$;
-
 -- A take stops early once the answer has 128 MiB, and with `no_keys` at the first key.
 CREATE FUNCTION take_items(
     takes take[], me bigint, this_sequence bigint, no_keys boolean, new_version bigint)
-RETURNS items[] LANGUAGE plpgsql AS $$
+RETURNS batches[] LANGUAGE plpgsql AS $$
 DECLARE
     share integer := (128 << 20) / greatest(cardinality(takes), 1) + 1;
-    claims items[];
-    places tid[];
+    claims batches[];
 BEGIN
-    SELECT array_agg((ticket, id, due, relative, t.job, t.lane, key, state, data, schedule, t.hold,
-                      me, this_sequence, NULL, NULL, NULL, NULL)::items),
-           array_agg(place)
-    INTO claims, places
-    FROM unnest(takes) t, find_lane(t.job, t.lane) l (lane_place), LATERAL (
-        SELECT ctid AS place, ticket, id, due, relative, key, state, data, schedule,
-               sum(CASE WHEN no_keys AND key IS NOT NULL THEN 1 << 30
-                        ELSE payload_size(state, data, schedule) END)
-                   OVER (ORDER BY due, ticket ROWS UNBOUNDED PRECEDING) AS size_so_far
-        FROM items
-        WHERE holder IS NULL AND job = t.job AND lane = t.lane
-            AND (due, ticket) >= (l.first_due, l.first_ticket) AND due <= t.until
-        ORDER BY due, ticket LIMIT least(t.count, l.count)) i
-    WHERE size_so_far - payload_size(state, data, schedule) < share;
-
-    IF places IS NOT NULL THEN
-        PERFORM delete_items(places, new_version);
-    END IF;
+    WITH taken AS (
+        SELECT t.job, t.lane, t.hold, l.lane_place, l.count - size AS rest, b.*
+        FROM unnest(takes) t, find_lane(t.job, t.lane) l (lane_place), LATERAL (
+            SELECT count(*)::integer AS size, array_agg(place) AS places,
+                   array_agg(ticket) AS tickets, array_agg(id) AS ids, array_agg(due) AS dues,
+                   array_agg(relative) AS relatives, array_agg(key) AS keys,
+                   array_agg(state) AS states, array_agg(data) AS data,
+                   array_agg(schedule) AS schedules
+            FROM (SELECT ctid AS place, ticket, id, due, relative, key, state, data, schedule,
+                         sum(CASE WHEN no_keys AND key IS NOT NULL THEN 1 << 30
+                                  ELSE payload_size(state, data, schedule) END)
+                             OVER (ORDER BY due, ticket ROWS UNBOUNDED PRECEDING) AS size_so_far
+                  FROM items
+                  WHERE holder IS NULL AND job = t.job AND lane = t.lane
+                      AND (due, ticket) >= (l.first_due, l.first_ticket) AND due <= t.until
+                  ORDER BY due, ticket LIMIT least(t.count, l.count)) i
+            WHERE size_so_far - payload_size(state, data, schedule) < share) b
+        WHERE size > 0
+    ), deleted AS (
+        DELETE FROM items WHERE ctid = ANY (ARRAY(SELECT unnest(places) FROM taken))
+    ), shortened AS (
+        -- Unlike update_lanes(), this knows where the lane goes on, and steps over nothing.
+        UPDATE lanes l
+        SET version = new_version, count = t.rest, first_due = f.due, first_ticket = f.ticket
+        FROM taken t LEFT JOIN LATERAL (
+            SELECT due, ticket FROM items
+            WHERE t.rest > 0 AND holder IS NULL AND job = t.job AND lane = t.lane
+                AND (due, ticket) >= (t.dues[t.size], t.tickets[t.size] + 1)
+            ORDER BY due, ticket LIMIT 1) f ON true
+        WHERE l.ctid = t.lane_place
+    )
+    SELECT array_agg((me, this_sequence, job, lane, hold, tickets, ids, dues, relatives, keys,
+                      states, data, schedules)::batches)
+    INTO claims FROM taken;
     RETURN claims;
 END $$;
 
 -- Does the take from 'schedules', if it is among these. It stops early once it has 32 MiB.
 CREATE FUNCTION take_schedules(takes take[], me bigint, this_sequence bigint, new_version bigint)
-RETURNS items[] LANGUAGE plpgsql AS $$
+RETURNS batches[] LANGUAGE plpgsql AS $$
 DECLARE
     t take;
-    claims items[];
+    claims batches[];
     places tid[];
 BEGIN
     SELECT * INTO t FROM unnest(takes) WHERE lane = 'schedules';
@@ -73,8 +79,9 @@ BEGIN
         END IF;
     END IF;
 
-    SELECT array_agg((ticket, id, due, relative, t.job, t.lane, key, state, data, schedule, t.hold,
-                      me, this_sequence, NULL, NULL, NULL, NULL)::items),
+    SELECT ARRAY[(me, this_sequence, t.job, t.lane, t.hold, array_agg(ticket), array_agg(id),
+                  array_agg(due), array_agg(relative), array_agg(key), array_agg(state),
+                  array_agg(data), array_agg(schedule))::batches],
            array_agg(place)
     INTO claims, places
     FROM (SELECT ctid AS place, *, sum(payload_size(state, data, schedule))
@@ -83,33 +90,12 @@ BEGIN
           WHERE schedule IS NOT NULL AND key IS NOT NULL AND holder IS NULL
               AND job = t.job AND ticket > t.after_ticket AND lane <> 'successors'
           ORDER BY ticket LIMIT coalesce(t.count, 0)) i
-    WHERE size_so_far - payload_size(state, data, schedule) < 32 << 20;
+    WHERE size_so_far - payload_size(state, data, schedule) < 32 << 20 HAVING count(*) > 0;
 
     IF places IS NOT NULL THEN
         PERFORM delete_items(places, new_version);
     END IF;
     RETURN claims;
-END $$;
-
-CREATE FUNCTION store_items(list items[]) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    IF list IS NOT NULL THEN
-        INSERT INTO items SELECT * FROM unnest(list);
-    END IF;
-END $$;
-
--- Gives rows to the items of a batch that have one of these full names, and returns the others.
-CREATE FUNCTION unbatch_keys(batch items[], names bytea[]) RETURNS items[] LANGUAGE plpgsql AS $$
-DECLARE
-    named items[];
-BEGIN
-    SELECT array_agg(item) FILTER (WHERE is_named), array_agg(item) FILTER (WHERE NOT is_named)
-    INTO named, batch
-    FROM (SELECT item, (full_name((item).job, (item).key) IN (SELECT unnest(names))) IS TRUE
-          FROM (SELECT unnest(batch) AS item) b OFFSET 0) b (item, is_named);
-
-    PERFORM store_items(named);
-    RETURN batch;
 END $$;
 
 -- The items as the updates leave them. Those that are finished have no update, and drop out.
@@ -144,39 +130,31 @@ BEGIN
     RETURN moves;
 END $$;
 
--- `tickets` names all items that are finished or have one of `updates`. What has been in the batch
--- for some exchanges, or is large, leaves it too, so that it is not copied again and again.
+-- `tickets` names all items that are finished or have one of `updates`. Returns how many holds end.
 CREATE FUNCTION update_holds(
-    tickets bigint[], updates item_update[], me bigint, this_sequence bigint, new_version bigint,
-    INOUT batch items[], OUT ended bigint)
-LANGUAGE plpgsql AS $$
+    tickets bigint[], updates item_update[], me bigint, has_batches boolean, new_version bigint)
+RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-    found_tickets bigint[];
+    unbatched bigint[] := tickets;
     held items[];
     lasting items[];
+    ended bigint;
     has_successors boolean := false;
     moves move[];
 BEGIN
-    IF batch IS NOT NULL THEN
-        SELECT array_agg((item).ticket) FILTER (WHERE named),
-               array_agg(item) FILTER (WHERE named AND updates IS NOT NULL),
-               array_agg(item) FILTER (WHERE NOT named AND leaves),
-               array_agg(item) FILTER (WHERE NOT named AND NOT leaves)
-        INTO found_tickets, held, lasting, batch
-        FROM (SELECT item, (item).ticket IN (SELECT unnest(tickets)) AS named,
-                     (item).claimed_in < this_sequence - 3 OR pg_column_size(item) > 2048 AS leaves
-              FROM (SELECT unnest(batch) AS item) b OFFSET 0) b;
-        IF lasting IS NOT NULL THEN
-            PERFORM store_items(lasting);
-        END IF;
+    IF has_batches AND updates IS NOT NULL THEN
+        held := find_batched(me, ARRAY(SELECT ticket FROM unnest(updates)));
     END IF;
-    ended := coalesce(cardinality(found_tickets), 0);
+    IF has_batches THEN
+        unbatched := remove_batched(me, tickets);
+    END IF;
+    ended := cardinality(tickets) - coalesce(cardinality(unbatched), 0);
 
-    IF ended < cardinality(tickets) THEN
+    IF unbatched IS NOT NULL THEN
         WITH deleted AS (
             DELETE FROM items i WHERE ctid = ANY (ARRAY(
                 SELECT (SELECT ctid FROM items WHERE holder = me AND ticket = wanted LIMIT 1)
-                FROM unnest(tickets) wanted WHERE wanted NOT IN (SELECT unnest(found_tickets))))
+                FROM unnest(unbatched) wanted))
             RETURNING i AS item, superseded
         )
         SELECT held || array_agg(item), ended + count(*), count(superseded) > 0
@@ -200,6 +178,7 @@ BEGIN
     IF moves IS NOT NULL THEN
         PERFORM update_lanes(moves, new_version);
     END IF;
+    RETURN ended;
 END $$;
 
 CREATE FUNCTION adopt_items(gone bigint[], me bigint, this_sequence bigint) RETURNS items[]
@@ -216,12 +195,13 @@ BEGIN
 END $$;
 
 -- What an exchange that is now repeated has claimed, in the order in which it first told of it.
-CREATE FUNCTION repeat_claims(batch items[], takes take[], me bigint, this_sequence bigint)
+CREATE FUNCTION repeat_claims(takes take[], me bigint, this_sequence bigint)
 RETURNS items[] LANGUAGE plpgsql SET enable_hashjoin = on AS $$
 BEGIN
     RETURN ARRAY(
         SELECT item
-        FROM (SELECT unnest(batch) UNION ALL SELECT i FROM items i WHERE holder = me) held (item)
+        FROM (SELECT ROW(b.*)::items FROM batched_items b WHERE holder = me
+              UNION ALL SELECT i FROM items i WHERE holder = me) held (item)
         LEFT JOIN unnest(takes) WITH ORDINALITY t
             ON (t.job, t.lane) = ((item).job, (item).lane) AND (item).adopted IS NULL
         WHERE (item).claimed_in = this_sequence

@@ -58,7 +58,7 @@ END $$;
 -- The shortest way from a submit to its start: a new key for an empty lane goes straight to the
 -- take that would get it. Returns NULL, having done nothing, in any other case.
 CREATE FUNCTION hand_over(r request, t take, new_ticket bigint, me bigint, this_sequence bigint)
-RETURNS items[] LANGUAGE plpgsql AS $$
+RETURNS batches[] LANGUAGE plpgsql AS $$
 BEGIN
     IF r.kind <> 'submit' OR r.job <> t.job OR t.lane <> 'keys' OR r.due > t.until
         OR t.count = 0 THEN
@@ -69,6 +69,7 @@ BEGIN
     THEN
         RETURN NULL;
     END IF;
-    RETURN ARRAY[(new_ticket, r.id, r.due, r.relative, r.job, t.lane, r.key, r.state, r.data,
-                  r.schedule, t.hold, me, this_sequence, NULL, NULL, NULL, NULL)::items];
+    RETURN ARRAY[(me, this_sequence, r.job, t.lane, t.hold, ARRAY[new_ticket], ARRAY[r.id],
+                  ARRAY[r.due], ARRAY[r.relative], ARRAY[r.key], ARRAY[r.state], ARRAY[r.data],
+                  ARRAY[r.schedule])::batches];
 END $$;

@@ -178,14 +178,15 @@ FROM (
 
 -- Records keep their ids as positions, in batches of 1,024 ids and chunks of 24 records.
 INSERT INTO history
-SELECT batch, place, earliest, max(latest) OVER (ORDER BY batch), chunk_size(job, runs),
-       cardinality(runs), has_failures, job, runs
+SELECT batch, place, earliest, max(latest) OVER (ORDER BY batch), chunk_size(job, hashes, runs),
+       count, has_failures, job, hashes, runs
 FROM (
     SELECT batch, job, min(id - batch) AS place, min(ended) AS earliest, max(ended) AS latest,
-           bool_or(is_failure(named_outcome)) AS has_failures,
-           array_agg((id - batch, planned, started, ended, firings, attempt, exit_status, 0,
-                      named_outcome, key, run, trigger_name, executor, thread, node, cause,
-                      output)::run) AS runs
+           count(*), bool_or(is_failure(named_outcome)) AS has_failures,
+           array_remove(array_agg(key_hash(run)) || array_agg(key_hash(key)), NULL) AS hashes,
+           string_agg(pack_run((id - batch, planned, started, ended, firings, attempt, exit_status,
+                                0, named_outcome, key, run, trigger_name, executor, thread, node,
+                                cause, output)::run), '') AS runs
     FROM (SELECT *, (id - 1) / 1024 * 1024 AS batch,
                  ('{ok, failed, timed-out, crashed, cancelled, skipped, missed, lost}'::outcome[])
                      [outcome + 1] AS named_outcome,

@@ -42,8 +42,8 @@ DECLARE
     node nodes;
 BEGIN
     SELECT * INTO node FROM find_node(node_id);
-    PERFORM store_items(node.batch);
-    UPDATE nodes SET version = h.version, gone = true, batch = NULL
+    PERFORM unbatch_before(node_id, never());
+    UPDATE nodes SET version = h.version, gone = true, first_batch = NULL
     WHERE id = node_id AND version = node.version;
     DELETE FROM nodes WHERE gone AND seen < now() - interval '30 days';
 
@@ -52,25 +52,6 @@ BEGIN
         h.gone := h.gone || node_id;
     END IF;
     RETURN h;
-END $$;
-
--- Gives rows to the items with these full names in the batches of other nodes.
-CREATE FUNCTION unbatch_keys_of_others(h head, me bigint, names bytea[]) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    other record;
-    rest items[];
-BEGIN
-    FOR other IN
-        SELECT n.id, n.version, n.batch FROM unnest(h.nodes) live, find_node(live) n
-        WHERE live <> me AND n.batch IS NOT NULL
-    LOOP
-        rest := unbatch_keys(other.batch, names);
-        IF cardinality(rest) IS DISTINCT FROM cardinality(other.batch) THEN
-            UPDATE nodes SET version = h.version, batch = rest
-            WHERE id = other.id AND version = other.version;
-        END IF;
-    END LOOP;
 END $$;
 
 CREATE FUNCTION end_lease(me bigint) RETURNS void LANGUAGE plpgsql AS $$

@@ -27,13 +27,6 @@ BEGIN
     RETURN NEXT r;
 END $$;
 
--- The items in the batches of all nodes.
-CREATE VIEW batched_items AS
-    SELECT i.*
-    FROM (SELECT nodes FROM head ORDER BY version DESC LIMIT 1) h, unnest(h.nodes) live,
-        LATERAL (SELECT batch FROM nodes WHERE id = live ORDER BY id DESC, version DESC LIMIT 1) n,
-        unnest(n.batch) i;
-
 -- No query for failed items has `holder IS NULL`, so that none can use the index of all lanes.
 CREATE FUNCTION read_items(
     of_job bytea, of_key bytea, of_lane bytea, after_due bigint, after_ticket bigint, most bigint,
@@ -88,19 +81,18 @@ BEGIN
     END IF;
 END $$;
 
--- The ranges of batches that may have a key or a run's id, or for NULL anything, the newest first.
-CREATE FUNCTION batch_ranges(of_job bytea, of_key bytea, before bigint)
+-- The ranges of batches that may have a hash, or for NULL anything, the newest first.
+CREATE FUNCTION batch_ranges(of_job bytea, hash integer, before bigint)
 RETURNS TABLE (low bigint, high bigint) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    hash CONSTANT integer := key_hash(of_key);
     j history_jobs;
 BEGIN
     SELECT * INTO j FROM find_history_job(of_job);
     RETURN QUERY
-        SELECT coalesce(CASE WHEN of_key IS NULL THEN j.first_batch ELSE j.hashed END, 0), before;
+        SELECT coalesce(CASE WHEN hash IS NULL THEN j.first_batch ELSE j.hashed END, 0), before;
     RETURN QUERY
         SELECT since, least(until, before) FROM history_keys
-        WHERE of_key IS NOT NULL AND job = of_job AND part = hash & 31 AND since < before
+        WHERE hash IS NOT NULL AND job = of_job AND part = hash & 31 AND since < before
             AND hash = ANY (hashes)
         ORDER BY until DESC;
 END $$;
@@ -118,6 +110,7 @@ DECLARE
         CASE WHEN of_job IS NOT NULL THEN 'AND job = $3' END,
         CASE WHEN only_failures THEN 'AND has_failures' END,
         CASE WHEN of_job IS NOT NULL THEN ', place DESC' END);
+    hash CONSTANT integer := key_hash(coalesce(of_run, of_key));
     span record;
     c history;
     r run;
@@ -125,13 +118,14 @@ DECLARE
     runs found_run[] := '{}';
 BEGIN
     <<search>>
-    FOR span IN SELECT * FROM batch_ranges(of_job, coalesce(of_run, of_key), before - 1) LOOP
+    FOR span IN SELECT * FROM batch_ranges(of_job, hash, before - 1) LOOP
         FOR c IN EXECUTE chunk_query USING span.low, span.high, of_job LOOP
             EXIT search WHEN c.latest < since
                 OR cardinality(runs) >= most AND c.batch <> last_batch;
             last_batch := c.batch;
+            CONTINUE WHEN hash IS NOT NULL AND hash <> ALL (c.hashes);
 
-            FOREACH r IN ARRAY c.runs LOOP
+            FOR r IN SELECT * FROM unpack_runs(c.runs) LOOP
                 IF (of_key IS NULL OR r.key = of_key) AND (of_run IS NULL OR r.id = of_run)
                     AND c.batch + r.place < before AND r.ended >= since
                     AND (is_failure(r.outcome) OR NOT only_failures)

@@ -55,7 +55,7 @@ ALTER TABLE fact_buckets ALTER facts SET STORAGE EXTERNAL;
 
 CREATE TYPE hold AS ENUM ('permitted', 'waiting', 'running');
 
--- What is pending, and what is held but not in a node's `batch`. The five columns from `hold` are
+-- What is pending, and what is held but not in one of `batches`. The five columns from `hold` are
 -- NULL for an item that is pending. The last two are only for the lane 'failed'.
 CREATE TABLE items (
     ticket bigint NOT NULL,
@@ -77,6 +77,30 @@ CREATE TABLE items (
     failed_trigger bytea
 );
 ALTER TABLE items REPLICA IDENTITY FULL;
+
+-- What one take has claimed; see batches.sql. Each array has an element for each item. When an item
+-- leaves, its ticket becomes NULL, and the other arrays stay as they are.
+CREATE TABLE batches (
+    holder bigint,
+    claimed_in bigint,
+    job bytea,
+    lane bytea,
+    hold hold NOT NULL,
+    tickets bigint[] NOT NULL,
+    ids bigint[] NOT NULL,
+    dues bigint[] NOT NULL,
+    relatives boolean[] NOT NULL,
+    keys bytea[] NOT NULL,
+    states bytea[] NOT NULL,
+    data bytea[] NOT NULL,
+    schedules bytea[] NOT NULL,
+    PRIMARY KEY (holder, claimed_in, job, lane)
+) WITH (vacuum_truncate = false, toast.vacuum_truncate = false, toast_tuple_target = 8160);
+ALTER TABLE batches
+    ALTER tickets SET STORAGE EXTERNAL, ALTER ids SET STORAGE EXTERNAL,
+    ALTER dues SET STORAGE EXTERNAL, ALTER relatives SET STORAGE EXTERNAL,
+    ALTER keys SET STORAGE EXTERNAL, ALTER states SET STORAGE EXTERNAL,
+    ALTER data SET STORAGE EXTERNAL, ALTER schedules SET STORAGE EXTERNAL;
 
 CREATE TABLE lanes (
     job bytea,
@@ -107,10 +131,9 @@ CREATE TABLE nodes (
     sequence bigint NOT NULL DEFAULT 0, -- of its last exchange that wrote
     refused bigint[],                   -- these two are what that exchange was told
     answers answer[],
-    batch items[],                      -- its latest claims; see holds.sql
+    first_batch bigint,                 -- none of its batches is older; NULL if it has none
     PRIMARY KEY (id, version)
 ) WITH (vacuum_truncate = false, toast.vacuum_truncate = false, toast_tuple_target = 8160);
-ALTER TABLE nodes ALTER batch SET STORAGE EXTERNAL;
 CREATE INDEX nodes_gone ON nodes (seen) WHERE gone;
 
 -- ---- History ----
@@ -134,7 +157,8 @@ CREATE TABLE history (
     count integer NOT NULL,
     has_failures boolean NOT NULL,
     job bytea NOT NULL,
-    runs run[] NOT NULL
+    hashes integer[],         -- of its ids and keys
+    runs bytea NOT NULL       -- packed; see chunks.sql
 ) WITH (toast_tuple_target = 8160);
 ALTER TABLE history REPLICA IDENTITY FULL;
 

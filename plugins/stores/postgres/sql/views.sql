@@ -99,4 +99,4 @@ CREATE VIEW runs AS
            to_time(r.planned) AS planned, to_time(r.started) AS started, to_time(r.ended) AS ended,
            r.attempt, r.firings, nullif(r.exit_status, -1) AS exit_status,
            to_text(r.output) AS output, to_text(r.node) AS node, h.batch + r.place AS position
-    FROM history h, unnest(h.runs) r;
+    FROM history h, unpack_runs(h.runs) r;
