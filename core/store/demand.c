@@ -15,6 +15,9 @@
 enum {
     MOST_AHEAD = 4096,
 
+    /* The most runs that are expected of a window, for each that it has already got through. */
+    MOST_GROWTH = 8,
+
     /* With no peers to leave work to, a node lets its executors choose among more. */
     LONE_AHEAD_OF_A_JOB = 2,
     LONE_AHEAD_WITHOUT_PERMIT = 64,
@@ -73,14 +76,26 @@ static void count_start(struct tb_start_rate *rate, tb_elapsed now)
     rate->current++;
 }
 
-static size_t ahead(const struct tb_start_rate *rate, tb_elapsed now)
+static size_t started_lately(const struct tb_start_rate *rate, tb_elapsed now)
 {
     const tickbox_duration age = now - rate->since;
-    const size_t lately = age < RATE_WINDOW       ? TB_MAX(rate->current, rate->previous)
-                          : age < 2 * RATE_WINDOW ? rate->current
-                                                  : 0;
 
-    return TB_MIN(lately, (size_t)MOST_AHEAD);
+    return age < RATE_WINDOW       ? TB_MAX(rate->current, rate->previous)
+           : age < 2 * RATE_WINDOW ? rate->current
+                                   : 0;
+}
+
+/*
+ * How many runs are likely to start within a window. Starts beyond the first on each thread prove
+ * that runs have ended, and their pace is taken to go on, so a backlog needs few small exchanges.
+ */
+static size_t ahead(const struct tb_start_rate *rate, size_t threads, tb_elapsed now)
+{
+    const tickbox_duration age = TB_MAX(now - rate->since, RATE_WINDOW / MOST_GROWTH);
+    const int64_t ended = (int64_t)minus(rate->current, threads);
+    const int64_t at_this_pace = age < RATE_WINDOW ? ended * RATE_WINDOW / age : 0;
+
+    return at_most(TB_MAX((int64_t)started_lately(rate, now), at_this_pace));
 }
 
 /* The hook is taken to have one thread. */
@@ -243,7 +258,7 @@ static struct room room_of_load(const struct tb_store *store, const struct tb_ex
         return (struct room){TB_MAX(minus(threads, load->runs), beyond), 0};
     }
 
-    const size_t lately = ahead(&load->rate, rate_time(load, now));
+    const size_t lately = ahead(&load->rate, threads, rate_time(load, now));
     const size_t soon = threads + lately;
 
     /* A claim without a permit costs an exchange before its start, which quick runs would feel. */
@@ -274,9 +289,10 @@ static size_t room_of_job(const struct tb_lane *lane, tb_elapsed now)
     const struct tb_stored_job *const stored = lane->stored;
     const size_t alone = stored->store->peers == 0 ? LONE_AHEAD_OF_A_JOB : 0;
     const size_t least = TB_MAX(look_ahead_of(stored->job->spec->executor), alone);
-    const size_t lately = ahead(&stored->rate, rate_time(stored->load, now));
+    const size_t threads = threads_for(stored->job);
+    const size_t lately = ahead(&stored->rate, threads, rate_time(stored->load, now));
 
-    return minus(threads_for(stored->job) + TB_MAX(lately, least), claims_beside(lane));
+    return minus(threads + TB_MAX(lately, least), claims_beside(lane));
 }
 
 static bool may_take(const struct tb_lane *lane)
