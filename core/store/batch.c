@@ -71,6 +71,7 @@ int tb_batch_seal(struct tb_store *store)
         tb_clock_steps_notice,
         tb_proposals_seal,
         tb_requests_revoke_permits,
+        tb_demand_grant_permits, /* but to no key that a request names */
         tb_claims_seal,
         tb_stored_triggers_settle,
         tb_lanes_settle,

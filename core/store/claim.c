@@ -27,6 +27,13 @@ static void drop_permit(struct tb_claim *claim)
 {
     claim->stored->store->permit_count -= tb_link_is_listed(&claim->permit_link);
     tb_list_remove(&claim->permit_link);
+    tb_list_remove(&claim->candidate_link);
+}
+
+static void add_permit(struct tb_claim *claim)
+{
+    tb_list_append(&claim->stored->store->permits, &claim->permit_link);
+    claim->stored->store->permit_count++;
 }
 
 static bool is_held(enum tb_claim_state state)
@@ -79,6 +86,7 @@ struct tb_claim *tb_claim_new(struct tb_item *item)
     tb_list_init(&claim->dirty_link);
     tb_list_init(&claim->permit_link);
     tb_list_init(&claim->unused_link);
+    tb_list_init(&claim->candidate_link);
     item->claim = claim;
     return claim;
 }
@@ -126,16 +134,29 @@ void tb_claim_begin(struct tb_claim *claim, struct tb_job *job, bool has_permit)
     if (!has_permit)
         return;
 
-    tb_list_append(&store->permits, &claim->permit_link);
-    store->permit_count++;
+    add_permit(claim);
     if (claim->claimed_at < stored->recalled_until)
         tb_claim_revoke_permit(claim);
 }
 
 /* ---- Permits ---- */
 
+void tb_claim_grant_permit(struct tb_claim *claim)
+{
+    claim->permitted_in = tb_store_next_exchange(claim->stored->store);
+    add_permit(claim);
+    mark_dirty(claim);
+}
+
+static bool has_uncommitted_permit(const struct tb_claim *claim)
+{
+    return tb_link_is_listed(&claim->permit_link) &&
+           claim->permitted_in > claim->stored->store->committed;
+}
+
 void tb_claim_revoke_permit(struct tb_claim *claim)
 {
+    tb_list_remove(&claim->candidate_link);
     if (!tb_link_is_listed(&claim->permit_link))
         return;
     drop_permit(claim);
@@ -182,8 +203,8 @@ bool tb_claim_needs_commit(struct tb_job_run *run)
     struct tb_claim *const claim = run->item->claim;
 
     /* After a crash, the permit is taken to have been used for the oldest firing, by no suspect. */
-    if (tb_link_is_listed(&claim->permit_link) && run->firing->planned == run->base.planned &&
-        !run->is_suspect)
+    if (tb_link_is_listed(&claim->permit_link) && !has_uncommitted_permit(claim) &&
+        run->firing->planned == run->base.planned && !run->is_suspect)
         return false;
 
     run->commit = tb_store_next_exchange(claim->stored->store);
@@ -305,7 +326,7 @@ static tickbox_update_kind update_for(const struct tb_claim *claim)
     if (item->running > 0)
         return TICKBOX_UPDATE_RUNNING;
     if (item->state != TB_ITEM_RESTING)
-        return TICKBOX_UPDATE_WAITING;
+        return has_uncommitted_permit(claim) ? TICKBOX_UPDATE_PERMITTED : TICKBOX_UPDATE_WAITING;
 
     const bool is_over = tb_item_due(item) == TICKBOX_NEVER && tb_list_is_empty(&item->firings) &&
                          !claim->unreadable_state;
@@ -318,14 +339,15 @@ int tb_claims_seal(struct tb_store *store)
         struct tb_claim *const claim =
             TB_CONTAINER(store->dirty_claims.next, struct tb_claim, dirty_link);
         const tickbox_update_kind kind = update_for(claim);
-        const bool is_kept = kind == TICKBOX_UPDATE_RUNNING || kind == TICKBOX_UPDATE_WAITING;
+        const bool is_kept = kind != TICKBOX_UPDATE_RELEASE && kind != TICKBOX_UPDATE_FINISH;
         const int result = claim->trigger ? tb_stored_trigger_save(claim->trigger, is_kept)
                                           : tb_claim_save_item(claim, kind);
 
         if (result < 0 || tb_peers_publish_runs(claim->item) < 0)
             return -ENOMEM;
 
-        drop_permit(claim);
+        if (kind != TICKBOX_UPDATE_PERMITTED)
+            drop_permit(claim);
         tb_list_remove(&claim->dirty_link);
         tb_stored_job_touch(claim->stored);
         if (!is_kept)

@@ -8,7 +8,8 @@
  * No run may begin without a trace in the store, or a crash could repeat it unrecorded. Waiting for
  * a commit before each would be slow, so under `recover = rerun` the claim itself says that one run
  * may have begun: it carries a start permit. A permit lapses soon, so that a crash does not report
- * as lost what was only waiting, and so that other nodes can move or cancel the item.
+ * as lost what was only waiting, and so that other nodes can move or cancel the item. A claim
+ * that came without one gets one later, should the runs before it prove to be quick.
  */
 #ifndef TB_STORE_CLAIM_H
 #define TB_STORE_CLAIM_H
@@ -37,10 +38,12 @@ struct tb_claim {
     struct tb_stored_job *stored;
     struct tb_stored_trigger *trigger; /* NULL for an item of a lane */
     tb_elapsed claimed_at;
-    struct tb_link dirty_link;  /* while the store has an older state */
-    struct tb_link permit_link; /* while one run may begin before the store knows */
-    struct tb_link unused_link; /* while it has no run in progress, and may yet lapse */
-    uint64_t updated_in;        /* the exchange whose update of it is at `update_index` */
+    struct tb_link dirty_link;     /* while the store has an older state */
+    struct tb_link permit_link;    /* while one run may begin before the store knows */
+    struct tb_link unused_link;    /* while it has no run in progress, and may yet lapse */
+    struct tb_link candidate_link; /* while it may yet get a permit */
+    uint64_t permitted_in; /* the exchange that must be committed before its permit counts */
+    uint64_t updated_in;   /* the exchange whose update of it is at `update_index` */
     size_t update_index;
 
     /* Of an item of a lane, as the store reported it. */
@@ -73,6 +76,10 @@ void tb_claim_supersede(struct tb_claim *claim);
 /* Part of that: stops a run whose start no earlier exchange has committed. Returns whether any. */
 bool tb_claim_stop_unstarted_run(const struct tb_claim *claim);
 
+/* For a candidate, while sealing. The permit counts once the batch is committed. */
+void tb_claim_grant_permit(struct tb_claim *claim);
+
+/* It also ceases to be a candidate for one. */
 void tb_claim_revoke_permit(struct tb_claim *claim);
 
 /* Revokes the job's permits, and grants none for a moment. */

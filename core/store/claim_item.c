@@ -6,6 +6,7 @@
 #include "job/startup.h"
 #include "job/stored_schedule.h"
 #include "store/clock_steps.h"
+#include "store/demand.h"
 #include "store/lanes.h"
 #include "store/live_nodes.h"
 #include "store/peers.h"
@@ -171,6 +172,8 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
         stored->replanned_to = TB_MAX(stored->replanned_to, claim->ticket);
 
     tb_claim_begin(claim, job, claim->hold == TICKBOX_HOLD_PERMITTED && !claim->adopted);
+    if (claim->hold == TICKBOX_HOLD_WAITING && !claim->adopted)
+        tb_demand_add_candidate(claim);
 
     /* The key's name belongs to the item whose run is in progress. */
     if (claim->purpose == TB_CLAIM_TO_CANCEL)

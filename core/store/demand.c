@@ -15,6 +15,9 @@
 enum {
     MOST_AHEAD = 4096,
 
+    /* An executor then works on one take of a backlog while the store is busy with the next. */
+    MOST_IN_A_TAKE = MOST_AHEAD / 2,
+
     /* The most runs that are expected of a window, for each that it has already got through. */
     MOST_GROWTH = 8,
 
@@ -136,6 +139,7 @@ int tb_demand_prepare(struct tb_store *store, const struct tb_executor *executor
         return -ENOMEM;
     tb_list_init(&(*load)->wanting);
     tb_list_init(&(*load)->link);
+    tb_list_init(&(*load)->candidates);
     return 0;
 }
 
@@ -360,14 +364,64 @@ bool tb_demand_has_work(const struct tb_store *store)
     return false;
 }
 
+/* ---- Permits for earlier claims ---- */
+
+static bool allows_permits(const struct tb_stored_job *stored, tb_elapsed now)
+{
+    const struct tb_job_spec *const spec = stored->job->spec;
+
+    return spec && spec->recover == TB_RECOVER_RERUN && look_ahead_of(spec->executor) == 0 &&
+           now >= stored->recalled_until;
+}
+
+void tb_demand_add_candidate(struct tb_claim *claim)
+{
+    const struct tb_stored_job *const stored = claim->stored;
+
+    if (stored->load && allows_permits(stored, claim->claimed_at))
+        tb_list_append(&stored->load->candidates, &claim->candidate_link);
+}
+
+/* Without these permits, quick runs would go at the pace of one commit for each. */
+static void grant_permits(struct tb_executor_load *load, tb_elapsed now)
+{
+    for (size_t granted = 0; !tb_list_is_empty(&load->candidates); granted++) {
+        struct tb_claim *const claim =
+            TB_CONTAINER(load->candidates.next, struct tb_claim, candidate_link);
+
+        if (claim->stored->load != load || !allows_permits(claim->stored, now)) {
+            tb_list_remove(&claim->candidate_link);
+            continue;
+        }
+
+        const size_t threads = threads_of(claim->stored->job->spec->executor);
+        const size_t lately = ahead(&load->rate, threads, rate_time(load, now));
+
+        if (lately <= threads || granted >= lately)
+            return;
+        tb_list_remove(&claim->candidate_link);
+        tb_claim_grant_permit(claim);
+    }
+}
+
+int tb_demand_grant_permits(struct tb_store *store)
+{
+    const tb_elapsed now = tb_now(store->scheduler);
+
+    for (size_t i = 0; i < TB_QUEUES && is_claiming(store); i++) {
+        if (store->load_of[i])
+            grant_permits(store->load_of[i], now);
+    }
+    return 0;
+}
+
 /* ---- Claiming ---- */
 
 /* Uses up room for `count` claims, and returns whether they get start permits. */
 static bool spend(struct room *room, const struct tb_stored_job *stored, size_t count,
                   tb_elapsed now)
 {
-    const bool has_permit = room->permits > 0 && stored->job->spec->recover == TB_RECOVER_RERUN &&
-                            now >= stored->recalled_until;
+    const bool has_permit = room->permits > 0 && allows_permits(stored, now);
 
     room->claims = minus(room->claims, count);
     room->permits = minus(room->permits, count);
@@ -402,7 +456,7 @@ static int claim_items(struct tb_stored_job *stored, size_t share, struct room *
     /* Which lane has the oldest items is not known, so each may have the whole share. */
     TB_LIST_EACH (link, &stored->due_lanes) {
         struct tb_lane *const lane = tb_waiting_lane_at(link);
-        const size_t most = TB_MIN(share, room_of_job(lane, now));
+        const size_t most = TB_MIN(TB_MIN(share, (size_t)MOST_IN_A_TAKE), room_of_job(lane, now));
         const size_t count = room->permits > 0 ? TB_MIN(most, room->permits) : most;
         const size_t likely = TB_MIN(count, lane->is_expected ? count : (size_t)lane->count);
 

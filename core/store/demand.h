@@ -6,6 +6,7 @@
 #ifndef TB_STORE_DEMAND_H
 #define TB_STORE_DEMAND_H
 
+#include "store/claim.h"
 #include "store/facts.h"
 
 /* Makes sure that the job's executor has a load, so that nothing later needs memory for one. */
@@ -23,7 +24,11 @@ void tb_demand_count_starvation(struct tb_store *store);
 /* Whether the next batch would claim anything. */
 bool tb_demand_has_work(const struct tb_store *store);
 
-/* A step of sealing. */
+/* The claim came without a start permit, and is to get one if its executor proves to be quick. */
+void tb_demand_add_candidate(struct tb_claim *claim);
+
+/* Steps of sealing. */
+int tb_demand_grant_permits(struct tb_store *store);
 int tb_demand_seal(struct tb_store *store);
 
 /* Whether the item only waits for a worker of this node, so that another node could start it. */

@@ -33,7 +33,8 @@ struct tb_executor_load {
     tickbox_duration starved; /* all the time that it has been idle during exchanges */
     struct tb_link wanting;   /* jobs, in turn */
     size_t wanting_count;
-    struct tb_link link; /* in the store, while a job is wanting */
+    struct tb_link link;       /* in the store, while a job is wanting */
+    struct tb_link candidates; /* claims that came without a permit and may yet get one */
 };
 
 /* What the store has of one job, which may be absent here. It keeps that job from being freed. */

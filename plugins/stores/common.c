@@ -31,6 +31,19 @@ bool record_is_failure(const tickbox_record *record)
            record->outcome == TICKBOX_OUTCOME_CRASHED || record->outcome == TICKBOX_OUTCOME_LOST;
 }
 
+tickbox_hold hold_after(const tickbox_update *update)
+{
+    static const tickbox_hold holds[] = {
+        [TICKBOX_UPDATE_PERMITTED] = TICKBOX_HOLD_PERMITTED,
+        [TICKBOX_UPDATE_WAITING] = TICKBOX_HOLD_WAITING,
+        [TICKBOX_UPDATE_RUNNING] = TICKBOX_HOLD_RUNNING,
+        [TICKBOX_UPDATE_RELEASE] = TICKBOX_HOLD_NONE,
+        [TICKBOX_UPDATE_FINISH] = TICKBOX_HOLD_NONE,
+    };
+
+    return holds[update->kind];
+}
+
 bool buffer_grow(struct buffer *buffer, size_t size)
 {
     if (buffer->failed || size <= buffer->capacity - buffer->size)

@@ -27,6 +27,9 @@ struct history_limits {
 /* Whether a query for failures selects the record. */
 bool record_is_failure(const tickbox_record *record);
 
+/* The hold that an update leaves, which is TICKBOX_HOLD_NONE if it ends. */
+tickbox_hold hold_after(const tickbox_update *update);
+
 /* Writes the message, unless `error` is NULL, and returns `code`. */
 int store_fail(tickbox_error *error, int code, const char *format, ...) TICKBOX_PRINTF(3, 4);
 

@@ -103,6 +103,9 @@ typedef enum tickbox_update_kind {
     TICKBOX_UPDATE_RUNNING, /* the same, with TICKBOX_HOLD_RUNNING */
     TICKBOX_UPDATE_RELEASE, /* make it pending as `item` or, if it is superseded, delete it */
     TICKBOX_UPDATE_FINISH,  /* delete it; of `item`, only the job, key and ticket are set */
+
+    /* Go on holding it as `item`, with TICKBOX_HOLD_PERMITTED. */
+    TICKBOX_UPDATE_PERMITTED,
 } tickbox_update_kind;
 
 typedef struct tickbox_update {

@@ -13,12 +13,6 @@ static const char *const request_kinds[] = {
     [TICKBOX_REQUEST_ACCEPT] = "accept", [TICKBOX_REQUEST_REJECT] = "reject",
 };
 
-static const tickbox_hold holds_after[] = {
-    [TICKBOX_UPDATE_WAITING] = TICKBOX_HOLD_WAITING,
-    [TICKBOX_UPDATE_RUNNING] = TICKBOX_HOLD_RUNNING,
-    [TICKBOX_UPDATE_RELEASE] = TICKBOX_HOLD_NONE,
-};
-
 static void put_updates(struct writer *writer, const tickbox_exchange *exchange)
 {
     begin_array(writer, WIRE_NUMBER);
@@ -39,7 +33,7 @@ static void put_updates(struct writer *writer, const tickbox_exchange *exchange)
         put_boolean(writer, update->item.relative);
         put_string(writer, update->item.lane);
         put_string(writer, update->item.state ? update->item.state : "");
-        put_hold(writer, holds_after[update->kind]);
+        put_hold(writer, hold_after(update));
         end_row(writer);
     }
     end_array(writer);

@@ -85,11 +85,10 @@ static void apply_update(const struct work *work, const tickbox_update *update)
     if (!hold || hold_node(hold) != node)
         return;
 
-    if (update->kind == TICKBOX_UPDATE_WAITING || update->kind == TICKBOX_UPDATE_RUNNING) {
+    if (hold_after(update) != TICKBOX_HOLD_NONE) {
         const tickbox_claim claim = {
             .item = update->item,
-            .hold = update->kind == TICKBOX_UPDATE_WAITING ? TICKBOX_HOLD_WAITING
-                                                           : TICKBOX_HOLD_RUNNING,
+            .hold = hold_after(update),
             .superseded = hold_is_superseded(hold),
         };
 

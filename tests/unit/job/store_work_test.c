@@ -149,7 +149,51 @@ static void a_read_that_the_opening_of_a_store_overtakes_reads_the_store(void)
     rig_close(&rig);
 }
 
-TESTS(TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
+enum { QUICK_JOBS = 60 };
+
+static size_t committed_starts;
+
+static void count_starts(tickbox_exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->update_count; i++)
+        committed_starts += exchange->updates[i].kind == TICKBOX_UPDATE_RUNNING;
+}
+
+/* A new scheduler gets through quick jobs that are due together. Returns how many waited. */
+static size_t starts_that_await_a_commit(const char *const *settings)
+{
+    char job[16];
+
+    begin();
+    for (int i = 0; i < QUICK_JOBS; i++) {
+        (void)snprintf(job, sizeof job, "%d", i);
+        rig_add_function(&rig, job, settings, succeed, NULL);
+        rig_submit(&rig, job, "k", 1, NULL);
+    }
+    rig_advance(&rig, 0);
+
+    committed_starts = 0;
+    after_exchange = count_starts;
+    rig_advance(&rig, 2);
+    CHECK_INT(count_in(rig_trace(&rig), " ok "), QUICK_JOBS);
+    rig_close(&rig);
+    after_exchange = NULL;
+    return committed_starts;
+}
+
+static void claims_without_permits_get_them_once_runs_prove_quick(void)
+{
+    CHECK(starts_that_await_a_commit(NULL) < QUICK_JOBS / 2);
+}
+
+static void a_run_that_must_not_be_repeated_never_gets_a_permit(void)
+{
+    CHECK_INT(starts_that_await_a_commit(PAIRS("recover=skip")), QUICK_JOBS);
+}
+
+TESTS(TEST(claims_without_permits_get_them_once_runs_prove_quick),
+      TEST(a_run_that_must_not_be_repeated_never_gets_a_permit),
+      TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
       TEST(the_successor_of_a_removed_job_is_cancelled_at_once),
       TEST(choosing_failed_runs_reads_only_those),

@@ -23,6 +23,11 @@ static void updates_change_a_hold_and_keep_its_ticket(void)
     CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "a/k@2=again waiting");
     CHECK_TEXT(lanes(node), "");
 
+    update(node, TICKBOX_UPDATE_PERMITTED, item);
+    exchange(node);
+    CHECK_TEXT(ITEMS(node, .job = "a"), "a/k@2=again");
+    CHECK_TEXT(lanes(node), "");
+
     item.lane = "keys retrying";
     item.relative = true;
     item.id = 99;
