@@ -45,6 +45,7 @@ struct tb_cursor {
     tickbox_instant not_before;   /* when a late firing may start; or 0 */
     tickbox_instant changed_at;   /* when it last moved on, or stopped */
     tickbox_duration clock_steps; /* in a store: the sum of those that it has followed */
+    tickbox_instant queued_at;    /* of a run that was withdrawn from its queue; not stored */
     uint64_t fired;               /* the firings before the next */
     bool catching_up;             /* under `misfire = run-all` */
     bool failing;                 /* its last firing failed for good */

@@ -273,6 +273,18 @@ static bool note_end_of_waiting(const struct tb_lock_wait *wait)
     return was_long;
 }
 
+bool tb_locks_have_delayed(const struct tb_item *item)
+{
+    const struct tb_job *const job = item->job;
+
+    if (!tb_locks_are_granted(item))
+        return item->due < job->lock_waited_until || job->lock_waits > job->queued_count;
+
+    /* A wait that went on after this item had its locks has not held it up. */
+    return item->due < job->lock_waited_until &&
+           job->lock_waited_until - item->lock_wait->since < NOTABLE_WAIT;
+}
+
 static void end_wait(struct tb_lock_wait *wait)
 {
     if (wait->state <= TB_LOCKS_PROPOSED)

@@ -72,6 +72,9 @@ static inline bool tb_locks_are_granted(const struct tb_item *item)
     return item->lock_wait && item->lock_wait->state == TB_LOCKS_GRANTED;
 }
 
+/* Whether its next firing has been behind another item of its job that waited for locks. */
+bool tb_locks_have_delayed(const struct tb_item *item);
+
 /* Ends the wait of an item, or of all the job's, and lets go of what it was granted. */
 void tb_locks_leave(struct tb_item *item);
 void tb_locks_leave_all(struct tb_job *job);

@@ -84,11 +84,12 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         return delays[item->cursor->delay];
     if (job->running > 0 || job->last_ended - due > now - job->last_ended)
         return "an earlier run had not finished";
-    if (due < job->lock_waited_until ||
-        (job->lock_waits > job->queued_count && !tb_locks_are_granted(item)))
+    if (tb_locks_have_delayed(item))
         return delays[TB_DELAY_LOCK];
     if (due < job->taken_until)
         return "another node was busy with the job";
+    if (item->cursor->queued_at >= due)
+        noticed = TB_MIN(noticed, item->cursor->queued_at);
     if (now - noticed + before_outage >= noticed - due - before_outage)
         return queue_cause(job, noticed - before_outage, now);
     if (was_down)

@@ -54,6 +54,7 @@ struct tb_claim {
     bool adopted;
     bool superseded;
     bool presumed;
+    bool was_paused;        /* it comes from the lane of a key that had a pause */
     char *unreadable_state; /* to give back as it was; or NULL */
 };
 

@@ -76,6 +76,7 @@ struct tb_claim *tb_claim_of_item(const tickbox_claim *reported)
     claim->hold = reported->hold;
     claim->adopted = reported->adopted;
     claim->superseded = reported->superseded;
+    claim->was_paused = item->cursor && strstr(reported->item.lane, " paused:");
 
     int result = read_item(&reported->item, item, &claim->presumed);
 
@@ -159,6 +160,19 @@ static bool replan(struct tb_claim *claim)
     return has_changed || step != 0;
 }
 
+/* Notes what has kept a stored schedule from this node, to explain missed firings with. */
+static void note_delay(const struct tb_claim *claim)
+{
+    const struct tb_item *const item = claim->item;
+
+    if (item->cursor->delay != TB_DELAY_NONE || item->due > tb_jobs_now(item->job->jobs))
+        return;
+    if (claim->was_paused && item->due < claim->stored->key_resumed_at)
+        item->cursor->delay = TB_DELAY_KEY_PAUSED;
+    else if (claim->adopted || item->due < claim->stored->owner_gone_at)
+        item->cursor->delay = TB_DELAY_NODE_GONE;
+}
+
 void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
 {
     struct tb_stored_job *const stored = job->kept;
@@ -197,6 +211,8 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
 
     const bool is_replanned = item->cursor && replan(claim);
 
+    if (item->cursor)
+        note_delay(claim);
     if (tidy(claim) || is_replanned || claim->purpose != TB_CLAIM_TO_RUN)
         tb_claim_set_state(claim, TB_CLAIM_STALE);
     tb_item_plan(item);

@@ -186,6 +186,8 @@ int tb_job_facts_pause_changed(struct tb_fact *fact)
             tb_stored_job_touch(tb_stored_job_at(link));
         tb_store_wake(stored->store);
     }
+    if (!fact->value && key)
+        stored->key_resumed_at = tb_jobs_now(stored->store->jobs);
     if (!fact->value && stored->job)
         tb_stored_job_review(stored);
     else if (!fact->value)

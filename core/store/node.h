@@ -60,8 +60,9 @@ struct tb_stored_job {
     size_t retiring;  /* triggers that are removed, and may still fire on some node */
     size_t overruled; /* triggers that this node has, and another has removed */
 
-    uint64_t owner;                /* the node that may run it, if it is exclusive; or 0 */
-    tickbox_instant owner_gone_at; /* when this node last found that to be one that has gone */
+    uint64_t owner;                 /* the node that may run it, if it is exclusive; or 0 */
+    tickbox_instant owner_gone_at;  /* when this node last found that to be one that has gone */
+    tickbox_instant key_resumed_at; /* when the pause of one of its keys last ended */
     size_t claims;
     size_t key_claims;         /* of those, for keys */
     size_t one_shot_claims;    /* of those, for all but triggers */

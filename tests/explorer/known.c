@@ -221,6 +221,27 @@ static const struct {
       .jobs = {EVERY(30)},
       .operations = {START_NODE(0, 1), DO(RENAME_TRIGGER, 1, .trigger = 0), STOP_NODE(0, 1),
                      DO(RENAME_TRIGGER, 1, .trigger = 0), START_NODE(0, 0)}}},
+
+    {.name = "a firing that is edited while it waits for a worker does not blame a suspended machine", .plan =
+     {.kind = PLAN_SAME,
+      .threads = 1,
+      .jobs = {[1] = TRIGGER(CRON, 15, .misfire = MISFIRE_SKIP, .excepts = 1)},
+      .operations = {RUNS_TAKE(13, 0), START_NODE(0, 10), DO(RUN_NOW, 12, .job = 0),
+                     DO(SET_CALENDAR, 10, .calendar = CALENDAR_SECOND_HALF)}}},
+
+    {.name = "a schedule that is planned again in its pause still blames the pause", .plan =
+     {.kind = PLAN_SAME,
+      .operations = {START_NODE(0, 0), DO(PAUSE, 0, .scope = SCOPE_KEY),
+                     DO(SCHEDULE, 1, .definition = {.rule = RULE_AFTER, .seconds = 10, .misfire = MISFIRE_SKIP}),
+                     DO(SET_CALENDAR, 20, .calendar = CALENDAR_SECOND_HALF)}}},
+
+    {.name = "a schedule that a dead node had claimed does not blame a suspended machine", .plan =
+     {.kind = PLAN_CLUSTER,
+      .threads = 1,
+      .operations = {DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(35)}), START_NODE(0, 0),
+                     DO(RUN_NOW, 0, .job = 1),
+                     DO(SCHEDULE, 3, .definition = {.rule = RULE_AFTER, .seconds = 1, .misfire = MISFIRE_SKIP}),
+                     CRASH_NODE(0, 0), START_NODE(1, 40)}}},
 };
 
 /* clang-format on */
