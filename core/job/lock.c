@@ -261,6 +261,17 @@ void tb_locks_admit_next(struct tb_job *job)
     }
 }
 
+bool tb_locks_keep_in_line(struct tb_item *item)
+{
+    struct tb_job *const job = item->job;
+
+    if (item->state != TB_ITEM_BLOCKED || !tb_item_may_start(item) || !job->spec->locks ||
+        tb_locks_are_granted(item))
+        return false;
+    tb_locks_admit_next(job);
+    return item->lock_wait || runs_one_at_a_time(job);
+}
+
 /* Returns whether the wait was long. Its job notes that, as other items may have been behind it. */
 static bool note_end_of_waiting(const struct tb_lock_wait *wait)
 {

@@ -89,6 +89,9 @@ void tb_locks_admit_next(struct tb_job *job);
 
 /* ---- For the backend ---- */
 
+/* Whether it only waits for its locks, or its turn at them. Planning it would cost it its place. */
+bool tb_locks_keep_in_line(struct tb_item *item);
+
 /* NULL if there is none. */
 struct tb_named_lock *tb_lock_find(const struct tb_jobs *jobs, const char *name);
 

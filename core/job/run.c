@@ -452,6 +452,16 @@ int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
         return 0;
     }
 
+    /* One that is too late already must not make other firings skip while it is in the queue. */
+    if (may_be_skipped(item) && item->cursor->trigger &&
+        item->cursor->trigger->misfire == TB_MISFIRE_SKIP &&
+        !tb_apply_misfire(item, tb_instant_of(job->jobs->scheduler, noticed),
+                          tb_instant_of(job->jobs->scheduler, now))) {
+        job->jobs->backend->item_changed(item);
+        tb_item_plan(item);
+        return 0;
+    }
+
     const bool needs_spare = !retry && tb_link_is_listed(&item->own_firing.link);
     struct tb_job_run *const run = malloc(sizeof *run);
     struct tb_open_firing *const spare = needs_spare ? malloc(sizeof *spare) : NULL;

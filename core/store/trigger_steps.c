@@ -1,6 +1,7 @@
 /* Choosing and taking the next step for a stored trigger. */
 #include "store/trigger_steps.h"
 
+#include "job/lock.h"
 #include "job/outcome.h"
 #include "job/plan.h"
 #include "store/claim.h"
@@ -314,10 +315,12 @@ static enum step review(struct tb_stored_trigger *trigger)
     count(trigger, &ruling);
     if (trigger->claim) {
         struct tb_item *const item = trigger->claim->item;
+        const bool has_changed = bring_up_to_date(trigger, &ruling);
 
-        if (bring_up_to_date(trigger, &ruling))
+        if (has_changed)
             tb_claim_item_changed(item);
-        tb_item_plan(item);
+        if (has_changed || !tb_locks_keep_in_line(item))
+            tb_item_plan(item);
     }
     if (!trigger->header.relative && trigger->clock_step >= -TB_LONGEST_STEP_BACK &&
         !tb_fact_is_changing(trigger->state))

@@ -242,6 +242,20 @@ static const struct {
                      DO(RUN_NOW, 0, .job = 1),
                      DO(SCHEDULE, 3, .definition = {.rule = RULE_AFTER, .seconds = 1, .misfire = MISFIRE_SKIP}),
                      CRASH_NODE(0, 0), START_NODE(1, 40)}}},
+
+    {.name = "a firing that is too late to run makes no other skip", .plan =
+     {.kind = PLAN_SAME,
+      .traits = {{.overlap = OVERLAP_SKIP}},
+      .jobs = {{.triggers = {{.rule = RULE_CRON, .seconds = 15, .misfire = MISFIRE_SKIP},
+                             {.rule = RULE_CRON, .seconds = 15, .misfire = MISFIRE_RUN_ALL}}}},
+      .operations = {START_NODE(0, 5), DO(STEP_CLOCK, 0, .amount = TWO_DAYS)}}},
+
+    {.name = "a firing that waits its turn at a lock is not skipped for a run that starts later", .plan =
+     {.kind = PLAN_SAME,
+      .traits = {{.overlap = OVERLAP_SKIP, .locks = 1}, {.locks = 1}},
+      .jobs = {TRIGGER(AFTER, 6, .misfire = MISFIRE_RUN_ONCE)},
+      .operations = {RUNS_TAKE(2, 0), DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(61) / 10}),
+                     START_NODE(0, 0), DO(RUN_NOW, 1, .job = 1), DO(SUBMIT, 20, .job = 0)}}},
 };
 
 /* clang-format on */
