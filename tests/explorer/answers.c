@@ -158,6 +158,7 @@ static void check_backfill(const struct evidence *evidence, const struct request
 {
     const int job = backfill->operation.job;
     const struct record *previous = NULL;
+    bool may_have_lacked_triggers = false;
     int count = 0;
 
     EACH_RECORD (record) {
@@ -169,9 +170,13 @@ static void check_backfill(const struct evidence *evidence, const struct request
                       record->words);
         previous = record;
         count += record->is_first;
+
+        /* It goes by the triggers of the moment, which code adds only after their job. */
+        may_have_lacked_triggers |=
+            job == CODE_JOB && record->started == TICKBOX_NEVER && record->is_last;
     }
-    if (has_ended && count != backfill->result && !next_for_key(evidence, backfill) &&
-        !was_redefined(evidence, job) &&
+    if (has_ended && count != backfill->result && !may_have_lacked_triggers &&
+        !next_for_key(evidence, backfill) && !was_redefined(evidence, job) &&
         !last_request(evidence, OPERATION_SET_CALENDAR, NONE, UINT64_MAX))
         violation("a backfill runs each firing", "that at %.6f ran %d of %d",
                   in_seconds(backfill->asked.time), count, backfill->result);

@@ -92,6 +92,20 @@ static const struct run *first_own_run(const struct evidence *evidence,
     return NULL;
 }
 
+/* Of two that come due together, the first in line may take the lock and still wait for more. */
+static bool has_rival_for_a_lock(const struct evidence *evidence, const struct run *run)
+{
+    const struct job_traits *const traits = evidence->plan->traits;
+
+    EACH_ANNOUNCED (record) {
+        if ((traits[record->job].locks & traits[run->job].locks) != 0 &&
+            record->planned == run->planned &&
+            (record->job != run->job || record->trigger != run->trigger || record->key != run->key))
+            return true;
+    }
+    return false;
+}
+
 /* When the backends first started different runs, unless priorities left them no choice. */
 static tickbox_duration first_free_choice(const struct evidence *first,
                                           const struct evidence *second, unsigned jobs)
@@ -99,15 +113,13 @@ static tickbox_duration first_free_choice(const struct evidence *first,
     const struct run *const a = first_own_run(first, second, jobs);
     const struct run *const b = first_own_run(second, first, jobs);
 
-    const struct job_traits *const traits = first->plan->traits;
-
     if (!a || !b)
         return TICKBOX_FOREVER;
 
-    /* Of two that came due together, the one that was given a lock may still wait for a thread. */
-    if ((traits[a->job].locks & traits[b->job].locks) != 0 && a->planned == b->planned &&
-        !is_same_item(a, b))
-        return TB_MIN(a->began.time, b->began.time);
+    const struct run *const earlier = a->began.time <= b->began.time ? a : b;
+
+    if (has_rival_for_a_lock(first, earlier))
+        return earlier->began.time;
     if (a->began.time != b->began.time)
         return TICKBOX_FOREVER;
 
