@@ -392,9 +392,10 @@ int tb_store_retry(struct tb_jobs *jobs, const tickbox_selector *selector, tickb
 
 /* ---- Interrupting a run between its attempts ---- */
 
-/* Without the lock. Returns 1, and gives the item's time, if the walk comes to the selected run. */
-static int find_run_in(struct walk walk, const tickbox_selector *selector, tickbox_instant *due,
-                       tickbox_error *error)
+/* Without the lock. Returns 1, and gives the item's place, if the walk comes to the selected run.
+ */
+static int find_run_in(struct walk walk, const tickbox_selector *selector,
+                       struct tb_lane_place *place, tickbox_error *error)
 {
     bool is_found = false;
     int more = 1;
@@ -403,7 +404,8 @@ static int find_run_in(struct walk walk, const tickbox_selector *selector, tickb
         more = read_page(&walk, error);
         for (size_t i = 0; i < walk.claims.count && !is_found; i++) {
             is_found = tb_selector_find_firing(selector, claim_at(&walk, i)->item) != NULL;
-            *due = claim_at(&walk, i)->stored_due;
+            *place =
+                (struct tb_lane_place){claim_at(&walk, i)->stored_due, claim_at(&walk, i)->ticket};
         }
         drop_claims(&walk);
     }
@@ -412,7 +414,7 @@ static int find_run_in(struct walk walk, const tickbox_selector *selector, tickb
 
 /* Without the lock. The same for all items; `*lane` is left alone for one that a node holds. */
 static int find_run(struct tb_jobs *jobs, const tickbox_selector *selector, struct tb_arena *memory,
-                    const char **lane, tickbox_instant *due, tickbox_error *error)
+                    const char **lane, struct tb_lane_place *place, tickbox_error *error)
 {
     struct tb_store *const store = tb_store_of(jobs);
     bool has_items;
@@ -423,15 +425,16 @@ static int find_run(struct tb_jobs *jobs, const tickbox_selector *selector, stru
 
     for (; *lanes; lanes++) {
         const int found =
-            find_run_in(walk_of(store, selector->job, NULL, *lanes), selector, due, error);
+            find_run_in(walk_of(store, selector->job, NULL, *lanes), selector, place, error);
 
         if (found != 0) {
             *lane = *lanes;
             return found;
         }
     }
-    return has_items ? find_run_in(walk_of(store, selector->job, NULL, NULL), selector, due, error)
-                     : 0;
+    return has_items
+               ? find_run_in(walk_of(store, selector->job, NULL, NULL), selector, place, error)
+               : 0;
 }
 
 int tb_store_interrupt_retry(struct tb_jobs *jobs, const tickbox_selector *selector,
@@ -440,7 +443,7 @@ int tb_store_interrupt_retry(struct tb_jobs *jobs, const tickbox_selector *selec
     struct tb_request request = {0};
     struct tb_arena memory = {0};
     const char *lane = NULL;
-    tickbox_instant due = 0;
+    struct tb_lane_place place = {0};
     int found = 0;
 
     for (int search = 0; search < SEARCHES && found == 0; search++) {
@@ -452,15 +455,14 @@ int tb_store_interrupt_retry(struct tb_jobs *jobs, const tickbox_selector *selec
             break;
         }
         tb_unlock(jobs->scheduler);
-        found = find_run(jobs, selector, &memory, &lane, &due, error);
+        found = find_run(jobs, selector, &memory, &lane, &place, error);
         tb_lock(jobs->scheduler);
     }
 
     if (found > 0) {
         struct tb_stored_job *const stored = tb_stored_job_obtain(tb_store_of(jobs), selector->job);
         const int asked =
-            stored ? tb_peers_stop_anywhere(stored, selector->run, lane, lane ? due : 0, &request)
-                   : -ENOMEM;
+            stored ? tb_peers_stop_anywhere(stored, selector->run, lane, place, &request) : -ENOMEM;
         const int result = tb_request_finish(jobs, &request, asked, error);
 
         found = result < 0 ? result : found;

@@ -141,6 +141,7 @@ void tb_lane_free(struct tb_lane *lane)
     tb_table_remove(&lane->stored->lanes_by_name, &lane->entry);
     tb_list_remove(&lane->link);
     tb_list_remove(&lane->wait_link);
+    tb_array_free(&lane->wanted);
     free(lane);
 }
 
@@ -195,14 +196,17 @@ void tb_lane_expect(struct tb_store *store, const char *job)
         tb_lane_expect_item(found->kept, TICKBOX_LANE_KEYS);
 }
 
-void tb_lane_fetch(struct tb_stored_job *stored, const char *name, tickbox_instant until)
+void tb_lane_fetch(struct tb_stored_job *stored, const char *name, struct tb_lane_place place)
 {
     struct tb_entry *const entry = tb_table_find(&stored->lanes_by_name, name);
 
     if (entry) {
         struct tb_lane *const lane = TB_CONTAINER(entry, struct tb_lane, entry);
+        struct tb_lane_place *const added = tb_array_add(&lane->wanted, sizeof *added);
 
-        lane->wanted_until = TB_MAX(lane->wanted_until, until);
+        /* Without memory, it is claimed when it is due. */
+        if (added)
+            *added = place;
         tb_lane_review(lane);
     }
 }
@@ -252,7 +256,7 @@ void tb_lane_review(struct tb_lane *lane)
     if (lane->count == 0 && !lane->is_expected) {
         tb_lane_free(lane);
         tb_stored_job_touch(stored);
-    } else if (is_wanted && (is_to_be_emptied(lane) || lane->wanted_until != 0)) {
+    } else if (is_wanted && (is_to_be_emptied(lane) || lane->wanted.count > 0)) {
         tb_list_append(&store->unsettled_lanes, &lane->wait_link);
         tb_store_wake(store);
     } else if (!is_wanted || !is_for_this_node(lane)) {
@@ -284,18 +288,31 @@ int tb_lane_take(struct tb_lane *lane, tickbox_instant until, size_t count, tick
     return 0;
 }
 
+/* An exchange has one take for a lane, so the others that are wanted wait for the next. */
+static int take_wanted(struct tb_lane *lane)
+{
+    const struct tb_array *const takes = &lane->stored->store->batch.takes;
+    const struct tb_lane_place *const place =
+        (const struct tb_lane_place *)lane->wanted.elements + lane->wanted.count - 1;
+
+    if (tb_lane_take(lane, place->due, 1, TICKBOX_HOLD_WAITING, 0) < 0)
+        return -ENOMEM;
+    ((tickbox_take *)takes->elements)[takes->count - 1].from_ticket = place->ticket;
+    lane->wanted.count--;
+    return 0;
+}
+
 int tb_lanes_settle(struct tb_store *store)
 {
     TB_LIST_EACH (link, &store->unsettled_lanes) {
         struct tb_lane *const lane = tb_waiting_lane_at(link);
         const size_t count =
             lane->class == TB_LANE_PROPOSALS ? MOST_JUDGED_AT_ONCE : MOST_CANCELLED_AT_ONCE;
-        const tickbox_instant until =
-            lane->wanted_until == 0 || is_to_be_emptied(lane) ? TICKBOX_NEVER : lane->wanted_until;
+        const bool fetches = lane->wanted.count > 0 && !is_to_be_emptied(lane);
 
-        if (tb_lane_take(lane, until, count, TICKBOX_HOLD_WAITING, 0) < 0)
+        if ((fetches ? take_wanted(lane)
+                     : tb_lane_take(lane, TICKBOX_NEVER, count, TICKBOX_HOLD_WAITING, 0)) < 0)
             return -ENOMEM;
-        lane->wanted_until = 0;
         store->batch.settles = true;
     }
     return 0;

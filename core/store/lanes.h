@@ -24,6 +24,11 @@ enum tb_lane_class {
 
 enum tb_lane_condition { TB_LANE_PLAIN, TB_LANE_RETRYING, TB_LANE_FAILING, TB_LANE_PAUSED };
 
+struct tb_lane_place {
+    tickbox_instant due;
+    uint64_t ticket;
+};
+
 struct tb_lane {
     struct tb_entry entry;
     struct tb_link link;
@@ -34,7 +39,7 @@ struct tb_lane {
     const char *argument; /* in its name: a node or a paused key; or "" */
     uint64_t count;
     tickbox_instant first_due;
-    tickbox_instant wanted_until; /* what is due by then is to be claimed once, at once; or 0 */
+    struct tb_array wanted; /* the places of items that are to be claimed once, at once */
     uint64_t generation;
     bool is_expected; /* to have an item that is due, though no news has said so yet */
     bool is_sent;     /* the sealed batch has a take for it */
@@ -66,8 +71,8 @@ void tb_lanes_sweep(struct tb_stored_job *stored);
 void tb_lane_expect_item(struct tb_stored_job *stored, const char *name);
 void tb_lane_expect(struct tb_store *store, const char *job);
 
-/* Has the next batch claim a lane's items that are due by `until`, without waiting for that. */
-void tb_lane_fetch(struct tb_stored_job *stored, const char *name, tickbox_instant until);
+/* Has an item of a lane claimed soon, without waiting for its time. */
+void tb_lane_fetch(struct tb_stored_job *stored, const char *name, struct tb_lane_place place);
 
 /* Sets its alarm, or lists it as due or unsettled. Frees it if it is empty. */
 void tb_lane_review(struct tb_lane *lane);

@@ -192,12 +192,14 @@ int tb_peers_interrupt(struct tb_job *job, const tickbox_selector *selector,
 }
 
 int tb_peers_stop_anywhere(struct tb_stored_job *stored, const char *id, const char *lane,
-                           tickbox_instant due, struct tb_request *request)
+                           struct tb_lane_place place, struct tb_request *request)
 {
     struct tb_text *const text = tb_batch_scratch(stored->store);
 
-    tb_write_number(text, TB_MAX(due, tb_jobs_now(stored->store->jobs)));
+    tb_write_number(text, TB_MAX(place.due, tb_jobs_now(stored->store->jobs)));
     tb_write_string(text, lane);
+    tb_write_number(text, place.due);
+    tb_write_number(text, (int64_t)place.ticket);
     if (tb_fact_set_text(stored, "stop", argument_for(ANY_NODE, id).text, text) < 0)
         return -ENOMEM;
     return tb_requests_add_barrier(stored, request);
@@ -221,11 +223,16 @@ static bool stop_here(struct tb_job *job, const char *id)
 static void fetch_run(const struct tb_fact *fact)
 {
     struct tb_reader reader = {.next = fact->value};
-    const tickbox_instant due = tb_read_number(&reader);
+    struct tb_lane_place place;
+
+    (void)tb_read_number(&reader);
+
     const char *const lane = tb_read_string(&reader);
 
+    place.due = tb_read_number(&reader);
+    place.ticket = (uint64_t)tb_read_number(&reader);
     if (lane)
-        tb_lane_fetch(fact->stored, lane, due);
+        tb_lane_fetch(fact->stored, lane, place);
     else
         tb_stored_triggers_fetch_retrying(fact->stored);
     (void)tb_reader_finish(&reader);

@@ -7,7 +7,7 @@
  *     run NODE ID       it has this run in progress, with this record so far
  *     stop NODE ID      it is asked to interrupt that run; the value says when
  *     stop 0 ID         whichever node has or next claims that run is to end it; the value says
- *                       when it is due, and in which lane
+ *                       when it is due, in which lane, and its place there
  *     await NODE ID     it waits for the run's last record, which whoever has it writes here
  *     recall            every node is asked to give up its start permits for the job
  */
@@ -15,6 +15,7 @@
 #define TB_STORE_PEERS_H
 
 #include "store/facts.h"
+#include "store/lanes.h"
 
 /* Tells of the item's runs in progress, or that one has ended. */
 int tb_peers_publish_runs(struct tb_item *item);
@@ -32,9 +33,9 @@ bool tb_peers_apply_stops(struct tb_item *item);
 /* Asks every node to give up its start permits for the job. */
 int tb_peers_recall(struct tb_stored_job *stored);
 
-/* Asks for a run to be ended wherever it is. `lane` is NULL, and `due` 0, unless it is in one. */
+/* Asks for a run to be ended wherever it is. `lane` is NULL unless it is in one. */
 int tb_peers_stop_anywhere(struct tb_stored_job *stored, const char *id, const char *lane,
-                           tickbox_instant due, struct tb_request *request);
+                           struct tb_lane_place place, struct tb_request *request);
 
 /* The backend's functions of these names. */
 int tb_peers_interrupt(struct tb_job *job, const tickbox_selector *selector,

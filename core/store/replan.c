@@ -226,7 +226,7 @@ static int claim_next(struct tb_stored_job *stored, struct progress progress)
         .count = SCHEDULES_IN_A_STEP,
         .hold = TICKBOX_HOLD_WAITING,
         .group = tb_batch_group(stored),
-        .after_ticket = progress.ticket,
+        .from_ticket = progress.ticket == 0 ? 0 : progress.ticket + 1,
     };
     if (propose(fact_of(stored), progress) < 0) {
         batch->takes.count--;

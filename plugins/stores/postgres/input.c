@@ -111,7 +111,7 @@ static void put_takes(struct writer *writer, const tickbox_exchange *exchange)
         put_number(writer, (int64_t)(take->count < SSIZE_MAX ? take->count : SSIZE_MAX));
         put_hold(writer, take->hold);
         put_number(writer, (int64_t)take->group);
-        put_number(writer, (int64_t)take->after_ticket);
+        put_number(writer, (int64_t)take->from_ticket);
         end_row(writer);
     }
     end_array(writer);

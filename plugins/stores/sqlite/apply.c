@@ -227,8 +227,8 @@ static void apply_take(struct work *work, const tickbox_take *take)
     if (strcmp(take->lane, TICKBOX_LANE_SCHEDULES) == 0)
         pending_take_schedules(pending, take, hold_taken, work);
     else
-        pending_take(pending, lanes_get(&pending->lanes, take->job, take->lane), take->until,
-                     take->count, hold_taken, work);
+        pending_take(pending, lanes_get(&pending->lanes, take->job, take->lane), take, hold_taken,
+                     work);
 }
 
 static void adopt(struct store *store, uint64_t node)

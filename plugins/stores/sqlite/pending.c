@@ -60,8 +60,9 @@ struct place {
     uint64_t ticket;
 };
 
-#define AT_THE_PLACE " WHERE lane = ?1 AND due = ?2 AND ticket = ?3"
-#define PLACE(place) NUMBER((place).lane->id), NUMBER((place).due), NUMBER((place).ticket)
+#define AT_THE_PLACE   " WHERE lane = ?1 AND due = ?2 AND ticket = ?3"
+#define FROM_THE_PLACE " WHERE lane = ?1 AND (due, ticket) >= (?2, ?3)"
+#define PLACE(place)   NUMBER((place).lane->id), NUMBER((place).due), NUMBER((place).ticket)
 
 static struct place find_key(struct pending *pending, const char *job, const char *key)
 {
@@ -165,7 +166,7 @@ static bool show_row(struct item_output *output, sqlite3_stmt *row)
     return is_large;
 }
 
-size_t pending_take(struct pending *pending, struct lane *lane, tickbox_instant until, size_t count,
+size_t pending_take(struct pending *pending, struct lane *lane, const tickbox_take *take,
                     tickbox_item_reader *read, void *argument)
 {
     if (!lane || lane->state.count == 0)
@@ -178,22 +179,25 @@ size_t pending_take(struct pending *pending, struct lane *lane, tickbox_instant 
                                  argument,
                                  {.item = {.job = lane->state.job, .lane = lane->state.name}}};
     const tickbox_item *const last = &output.claim.item;
+    const struct place from = {lane, take->from_ticket ? take->until : INT64_MIN,
+                               take->from_ticket};
     sqlite3_stmt *const row =
         database_query(database,
-                       "SELECT " ITEM_COLUMNS " FROM pending WHERE lane = ?1 AND due <= ?2"
+                       "SELECT " ITEM_COLUMNS " FROM pending" FROM_THE_PLACE " AND due <= ?4"
                        " ORDER BY due, ticket",
-                       WITH(NUMBER(lane->id), NUMBER(until)));
+                       WITH(PLACE(from), NUMBER(take->until)));
     size_t taken = 0;
 
-    for (; taken < count && database_step(database, row); taken++) {
+    for (; taken < take->count && database_step(database, row); taken++) {
         if (show_row(&output, row))
             delete_large_body(database, last->ticket);
     }
     sqlite3_reset(row);
 
     if (taken > 0) {
-        database_run(database, "DELETE FROM pending WHERE lane = ?1 AND (due, ticket) <= (?2, ?3)",
-                     WITH(NUMBER(lane->id), NUMBER(last->due), NUMBER(last->ticket)));
+        database_run(database,
+                     "DELETE FROM pending" FROM_THE_PLACE " AND (due, ticket) <= (?4, ?5)",
+                     WITH(PLACE(from), NUMBER(last->due), NUMBER(last->ticket)));
         lane_change(lane, -(int64_t)taken);
     }
     return taken;
@@ -219,19 +223,19 @@ void pending_take_schedules(struct pending *pending, const tickbox_take *take,
         &pending->lists,
         read,
         argument,
-        {.item = {.job = take->job, .lane = take->lane, .ticket = take->after_ticket}}};
+        {.item = {.job = take->job, .lane = take->lane, .ticket = take->from_ticket}}};
     const tickbox_item *const last = &output.claim.item;
 
-    if (take->after_ticket == 0)
+    if (take->from_ticket == 0)
         hasten_successors(pending, take);
 
     for (size_t taken = 0; taken < take->count; taken++) {
         sqlite3_stmt *const row = database_query(
             database,
             "SELECT " ITEM_COLUMNS ", name FROM pending CROSS JOIN lanes ON id = lane"
-            " WHERE pending.job = ?1 AND scheduled AND ticket > ?2"
+            " WHERE pending.job = ?1 AND scheduled AND ticket >= ?2"
             " AND name <> '" TICKBOX_LANE_SUCCESSORS "' ORDER BY ticket",
-            WITH(TEXT(take->job), NUMBER(at_most_int64(last->ticket))));
+            WITH(TEXT(take->job), NUMBER(at_most_int64(last->ticket + (taken > 0)))));
 
         if (!database_step(database, row))
             return;
@@ -250,8 +254,8 @@ static bool delete_from_lanes(struct pending *pending, sqlite3_stmt *row, tickbo
                               size_t limit)
 {
     while (limit > 0 && database_step(pending->database, row))
-        limit -=
-            pending_take(pending, lanes_of_row(&pending->lanes, row), until, limit, NULL, NULL);
+        limit -= pending_take(pending, lanes_of_row(&pending->lanes, row),
+                              &(tickbox_take){.until = until, .count = limit}, NULL, NULL);
     sqlite3_reset(row);
     return limit == 0;
 }

@@ -25,10 +25,10 @@ bool pending_delete_failed(struct pending *pending, const char *job, tickbox_ins
 void pending_promote(struct pending *pending, const char *job, const char *key);
 
 /*
- * Deletes the first `count` items of a lane, as far as they are due by `until`, and returns their
- * number. It shows each to `read` first, unless that is NULL. A NULL lane is empty.
+ * Deletes the items of a lane that a take is for, and returns their number.
+ * It shows each to `read` first, unless that is NULL. A NULL lane is empty.
  */
-size_t pending_take(struct pending *pending, struct lane *lane, tickbox_instant until, size_t count,
+size_t pending_take(struct pending *pending, struct lane *lane, const tickbox_take *take,
                     tickbox_item_reader *read, void *argument);
 
 /* The same for a take from TICKBOX_LANE_SCHEDULES. */

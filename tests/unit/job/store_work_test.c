@@ -191,6 +191,35 @@ static void a_run_that_must_not_be_repeated_never_gets_a_permit(void)
     CHECK_INT(starts_that_await_a_commit(PAIRS("recover=skip")), QUICK_JOBS);
 }
 
+static void an_interrupt_ends_a_retry_at_once_however_many_are_due_before_it(void)
+{
+    enum { BACKLOG = 2100 };
+    static tickbox_one_shot one_shots[BACKLOG];
+    static char keys[BACKLOG][16];
+    tickbox_id id = {""};
+
+    for (size_t i = 0; i < BACKLOG; i++) {
+        (void)snprintf(keys[i], sizeof keys[i], "%zu", i);
+        one_shots[i] = (tickbox_one_shot){.key = keys[i]};
+    }
+
+    begin();
+    rig_add_function(&rig, "a", PAIRS("retries=1", "retry_delay=1m"), always_fail, NULL);
+    REQUIRE(tickbox_job_submit(rig.scheduler, "a", one_shots, BACKLOG, NULL) == 0);
+    rig_submit(&rig, "a", "last", 1, NULL);
+    rig_advance(&rig, 2);
+    CHECK_INT(count_in(rig_trace(&rig), "a failed"), BACKLOG + 1);
+
+    const tickbox_selector last = {.job = "a", .key = "last", .limit = 1};
+
+    CHECK(tickbox_get_pending(rig.scheduler, &last, note_id, id.text, NULL) >= 0);
+    CHECK_INT(
+        tickbox_interrupt(rig.scheduler, &(tickbox_selector){.job = "a", .run = id.text}, NULL), 1);
+    rig_advance(&rig, 1);
+    CHECK_TEXT(rig_trace(&rig), "a cancelled 1/last");
+    rig_close(&rig);
+}
+
 TESTS(TEST(claims_without_permits_get_them_once_runs_prove_quick),
       TEST(a_run_that_must_not_be_repeated_never_gets_a_permit),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
@@ -198,4 +227,5 @@ TESTS(TEST(claims_without_permits_get_them_once_runs_prove_quick),
       TEST(the_successor_of_a_removed_job_is_cancelled_at_once),
       TEST(choosing_failed_runs_reads_only_those),
       TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
-      TEST(a_read_that_the_opening_of_a_store_overtakes_reads_the_store));
+      TEST(a_read_that_the_opening_of_a_store_overtakes_reads_the_store),
+      TEST(an_interrupt_ends_a_retry_at_once_however_many_are_due_before_it));

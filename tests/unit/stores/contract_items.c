@@ -289,7 +289,7 @@ static const char *take_schedules(struct node *node, uint64_t after_ticket)
 
     schedules->hold = TICKBOX_HOLD_WAITING;
     schedules->until = 40;
-    schedules->after_ticket = after_ticket;
+    schedules->from_ticket = after_ticket == 0 ? 0 : after_ticket + 1;
     return exchange(node);
 }
 
@@ -361,6 +361,29 @@ static void items_are_read_in_pages(void)
     node_close(node);
 }
 
+static void a_take_with_a_ticket_passes_over_the_items_before_it(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "before", 2);
+    submit(node, "a", "wanted", 2);
+    submit(node, "a", "early", 1);
+    submit(node, "a", "after", 2);
+    submit(node, "a", "late", 3);
+    exchange(node);
+    ITEMS(node, .job = "a", .key = "wanted");
+
+    tickbox_take *const part = take(node, "a", KEYS, PLENTY);
+
+    part->until = 2;
+    part->from_ticket = node->last_item.item.ticket;
+    CHECK_TEXT(exchange(node), "a/wanted@2, a/after@2");
+    CHECK_TEXT(lanes(node), "a/keys:3@1");
+    take(node, "a", KEYS, PLENTY);
+    CHECK_TEXT(exchange(node), "a/early@1, a/before@2, a/late@3");
+    node_close(node);
+}
+
 TESTS(TEST(an_item_comes_back_as_it_was_given),
       TEST(a_take_claims_in_order_of_due_and_then_of_arrival), TEST(lanes_are_reported_exactly),
       TEST(a_submit_takes_the_place_of_a_pending_key_in_any_lane),
@@ -369,4 +392,5 @@ TESTS(TEST(an_item_comes_back_as_it_was_given),
       TEST(failed_items_are_found_by_id_key_or_trigger),
       TEST(a_revival_replaces_only_the_very_item_that_it_names),
       TEST(a_clock_step_moves_pending_items_that_are_relative),
-      TEST(schedules_are_taken_a_few_at_a_time_whatever_their_lane), TEST(items_are_read_in_pages));
+      TEST(schedules_are_taken_a_few_at_a_time_whatever_their_lane), TEST(items_are_read_in_pages),
+      TEST(a_take_with_a_ticket_passes_over_the_items_before_it));

@@ -2,7 +2,7 @@
 
 CREATE TYPE take AS (
     job bytea, lane bytea, until bigint, count bigint, hold hold, in_group bigint,
-    after_ticket bigint);
+    from_ticket bigint);
 
 -- Without a `hold`, it releases the item.
 CREATE TYPE item_update AS (
@@ -23,7 +23,10 @@ DECLARE
     claims batches[];
 BEGIN
     WITH taken AS (
-        SELECT t.job, t.lane, t.hold, l.lane_place, l.count - size AS rest, b.*
+        SELECT t.job, t.lane, t.hold, l.lane_place, l.count - size AS rest, b.*,
+               CASE tickets[1] WHEN l.first_ticket THEN dues[size] ELSE l.first_due END AS next_due,
+               CASE tickets[1] WHEN l.first_ticket THEN tickets[size] + 1 ELSE l.first_ticket END
+                   AS next_ticket
         FROM unnest(takes) t, find_lane(t.job, t.lane) l (lane_place), LATERAL (
             SELECT count(*)::integer AS size, array_agg(place) AS places,
                    array_agg(ticket) AS tickets, array_agg(id) AS ids, array_agg(due) AS dues,
@@ -36,7 +39,10 @@ BEGIN
                              OVER (ORDER BY due, ticket ROWS UNBOUNDED PRECEDING) AS size_so_far
                   FROM items
                   WHERE holder IS NULL AND job = t.job AND lane = t.lane
-                      AND (due, ticket) >= (l.first_due, l.first_ticket) AND due <= t.until
+                      AND (due, ticket) >= (
+                          CASE t.from_ticket WHEN 0 THEN l.first_due ELSE t.until END,
+                          CASE t.from_ticket WHEN 0 THEN l.first_ticket ELSE t.from_ticket END)
+                      AND due <= t.until
                   ORDER BY due, ticket LIMIT least(t.count, l.count)) i
             WHERE size_so_far - payload_size(state, data, schedule) < share) b
         WHERE size > 0
@@ -49,7 +55,7 @@ BEGIN
         FROM taken t LEFT JOIN LATERAL (
             SELECT due, ticket FROM items
             WHERE t.rest > 0 AND holder IS NULL AND job = t.job AND lane = t.lane
-                AND (due, ticket) >= (t.dues[t.size], t.tickets[t.size] + 1)
+                AND (due, ticket) >= (t.next_due, t.next_ticket)
             ORDER BY due, ticket LIMIT 1) f ON true
         WHERE l.ctid = t.lane_place
     )
@@ -68,7 +74,7 @@ DECLARE
     places tid[];
 BEGIN
     SELECT * INTO t FROM unnest(takes) WHERE lane = 'schedules';
-    IF t.after_ticket = 0 THEN
+    IF t.from_ticket = 0 THEN
         UPDATE items SET due = t.until WHERE ctid = ANY (ARRAY(
             SELECT ctid FROM (SELECT ctid, schedule FROM items
                               WHERE holder IS NULL AND job = t.job AND lane = 'successors'
@@ -88,7 +94,7 @@ BEGIN
                      OVER (ORDER BY ticket ROWS UNBOUNDED PRECEDING) AS size_so_far
           FROM items
           WHERE schedule IS NOT NULL AND key IS NOT NULL AND holder IS NULL
-              AND job = t.job AND ticket > t.after_ticket AND lane <> 'successors'
+              AND job = t.job AND ticket >= t.from_ticket AND lane <> 'successors'
           ORDER BY ticket LIMIT coalesce(t.count, 0)) i
     WHERE size_so_far - payload_size(state, data, schedule) < 32 << 20 HAVING count(*) > 0;
 

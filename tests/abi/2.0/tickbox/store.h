@@ -166,13 +166,14 @@ typedef struct tickbox_request {
 } tickbox_request;
 
 /*
- * Claims the first `count` items of a lane, as far as they are due by `until`. A successor is taken
- * only to be finished, and its key has two holds until then.
+ * Claims the first `count` items of a lane, as far as they are due by `until`. With a
+ * `from_ticket`, only those count that are due exactly then, from that ticket on. A successor is
+ * taken only to be finished, and its key has two holds until then.
  *
  * One take of an exchange may name TICKBOX_LANE_SCHEDULES, which its claims then name too. It is
  * for the job's pending keys that have a schedule, whatever their lane and `due`, and gets those
- * with the lowest tickets after `after_ticket`, in any order: at least one, if there is one. It
- * passes over successors; when `after_ticket` is 0, it makes them due by `until` instead.
+ * with the lowest tickets from `from_ticket` on, in any order: at least one, if there is one. It
+ * passes over successors; when `from_ticket` is 0, it makes them due by `until` instead.
  */
 typedef struct tickbox_take {
     const char *job;
@@ -181,7 +182,7 @@ typedef struct tickbox_take {
     size_t count;
     tickbox_hold hold; /* PERMITTED or WAITING */
     size_t group;
-    uint64_t after_ticket;
+    uint64_t from_ticket; /* or 0 */
 } tickbox_take;
 
 typedef struct tickbox_lane {
