@@ -256,6 +256,30 @@ static void runs_shows_records_as_text_and_times(void)
     node_close(node);
 }
 
+static void an_item_that_comes_back_while_its_key_has_a_proposal_is_parked(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "k", 1)->item.schedule = PAIRS("every=1s");
+    take(node, "a", KEYS, 1)->hold = TICKBOX_HOLD_WAITING;
+    exchange(node);
+
+    const tickbox_item held = node->claims[0].item;
+    const tickbox_item wrong = propose(node, "wrong");
+
+    update(node, TICKBOX_UPDATE_RELEASE, held);
+    take(node, "a", KEYS, 9);
+    CHECK_TEXT(exchange(node), "");
+
+    take(node, "a", TICKBOX_LANE_SCHEDULES, 9)->hold = TICKBOX_HOLD_WAITING;
+    CHECK_TEXT(exchange(node), "a/k@1 waiting");
+    update(node, TICKBOX_UPDATE_RELEASE, held);
+    take(node, "a", KEYS, 9);
+    CHECK_TEXT(exchange(node), "");
+    CHECK_TEXT(judge(node, wrong, TICKBOX_REQUEST_REJECT, 0), "a/k@1 in keys");
+    node_close(node);
+}
+
 TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(a_schedule_replaces_nothing_until_it_is_accepted),
       TEST(of_the_proposals_for_a_key_the_last_good_one_wins_in_any_order_of_verdicts),
@@ -267,4 +291,5 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),
       TEST(pending_is_the_same_before_and_after_a_node_applies_the_inbox),
-      TEST(runs_shows_records_as_text_and_times));
+      TEST(runs_shows_records_as_text_and_times),
+      TEST(an_item_that_comes_back_while_its_key_has_a_proposal_is_parked));

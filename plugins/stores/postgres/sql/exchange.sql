@@ -78,7 +78,8 @@ BEGIN
 
     gained := 0;
     IF tickets IS NOT NULL THEN
-        gained := -update_holds(tickets, updates, x.node, first_batch IS NOT NULL, h.version);
+        gained := -update_holds(tickets, updates, x.node, first_batch IS NOT NULL, h.version,
+                                h.proposals > 0);
     END IF;
     IF first_batch < oldest_batch THEN
         PERFORM unbatch_before(x.node, oldest_batch);
@@ -129,6 +130,9 @@ BEGIN
         step := apply_requests(h, requests, x.node);
         h := step.h;
         answers := step.answers;
+        IF h.proposals > 0 THEN
+            PERFORM update_parking(requests, h.version);
+        END IF;
     END IF;
 
     IF takes IS NOT NULL AND claims IS NULL THEN

@@ -138,7 +138,8 @@ END $$;
 
 -- `tickets` names all items that are finished or have one of `updates`. Returns how many holds end.
 CREATE FUNCTION update_holds(
-    tickets bigint[], updates item_update[], me bigint, has_batches boolean, new_version bigint)
+    tickets bigint[], updates item_update[], me bigint, has_batches boolean, new_version bigint,
+    has_proposals boolean)
 RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     unbatched bigint[] := tickets;
@@ -183,6 +184,9 @@ BEGIN
     END IF;
     IF moves IS NOT NULL THEN
         PERFORM update_lanes(moves, new_version);
+        IF has_proposals THEN
+            PERFORM update_parking(held, new_version);
+        END IF;
     END IF;
     RETURN ended;
 END $$;

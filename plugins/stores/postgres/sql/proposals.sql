@@ -10,15 +10,15 @@ CREATE FUNCTION opposite_lane(lane bytea) RETURNS bytea LANGUAGE sql IMMUTABLE A
                 ELSE substr(lane, length('successors:') + 1) END
 $$;
 
--- Parks the pending items of the keys that these requests name, or brings them back.
-CREATE FUNCTION update_parking(requests request[], new_version bigint) RETURNS void
+-- Parks the pending items of the keys that these requests or items have, or brings them back.
+CREATE FUNCTION update_parking(named anyarray, new_version bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     moves move[];
 BEGIN
     WITH moved AS (
         UPDATE items SET lane = opposite_lane(lane) WHERE ctid = ANY (ARRAY(
-            SELECT i.ctid FROM unnest(requests) r, LATERAL (
+            SELECT i.ctid FROM unnest(named) r, LATERAL (
                 SELECT ctid, holder, lane FROM items WHERE job = r.job AND key = r.key OFFSET 0) i
             WHERE i.holder IS NULL AND CASE
                 WHEN (SELECT true FROM proposals
