@@ -174,29 +174,63 @@ bool tb_backfill_is_pending(struct tb_jobs *jobs, const char *job)
     return read_key_use(jobs, job, &use, NULL) == 0 && use.has_backfill;
 }
 
-int tb_backfill_guard_key(struct tb_jobs *jobs, const char *job, const char *key,
-                          tickbox_error *error)
+/* Returns whether a call of the other kind is under way, which the backend may not show yet. */
+static bool begin_guard(struct tb_jobs *jobs, struct tb_key_guard *guard)
 {
-    if (strcmp(key, TB_BACKFILL_KEY) != 0 || !tb_backfill_is_pending(jobs, job))
+    bool has_rival = false;
+
+    tb_lock(jobs->scheduler);
+    TB_LIST_EACH (link, &jobs->key_guards) {
+        const struct tb_key_guard *const other = TB_CONTAINER(link, struct tb_key_guard, link);
+
+        has_rival |=
+            other->is_for_backfill != guard->is_for_backfill && strcmp(other->job, guard->job) == 0;
+    }
+    if (has_rival)
+        guard->job = NULL;
+    else
+        tb_list_append(&jobs->key_guards, &guard->link);
+    tb_unlock(jobs->scheduler);
+    return has_rival;
+}
+
+void tb_backfill_end_guard(struct tb_jobs *jobs, struct tb_key_guard *guard)
+{
+    if (!guard->job)
+        return;
+    tb_lock(jobs->scheduler);
+    tb_list_remove(&guard->link);
+    tb_unlock(jobs->scheduler);
+}
+
+int tb_backfill_guard_key(struct tb_jobs *jobs, const char *job, const char *key,
+                          struct tb_key_guard *guard, tickbox_error *error)
+{
+    if (strcmp(key, TB_BACKFILL_KEY) != 0 || !job || guard->job)
         return 0;
-    return tb_fail(error, -EEXIST, "job '%s' has a backfill under the key '%s'", job, key);
+
+    guard->job = job;
+    if (begin_guard(jobs, guard) || tb_backfill_is_pending(jobs, job))
+        return tb_fail(error, -EEXIST, "job '%s' has a backfill under the key '%s'", job, key);
+    return 0;
 }
 
 int tickbox_job_backfill(tickbox_scheduler *scheduler, const char *job, tickbox_instant from,
                          tickbox_instant to, tickbox_error *error)
 {
     struct tb_jobs *const jobs = tb_jobs_of(scheduler);
-    struct key_use use;
-    int result = read_key_use(jobs, job, &use, error);
+    struct tb_key_guard guard = {.job = job, .is_for_backfill = true};
+    struct key_use use = {.has_other_work = job && begin_guard(jobs, &guard)};
+    int result = use.has_other_work ? 0 : read_key_use(jobs, job, &use, error);
 
-    if (result < 0)
-        return result;
-    if (use.has_other_work)
-        return tb_fail(error, -EEXIST, "job '%s' has other work under the key '%s'", job,
-                       TB_BACKFILL_KEY);
-
-    tb_lock(scheduler);
-    result = backfill(jobs, job, &(struct tb_origin){.from = from, .until = to}, error);
-    tb_unlock(scheduler);
+    if (result == 0 && use.has_other_work)
+        result = tb_fail(error, -EEXIST, "job '%s' has other work under the key '%s'", job,
+                         TB_BACKFILL_KEY);
+    if (result == 0) {
+        tb_lock(scheduler);
+        result = backfill(jobs, job, &(struct tb_origin){.from = from, .until = to}, error);
+        tb_unlock(scheduler);
+    }
+    tb_backfill_end_guard(jobs, &guard);
     return result;
 }

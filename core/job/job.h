@@ -31,6 +31,7 @@ struct tb_jobs {
     struct tb_table pauses;     /* of groups and of everything; see pause.h */
     struct tb_link walks;       /* in progress; see walk.h */
     struct tb_link waiters;     /* for the record of a run-now */
+    struct tb_link key_guards;  /* see backfill.h */
     struct tb_link queued_runs; /* in the order that they were submitted in */
     size_t running_suspects;    /* see tb_item_is_suspect() */
     size_t running;

@@ -123,6 +123,7 @@ int tb_jobs_new(tickbox_scheduler *scheduler)
     tb_list_init(&jobs->queued_runs);
     tb_list_init(&jobs->walks);
     tb_list_init(&jobs->waiters);
+    tb_list_init(&jobs->key_guards);
     tb_locks_init(jobs);
     tb_listeners_init(&jobs->listeners, scheduler);
     scheduler->layers.jobs = jobs;

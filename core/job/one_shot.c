@@ -157,6 +157,7 @@ static int submit_batch(tickbox_scheduler *scheduler, const char *name,
 int tickbox_job_submit(tickbox_scheduler *scheduler, const char *job,
                        const tickbox_one_shot *one_shots, size_t count, tickbox_error *error)
 {
+    struct tb_key_guard guard = {0};
     int result = 0;
     size_t done = 0;
 
@@ -165,7 +166,8 @@ int tickbox_job_submit(tickbox_scheduler *scheduler, const char *job,
     for (size_t i = 0; i < count && result == 0; i++) {
         result = check_one_shot(&one_shots[i], error);
         if (result == 0)
-            result = tb_backfill_guard_key(tb_jobs_of(scheduler), job, one_shots[i].key, error);
+            result =
+                tb_backfill_guard_key(tb_jobs_of(scheduler), job, one_shots[i].key, &guard, error);
     }
 
     while (result == 0) {
@@ -176,6 +178,7 @@ int tickbox_job_submit(tickbox_scheduler *scheduler, const char *job,
         if (done == count)
             break;
     }
+    tb_backfill_end_guard(tb_jobs_of(scheduler), &guard);
     return result;
 }
 

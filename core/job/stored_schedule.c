@@ -253,21 +253,16 @@ static int schedule(struct tb_jobs *jobs, const char *name, struct tb_item *item
     return result;
 }
 
-int tickbox_job_schedule(tickbox_scheduler *scheduler, const char *job, const char *key,
-                         const char *const *settings, tickbox_error *error)
+/* Without the lock. */
+static int add_schedule(tickbox_scheduler *scheduler, const char *job, const char *key,
+                        const char *const *settings, tickbox_error *error)
 {
-    int result = tb_check_key(key, error);
-
-    if (result == 0)
-        result = tb_backfill_guard_key(tb_jobs_of(scheduler), job, key, error);
-    if (result < 0)
-        return result;
     if (!settings || !tb_are_pairs(settings))
         return tb_fail(error, -EINVAL, "a schedule needs settings of the form KEY=VALUE");
 
     struct tb_item *const item = tb_item_new(TB_ITEM_KEY, key, true);
+    int result = item ? tb_stored_schedule_set(item, settings) : -ENOMEM;
 
-    result = item ? tb_stored_schedule_set(item, settings) : -ENOMEM;
     if (result < 0) {
         tb_item_free(item);
         return result == -ENOMEM
@@ -281,6 +276,20 @@ int tickbox_job_schedule(tickbox_scheduler *scheduler, const char *job, const ch
     if (result == 0)
         tb_announce_change(tb_jobs_of(scheduler), TICKBOX_DID_ADD, job, NULL, key, NULL);
     tb_unlock(scheduler);
+    return result;
+}
+
+int tickbox_job_schedule(tickbox_scheduler *scheduler, const char *job, const char *key,
+                         const char *const *settings, tickbox_error *error)
+{
+    struct tb_key_guard guard = {0};
+    int result = tb_check_key(key, error);
+
+    if (result == 0)
+        result = tb_backfill_guard_key(tb_jobs_of(scheduler), job, key, &guard, error);
+    if (result == 0)
+        result = add_schedule(scheduler, job, key, settings, error);
+    tb_backfill_end_guard(tb_jobs_of(scheduler), &guard);
     return result;
 }
 

@@ -3,6 +3,7 @@
 #define TESTS_GATED_STORE_H
 
 #include "plugin/plugins.h"
+#include "store/requests.h"
 #include "store/store.h"
 #include "unit/rig.h"
 #include "util/basics.h"
@@ -164,6 +165,14 @@ static inline const char *trace_after_the_commit(int64_t seconds)
     latch_raise(&opened);
     rig_advance(&rig, seconds);
     return rig_trace(&rig);
+}
+
+static inline bool is_a_request_awaited(void)
+{
+    tb_lock(rig.scheduler);
+    const bool is_awaited = tb_requests_are_awaited(tb_store_of(tb_jobs_of(rig.scheduler)));
+    tb_unlock(rig.scheduler);
+    return is_awaited;
 }
 
 static inline size_t count_in(const char *text, const char *part)

@@ -1,6 +1,5 @@
 /* What happens to a run while a store takes its time to commit the start. */
 #include "job/handover.h"
-#include "store/requests.h"
 #include "unit/job/gated_store.h"
 
 #include <sched.h>
@@ -100,14 +99,6 @@ static void *cancel_the_key(void *answer)
 {
     *(int *)answer = tickbox_job_cancel(rig.scheduler, "a", "k", NULL);
     return NULL;
-}
-
-static bool is_a_request_awaited(void)
-{
-    tb_lock(rig.scheduler);
-    const bool is_awaited = tb_requests_are_awaited(tb_store_of(tb_jobs_of(rig.scheduler)));
-    tb_unlock(rig.scheduler);
-    return is_awaited;
 }
 
 static void a_cancel_that_is_committed_with_a_start_says_that_it_prevented_the_run(void)

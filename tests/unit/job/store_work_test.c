@@ -2,6 +2,7 @@
 #include "job/backend.h"
 #include "unit/job/gated_store.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 static void a_trigger_that_is_removed_and_added_during_its_run_starts_afresh(void)
@@ -220,6 +221,57 @@ static void an_interrupt_ends_a_retry_at_once_however_many_are_due_before_it(voi
     rig_close(&rig);
 }
 
+static int backfill(void)
+{
+    return tickbox_job_backfill(rig.scheduler, "a", RIG_START - TICKBOX_HOUR, RIG_START, NULL);
+}
+
+static int submit_its_key(void)
+{
+    const tickbox_one_shot one_shot = {.key = "backfill", .delay = TICKBOX_HOUR};
+
+    return tickbox_job_submit(rig.scheduler, "a", &one_shot, 1, NULL);
+}
+
+static int (*first_call)(void);
+
+static void *make_the_first_call(void *result)
+{
+    *(int *)result = first_call();
+    return NULL;
+}
+
+/* The second call comes while the store is committing the first. */
+static void check_one_is_refused(int (*first)(void), int (*second)(void))
+{
+    pthread_t thread;
+    int result = -1;
+
+    begin();
+    rig_add_function(&rig, "a", PAIRS("cron=30 * * * *"), succeed, NULL);
+    rig_advance(&rig, 0);
+    close_gate();
+    first_call = first;
+    REQUIRE(pthread_create(&thread, NULL, make_the_first_call, &result) == 0);
+    while (!is_a_request_awaited())
+        sched_yield();
+    CHECK_INT(second(), -EEXIST);
+    latch_raise(&opened);
+    REQUIRE(pthread_join(thread, NULL) == 0);
+    CHECK(result >= 0);
+    rig_close(&rig);
+}
+
+static void a_submit_does_not_replace_a_backfill_that_is_being_committed(void)
+{
+    check_one_is_refused(backfill, submit_its_key);
+}
+
+static void a_backfill_does_not_replace_a_submit_that_is_being_committed(void)
+{
+    check_one_is_refused(submit_its_key, backfill);
+}
+
 TESTS(TEST(claims_without_permits_get_them_once_runs_prove_quick),
       TEST(a_run_that_must_not_be_repeated_never_gets_a_permit),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
@@ -228,4 +280,6 @@ TESTS(TEST(claims_without_permits_get_them_once_runs_prove_quick),
       TEST(choosing_failed_runs_reads_only_those),
       TEST(an_executor_that_looks_ahead_sees_a_key_behind_a_long_backlog),
       TEST(a_read_that_the_opening_of_a_store_overtakes_reads_the_store),
-      TEST(an_interrupt_ends_a_retry_at_once_however_many_are_due_before_it));
+      TEST(an_interrupt_ends_a_retry_at_once_however_many_are_due_before_it),
+      TEST(a_submit_does_not_replace_a_backfill_that_is_being_committed),
+      TEST(a_backfill_does_not_replace_a_submit_that_is_being_committed));
