@@ -228,23 +228,27 @@ static void a_rate_is_exact_for_a_node_whose_clock_is_ahead_and_costs_the_same_f
 /* Makes 40 starts, of which a share has only the last few, and waits for the 41st. */
 static void check_rate_across(tickbox_duration step_in_outage, tickbox_duration step_afterwards)
 {
+    enum { STARTS = 40 };
     static int number;
-    char key[16];
+    tickbox_one_shot one_shots[STARTS];
+    char keys[STARTS][16];
 
+    for (int i = 0; i < STARTS; i++) {
+        (void)snprintf(keys[i], sizeof keys[i], "%d", i);
+        one_shots[i] = (tickbox_one_shot){.key = keys[i]};
+    }
     number++;
     rig_open(&rig, "single-thread");
     for (int boot = 0; boot < 2; boot++) {
-        rig_load(&rig, "[lock l]\nrate = 40/m\n");
+        rig_load(&rig, "[lock l]\nrate = 40/m\nholders = 40\n");
         rig_open_store(&rig, number);
         rig_start(&rig);
         rig_add_function(&rig, "a", PAIRS("lock=l"), succeed, NULL);
-        for (int i = 0; i < 40 && boot == 0; i++) {
-            (void)snprintf(key, sizeof key, "%d", i);
-            rig_submit(&rig, "a", key, 0, NULL);
-        }
+        REQUIRE(tickbox_job_submit(rig.scheduler, "a", one_shots, boot == 0 ? STARTS : 0, NULL) ==
+                0);
         rig_advance(&rig, 0);
         if (boot == 0) {
-            CHECK_INT(count_in(rig_trace(&rig), "a ok"), 40);
+            CHECK_INT(count_in(rig_trace(&rig), "a ok"), STARTS);
             rig_restart(&rig, "single-thread");
             set_clock_by(step_in_outage);
         }
