@@ -149,7 +149,7 @@ static void commit_job(struct tb_job_spec *spec, struct preparation *preparation
         tb_list_append(&jobs->all, &job->link);
     }
     if (!was_active)
-        job->active_since = tb_jobs_now(jobs);
+        job->active_since = job->enabled_at = tb_jobs_now(jobs);
     if (preparation->version) {
         tb_version_release(job->version);
         job->version = preparation->version;

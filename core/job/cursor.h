@@ -26,7 +26,7 @@ enum tb_delay {
     TB_DELAY_NODE_GONE = 2,
     TB_DELAY_UNDEFINED = 3, /* no scheduler had the trigger */
     TB_DELAY_LOCK = 4,
-    TB_DELAY_KEY_PAUSED = 5,
+    TB_DELAY_PAUSED = 5,     /* its key, or a trigger that has been removed since */
     TB_DELAY_UNREADABLE = 6, /* a scheduler could not read its stored schedule */
 };
 
@@ -45,7 +45,6 @@ struct tb_cursor {
     tickbox_instant not_before;   /* when a late firing may start; or 0 */
     tickbox_instant changed_at;   /* when it last moved on, or stopped */
     tickbox_duration clock_steps; /* in a store: the sum of those that it has followed */
-    tickbox_instant queued_at;    /* of a run that was withdrawn from its queue; not stored */
     uint64_t fired;               /* the firings before the next */
     bool catching_up;             /* under `misfire = run-all` */
     bool failing;                 /* its last firing failed for good */

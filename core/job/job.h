@@ -127,7 +127,9 @@ struct tb_job {
     tickbox_instant paused_at; /* this and the next are of the last pause that has ended */
     tickbox_instant resumed_at;
     tickbox_instant lock_waited_until; /* when one of its runs last ended a long wait for locks */
-    tickbox_instant taken_until; /* by another node, if it is exclusive; TICKBOX_NEVER meanwhile */
+    tickbox_instant queued_until; /* when one was last withdrawn after a long wait in its queue */
+    tickbox_instant enabled_at;   /* on this scheduler */
+    tickbox_instant taken_until;  /* by another node, if it is exclusive; TICKBOX_NEVER meanwhile */
     tickbox_instant replanning_since; /* while its backend has schedules to plan again; or 0 */
     tickbox_instant last_started;
     tickbox_instant last_ended;

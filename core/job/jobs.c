@@ -74,6 +74,8 @@ static void clock_set(tickbox_scheduler *scheduler, tickbox_duration step)
         job->active_since = tb_add(job->active_since, step);
         job->resumed_at = TB_MIN(job->resumed_at, now);
         job->lock_waited_until = TB_MIN(job->lock_waited_until, now);
+        job->queued_until = TB_MIN(job->queued_until, now);
+        job->enabled_at = TB_MIN(job->enabled_at, now);
         if (job->taken_until != TICKBOX_NEVER)
             job->taken_until = TB_MIN(job->taken_until, now);
         TB_LIST_EACH (each, &job->triggers)

@@ -55,7 +55,6 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         [TB_DELAY_NODE_GONE] = "the node that had claimed it went away",
         [TB_DELAY_UNDEFINED] = "no running scheduler had its trigger",
         [TB_DELAY_LOCK] = "it waited for a lock",
-        [TB_DELAY_KEY_PAUSED] = "its key was paused",
         [TB_DELAY_UNREADABLE] = "its schedule could not be read",
     };
     const struct tb_job *const job = item->job;
@@ -65,7 +64,7 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
     const tickbox_instant due = item->due;
     const bool was_paused = (job->paused_at <= due && due < job->resumed_at) ||
                             (trigger && trigger->paused_at <= due && due < trigger->resumed_at) ||
-                            item->cursor->delay == TB_DELAY_KEY_PAUSED;
+                            item->cursor->delay == TB_DELAY_PAUSED;
     const tickbox_duration before_outage = TB_MAX(jobs->down_since - due, 0);
     const tickbox_duration outage = jobs->served_since - due - before_outage;
     const bool was_down = outage > 0 && !was_paused;
@@ -74,8 +73,9 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         return "the scheduler was not running";
     if (due < job->resumed_at || tb_job_is_paused(job, item->urgency))
         return "the job was paused";
-    if ((trigger && due < trigger->resumed_at) || tb_item_is_paused(item))
-        return item->kind == TB_ITEM_KEY ? delays[TB_DELAY_KEY_PAUSED] : "its trigger was paused";
+    if ((trigger && due < trigger->resumed_at) || tb_item_is_paused(item) ||
+        item->cursor->delay == TB_DELAY_PAUSED)
+        return item->kind == TB_ITEM_KEY ? "its key was paused" : "its trigger was paused";
     if (due < jobs->clock_set_at)
         return "the clock was set forward";
     if (due < jobs->backend_healed_at || jobs->backend->problem(jobs, NULL))
@@ -88,14 +88,16 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         return delays[TB_DELAY_LOCK];
     if (due < job->taken_until)
         return "another node was busy with the job";
-    if (item->cursor->queued_at >= due)
-        noticed = TB_MIN(noticed, item->cursor->queued_at);
     if (now - noticed + before_outage >= noticed - due - before_outage)
         return queue_cause(job, noticed - before_outage, now);
     if (was_down)
         return "the scheduler was not running";
     if (due < jobs->up_since)
         return "none of the nodes that were running could start it";
+    if (due < job->enabled_at)
+        return "its job was disabled or absent";
+    if (due < job->queued_until)
+        return queue_cause(job, due, now);
     return "the machine was suspended or the scheduler held up";
 }
 

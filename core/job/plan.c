@@ -128,7 +128,7 @@ static void note_pause_of_key(struct tb_item *item)
     if (item->cursor->delay == TB_DELAY_NONE &&
         tb_name_is_paused(item->job, TB_ITEM_KEY, item->name) &&
         item->due <= tb_jobs_now(item->job->jobs))
-        item->cursor->delay = TB_DELAY_KEY_PAUSED;
+        item->cursor->delay = TB_DELAY_PAUSED;
 }
 
 /* Brings it to rest, and returns when its next run is due. If that is never, it may be gone. */

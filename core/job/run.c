@@ -151,8 +151,8 @@ void tb_job_run_withdraw(struct tb_item *item)
 
     const bool is_returned = tb_run_withdrawn(&run->base.run);
 
-    if (item->cursor && item->cursor->queued_at < item->due)
-        item->cursor->queued_at = tb_instant_of(run->base.scheduler, run->noticed);
+    if (item->cursor && tb_now(run->base.scheduler) - run->noticed >= TICKBOX_SECOND)
+        item->job->queued_until = tb_jobs_now(item->job->jobs);
     leave_queue(run);
     set_state(run, TB_RUN_WITHDRAWN);
     run->item = NULL;

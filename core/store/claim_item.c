@@ -168,7 +168,7 @@ static void note_delay(const struct tb_claim *claim)
     if (item->cursor->delay != TB_DELAY_NONE || item->due > tb_jobs_now(item->job->jobs))
         return;
     if (claim->was_paused && item->due < claim->stored->key_resumed_at)
-        item->cursor->delay = TB_DELAY_KEY_PAUSED;
+        item->cursor->delay = TB_DELAY_PAUSED;
     else if (claim->adopted || item->due < claim->stored->owner_gone_at)
         item->cursor->delay = TB_DELAY_NODE_GONE;
 }

@@ -206,6 +206,8 @@ static int take_on(struct tb_stored_trigger *trigger, const struct tb_ruling *ru
         item->cursor->delay = TB_DELAY_NODE_GONE;
     if (item->cursor->delay == TB_DELAY_NONE && item->due < trigger->unserved_until)
         item->cursor->delay = TB_DELAY_UNDEFINED;
+    if (!trigger->own && trigger->was_paused)
+        item->cursor->delay = TB_DELAY_PAUSED;
 
     if (trigger->clock_step != 0)
         tb_item_follow_clock(item, trigger->clock_step);

@@ -197,6 +197,7 @@ void tb_stored_trigger_remove(struct tb_trigger *own, enum tb_removal removal)
     keep_old_definition(trigger);
     trigger->own = NULL;
     trigger->is_ours = false;
+    trigger->was_paused = tb_name_is_paused(own->job, TB_ITEM_TRIGGER, trigger->name);
     trigger->removal = states[removal];
     trigger->since = own->job->jobs->changed_at;
     trigger->is_newly_loaded = true;

@@ -29,6 +29,7 @@ struct tb_stored_trigger {
     enum tb_cursor_state removal; /* how this node removed it; NEW if it has not */
     tickbox_instant since;
     bool is_newly_loaded; /* so that it overrules other nodes, once */
+    bool was_paused;      /* when it was removed */
     bool is_prepared;     /* a trigger points to it that is not defined yet */
     tickbox_instant unserved_until;
     tickbox_duration clock_step; /* that it has yet to follow */

@@ -256,6 +256,19 @@ static const struct {
       .jobs = {TRIGGER(AFTER, 6, .misfire = MISFIRE_RUN_ONCE)},
       .operations = {RUNS_TAKE(2, 0), DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(61) / 10}),
                      START_NODE(0, 0), DO(RUN_NOW, 1, .job = 1), DO(SUBMIT, 20, .job = 0)}}},
+
+    {.name = "a paused trigger that goes with its job does not blame the workers", .plan =
+     {.kind = PLAN_SAME,
+      .jobs = {[CODE_JOB] = TRIGGER(CRON, 20, .misfire = MISFIRE_SKIP)},
+      .operations = {START_NODE(0, 5), DO(PAUSE, 25, .job = CODE_JOB, .scope = SCOPE_TRIGGER),
+                     DO(SET_PRESENCE, 1, .job = CODE_JOB, .presence = PRESENCE_ABSENT)}}},
+
+    {.name = "a schedule of a job that was disabled does not blame a suspended machine", .plan =
+     {.kind = PLAN_SAME,
+      .operations = {START_NODE(0, 0),
+                     DO(SCHEDULE, 1, .definition = {.rule = RULE_AFTER, .seconds = 10, .misfire = MISFIRE_SKIP}),
+                     DO(SET_PRESENCE, 20, .presence = PRESENCE_DISABLED),
+                     DO(SET_PRESENCE, 1, .presence = PRESENCE_ENABLED)}}},
 };
 
 /* clang-format on */

@@ -153,6 +153,11 @@ static bool was_store_cut(const struct evidence *evidence, const struct record *
     return was_there(evidence, record, 1U << OPERATION_CUT);
 }
 
+static bool was_job_edited(const struct evidence *evidence, const struct record *record)
+{
+    return was_there(evidence, record, 1U << OPERATION_SET_TRIGGER | 1U << OPERATION_SET_PRESENCE);
+}
+
 static bool needs_a_lock(const struct evidence *evidence, const struct record *record)
 {
     return evidence->plan->traits[record->job].locks != 0;
@@ -176,6 +181,7 @@ static void check_cause(const struct evidence *evidence, const struct record *re
         {"the machine was suspended", was_node_held_up},
         {"the scheduler was not running", was_node_down},
         {"the store was failing", was_store_cut},
+        {"its job was disabled or absent", was_job_edited},
         {"it waited for a lock", needs_a_lock},
         {"another node was busy", is_shared_by_turns},
     };
