@@ -77,12 +77,13 @@ static void start_followers(const struct ending *ending, enum tb_occasion occasi
                            &ending->record);
 }
 
-/* Whoever cancels a key is told so, but nothing else says why a trigger's run has no retry. */
+/* Whoever cancels a key is told so, but nothing else says why another run has no retry. */
 static void record_forgone_retry(struct tb_item *item, const struct tb_open_firing *firing)
 {
-    if (item->kind == TB_ITEM_TRIGGER)
+    if (item->kind != TB_ITEM_KEY)
         tb_record_unstarted(item, firing->id, firing->planned, 1, TICKBOX_OUTCOME_CANCELLED,
-                            "its trigger was removed");
+                            item->kind == TB_ITEM_TRIGGER ? "its trigger was removed"
+                                                          : "its job was removed");
 }
 
 /* Gives the firing its next attempt after `delay`, or closes it. */

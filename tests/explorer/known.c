@@ -269,6 +269,14 @@ static const struct {
                      DO(SCHEDULE, 1, .definition = {.rule = RULE_AFTER, .seconds = 10, .misfire = MISFIRE_SKIP}),
                      DO(SET_PRESENCE, 20, .presence = PRESENCE_DISABLED),
                      DO(SET_PRESENCE, 1, .presence = PRESENCE_ENABLED)}}},
+
+    {.name = "a run on demand whose job is removed has its retry cancelled", .plan =
+     {.kind = PLAN_SAME,
+      .traits = {[CODE_JOB] = {.retries = 1}},
+      .operations = {DO(BEHAVE, 0, .job = CODE_JOB, .behaviour = {.takes = SECONDS(6), .failures = 1}),
+                     START_NODE(0, 0), DO(RUN_NOW, 1, .job = CODE_JOB),
+                     DO(SET_PRESENCE, 10, .job = CODE_JOB, .presence = PRESENCE_ABSENT),
+                     DO(SET_PRESENCE, 1, .job = CODE_JOB, .presence = PRESENCE_ENABLED)}}},
 };
 
 /* clang-format on */
