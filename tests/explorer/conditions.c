@@ -50,6 +50,17 @@ static bool has_free_thread(const struct node *node, int job)
     return busy < evidence->plan->threads;
 }
 
+/* Runs that were lost twice in a row go one at a time, whatever their jobs. */
+static bool may_be_a_suspect(const struct evidence *evidence, const struct run *run)
+{
+    EACH_ANNOUNCED (record) {
+        if (run->attempt > 2 && record->outcome == TICKBOX_OUTCOME_LOST &&
+            is_same_id(&record->id, &run->id))
+            return true;
+    }
+    return false;
+}
+
 /* Whether a run of the job could start, pauses and locks aside. */
 static bool has_room(struct world *world, int job)
 {
@@ -59,7 +70,7 @@ static bool has_room(struct world *world, int job)
         return false;
 
     EACH_RUN (run) {
-        if (run->job == job && run->end == RUN_GOING)
+        if (run->end == RUN_GOING && (run->job == job || may_be_a_suspect(evidence, run)))
             return false;
     }
     EACH_NODE (node) {
