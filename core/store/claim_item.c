@@ -129,9 +129,6 @@ static bool tidy(struct tb_claim *claim)
             ? "it was for the start of a node that has gone"
             : NULL;
 
-    /* A one-shot has room for its one firing, so this needs no memory. */
-    if (claim->presumed)
-        (void)tb_item_presume_begun(item);
     if (claim->superseded)
         tb_item_cancel(item, NULL);
 
@@ -154,7 +151,6 @@ static bool replan(struct tb_claim *claim)
         tb_add(tb_clock_steps_sum(claim->stored->store), -item->cursor->clock_steps);
     const bool has_changed = tb_stored_schedule_take_on(item, claim->stored_due);
 
-    claim->presumed &= tb_item_due(item) <= claim->stored_due;
     if (step != 0)
         tb_item_follow_clock(item, step);
     return has_changed || step != 0;
@@ -208,6 +204,10 @@ void tb_claim_accept_item(struct tb_claim *claim, struct tb_job *job)
 
     if (!item->cursor && step != 0)
         tb_item_follow_clock(item, step);
+
+    /* That firing may have run by the old plan. An item has room for one without more memory. */
+    if (claim->presumed)
+        (void)tb_item_presume_begun(item);
 
     const bool is_replanned = item->cursor && replan(claim);
 

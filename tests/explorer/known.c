@@ -277,6 +277,14 @@ static const struct {
                      START_NODE(0, 0), DO(RUN_NOW, 1, .job = CODE_JOB),
                      DO(SET_PRESENCE, 10, .job = CODE_JOB, .presence = PRESENCE_ABSENT),
                      DO(SET_PRESENCE, 1, .job = CODE_JOB, .presence = PRESENCE_ENABLED)}}},
+
+    {.name = "a run that began with a permit is found lost though the calendar now leaves it out", .plan =
+     {.kind = PLAN_ALONE,
+      .traits = {{.reruns = true}},
+      .operations = {START_NODE(0, 31),
+                     DO(SCHEDULE, 0, .definition = {.rule = RULE_CRON, .seconds = 15, .excepts = 1}),
+                     DO(CRASH, 20, .point = {.after_a_start = true}),
+                     DO(SET_CALENDAR, 1, .calendar = CALENDAR_SECOND_HALF), START_NODE(0, 0)}}},
 };
 
 /* clang-format on */
