@@ -189,7 +189,16 @@ static bool is_put_off(struct tb_item *item, tb_elapsed now)
 /* Returns whether the item has all the locks that it needs. A firing to be skipped needs none. */
 static bool take_locks(struct tb_item *item)
 {
-    return !item->job->spec->locks || tb_item_would_be_skipped(item) || tb_locks_acquire(item);
+    const struct tb_job_spec *const spec = item->job->spec;
+
+    if (!spec->locks || tb_item_would_be_skipped(item) || tb_locks_acquire(item))
+        return true;
+
+    /* It is behind a run of its job that has yet to start, and will not be skipped for that one. */
+    if (!item->lock_wait && item->cursor && item->cursor->delay == TB_DELAY_NONE &&
+        spec->overlap == TB_OVERLAP_SKIP && !tb_item_next_retry(item))
+        item->cursor->delay = TB_DELAY_LOCK;
+    return false;
 }
 
 void tb_item_advance(struct tb_item *item, tb_elapsed now)

@@ -255,7 +255,8 @@ static const struct {
       .traits = {{.overlap = OVERLAP_SKIP, .locks = 1}, {.locks = 1}},
       .jobs = {TRIGGER(AFTER, 6, .misfire = MISFIRE_RUN_ONCE)},
       .operations = {RUNS_TAKE(2, 0), DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(61) / 10}),
-                     START_NODE(0, 0), DO(RUN_NOW, 1, .job = 1), DO(SUBMIT, 20, .job = 0)}}},
+                     START_NODE(0, 0), DO(RUN_NOW, 1, .job = 1), DO(SUBMIT, 6, .job = 0),
+                     DO(SET_LOCK, 20, .lock = 1, .limits = {.holders = 2})}}},
 
     {.name = "a paused trigger that goes with its job does not blame the workers", .plan =
      {.kind = PLAN_SAME,
