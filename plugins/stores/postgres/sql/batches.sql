@@ -33,10 +33,16 @@ $$;
 -- Returns the batches in the form in which they are sent, and the number of their items.
 CREATE FUNCTION store_batches(list batches[], OUT encoded bytea[], OUT taken bigint)
 LANGUAGE plpgsql AS $$
+DECLARE
+    batch batches;
 BEGIN
-    WITH stored AS (INSERT INTO batches SELECT * FROM unnest(list))
-    SELECT array_agg(record_send(batch)), sum(cardinality((batch).tickets)) INTO encoded, taken
-    FROM (SELECT unnest(list) AS batch) b;
+    INSERT INTO batches SELECT (b).* FROM (SELECT unnest(list) AS b) l;
+
+    taken := 0;
+    FOREACH batch IN ARRAY list LOOP
+        encoded := encoded || record_send(batch);
+        taken := taken + cardinality(batch.tickets);
+    END LOOP;
 END $$;
 
 CREATE FUNCTION find_batched(node bigint, named bigint[]) RETURNS items[] LANGUAGE plpgsql AS $$

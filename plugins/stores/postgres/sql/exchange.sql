@@ -59,27 +59,27 @@ CREATE FUNCTION era() RETURNS bigint LANGUAGE sql STABLE AS $$
                                    'head'::regclass::oid::bigint)
 $$;
 
--- Does all that an exchange asks of items, and applies the inbox. `gained` is the change in the
--- number of the node's holds, and `resumes` are the facts that follow from the inbox.
+-- Does all that an exchange asks of items, and applies the inbox. `ended` counts holds, and
+-- `resumes` are the facts that follow from the inbox. The caller stores the `claims`, and deletes
+-- the rows of the inbox that are `consumed`.
 CREATE FUNCTION work_on_items(
     x exchange_input, tickets bigint[], updates item_update[], requests request[], takes take[],
-    INOUT h head, INOUT first_batch bigint, OUT gained bigint, OUT new_batches bytea[],
-    OUT answers answer[], OUT resumes fact[])
+    INOUT h head, INOUT first_batch bigint, OUT ended bigint, OUT claims batches[],
+    OUT consumed tid[], OUT answers answer[], OUT resumes fact[])
 LANGUAGE plpgsql AS $$
 DECLARE
     oldest_batch CONSTANT bigint := x.sequence - 3; -- what is held for longer gets rows
     step record;
     mail record;
-    claims batches[];
 BEGIN
     IF x.clock_step <> 0 THEN
         PERFORM shift_items(x.clock_step, h.version);
     END IF;
 
-    gained := 0;
+    ended := 0;
     IF tickets IS NOT NULL THEN
-        gained := -update_holds(tickets, updates, x.node, first_batch IS NOT NULL, h.version,
-                                h.proposals > 0);
+        ended := update_holds(tickets, updates, x.node, first_batch IS NOT NULL, h.version,
+                              h.proposals > 0);
     END IF;
     IF first_batch < oldest_batch THEN
         PERFORM unbatch_before(x.node, oldest_batch);
@@ -101,7 +101,7 @@ BEGIN
     END IF;
 
     IF mail.requests IS NOT NULL THEN
-        DELETE FROM inbox WHERE ctid = ANY (mail.places);
+        consumed := mail.places;
         resumes := mail.resumes;
         IF mail.has_proposals OR h.proposals > 0 THEN
             h := apply_with_proposals(h, mail.requests, x.node);
@@ -141,12 +141,6 @@ BEGIN
     IF x.takes_schedules THEN
         claims := claims || take_schedules(takes, x.node, x.sequence, h.version);
     END IF;
-    IF claims IS NOT NULL THEN
-        step := store_batches(claims);
-        new_batches := step.encoded;
-        gained := gained + step.taken;
-        first_batch := coalesce(first_batch, x.sequence);
-    END IF;
 END $$;
 
 CREATE FUNCTION has_written() RETURNS boolean LANGUAGE sql AS $$
@@ -168,6 +162,8 @@ DECLARE
     other record;
     applied record;
     r reply;
+    claims batches[];
+    consumed tid[];
     adopted items[];
     logged fact[];
     all_informed bigint := least(x.informed, old_version);
@@ -250,8 +246,9 @@ BEGIN
         END IF;
         me.first_batch := applied.first_batch;
         me.answers := applied.answers;
-        me.claimed := me.claimed + applied.gained;
-        r.batches := applied.new_batches;
+        me.claimed := me.claimed - applied.ended;
+        claims := applied.claims;
+        consumed := applied.consumed;
 
         IF x.adopt AND h.gone <> '{}' THEN
             adopted := adopt_items(h.gone, me.id, x.sequence);
@@ -263,7 +260,8 @@ BEGIN
             h := add_history(h, chunks, x.last_ended);
         END IF;
     END IF;
-    concerns_others := has_written() OR logged IS NOT NULL OR tickets IS NOT NULL;
+    concerns_others := has_written() OR logged IS NOT NULL OR tickets IS NOT NULL
+        OR consumed IS NOT NULL;
     h := maintain_history(h, x.now, x.expiry, x.max_history_size);
 
     -- The news, of which the node's own facts come last.
@@ -276,6 +274,17 @@ BEGIN
                      WHERE superseded > x.exchanged AND holder IS NOT DISTINCT FROM me.id)
         INTO r.lanes, oldest_failed, r.facts, r.superseded FROM lanes WHERE version > x.informed;
         h.oldest := least(h.oldest, oldest_failed);
+    END IF;
+
+    -- These two writes make no news, so a submit that was handed over has not had to look for any.
+    IF consumed IS NOT NULL THEN
+        DELETE FROM inbox WHERE ctid = ANY (consumed);
+    END IF;
+    IF claims IS NOT NULL THEN
+        applied := store_batches(claims);
+        r.batches := applied.encoded;
+        me.claimed := me.claimed + applied.taken;
+        me.first_batch := coalesce(me.first_batch, x.sequence);
     END IF;
 
     IF logged IS NOT NULL THEN
@@ -304,8 +313,7 @@ BEGIN
             sequence = me.sequence, refused = me.refused, answers = me.answers,
             first_batch = me.first_batch
         WHERE id = me.id AND version = me.version;
-        PERFORM save_head(h, old_version);
-        r.version := h.version;
+        r.version := save_head(h, old_version);
         r.written := me.sequence;
 
         IF concerns_others AND cardinality(h.nodes) > 1 THEN

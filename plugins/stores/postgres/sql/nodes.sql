@@ -26,7 +26,8 @@ BEGIN
     RETURN h;
 END $$;
 
-CREATE FUNCTION save_head(h head, old_version bigint) RETURNS void LANGUAGE plpgsql AS $$
+-- Returns its version.
+CREATE FUNCTION save_head(h head, old_version bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
     WITH old AS (DELETE FROM head WHERE version = old_version) INSERT INTO head SELECT h.*;
 
@@ -34,6 +35,7 @@ BEGIN
     IF current_setting('synchronous_commit') NOT IN ('on', 'remote_apply') THEN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
+    RETURN h.version;
 END $$;
 
 -- Makes a node one that has gone. Its row stays for a month, so that it cannot join again.
