@@ -254,6 +254,7 @@ static void a_record_comes_back_as_it_was_given(void)
         CHECK_INT(read->exit_status, given[i].exit_status);
         CHECK_INT(read->output_size, given[i].output_size);
     }
+    CHECK_TEXT(RECORDS(node, .job = "a", .key = "k\xff"), "id");
     node_close(node);
 }
 
