@@ -237,11 +237,11 @@ static const struct {
 
     {.name = "a schedule that a dead node had claimed does not blame a suspended machine", .plan =
      {.kind = PLAN_CLUSTER,
-      .threads = 1,
+      .traits = {{.overlap = OVERLAP_BY_KEY, .locks = 1}, {.locks = 1}},
       .operations = {DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(35)}), START_NODE(0, 0),
-                     DO(RUN_NOW, 0, .job = 1),
-                     DO(SCHEDULE, 3, .definition = {.rule = RULE_AFTER, .seconds = 1, .misfire = MISFIRE_SKIP}),
-                     CRASH_NODE(0, 0), START_NODE(1, 40)}}},
+                     START_NODE(1, 0), DO(RUN_NOW, 0, .job = 1),
+                     DO(SCHEDULE, 3, .definition = {.rule = RULE_EVERY, .seconds = 20, .misfire = MISFIRE_SKIP}),
+                     CRASH_NODE(0, 40)}}},
 
     {.name = "a firing that is too late to run makes no other skip", .plan =
      {.kind = PLAN_SAME,
