@@ -28,6 +28,7 @@ enum tb_delay {
     TB_DELAY_LOCK = 4,
     TB_DELAY_PAUSED = 5,     /* its key, or a trigger that has been removed since */
     TB_DELAY_UNREADABLE = 6, /* a scheduler could not read its stored schedule */
+    TB_DELAY_IN_LINE = 7,    /* behind a run of its job that waited for locks */
 };
 
 struct tb_cursor {

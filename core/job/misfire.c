@@ -56,6 +56,7 @@ static const char *miss_cause(const struct tb_item *item, tickbox_instant notice
         [TB_DELAY_UNDEFINED] = "no running scheduler had its trigger",
         [TB_DELAY_LOCK] = "it waited for a lock",
         [TB_DELAY_UNREADABLE] = "its schedule could not be read",
+        [TB_DELAY_IN_LINE] = "it waited for a lock",
     };
     const struct tb_job *const job = item->job;
     const struct tb_jobs *const jobs = job->jobs;

@@ -197,7 +197,7 @@ static bool take_locks(struct tb_item *item)
     /* It is behind a run of its job that has yet to start, and will not be skipped for that one. */
     if (!item->lock_wait && item->cursor && item->cursor->delay == TB_DELAY_NONE &&
         spec->overlap == TB_OVERLAP_SKIP && !tb_item_next_retry(item))
-        item->cursor->delay = TB_DELAY_LOCK;
+        item->cursor->delay = TB_DELAY_IN_LINE;
     return false;
 }
 

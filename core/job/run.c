@@ -436,7 +436,7 @@ static bool may_be_skipped(const struct tb_item *item)
 bool tb_item_would_be_skipped(const struct tb_item *item)
 {
     return may_be_skipped(item) && item->job->running + item->job->queued_count > 0 &&
-           item->cursor->delay != TB_DELAY_LOCK;
+           item->cursor->delay != TB_DELAY_IN_LINE;
 }
 
 int tb_job_run_submit(struct tb_item *item, tb_elapsed now)

@@ -105,7 +105,7 @@ static bool read_truth(struct tb_reader *reader)
 static void read_cursor(struct tb_reader *reader, struct tb_cursor *cursor)
 {
     cursor->state = (enum tb_cursor_state)tb_read_below(reader, TB_CURSOR_REMOVED + 1);
-    cursor->delay = (enum tb_delay)tb_read_below(reader, TB_DELAY_UNREADABLE + 1);
+    cursor->delay = (enum tb_delay)tb_read_below(reader, TB_DELAY_IN_LINE + 1);
     cursor->definition = (uint64_t)tb_read_number(reader);
     cursor->phase_hash = (uint64_t)tb_read_number(reader);
     cursor->nominal = tb_read_number(reader);
