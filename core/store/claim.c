@@ -238,7 +238,7 @@ void tb_claim_item_changed(struct tb_item *item)
     tb_claim_set_state(claim, TB_MAX(claim->state, TB_CLAIM_USED));
 
     /* The next run was queued behind the last, and may now wait for a worker that others have. */
-    if (claim->state == TB_CLAIM_USED && item->running == 0 && item->queued &&
+    if (claim->state == TB_CLAIM_USED && item->running == 0 && (item->queued || item->lock_wait) &&
         claim->stored->store->traits.shared)
         await_lapse(claim, tb_now(claim->stored->store->scheduler));
 }
@@ -255,8 +255,12 @@ bool tb_claim_keeps_in_memory(struct tb_item *item)
     }
     if (item->running > 0)
         return true;
-    if (claim->state == TB_CLAIM_UNUSED && !tb_item_is_halted(item) &&
-        tb_item_due(item) <= tb_jobs_now(item->job->jobs))
+
+    /* One that went back to the store would lose its place in the line for its locks. */
+    const bool is_wanted =
+        claim->state == TB_CLAIM_UNUSED || (claim->state == TB_CLAIM_USED && item->lock_wait);
+
+    if (is_wanted && !tb_item_is_halted(item) && tb_item_due(item) <= tb_jobs_now(item->job->jobs))
         return true;
 
     tb_claim_set_state(claim, TB_CLAIM_STALE);

@@ -19,7 +19,7 @@
 enum tb_claim_state {
     TB_CLAIM_NONE,
     TB_CLAIM_UNUSED, /* no run has begun on it */
-    TB_CLAIM_USED,   /* it lasts while the item has a run, and more may start meanwhile */
+    TB_CLAIM_USED,   /* it lasts while the item has a run or awaits locks, and more may start */
     TB_CLAIM_STALE,  /* it lasts while the item has a run, and no more may start */
     TB_CLAIM_LOST,   /* another node has the item, and what its runs do here counts for nothing */
 };

@@ -69,6 +69,20 @@ static void a_lock_keeps_jobs_apart_under_every_executor(void)
     }
 }
 
+static void a_firing_keeps_its_place_in_line_when_its_trigger_is_edited(void)
+{
+    begin("thread-pool");
+    rig_add(&rig, "a", SLEEPER("duration=10s", "after=1s", "lock=db"));
+    rig_add(&rig, "b", SLEEPER("duration=10s", "after=2s", "every=1h", "lock=db"));
+    rig_add(&rig, "c", SLEEPER("duration=10s", "after=3s", "lock=db"));
+    rig_advance(&rig, 5);
+    rig_set(&rig, "job", "b",
+            SLEEPER("duration=10s", "after=2s", "every=1h", "count=9", "lock=db"));
+    rig_advance(&rig, 35);
+    CHECK_TEXT(rig_trace(&rig), "a ok 1, b ok 2@11, c ok 3@21");
+    rig_close(&rig);
+}
+
 static void holders_make_a_semaphore(void)
 {
     begin("thread-pool");
@@ -370,8 +384,9 @@ static void random_work_never_exceeds_a_limit_and_all_of_it_ends(void)
         play(seed);
 }
 
-TESTS(TEST(a_lock_keeps_jobs_apart_under_every_executor), TEST(holders_make_a_semaphore),
-      TEST(a_rate_is_exact_under_every_executor_and_the_hook),
+TESTS(TEST(a_lock_keeps_jobs_apart_under_every_executor),
+      TEST(a_firing_keeps_its_place_in_line_when_its_trigger_is_edited),
+      TEST(holders_make_a_semaphore), TEST(a_rate_is_exact_under_every_executor_and_the_hook),
       TEST(a_run_that_waits_for_a_lock_holds_no_thread),
       TEST(several_locks_in_any_order_neither_deadlock_nor_starve),
       TEST(a_backlog_of_one_job_does_not_starve_another),
