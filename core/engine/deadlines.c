@@ -11,6 +11,8 @@
 #include "engine/thread.h"
 #include "engine/timer.h"
 
+#include <sched.h>
+
 #define DEADLINE_WAITER_HEAD_START (10 * TICKBOX_MILLISECOND)
 
 static void set_wakeup(tickbox_scheduler *scheduler, tb_elapsed deadline)
@@ -41,6 +43,15 @@ void tb_deadlines_watch(tickbox_scheduler *scheduler)
     } else {
         scheduler->watched_until = INT64_MIN; /* the loop is awake, and looks before it sleeps */
     }
+}
+
+void tb_deadlines_yield(tickbox_scheduler *scheduler)
+{
+    scheduler->watch_postponed = false;
+    tb_unlock(scheduler);
+    (void)sched_yield();
+    tb_lock(scheduler);
+    tb_deadlines_postpone_watch(scheduler);
 }
 
 static bool has_due_nodes(const tickbox_scheduler *scheduler, tb_elapsed now)
@@ -102,20 +113,8 @@ void tb_deadlines_follow_clock(tickbox_scheduler *scheduler, tickbox_duration of
     tb_executors_ask_again(scheduler);
 }
 
-void tb_alarm_init(struct tb_alarm *alarm, void (*ring)(struct tb_alarm *alarm), int priority)
+void tb_alarm_change(tickbox_scheduler *scheduler, struct tb_alarm *alarm, tb_elapsed deadline)
 {
-    *alarm = (struct tb_alarm){
-        .node = {.kind = TB_NODE_ALARM, .deadline = TICKBOX_NEVER},
-        .ring = ring,
-        .priority = priority,
-    };
-}
-
-void tb_alarm_set(tickbox_scheduler *scheduler, struct tb_alarm *alarm, tb_elapsed deadline)
-{
-    tb_assert_locked(scheduler);
-    if (deadline == alarm->node.deadline)
-        return;
     if (tb_alarm_is_set(alarm))
         tb_wheel_remove(&scheduler->wheel, &alarm->node);
     alarm->node.deadline = deadline;

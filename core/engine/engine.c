@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { LOG_LINE_SIZE = 4096 };
 
@@ -42,6 +43,7 @@ int tb_engine_new(tickbox_clock *clock, tickbox_scheduler **result)
     tb_list_init(&scheduler->all_executors);
     scheduler->watched_until = INT64_MIN;
     scheduler->armed = TICKBOX_NEVER;
+    scheduler->spare_cancel_fd = -1;
     scheduler->clock = clock;
     scheduler->offset = tb_clock_offset(clock);
     tb_wheel_init(&scheduler->wheel, tb_now(scheduler));
@@ -297,6 +299,8 @@ void tb_engine_free(tickbox_scheduler *scheduler)
         free(scheduler->executors[i].name);
     tb_wheel_free(&scheduler->wheel);
     tb_slab_free(&scheduler->slab);
+    if (scheduler->spare_cancel_fd >= 0)
+        (void)close(scheduler->spare_cancel_fd);
     tb_wakeup_close(&scheduler->wakeup);
     (void)pthread_cond_destroy(&scheduler->at_rest);
     (void)pthread_cond_destroy(&scheduler->changed);

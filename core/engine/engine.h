@@ -84,6 +84,7 @@ struct tickbox_scheduler {
     struct tb_link detached_executions; /* see detach.h */
     struct tb_link stops_to_tell;       /* of those, the ones whose stop function is due */
     struct tb_link deferred_calls;
+    int spare_cancel_fd; /* not set, and with no run; or -1 */
 
     bool started;
     bool threadless;
@@ -216,10 +217,27 @@ void tb_deferred_calls_run(tickbox_scheduler *scheduler);
 
 /* ---- deadlines.c ---- */
 
-void tb_alarm_init(struct tb_alarm *alarm, void (*ring)(struct tb_alarm *alarm), int priority);
+static inline void tb_alarm_init(struct tb_alarm *alarm, void (*ring)(struct tb_alarm *alarm),
+                                 int priority)
+{
+    *alarm = (struct tb_alarm){
+        .node = {.kind = TB_NODE_ALARM, .deadline = TICKBOX_NEVER},
+        .ring = ring,
+        .priority = priority,
+    };
+}
+
+/* The part of the next function for a deadline that is new. */
+void tb_alarm_change(tickbox_scheduler *scheduler, struct tb_alarm *alarm, tb_elapsed deadline);
 
 /* Sets or moves it; TICKBOX_NEVER clears it. Never rings it on the spot. */
-void tb_alarm_set(tickbox_scheduler *scheduler, struct tb_alarm *alarm, tb_elapsed deadline);
+static inline void tb_alarm_set(tickbox_scheduler *scheduler, struct tb_alarm *alarm,
+                                tb_elapsed deadline)
+{
+    tb_assert_locked(scheduler);
+    if (deadline != alarm->node.deadline)
+        tb_alarm_change(scheduler, alarm, deadline);
+}
 
 static inline bool tb_alarm_is_set(const struct tb_alarm *alarm)
 {
@@ -279,6 +297,9 @@ static inline void tb_deadlines_resume_watch(tickbox_scheduler *scheduler)
     if (scheduler->watch_wanted)
         tb_deadlines_watch(scheduler);
 }
+
+/* For such a worker: drops the lock for one system call, and stays the one that will look. */
+void tb_deadlines_yield(tickbox_scheduler *scheduler);
 
 /* The date and time are now `offset` ahead of the elapsed time. */
 void tb_deadlines_follow_clock(tickbox_scheduler *scheduler, tickbox_duration offset);

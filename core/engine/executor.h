@@ -23,6 +23,7 @@ struct tb_executor {
     tickbox_run *ready; /* taken from the plugin, for the worker that is searching */
     size_t runs;        /* that it has taken, and that are not over */
     int64_t given;      /* of those, the ones that it has given out */
+    atomic_uint turns;  /* runs that its workers have taken, ever; raised under the lock */
     int64_t busy;
     int64_t searching;
     int64_t workers;

@@ -6,7 +6,7 @@
 
 enum { MOST_SLICES = 2 }; /* that a thread stays away for, before it queues like any other */
 
-#define SLICE (250 * TICKBOX_MICROSECOND)
+#define SLICE (100 * TICKBOX_MICROSECOND)
 
 /* The lock is contended if, over a window, it was taken more often than once in this time. */
 #define CONTENDED_INTERVAL (4 * TICKBOX_MICROSECOND)
@@ -83,16 +83,38 @@ bool tb_lock_is_contended(const struct tb_lock *lock)
     return tb_clock_read(CLOCK_MONOTONIC) < lock->contended_until;
 }
 
-void tb_lock_stand_back(struct tb_lock *lock)
+static void release_and_recall(struct tb_lock *lock)
 {
-    const struct timespec slice = tb_timespec(SLICE);
-
     tb_lock_release(lock);
     if (lock->absent > 0) {
         (void)pthread_mutex_lock(&lock->recall_mutex);
         (void)pthread_cond_signal(&lock->recall);
         (void)pthread_mutex_unlock(&lock->recall_mutex);
     }
+}
+
+static void sleep_for_a_slice(void)
+{
+    const struct timespec slice = tb_timespec(SLICE);
+
     (void)nanosleep(&slice, NULL); /* a signal only makes it shorter */
+}
+
+void tb_lock_stand_back(struct tb_lock *lock)
+{
+    release_and_recall(lock);
+    sleep_for_a_slice();
+    tb_lock_acquire(lock);
+}
+
+void tb_lock_stand_by(struct tb_lock *lock, const atomic_uint *progress)
+{
+    unsigned before;
+
+    release_and_recall(lock);
+    do {
+        before = *progress;
+        sleep_for_a_slice();
+    } while (*progress - before >= TB_BUSY_SLICE);
     tb_lock_acquire(lock);
 }

@@ -44,6 +44,12 @@ bool tb_lock_is_contended(const struct tb_lock *lock);
  */
 void tb_lock_stand_back(struct tb_lock *lock);
 
+/* A count that rises by this much in a slice comes from threads that keep the lock busy. */
+enum { TB_BUSY_SLICE = 32 };
+
+/* The same, for one slice after another for as long as others raise `progress` that fast. */
+void tb_lock_stand_by(struct tb_lock *lock, const atomic_uint *progress);
+
 void tb_lock_contend(struct tb_lock *lock);
 
 /* Locking and unlocking cannot fail for a default mutex. */

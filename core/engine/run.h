@@ -163,6 +163,12 @@ void tb_execution_stop(tickbox_scheduler *scheduler, struct tb_execution *execut
                        enum tb_stop reason);
 void tb_executions_stop(tickbox_scheduler *scheduler, enum tb_stop reason);
 
+/*
+ * For a run's only user of tickbox_run_cancel_fd(), once that is done with it: keeps it for the
+ * next run, since making and closing one is a good part of a short run. It takes the lock itself.
+ */
+void tb_run_give_back_cancel_fd(tickbox_run *run);
+
 /* The innermost run that the calling thread is in, or NULL. */
 const struct tb_execution *tb_execution_of_this_thread(const tickbox_scheduler *scheduler);
 

@@ -72,7 +72,9 @@ int tickbox_run_cancel_fd(tickbox_run *run)
 
     tb_lock(scheduler);
     if (execution->cancel_fd < 0) {
-        execution->cancel_fd = tb_timerfd_open();
+        execution->cancel_fd =
+            scheduler->spare_cancel_fd >= 0 ? scheduler->spare_cancel_fd : tb_timerfd_open();
+        scheduler->spare_cancel_fd = -1;
         if (execution->cancel_fd >= 0 && execution->stop != TB_STOP_NONE)
             tb_timerfd_set(execution->cancel_fd, 0);
         else if (execution->cancel_fd >= 0 && execution->deadline != TICKBOX_NEVER &&
@@ -82,6 +84,21 @@ int tickbox_run_cancel_fd(tickbox_run *run)
     const int result = execution->cancel_fd;
     tb_unlock(scheduler);
     return result;
+}
+
+void tb_run_give_back_cancel_fd(tickbox_run *run)
+{
+    tickbox_scheduler *const scheduler = tickbox_run_scheduler(run);
+    struct tb_execution *const execution = run->node.out.execution;
+
+    tb_lock(scheduler);
+    if (execution->cancel_fd >= 0 && scheduler->spare_cancel_fd < 0) {
+        if (execution->stop != TB_STOP_NONE || execution->deadline != TICKBOX_NEVER)
+            tb_timerfd_set(execution->cancel_fd, TICKBOX_NEVER);
+        scheduler->spare_cancel_fd = execution->cancel_fd;
+        execution->cancel_fd = -1;
+    }
+    tb_unlock(scheduler);
 }
 
 static void end_nap(struct tb_alarm *alarm)

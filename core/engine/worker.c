@@ -8,12 +8,16 @@
 
 #define START_RETRY_DELAY TICKBOX_SECOND
 
+/* A deadline this near passes in one system call, long before a thread could sleep and be woken. */
+#define IMMINENT TICKBOX_MICROSECOND
+
 struct worker {
     struct tb_link link; /* while it is idle */
     struct tb_executor *executor;
     struct tb_sleeper sleeper;
     struct tb_seat seat;
     tb_elapsed idle_since;
+    unsigned last_turn; /* the executor's `turns` when this worker took its last run */
     bool retired;
 };
 
@@ -84,6 +88,11 @@ static void rest(struct worker *worker, tb_elapsed now)
         return;
     }
 
+    if (!scheduler->clock && tb_deadlines_next(scheduler) - now <= IMMINENT) {
+        tb_deadlines_yield(scheduler);
+        return;
+    }
+
     executor->searching--;
     worker->idle_since = now;
     tb_list_append(&executor->idle, &worker->link);
@@ -97,6 +106,25 @@ static void rest(struct worker *worker, tb_elapsed now)
         tb_deadlines_resume_watch(scheduler);
         tb_sleep(scheduler, &worker->sleeper, TICKBOX_FOREVER);
     }
+}
+
+/* Whether the others have been serving runs as fast as the lock allows, during this one's last. */
+static bool is_surplus(const struct worker *worker)
+{
+    const struct tb_executor *const executor = worker->executor;
+
+    return executor->turns - worker->last_turn >= TB_BUSY_SLICE && executor->busy > 0 &&
+           tb_should_stand_back(executor->scheduler);
+}
+
+/*
+ * Runs that are shorter than their scheduling gain nothing from a second worker, and lose their
+ * warm cache whenever it takes over. So it only watches, and steps in once the others slow down.
+ */
+static void stand_by(struct tb_executor *executor)
+{
+    tb_deadlines_resume_watch(executor->scheduler);
+    tb_lock_stand_by(&executor->scheduler->lock, &executor->turns);
 }
 
 static void become_busy(struct tb_executor *executor)
@@ -165,7 +193,11 @@ static void worker_main(void *argument)
 
         if (run) {
             worker->retired = false;
+            worker->last_turn = executor->turns + 1;
+            atomic_store_explicit(&executor->turns, worker->last_turn, memory_order_relaxed);
             serve(worker, run);
+            if (is_surplus(worker))
+                stand_by(executor);
             continue;
         }
         if (worker->retired || scheduler->quitting || tb_executor_is_spent(executor) ||

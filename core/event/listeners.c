@@ -38,13 +38,15 @@ struct listener {
     void *argument;
     tickbox_destructor *destroy;
 
+    /* The queue has a mutex of its own, so that a busy listener never takes the lock. */
+    pthread_mutex_t mutex;
     struct queue waiting;
-    size_t bytes;    /* waiting or being delivered */
+    atomic_size_t bytes; /* waiting or being delivered */
+
     bool behind;     /* it holds up a shutdown */
     bool delivering; /* by the loop */
     bool stalled;    /* until it has caught up */
     bool has_thread;
-    bool gathering;
     struct tb_sleeper sleeper;
     struct tb_deferred_call destruction;
     char name[];
@@ -71,23 +73,44 @@ static void set_behind(struct listener *listener, bool behind)
     }
 }
 
-/* Delivers what is waiting. Drops the lock. */
-static void deliver(struct listener *listener)
+/* Delivers what is waiting, and returns its `bytes` from before they fell. Needs no lock. */
+static size_t deliver_batch(struct listener *listener)
 {
+    (void)pthread_mutex_lock(&listener->mutex);
     const struct queue batch = listener->waiting;
-
     listener->waiting = (struct queue){0};
-    tb_unlock(listener->listeners->scheduler);
+    (void)pthread_mutex_unlock(&listener->mutex);
+
     for (size_t i = 0; i < batch.count; i++) {
         listener->function(batch.events[i]->kind, &batch.events[i]->record, listener->argument);
         tb_event_unref(batch.events[i]);
     }
     free(batch.events);
+    return atomic_fetch_sub(&listener->bytes, batch.bytes);
+}
+
+/* Returns whether any events came. Needs no lock. */
+static bool gather(const struct listener *listener)
+{
+    const struct timespec time = tb_timespec(GATHERING_TIME);
+
+    (void)nanosleep(&time, NULL); /* a signal only makes it shorter */
+    return listener->bytes > 0;
+}
+
+/*
+ * Delivers what is waiting and, if it `gathers`, what keeps coming. It stops once it has been far
+ * behind, since somebody may be waiting to hear of that delivery. Drops the lock.
+ */
+static void deliver(struct listener *listener, bool gathers)
+{
+    tb_unlock(listener->listeners->scheduler);
+    while (deliver_batch(listener) < FAR_BEHIND_BYTES && gathers && gather(listener))
+        continue;
     tb_lock(listener->listeners->scheduler);
 
-    listener->bytes -= batch.bytes;
-    listener->stalled &= listener->waiting.count > 0;
-    set_behind(listener, listener->waiting.count > 0);
+    listener->stalled &= listener->bytes > 0;
+    set_behind(listener, listener->bytes > 0);
     (void)pthread_cond_broadcast(&listener->listeners->delivered);
 }
 
@@ -98,6 +121,7 @@ static void destroy_listener(struct tb_deferred_call *call)
     if (listener->destroy)
         listener->destroy(listener->argument);
     (void)pthread_cond_destroy(&listener->sleeper.condition);
+    (void)pthread_mutex_destroy(&listener->mutex);
     free(listener);
 }
 
@@ -119,31 +143,17 @@ static void listener_main(void *argument)
     tickbox_scheduler *const scheduler = listener->listeners->scheduler;
 
     while (listener->behind || (listener->events != 0 && !scheduler->quitting)) {
-        if (!listener->behind) {
+        if (listener->behind)
+            deliver(listener, !scheduler->clock && !scheduler->shutting_down && !listener->stalled);
+        else
             tb_sleep(scheduler, &listener->sleeper, TICKBOX_FOREVER);
-            continue;
-        }
-        deliver(listener);
-        if (!scheduler->clock && !scheduler->shutting_down && !listener->behind) {
-            listener->gathering = true;
-            tb_sleep(scheduler, &listener->sleeper, GATHERING_TIME);
-            listener->gathering = false;
-        }
     }
     listener->has_thread = false;
     end_if_removed(listener);
 }
 
-static bool enqueue(struct listener *listener, struct tb_event *event)
+static bool append(struct queue *queue, struct tb_event *event)
 {
-    struct queue *const queue = &listener->waiting;
-    const size_t limit =
-        event->kind & (TICKBOX_EVENT_RECORD | TICKBOX_EVENT_CHANGE) ? MAX_BYTES : MAX_CHATTER_BYTES;
-
-    /* A simulation must tell everything, and its listener cannot stall. */
-    if (listener->bytes >= limit && !listener->listeners->scheduler->run_time_model)
-        return false;
-
     if (queue->count == queue->capacity) {
         const size_t capacity = TB_MAX(queue->capacity * 2, (size_t)FIRST_CAPACITY);
         struct tb_event **const events =
@@ -156,9 +166,27 @@ static bool enqueue(struct listener *listener, struct tb_event *event)
     }
     queue->events[queue->count++] = tb_event_ref(event);
     queue->bytes += event->size;
-    listener->bytes += event->size;
-    set_behind(listener, true);
     return true;
+}
+
+static bool enqueue(struct listener *listener, struct tb_event *event)
+{
+    const size_t limit =
+        event->kind & (TICKBOX_EVENT_RECORD | TICKBOX_EVENT_CHANGE) ? MAX_BYTES : MAX_CHATTER_BYTES;
+
+    /* A simulation must tell everything, and its listener cannot stall. */
+    if (listener->bytes >= limit && !listener->listeners->scheduler->run_time_model)
+        return false;
+
+    (void)pthread_mutex_lock(&listener->mutex);
+    const bool is_added = append(&listener->waiting, event);
+    if (is_added)
+        listener->bytes += event->size;
+    (void)pthread_mutex_unlock(&listener->mutex);
+
+    if (is_added)
+        set_behind(listener, true);
+    return is_added;
 }
 
 static void wake_or_start(struct listener *listener)
@@ -172,7 +200,7 @@ static void wake_or_start(struct listener *listener)
     /* If no thread can be started, the loop delivers, so that the event is not lost. */
     if (!listener->has_thread)
         tb_loop_wake(scheduler);
-    else if (!listener->gathering)
+    else
         tb_wake(scheduler, &listener->sleeper);
 }
 
@@ -267,7 +295,7 @@ void tb_listeners_deliver(tickbox_scheduler *scheduler)
         if (!listener)
             break;
         listener->delivering = true;
-        deliver(listener);
+        deliver(listener, false);
         listener->delivering = false;
         tb_list_remove(&listener->link);
         tb_list_append(&listeners->all, &listener->link);
@@ -336,6 +364,7 @@ int tickbox_listener_add_function(tickbox_scheduler *scheduler, const char *name
         .function = listener,
         .argument = argument,
         .destroy = destroy,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
     tb_sleeper_init(&added->sleeper);
     memcpy(added->name, name, name_size);

@@ -1,5 +1,6 @@
 /* Where runs execute: the hook, the caller's poll loop, and the workers of executors. */
 #include "engine/engine.h"
+#include "engine/run.h"
 #include "unit/rig.h"
 
 #include <poll.h>
@@ -267,6 +268,60 @@ static void a_blocked_run_holds_up_no_other_while_a_worker_is_to_be_had(void)
     tickbox_scheduler_free(scheduler);
 }
 
+/* Whichever worker stands by during the flood has to step in for the one that blocks. */
+static void a_run_that_blocks_amid_a_flood_holds_up_no_other(void)
+{
+    enum { FLOOD = 20000, BLOCKERS = 3 };
+    struct latch blocked = LATCH_INIT;
+    struct latch ran = LATCH_INIT;
+    tickbox_scheduler *scheduler;
+
+    REQUIRE(tickbox_scheduler_new(NULL, &scheduler) == 0);
+    REQUIRE(tickbox_scheduler_configure(scheduler, PAIRS("executor=thread-pool"), NULL) == 0);
+    for (int i = 1; i <= (BLOCKERS + 1) * FLOOD; i++) {
+        REQUIRE(tickbox_timer_after(scheduler, 0, raise_latch, &ran, NULL) == 0);
+        if (i % FLOOD == 0 && i <= BLOCKERS * FLOOD)
+            REQUIRE(tickbox_timer_after(scheduler, 0, await_cancellation, &blocked, NULL) == 0);
+    }
+    CHECK_INT(tickbox_scheduler_start(scheduler), 0);
+    latch_await(&blocked, BLOCKERS);
+    latch_await(&ran, (int64_t)(BLOCKERS + 1) * FLOOD);
+    tickbox_scheduler_free(scheduler);
+}
+
+struct lent_fd {
+    tickbox_timer timer;
+    int fd;
+};
+
+static int cancel_itself_and_give_back(tickbox_run *run, void *argument)
+{
+    struct lent_fd *const lent = argument;
+
+    lent->fd = tickbox_run_cancel_fd(run);
+    CHECK(!is_readable(lent->fd, 0));
+    CHECK_INT(tickbox_timer_cancel(tickbox_run_scheduler(run), lent->timer), TICKBOX_TOO_LATE);
+    CHECK(is_readable(lent->fd, -1));
+    tb_run_give_back_cancel_fd(run);
+    return 0;
+}
+
+static void a_cancel_fd_that_is_given_back_forgets_its_run(void)
+{
+    struct lent_fd lent[2] = {{.fd = -1}, {.fd = -2}};
+    struct rig own;
+
+    rig_open(&own, NULL);
+    for (size_t i = 0; i < 2; i++)
+        CHECK_INT(tickbox_timer_after(own.scheduler, SECONDS(1), cancel_itself_and_give_back,
+                                      &lent[i], &lent[i].timer),
+                  0);
+    rig_start(&own);
+    rig_advance(&own, 1);
+    CHECK_INT(lent[1].fd, lent[0].fd);
+    rig_close(&own);
+}
+
 static void a_process_may_exit_while_timers_run(void)
 {
     static struct latch ran = LATCH_INIT;
@@ -294,4 +349,6 @@ TESTS(TEST(the_hook_decides_where_a_run_executes_and_whether),
       TEST(awaiting_ends_when_another_thread_dispatches_the_last_run),
       TEST(an_inline_run_of_a_threadless_scheduler_moves_the_virtual_clock_itself),
       TEST(a_blocked_run_holds_up_no_other_while_a_worker_is_to_be_had),
+      TEST(a_run_that_blocks_amid_a_flood_holds_up_no_other),
+      TEST(a_cancel_fd_that_is_given_back_forgets_its_run),
       TEST(a_process_may_exit_while_timers_run));
