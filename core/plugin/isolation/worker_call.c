@@ -1,6 +1,7 @@
 /* Waiting for a worker's answer, and using more and more force once its run is cancelled. */
 #include "plugin/isolation/worker_call.h"
 
+#include "engine/run.h"
 #include "job/jobs.h"
 #include "util/error.h"
 
@@ -179,7 +180,7 @@ static int take_turn(struct wait *wait)
 
 int tb_worker_call_await(struct tb_worker_call *call)
 {
-    /* This comes first, so that the worker wakes up while the descriptor is being made. */
+    /* This comes first, so that the worker wakes up meanwhile. */
     (void)tb_wire_send(&call->worker->wire);
 
     struct wait wait = {
@@ -192,5 +193,7 @@ int tb_worker_call_await(struct tb_worker_call *call)
     call->worker->run = call->run;
     while (result == 0 && !call->answered)
         result = take_turn(&wait);
+    if (call->run)
+        tb_run_give_back_cancel_fd(call->run);
     return result;
 }

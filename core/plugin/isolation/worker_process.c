@@ -68,12 +68,16 @@ int tb_worker_process_start(struct tb_worker *worker, tickbox_error *error)
     return result;
 }
 
+/* An answer this recent is as good a sign of life as a look at the process. */
+#define JUST_ANSWERED (50 * TICKBOX_MICROSECOND)
+
 /* Between runs, all that a keeper can have to report is the worker's end. */
 bool tb_worker_process_has_ended(const struct tb_worker *worker)
 {
     struct pollfd watched[] = {{worker->process.keeper.socket, POLLIN, 0}, {worker->wire.fd, 0, 0}};
 
-    return worker->process.state.ended || poll(watched, TB_COUNT(watched), 0) > 0;
+    return worker->process.state.ended || (tb_real_time() - worker->idle_since >= JUST_ANSWERED &&
+                                           poll(watched, TB_COUNT(watched), 0) > 0);
 }
 
 void tb_worker_process_begin_run(struct tb_worker *worker)

@@ -56,10 +56,12 @@ static bool may_have_forked(void)
            (action.sa_flags & SA_NOCLDWAIT);
 }
 
+static pid_t worker_id;
+
 static void answer(int result, const char *error)
 {
-    /* A child that the plugin forked may return from it too. The worker alone leads its group. */
-    if (getpid() != getpgrp())
+    /* A child that the plugin forked may return from it too. */
+    if (getpid() != worker_id)
         _exit(EXIT_FAILURE);
 
     (void)fflush(stdout);
@@ -176,6 +178,7 @@ int main(int count, char **arguments)
     struct tb_message message;
     tickbox_error error;
 
+    worker_id = getpid();
     if (count == 2 && strcmp(arguments[0], TB_KEEPER_NAME) == 0)
         return tb_spawner_main(arguments[1]);
     if (!prepare_descriptors()) {
