@@ -6,18 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const size_t string_offsets[] = {
+    offsetof(tickbox_record, id),       offsetof(tickbox_record, job),
+    offsetof(tickbox_record, key),      offsetof(tickbox_record, trigger),
+    offsetof(tickbox_record, executor), offsetof(tickbox_record, thread),
+    offsetof(tickbox_record, node),     offsetof(tickbox_record, cause),
+    offsetof(tickbox_record, output),
+};
+
 struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record)
 {
-    tickbox_record copy = *record;
-    const char **const strings[] = {&copy.id,      &copy.job,      &copy.key,
-                                    &copy.trigger, &copy.executor, &copy.thread,
-                                    &copy.node,    &copy.cause,    &copy.output};
-    size_t sizes[TB_COUNT(strings)];
+    size_t sizes[TB_COUNT(string_offsets)];
     size_t size = sizeof(struct tb_event);
 
 #pragma GCC unroll 9
-    for (size_t i = 0; i < TB_COUNT(strings); i++) {
-        sizes[i] = *strings[i] ? strlen(*strings[i]) + 1 : 0;
+    for (size_t i = 0; i < TB_COUNT(string_offsets); i++) {
+        const char *const *const string = (const void *)((const char *)record + string_offsets[i]);
+
+        sizes[i] = *string ? strlen(*string) + 1 : 0;
         size += sizes[i];
     }
 
@@ -25,18 +31,21 @@ struct tb_event *tb_event_new(tickbox_event kind, const tickbox_record *record)
     if (!event)
         return NULL;
 
-    char *place = event->strings;
-#pragma GCC unroll 9
-    for (size_t i = 0; i < TB_COUNT(strings); i++) {
-        if (*strings[i])
-            *strings[i] = memcpy(place, *strings[i], sizes[i]);
-        place += sizes[i];
-    }
     atomic_init(&event->references, 1);
     event->size = size;
     event->sequence = 0;
     event->kind = kind;
     event->is_final = false;
-    event->record = copy;
+    event->record = *record;
+
+    char *place = event->strings;
+#pragma GCC unroll 9
+    for (size_t i = 0; i < TB_COUNT(string_offsets); i++) {
+        const char **const string = (void *)((char *)&event->record + string_offsets[i]);
+
+        if (sizes[i] > 0)
+            *string = memcpy(place, *string, sizes[i]);
+        place += sizes[i];
+    }
     return event;
 }

@@ -11,14 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct tb_item *tb_item_new(enum tb_item_kind kind, const char *name, bool has_cursor)
-{
-    const size_t name_size = strlen(name) + 1;
-    const size_t alignment = alignof(struct tb_cursor);
-    const size_t size =
-        (sizeof(struct tb_item) + name_size + alignment - 1) / alignment * alignment;
-    struct tb_item *const item = malloc(size + (has_cursor ? sizeof(struct tb_cursor) : 0));
+/* One-shots whose keys are no longer than a UUID with a short prefix all have the same size. */
+enum { USUAL_NAME_SIZE = 48, USUAL_SIZE = sizeof(struct tb_item) + USUAL_NAME_SIZE };
 
+/* Returns `item`, which may be NULL. */
+static struct tb_item *init(struct tb_item *item, enum tb_item_kind kind, const char *name,
+                            size_t name_size)
+{
     if (!item)
         return NULL;
 
@@ -29,10 +28,37 @@ struct tb_item *tb_item_new(enum tb_item_kind kind, const char *name, bool has_c
     tb_list_init(&item->firings);
     tb_list_init(&item->own_firing.link);
     tb_alarm_init(&item->alarm, tb_item_ring, 0);
-    if (has_cursor) {
+    return item;
+}
+
+struct tb_item *tb_item_new(enum tb_item_kind kind, const char *name, bool has_cursor)
+{
+    const size_t name_size = strlen(name) + 1;
+    const size_t alignment = alignof(struct tb_cursor);
+    const size_t size =
+        (sizeof(struct tb_item) + name_size + alignment - 1) / alignment * alignment;
+    struct tb_item *const item =
+        init(malloc(size + (has_cursor ? sizeof(struct tb_cursor) : 0)), kind, name, name_size);
+
+    if (item && has_cursor) {
         item->cursor = (void *)((char *)item + size);
         *item->cursor = (struct tb_cursor){.state = TB_CURSOR_NEW};
     }
+    return item;
+}
+
+struct tb_item *tb_item_new_one_shot(struct tb_jobs *jobs, const char *key)
+{
+    const size_t key_size = strlen(key) + 1;
+
+    if (key_size > USUAL_NAME_SIZE)
+        return tb_item_new(TB_ITEM_KEY, key, false);
+
+    struct tb_item *const item =
+        init(tb_spares_take(&jobs->spare_items, USUAL_SIZE), TB_ITEM_KEY, key, key_size);
+
+    if (item)
+        item->has_usual_size = true;
     return item;
 }
 
@@ -95,7 +121,10 @@ void tb_item_free(struct tb_item *item)
         tb_pairs_unref(item->cursor->settings);
     tb_origin_unref(item->origin);
     tb_pairs_unref(item->data);
-    free(item);
+    if (item->has_usual_size && item->job)
+        tb_spares_give(&item->job->jobs->spare_items, item);
+    else
+        free(item);
 }
 
 struct tb_open_firing *tb_item_add_firing(struct tb_item *item)

@@ -70,6 +70,7 @@ struct tb_item {
     bool counts_as_key; /* in its job's `pending_keys` */
     bool counts_as_retry;
     bool counts_as_failing;
+    bool has_usual_size; /* so that its memory can be kept as a spare */
     bool has_failed;     /* for good, at `due`; it is only kept to be retried */
     tickbox_instant due; /* TICKBOX_NEVER if there is none */
     uint64_t id;
@@ -122,6 +123,9 @@ static inline bool tb_item_is_backfill(const struct tb_item *item)
 
 /* It has no firing, and belongs to no job yet. NULL without memory. */
 struct tb_item *tb_item_new(enum tb_item_kind kind, const char *name, bool has_cursor);
+
+/* The same for a keyed one-shot, faster. This one needs the lock. */
+struct tb_item *tb_item_new_one_shot(struct tb_jobs *jobs, const char *key);
 
 /* Adds it to the job, under its name unless it has a predecessor. It does not plan the item. */
 void tb_item_attach(struct tb_item *item, struct tb_job *job);

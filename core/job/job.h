@@ -17,6 +17,7 @@
 #include "job/jobs.h"
 #include "job/spec.h"
 #include "util/heap.h"
+#include "util/spares.h"
 #include "util/table.h"
 
 /* All the jobs of a scheduler. */
@@ -33,7 +34,9 @@ struct tb_jobs {
     struct tb_link waiters;     /* for the record of a run-now */
     struct tb_link key_guards;  /* see backfill.h */
     struct tb_link queued_runs; /* in the order that they were submitted in */
-    size_t running_suspects;    /* see tb_item_is_suspect() */
+    struct tb_spares spare_runs;
+    struct tb_spares spare_items;
+    size_t running_suspects; /* see tb_item_is_suspect() */
     size_t running;
     uint64_t record_count;
     uint64_t next_id;

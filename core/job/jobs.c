@@ -150,6 +150,8 @@ void tb_jobs_free(tickbox_scheduler *scheduler)
         tb_job_free(tb_job_at(link));
     tb_locks_free(jobs);
     tb_stored_schedules_forget(jobs);
+    tb_spares_free(&jobs->spare_runs);
+    tb_spares_free(&jobs->spare_items);
     scheduler->layers.jobs = NULL;
     scheduler->layers.listeners = NULL;
     tb_unlock(scheduler);

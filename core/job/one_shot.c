@@ -87,70 +87,71 @@ static int check_one_shot(const tickbox_one_shot *one_shot, tickbox_error *error
     return 0;
 }
 
-/* Needs no lock. */
-static int make_item(const tickbox_one_shot *one_shot, tickbox_instant now, struct tb_link *items,
-                     tickbox_error *error)
+static tickbox_instant due_of(const tickbox_one_shot *one_shot, tickbox_instant now)
 {
-    const tickbox_instant due = one_shot->at != 0 ? one_shot->at : tb_add(now, one_shot->delay);
+    return one_shot->at != 0 ? one_shot->at : tb_add(now, one_shot->delay);
+}
 
+/* Checks its time and copies its data. Needs no lock. */
+static int prepare(const tickbox_one_shot *one_shot, tickbox_instant now, struct tb_pairs **data,
+                   tickbox_error *error)
+{
+    const tickbox_instant due = due_of(one_shot, now);
+
+    *data = NULL;
     if (due == TICKBOX_NEVER || due < 0)
         return tb_fail(error, -EINVAL, "key '%s' must be due between the years 1970 and 2262",
                        one_shot->key);
 
-    struct tb_item *const item = tb_item_new(TB_ITEM_KEY, one_shot->key, false);
-    const int result = item ? tb_pairs_new(NULL, one_shot->data, &item->data) : -ENOMEM;
+    const int result = one_shot->data ? tb_pairs_new(NULL, one_shot->data, data) : 0;
 
-    if (result < 0) {
-        tb_item_free(item);
-        if (result == -E2BIG)
-            return tb_fail(error, result, "key '%s' has more than 1 MiB of data", one_shot->key);
-        return tb_fail_memory(error);
-    }
-    item->due = due;
-    item->relative = one_shot->at == 0;
-    tb_list_append(items, &item->link);
-    return 0;
+    if (result == -E2BIG)
+        return tb_fail(error, result, "key '%s' has more than 1 MiB of data", one_shot->key);
+    return result < 0 ? tb_fail_memory(error) : 0;
 }
 
-/* Takes as many of the items as it can. */
-static int submit_items(struct tb_jobs *jobs, const char *name, struct tb_link *items,
-                        tickbox_instant now, tickbox_error *error)
+static int submit_one(struct tb_job *job, const tickbox_one_shot *one_shot, struct tb_pairs *data,
+                      struct tb_request *request)
 {
-    struct tb_request request = {.now = now};
-    struct tb_job *job;
-    int result = tb_job_find_enabled(jobs, name, &job, error);
+    struct tb_item *const item = tb_item_new_one_shot(job->jobs, one_shot->key);
 
-    if (result < 0)
-        return result;
+    if (!item)
+        return -ENOMEM;
 
-    tb_prefetch_job(job);
-    for (struct tb_link *link; result == 0 && (link = tb_list_take(items));) {
-        struct tb_item *const item = tb_item_at(link);
-
-        item->id = tb_id_new(job, item->due);
-        result = jobs->backend->submit(job, item, &request);
-    }
-    return tb_request_finish(jobs, &request, result, error);
+    item->due = due_of(one_shot, request->now);
+    item->relative = one_shot->at == 0;
+    item->data = tb_pairs_ref(data);
+    item->id = tb_id_new(job, item->due);
+    return job->jobs->backend->submit(job, item, request);
 }
 
 static int submit_batch(tickbox_scheduler *scheduler, const char *name,
                         const tickbox_one_shot *one_shots, size_t count, tickbox_error *error)
 {
-    const tickbox_instant now = tickbox_scheduler_now(scheduler);
-    struct tb_link items;
+    struct tb_request request = {.now = tickbox_scheduler_now(scheduler)};
+    struct tb_pairs *data[SUBMIT_BATCH];
+    size_t prepared = 0;
     int result = 0;
 
-    tb_list_init(&items);
-    for (size_t i = 0; i < count && result == 0; i++)
-        result = make_item(&one_shots[i], now, &items, error);
+    for (; prepared < count && result == 0; prepared++)
+        result = prepare(&one_shots[prepared], request.now, &data[prepared], error);
 
     if (result == 0) {
         tb_lock(scheduler);
-        result = submit_items(tb_jobs_of(scheduler), name, &items, now, error);
+        struct tb_jobs *const jobs = tb_jobs_of(scheduler);
+        struct tb_job *job;
+
+        tb_prefetch_job(jobs, name);
+        result = tb_job_find_enabled(jobs, name, &job, error);
+        if (result == 0) {
+            for (size_t i = 0; i < count && result == 0; i++)
+                result = submit_one(job, &one_shots[i], data[i], &request);
+            result = tb_request_finish(jobs, &request, result, error);
+        }
         tb_unlock(scheduler);
     }
-    for (struct tb_link *link; (link = tb_list_take(&items));)
-        tb_item_free(tb_item_at(link));
+    while (prepared > 0)
+        tb_pairs_unref(data[--prepared]);
     return result;
 }
 

@@ -51,9 +51,20 @@ void tb_prefetch_runs_behind(const struct tb_job_run *run, const struct tb_link 
     }
 }
 
-void tb_prefetch_job(const struct tb_job *job)
+void tb_prefetch_job(const struct tb_jobs *jobs, const char *name)
 {
-    tb_prefetch(job, sizeof *job);
-    tb_prefetch(job->spec, sizeof *job->spec);
-    tb_prefetch(job->version, sizeof *job->version);
+    const struct tb_entry *const entry = name ? tb_table_guess(&jobs->by_name, name) : NULL;
+
+    if (!entry)
+        return;
+
+    const struct tb_job *const job = TB_CONST_CONTAINER(entry, struct tb_job, entry);
+
+    tb_prefetch(job, sizeof *job + 1);
+    if (job->keys.buckets)
+        __builtin_prefetch(job->keys.buckets, 1);
+    if (job->spec && job->version) {
+        tb_prefetch(job->spec, sizeof *job->spec);
+        tb_prefetch(job->version, sizeof *job->version);
+    }
 }

@@ -8,6 +8,6 @@
 void tb_prefetch_runs_behind(const struct tb_job_run *run, const struct tb_link *queued_runs);
 
 /* For a job that is about to get a run. Another processor may have been the last to write to it. */
-void tb_prefetch_job(const struct tb_job *job);
+void tb_prefetch_job(const struct tb_jobs *jobs, const char *name);
 
 #endif

@@ -94,7 +94,7 @@ void tb_record_unstarted(const struct tb_item *item, uint64_t id, tickbox_instan
 
 void tb_record_publish(struct tb_jobs *jobs, struct tb_event *record)
 {
-    if (record->is_final)
+    if (record->is_final && !tb_list_is_empty(&jobs->waiters))
         tb_run_now_answer(jobs, record);
     tb_listeners_send(&jobs->listeners, record);
 }

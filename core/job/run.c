@@ -47,9 +47,11 @@ static void free_run(tickbox_scheduler *scheduler, struct tb_job_run *run)
     tb_job_run_free_data(run);
     tb_version_release(run->version);
     tb_job_spec_release(scheduler, run->spec);
-    free(run->progress);
-    free(run->spare);
-    free(run);
+    if (run->progress || run->spare) {
+        free(run->progress);
+        free(run->spare);
+    }
+    tb_spares_give(&tb_jobs_of(scheduler)->spare_runs, run);
 }
 
 void tb_job_run_record(const struct tb_job_run *run, tickbox_record *record)
@@ -306,7 +308,7 @@ static int body(tickbox_run *handle)
 
     const int result = task ? task->run(handle, task->argument) : 0;
 
-    if (!tb_run_is_detached(handle))
+    if (!tb_run_is_detached(handle) && run->printed)
         wrap_up(handle, result);
     return result;
 }
@@ -464,7 +466,7 @@ int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
     }
 
     const bool needs_spare = !retry && tb_link_is_listed(&item->own_firing.link);
-    struct tb_job_run *const run = malloc(sizeof *run);
+    struct tb_job_run *const run = tb_spares_take(&job->jobs->spare_runs, sizeof *run);
     struct tb_open_firing *const spare = needs_spare ? malloc(sizeof *spare) : NULL;
 
     if (!run || (needs_spare && !spare)) {

@@ -184,10 +184,12 @@ int tickbox_run_checkpoint(tickbox_run *run, tickbox_error *error)
 
 void tb_job_run_free_data(struct tb_job_run *run)
 {
-    forget_changes(run);
-    free(run->changes);
     tb_pairs_unref(run->view);
     tb_pairs_unref(run->snapshot);
+    if (!run->changes && !run->cause && !run->output)
+        return;
+    forget_changes(run);
+    free(run->changes);
     free(run->cause);
     free(run->output);
 }

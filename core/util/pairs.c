@@ -105,16 +105,14 @@ int tb_pairs_new(const struct tb_pairs *base, const char *const *changes, struct
     return result;
 }
 
-struct tb_pairs *tb_pairs_ref(struct tb_pairs *pairs)
+void tb_pairs_retain(struct tb_pairs *pairs)
 {
-    if (pairs)
-        atomic_fetch_add(&pairs->references, 1);
-    return pairs;
+    atomic_fetch_add(&pairs->references, 1);
 }
 
-void tb_pairs_unref(struct tb_pairs *pairs)
+void tb_pairs_release(struct tb_pairs *pairs)
 {
-    if (pairs && atomic_fetch_sub(&pairs->references, 1) == 1)
+    if (atomic_fetch_sub(&pairs->references, 1) == 1)
         free(pairs);
 }
 

@@ -18,8 +18,22 @@ struct tb_pairs;
  */
 int tb_pairs_new(const struct tb_pairs *base, const char *const *changes, struct tb_pairs **pairs);
 
-struct tb_pairs *tb_pairs_ref(struct tb_pairs *pairs);
-void tb_pairs_unref(struct tb_pairs *pairs);
+/* The next two functions for a map that is not NULL. Most maps are NULL. */
+void tb_pairs_retain(struct tb_pairs *pairs);
+void tb_pairs_release(struct tb_pairs *pairs);
+
+static inline struct tb_pairs *tb_pairs_ref(struct tb_pairs *pairs)
+{
+    if (pairs)
+        tb_pairs_retain(pairs);
+    return pairs;
+}
+
+static inline void tb_pairs_unref(struct tb_pairs *pairs)
+{
+    if (pairs)
+        tb_pairs_release(pairs);
+}
 
 /* The value, or NULL. */
 const char *tb_pairs_get(const struct tb_pairs *pairs, const char *name);

@@ -57,6 +57,11 @@ struct tb_entry *tb_table_find(const struct tb_table *table, const char *name)
     return NULL;
 }
 
+const struct tb_entry *tb_table_guess(const struct tb_table *table, const char *name)
+{
+    return first_in(table, tb_hash_text(0, name));
+}
+
 void tb_table_add(struct tb_table *table, struct tb_entry *entry, const char *name)
 {
     if (table->count > table->mask / 2)

@@ -25,6 +25,9 @@ void tb_table_add(struct tb_table *table, struct tb_entry *entry, const char *na
 
 void tb_table_remove(struct tb_table *table, struct tb_entry *entry);
 
+/* The entry that tb_table_find() would look at first, and mostly return; or NULL. Not read yet. */
+const struct tb_entry *tb_table_guess(const struct tb_table *table, const char *name);
+
 /* Starts loading what removing the entry will touch. */
 static inline void tb_table_prefetch(const struct tb_table *table, const struct tb_entry *entry)
 {
