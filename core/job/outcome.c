@@ -316,6 +316,23 @@ static void judge(struct tb_job_run *run, const struct tb_execution *execution,
     }
 }
 
+/*
+ * Or NULL. Asking takes as long as a short run does, so an answer serves until the kernel's next
+ * tick; but not under a hook or an executor, which may name its thread after each run.
+ */
+static const char *name_of_this_thread(const struct tb_named_run *run)
+{
+    static _Thread_local char name[THREAD_NAME_SIZE];
+    static _Thread_local int64_t asked_at;
+    const int64_t now = tb_clock_read(CLOCK_MONOTONIC_COARSE);
+    const bool must_ask = now != asked_at || run->executor || run->scheduler->hook;
+
+    if (must_ask && pthread_getname_np(pthread_self(), name, sizeof name) != 0)
+        return NULL;
+    asked_at = now;
+    return name;
+}
+
 void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *execution)
 {
     struct tb_job *const job = run->item->job;
@@ -323,13 +340,10 @@ void tb_job_run_conclude(struct tb_job_run *run, const struct tb_execution *exec
     struct ending ending = {
         .item = run->item, .firing = firing, .spec = job->spec ? job->spec : run->spec, .run = run};
     tickbox_record *const record = &ending.record;
-    char thread[THREAD_NAME_SIZE];
     tickbox_error words;
 
     tb_job_run_record(run, record);
-    record->thread = execution->worker;
-    if (!record->thread && pthread_getname_np(pthread_self(), thread, sizeof thread) == 0)
-        record->thread = thread;
+    record->thread = execution->worker ? execution->worker : name_of_this_thread(&run->base);
     record->ended = tb_instant_of(run->base.scheduler, execution->ended);
     record->output = run->output;
     record->output_size = run->output_size;
