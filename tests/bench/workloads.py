@@ -45,6 +45,7 @@ POOLS = ("thread-pool", "non-overlapping-pool")
 PERIODS = 20
 GRAPHILE = "graphile-worker"
 DRAINED = 100_000
+PATH_ALONE = "tickbox's path of a run, alone"
 
 CRON_EXPRESSIONS = ";".join([
     "0 0/5 * * * ?",
@@ -145,11 +146,13 @@ WORKLOADS = [
         "named-one-shots", "Named jobs with records: one-shots",
         ours("one-shots", 100_000, "non-overlapping-pool"),
         ("Quartz", "quartz", 25, FEWER),
+        (PATH_ALONE, "tickbox", None, {"workload": "path", "variant": "one-shots"}),
     ),
     compare(
         "named-repeating", "Named jobs with records: repeating",
         ours("repeating", 100_000, "non-overlapping-pool"),
         ("Quartz", "quartz", 25, FEWER),
+        (PATH_ALONE, "tickbox", None, {"workload": "path", "variant": "repeating"}),
     ),
     compare(
         "lateness", "Median lateness, 1,000 jobs every 100 ms", ours("lateness", PERIODS),
@@ -249,7 +252,7 @@ WORKLOADS = [
 # The rows that a user decides by. Each is shown beside its fastest peer that is a scheduler.
 HEADLINES = ("postgres", "postgres-exclusive", "sql-latency", "sql-submit", "sqlite",
              "named-one-shots", "cancel", "run", "lateness", "idle")
-NOT_SCHEDULERS = ("limit", "clock_nanosleep", "a bare round trip over pipes")
+NOT_SCHEDULERS = ("limit", "clock_nanosleep", "a bare round trip over pipes", PATH_ALONE)
 
 # By peer, or by peer and workload.
 DOES_LESS = {

@@ -11,7 +11,7 @@ enum { MEMORY_JOBS = 1000, FIRINGS = 10 };
 
 struct request {
     size_t size;
-    const char *executor;
+    const char *variant;
 };
 
 static int64_t start_counting(tickbox_scheduler *scheduler, size_t size)
@@ -36,22 +36,25 @@ static double finish_counting(tickbox_scheduler *scheduler, size_t size, int64_t
     return (double)size * SECOND / (double)elapsed;
 }
 
+static void submit_key(tickbox_scheduler *scheduler, size_t job, size_t key)
+{
+    char job_name[NAME_SIZE];
+    char key_name[NAME_SIZE];
+    const tickbox_one_shot one_shot = {.key = name_of(key, key_name)};
+    tickbox_error error;
+
+    VERIFY_CALL(tickbox_job_submit(scheduler, name_of(job, job_name), &one_shot, 1, &error));
+}
+
 static double one_shots_pass(void *argument)
 {
     const struct request *const request = argument;
-    tickbox_scheduler *const scheduler = new_scheduler(request->executor);
-    tickbox_error error;
-    char job[NAME_SIZE];
-    char key[NAME_SIZE];
+    tickbox_scheduler *const scheduler = new_scheduler(request->variant);
 
     add_jobs(scheduler, MEMORY_JOBS, NULL);
     const int64_t start = start_counting(scheduler, request->size);
-    for (size_t i = 0; i < request->size; i++) {
-        const tickbox_one_shot one_shot = {.key = name_of(i, key)};
-
-        VERIFY_CALL(
-            tickbox_job_submit(scheduler, name_of(i % MEMORY_JOBS, job), &one_shot, 1, &error));
-    }
+    for (size_t i = 0; i < request->size; i++)
+        submit_key(scheduler, i % MEMORY_JOBS, i);
     return finish_counting(scheduler, request->size, start);
 }
 
@@ -64,7 +67,7 @@ static double repeating_pass(void *argument)
 {
     const struct request *const request = argument;
     const size_t jobs = (request->size + FIRINGS - 1) / FIRINGS;
-    tickbox_scheduler *const scheduler = new_scheduler(request->executor);
+    tickbox_scheduler *const scheduler = new_scheduler(request->variant);
     char count[NAME_SIZE];
 
     snprintf(count, sizeof count, "count=%d", FIRINGS);
@@ -75,6 +78,42 @@ static double repeating_pass(void *argument)
 void measure_repeating(size_t size, const char *executor)
 {
     report("runs/s", median_of_passes(repeating_pass, &(struct request){size, executor}));
+}
+
+/*
+ * The path of a named run with nothing around it: one thread, no lock, no executor, and so few jobs
+ * that all stays in the cache. Each job gets one-shots or, for "repeating", one trigger.
+ */
+static double path_pass(void *argument)
+{
+    enum { JOBS = 100 };
+    const struct request *const request = argument;
+    const bool repeats = strcmp(request->variant, "repeating") == 0;
+    const size_t firings = (request->size + JOBS - 1) / JOBS;
+    tickbox_scheduler *const scheduler = new_scheduler("");
+    char count[NAME_SIZE];
+    char catch_up[2 * NAME_SIZE];
+
+    snprintf(count, sizeof count, "count=%zu", firings);
+    snprintf(catch_up, sizeof catch_up, "max_catch_up=%zu", firings);
+    add_jobs(scheduler, JOBS,
+             repeats ? SETTINGS("every=1ns", count, "misfire=run-all", catch_up) : NULL);
+    tally_reset(JOBS * firings);
+
+    const int64_t start = now();
+
+    VERIFY(tickbox_scheduler_start_single_threaded(scheduler) >= 0);
+    for (size_t next = 0; !tally_reached();) {
+        for (size_t i = 0; !repeats && i < JOBS && next < JOBS * firings; i++)
+            submit_key(scheduler, i, next++);
+        VERIFY(tickbox_scheduler_dispatch(scheduler) >= 0);
+    }
+    return finish_counting(scheduler, JOBS * firings, start);
+}
+
+void measure_path(size_t size, const char *variant)
+{
+    report("runs/s", median_of_passes(path_pass, &(struct request){size, variant}));
 }
 
 static int spawn_process(tickbox_run *run, void *argument)

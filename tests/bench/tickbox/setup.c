@@ -14,6 +14,7 @@ const struct workload workloads[] = {
     {"slow", measure_slow},
     {"one-shots", measure_one_shots},
     {"repeating", measure_repeating},
+    {"path", measure_path},
     {"isolation", measure_isolation},
     {"drain", measure_drain},
     {"exclusive", measure_exclusive},

@@ -17,6 +17,7 @@ tickbox_scheduler *new_scheduler(const char *executor);
 void measure_slow(size_t size, const char *executor);
 void measure_one_shots(size_t size, const char *executor);
 void measure_repeating(size_t size, const char *executor);
+void measure_path(size_t size, const char *variant);
 void measure_isolation(size_t size, const char *variant);
 void measure_cron(size_t size, const char *expressions);
 
