@@ -116,6 +116,23 @@ static bool is_past_end(const struct tb_trigger_spec *trigger, tickbox_instant s
            start > tb_add(tb_schedule_end(trigger->schedule), trigger->grace);
 }
 
+bool tb_backlog_is_too_late(const struct tb_item *item, tickbox_instant now)
+{
+    const struct tb_cursor *const cursor = item->cursor;
+    const struct tb_trigger_spec *const trigger = cursor->trigger;
+    tickbox_instant newest = cursor->nominal;
+
+    if (!trigger || trigger->misfire != TB_MISFIRE_SKIP || now - item->due <= trigger->grace)
+        return false;
+
+    const uint64_t past = tb_backlog(item, now);
+
+    if (past == 1)
+        return true;
+    tb_schedule_skip(trigger->schedule, cursor->anchor, &newest, now, past - 1);
+    return now - tb_cursor_jitter(item, newest) > trigger->grace;
+}
+
 bool tb_apply_misfire(struct tb_item *item, tickbox_instant noticed, tickbox_instant now)
 {
     static const char *const policies[] = {

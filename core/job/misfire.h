@@ -10,6 +10,9 @@
 /* The number of firings that are past, with the next one, which must be. */
 uint64_t tb_backlog(const struct tb_item *item, tickbox_instant now);
 
+/* Whether `misfire = skip` would leave none of those to run. */
+bool tb_backlog_is_too_late(const struct tb_item *item, tickbox_instant now);
+
 /*
  * Applies the misfire policy to what is past, and returns whether that leaves a firing to run now,
  * which is then the item's next. The scheduler saw it come due at `noticed`.

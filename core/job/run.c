@@ -441,6 +441,21 @@ bool tb_item_would_be_skipped(const struct tb_item *item)
            item->cursor->delay != TB_DELAY_IN_LINE;
 }
 
+/* A firing that is too late already must not make others skip while it is in the queue. */
+static bool miss_if_too_late(struct tb_item *item, tb_elapsed noticed, tb_elapsed now)
+{
+    const struct tb_jobs *const jobs = item->job->jobs;
+    const tickbox_instant instant = tb_instant_of(jobs->scheduler, now);
+
+    if (!tb_backlog_is_too_late(item, instant))
+        return false;
+
+    (void)tb_apply_misfire(item, tb_instant_of(jobs->scheduler, noticed), instant);
+    jobs->backend->item_changed(item);
+    tb_item_plan(item);
+    return true;
+}
+
 int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
 {
     struct tb_job *const job = item->job;
@@ -454,16 +469,8 @@ int tb_job_run_submit(struct tb_item *item, tb_elapsed now)
         skip(item, noticed, CAUSE_OVERLAP);
         return 0;
     }
-
-    /* One that is too late already must not make other firings skip while it is in the queue. */
-    if (may_be_skipped(item) && item->cursor->trigger &&
-        item->cursor->trigger->misfire == TB_MISFIRE_SKIP &&
-        !tb_apply_misfire(item, tb_instant_of(job->jobs->scheduler, noticed),
-                          tb_instant_of(job->jobs->scheduler, now))) {
-        job->jobs->backend->item_changed(item);
-        tb_item_plan(item);
+    if (may_be_skipped(item) && miss_if_too_late(item, noticed, now))
         return 0;
-    }
 
     const bool needs_spare = !retry && tb_link_is_listed(&item->own_firing.link);
     struct tb_job_run *const run = tb_spares_take(&job->jobs->spare_runs, sizeof *run);
