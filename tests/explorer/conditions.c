@@ -211,6 +211,16 @@ static void note_dispute(struct world *world, int job, int trigger, bool is_disp
     *dispute = (struct dispute){is_disputed, changes};
 }
 
+/* Where nodes differ on a trigger, only some of them may have the one in force. */
+static bool have_all_a_free_thread(struct world *world, int job)
+{
+    EACH_NODE (node) {
+        if (has_job(node, job) && !has_free_thread(node, job))
+            return false;
+    }
+    return true;
+}
+
 static void observe_trigger(struct world *world, int job, int trigger, bool calm, bool ready)
 {
     const struct opinion opinion = opinion_on(world, job, trigger);
@@ -222,7 +232,8 @@ static void observe_trigger(struct world *world, int job, int trigger, bool calm
     now.definition.excepts = opinion.any_excepts;
     note_dispute(world, job, trigger, !opinion.alike);
     observe(world, now,
-            ready && opinion.all_repeat && !may_be_paused(world->evidence, job, trigger, NONE));
+            ready && opinion.all_repeat && (opinion.alike || have_all_a_free_thread(world, job)) &&
+                !may_be_paused(world->evidence, job, trigger, NONE));
 
     /* An agreement begins when the store must know of it, and lasts through faults and outages. */
     const bool goes_on = agreed && is_same_schedule(&agreed->definition, &now.definition);
