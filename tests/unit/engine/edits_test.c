@@ -28,6 +28,7 @@ static tickbox_instant now(void)
 static int check_is_first(tickbox_run *run, void *argument)
 {
     struct model *const model = argument;
+    int overtaken = 0;
 
     CHECK(model->is_pending && model->due <= now());
     CHECK_INT(tickbox_run_planned(run), model->due);
@@ -35,9 +36,9 @@ static int check_is_first(tickbox_run *run, void *argument)
     for (const struct model *other = models; other < &models[TIMERS]; other++) {
         const bool wins_tie = checks_ties && other->due == model->due && other->turn < model->turn;
 
-        if (other->is_pending && (other->due < model->due || wins_tie))
-            CHECK(!"a timer was overtaken");
+        overtaken += other->is_pending && (other->due < model->due || wins_tie);
     }
+    CHECK_INT(overtaken, 0);
     runs++;
     return 0;
 }
