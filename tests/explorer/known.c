@@ -286,6 +286,14 @@ static const struct {
                      DO(SCHEDULE, 0, .definition = {.rule = RULE_CRON, .seconds = 15, .excepts = 1}),
                      DO(CRASH, 20, .point = {.after_a_start = true}),
                      DO(SET_CALENDAR, 1, .calendar = CALENDAR_SECOND_HALF), START_NODE(0, 0)}}},
+
+    {.name = "firings that are missed just before a crash are recorded once", .plan =
+     {.kind = PLAN_ALONE,
+      .traits = {{.overlap = OVERLAP_SKIP}},
+      .jobs = {TRIGGER(EVERY, 10, .misfire = MISFIRE_SKIP)},
+      .threads = 1,
+      .operations = {DO(BEHAVE, 0, .job = 1, .behaviour = {.takes = SECONDS(90)}), START_NODE(0, 1),
+                     DO(RUN_NOW, 1, .job = 1), DO(SUSPEND, 33, .amount = SECONDS(29)), CRASH_NODE(0, 1)}}},
 };
 
 /* clang-format on */
