@@ -298,7 +298,10 @@ static inline void tb_deadlines_resume_watch(tickbox_scheduler *scheduler)
         tb_deadlines_watch(scheduler);
 }
 
-/* For such a worker: drops the lock for one system call, and stays the one that will look. */
+/*
+ * For a worker that has postponed the watch: drops the lock for one system call, and wakes nobody
+ * for the first deadline, since it will look at the wheel again itself.
+ */
 void tb_deadlines_yield(tickbox_scheduler *scheduler);
 
 /* The date and time are now `offset` ahead of the elapsed time. */

@@ -109,12 +109,13 @@ void tb_lock_stand_back(struct tb_lock *lock)
 
 void tb_lock_stand_by(struct tb_lock *lock, const atomic_uint *progress)
 {
-    unsigned before;
-
     release_and_recall(lock);
-    do {
-        before = *progress;
+    for (int i = 0; i < TB_LONGEST_STAND_BY; i++) {
+        const unsigned before = *progress;
+
         sleep_for_a_slice();
-    } while (*progress - before >= TB_BUSY_SLICE);
+        if (*progress - before < TB_BUSY_SLICE)
+            break;
+    }
     tb_lock_acquire(lock);
 }

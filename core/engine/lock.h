@@ -44,10 +44,16 @@ bool tb_lock_is_contended(const struct tb_lock *lock);
  */
 void tb_lock_stand_back(struct tb_lock *lock);
 
-/* A count that rises by this much in a slice comes from threads that keep the lock busy. */
-enum { TB_BUSY_SLICE = 32 };
+enum {
+    TB_BUSY_SLICE = 32,       /* the progress in one slice of threads that keep the lock busy */
+    TB_LONGEST_STAND_BY = 50, /* in slices */
+};
 
-/* The same, for one slice after another for as long as others raise `progress` that fast. */
+/*
+ * Leaves the lock to the others for one slice after another, while they raise `progress` by
+ * TB_BUSY_SLICE in each. It returns after TB_LONGEST_STAND_BY slices even so, since the others may
+ * be passing over work that only the caller would do.
+ */
 void tb_lock_stand_by(struct tb_lock *lock, const atomic_uint *progress);
 
 void tb_lock_contend(struct tb_lock *lock);

@@ -61,6 +61,7 @@ static struct tb_chunk *map_chunk(tickbox_scheduler *scheduler, size_t number)
     return chunk;
 }
 
+/* It opens the lowest group with a free place, which keeps timers dense. */
 bool tb_slab_open_group(struct tb_slab *slab, tickbox_scheduler *scheduler)
 {
     const size_t number = first_clear_bit(slab->full_chunks, TB_COUNT(slab->full_chunks));

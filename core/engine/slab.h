@@ -99,8 +99,7 @@ static inline uint64_t tb_bit_of(const struct tb_timer *timer)
     return UINT64_C(1) << tb_place_of(timer) % 64;
 }
 
-/* Sets only `serial`. Opening the lowest group with room keeps timers dense. NULL without memory.
- */
+/* Takes a free place, and sets only the timer's `serial`. Returns NULL without memory. */
 static inline struct tb_timer *tb_slab_take(struct tb_slab *slab, tickbox_scheduler *scheduler)
 {
     if (!slab->open_places && !tb_slab_open_group(slab, scheduler))

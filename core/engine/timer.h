@@ -53,7 +53,7 @@ static inline void tb_timer_set_pending(struct tb_timer *timer, tb_elapsed deadl
         tb_slab_mark_plain(timer);
 }
 
-/* Neither this nor the next two functions wait for the timer's memory. */
+/* This and the next two functions do not read the timer, which may not be in the cache. */
 static inline void tb_timer_note_edit(tickbox_scheduler *scheduler, struct tb_edit edit)
 {
     struct tb_edits *const edits = &scheduler->edits;

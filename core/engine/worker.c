@@ -120,6 +120,7 @@ static bool is_surplus(const struct worker *worker)
 /*
  * Runs that are shorter than their scheduling gain nothing from a second worker, and lose their
  * warm cache whenever it takes over. So it only watches, and steps in once the others slow down.
+ * It also takes a turn now and then, for the runs that an executor keeps behind the flood.
  */
 static void stand_by(struct tb_executor *executor)
 {

@@ -73,7 +73,7 @@ static void set_behind(struct listener *listener, bool behind)
     }
 }
 
-/* Delivers what is waiting, and returns its `bytes` from before they fell. Needs no lock. */
+/* Delivers what is waiting. Returns the most bytes that it was behind by. Needs no lock. */
 static size_t deliver_batch(struct listener *listener)
 {
     (void)pthread_mutex_lock(&listener->mutex);

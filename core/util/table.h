@@ -25,7 +25,7 @@ void tb_table_add(struct tb_table *table, struct tb_entry *entry, const char *na
 
 void tb_table_remove(struct tb_table *table, struct tb_entry *entry);
 
-/* The entry that tb_table_find() would look at first, and mostly return; or NULL. Not read yet. */
+/* For prefetching: the entry that tb_table_find() would try first, or NULL. It reads no entry. */
 const struct tb_entry *tb_table_guess(const struct tb_table *table, const char *name);
 
 /* Starts loading what removing the entry will touch. */
