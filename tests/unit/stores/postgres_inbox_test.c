@@ -158,6 +158,17 @@ static void a_lone_submit_is_taken_only_in_its_turn(void)
     node_close(node);
 }
 
+static void a_lone_submit_does_not_go_to_a_take_for_another_item(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(store_accepts("SELECT submit('a', 'k', '1970-01-01 00:00:01Z')"));
+    take(node, "a", KEYS, 1)->from_ticket = 1000;
+    CHECK_TEXT(exchange(node), "");
+    CHECK_TEXT(lanes(node), "a/keys:1@1000000000");
+    node_close(node);
+}
+
 static void no_key_is_taken_or_changed_before_a_backlog_is_applied(void)
 {
     struct node *const node = node_open_empty();
@@ -287,6 +298,7 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(a_request_counts_from_its_commit_however_late_that_is),
       TEST(requests_apply_in_the_order_in_which_they_were_made),
       TEST(a_lone_submit_is_taken_only_in_its_turn),
+      TEST(a_lone_submit_does_not_go_to_a_take_for_another_item),
       TEST(no_key_is_taken_or_changed_before_a_backlog_is_applied),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),

@@ -61,7 +61,7 @@ CREATE FUNCTION hand_over(r request, t take, new_ticket bigint, me bigint, this_
 RETURNS batches[] LANGUAGE plpgsql AS $$
 BEGIN
     IF r.kind <> 'submit' OR r.job <> t.job OR t.lane <> 'keys' OR r.due > t.until
-        OR t.count = 0 THEN
+        OR t.count = 0 OR t.from_ticket <> 0 THEN
         RETURN NULL;
     END IF;
     IF EXISTS (SELECT FROM find_lane(r.job, 'keys') WHERE count > 0)
