@@ -104,7 +104,10 @@ typedef enum tickbox_update_kind {
     TICKBOX_UPDATE_RELEASE, /* make it pending as `item` or, if it is superseded, delete it */
     TICKBOX_UPDATE_FINISH,  /* delete it; of `item`, only the job, key and ticket are set */
 
-    /* Go on holding it as `item`, with TICKBOX_HOLD_PERMITTED. */
+    /*
+     * Go on holding it as `item`, with TICKBOX_HOLD_PERMITTED. The host uses the permit only after
+     * this exchange has succeeded, and not if that reports the hold as superseded.
+     */
     TICKBOX_UPDATE_PERMITTED,
 } tickbox_update_kind;
 
@@ -211,7 +214,10 @@ struct tickbox_news {
     /* A shared store reports every live node in each call. `claimed` counts its items. */
     int (*node)(tickbox_news *news, uint64_t id, const tickbox_node_status *status);
 
-    /* For exchanges only. A superseded hold of this node is reported at least once. */
+    /*
+     * For exchanges only. A hold of this node is reported as superseded by the exchange that does
+     * it or, if that is another node's, by this node's next one; later ones may repeat it.
+     */
     int (*refused)(tickbox_news *news, size_t group);
     int (*claimed)(tickbox_news *news, const tickbox_claim *claim); /* a take's, in order */
     int (*superseded)(tickbox_news *news, const char *job, const char *key, uint64_t ticket);

@@ -1,5 +1,6 @@
 /* What a store is asked as a job's work is chosen, read and removed. */
 #include "job/backend.h"
+#include "store/node.h"
 #include "unit/job/gated_store.h"
 
 #include <sched.h>
@@ -192,6 +193,110 @@ static void a_run_that_must_not_be_repeated_never_gets_a_permit(void)
     CHECK_INT(starts_that_await_a_commit(PAIRS("recover=skip")), QUICK_JOBS);
 }
 
+static atomic_size_t runs_begun;
+static size_t runs_allowed; /* by the exchanges that the scheduler knows to be committed */
+static size_t runs_unknown; /* that began beyond those */
+static bool is_granted[QUICK_JOBS];
+static int grants;
+static bool fails_first;
+static struct latch withheld = LATCH_INIT;
+static int64_t withholdings;
+
+static bool has_a_run_awaiting_commit(void)
+{
+    tb_lock(rig.scheduler);
+    const bool has_any = !tb_list_is_empty(&tb_store_of(tb_jobs_of(rig.scheduler))->starters);
+    tb_unlock(rig.scheduler);
+    return has_any;
+}
+
+/* Lets the worker go as far as it can while an exchange is unanswered. */
+static void withhold_the_answer(void)
+{
+    latch_raise(&withheld);
+    while (runs_begun < runs_allowed ||
+           (runs_begun == runs_allowed && !has_a_run_awaiting_commit()))
+        sched_yield();
+    runs_unknown = runs_begun - runs_allowed;
+}
+
+static void hold_up_the_second_grant(tickbox_exchange *exchange)
+{
+    size_t allowed = 0;
+    bool has_grants = false;
+
+    if (atomic_exchange(&failure, 0) != 0 || grants == 2)
+        return;
+
+    for (size_t i = 0; i < exchange->take_count; i++)
+        allowed += exchange->takes[i].hold == TICKBOX_HOLD_PERMITTED;
+    for (size_t i = 0; i < exchange->update_count; i++) {
+        const tickbox_update *const update = &exchange->updates[i];
+
+        has_grants |= update->kind == TICKBOX_UPDATE_PERMITTED;
+        if (grants == 0 && update->kind == TICKBOX_UPDATE_PERMITTED) {
+            is_granted[strtol(update->item.job, NULL, 10)] = true;
+            allowed++;
+        }
+    }
+
+    grants += has_grants;
+    if (grants == 2) {
+        withhold_the_answer();
+    } else if (has_grants) {
+        /* The run that proves the others to be quick has its start committed here. */
+        runs_allowed += allowed + 1;
+        failure = fails_first ? -EIO : 0;
+    } else {
+        runs_allowed += allowed;
+    }
+}
+
+/* The worker is thus busy, and not waiting for the store, when more permits are granted. */
+static int await_the_second_grant(tickbox_run *run, void *granted)
+{
+    (void)run;
+    runs_begun++;
+    if (*(const bool *)granted)
+        latch_await(&withheld, withholdings);
+    return 0;
+}
+
+static void check_a_permit_awaits_its_commit(bool after_a_failure)
+{
+    char job[16];
+
+    runs_begun = runs_allowed = runs_unknown = 0;
+    grants = 0;
+    fails_first = after_a_failure;
+    withholdings++;
+    after_exchange = hold_up_the_second_grant;
+
+    begin();
+    for (int i = 0; i < QUICK_JOBS; i++) {
+        (void)snprintf(job, sizeof job, "%d", i);
+        is_granted[i] = false;
+        rig_add_function(&rig, job, NULL, await_the_second_grant, &is_granted[i]);
+        rig_submit(&rig, job, "k", 1, NULL);
+    }
+    rig_advance(&rig, 2);
+    CHECK_INT(count_in(rig_trace(&rig), " ok "), QUICK_JOBS);
+    rig_close(&rig);
+    after_exchange = NULL;
+    CHECK_INT(grants, 2);
+    CHECK_INT(runs_unknown, 0);
+}
+
+static void a_permit_for_an_earlier_claim_is_not_used_before_its_commit(void)
+{
+    check_a_permit_awaits_its_commit(false);
+}
+
+static void a_permit_for_an_earlier_claim_is_not_used_after_a_failed_commit(void)
+{
+    check_a_permit_awaits_its_commit(true);
+}
+
 static void an_interrupt_ends_a_retry_at_once_however_many_are_due_before_it(void)
 {
     enum { BACKLOG = 2100 };
@@ -274,6 +379,8 @@ static void a_backfill_does_not_replace_a_submit_that_is_being_committed(void)
 
 TESTS(TEST(claims_without_permits_get_them_once_runs_prove_quick),
       TEST(a_run_that_must_not_be_repeated_never_gets_a_permit),
+      TEST(a_permit_for_an_earlier_claim_is_not_used_before_its_commit),
+      TEST(a_permit_for_an_earlier_claim_is_not_used_after_a_failed_commit),
       TEST(a_trigger_that_is_removed_and_added_during_its_run_starts_afresh),
       TEST(the_last_update_of_a_removed_job_outlives_the_job),
       TEST(the_successor_of_a_removed_job_is_cancelled_at_once),

@@ -130,6 +130,23 @@ static void a_waiting_key_is_cancelled_through_any_node(void)
     node_close(two);
 }
 
+static void the_exchange_that_permits_a_cancelled_key_reports_the_cancel(void)
+{
+    struct node *const one = node_open_empty();
+    struct node *const two = node_open("two");
+    const tickbox_item held = hold_key(one, "a", "k", TICKBOX_HOLD_WAITING);
+
+    cancel(two, "a", "k");
+    exchange(two);
+    CHECK_TEXT(tb_text_string(&two->answers), "done");
+
+    update(one, TICKBOX_UPDATE_PERMITTED, held);
+    exchange(one);
+    CHECK_TEXT(tb_text_string(&one->superseded), "a/k");
+    node_close(one);
+    node_close(two);
+}
+
 static void a_node_that_lost_its_lease_is_fenced_off(void)
 {
     struct node *const one = node_open_empty();
@@ -485,6 +502,7 @@ TESTS(TEST(nodes_hear_of_each_other_and_of_their_changes),
       TEST(only_a_group_with_a_fact_that_another_node_wrote_is_refused),
       TEST(a_request_waits_for_a_key_that_another_node_may_start),
       TEST(a_waiting_key_is_cancelled_through_any_node),
+      TEST(the_exchange_that_permits_a_cancelled_key_reports_the_cancel),
       TEST(a_node_that_lost_its_lease_is_fenced_off), TEST(a_late_node_keeps_what_nobody_took),
       TEST(a_node_whose_commits_the_database_lost_has_gone),
       TEST(compaction_keeps_the_newest_facts_and_little_else),
