@@ -176,7 +176,7 @@ static void no_key_is_taken_or_changed_before_a_backlog_is_applied(void)
     submit(node, "a", "k", 1);
     submit_to(node, "a", "runs", 1);
     exchange(node);
-    REQUIRE(store_accepts("SELECT submit('b', n::text) FROM generate_series(1, 9000) n;"
+    REQUIRE(store_accepts("SELECT submit('a', n::text) FROM generate_series(1, 9000) n;"
                           "SELECT cancel('a', 'k')"));
 
     submit(node, "a", "k", 2);
@@ -187,8 +187,30 @@ static void no_key_is_taken_or_changed_before_a_backlog_is_applied(void)
     CHECK_INT(node->exchange.revisit, 0);
 
     CHECK_INT(settle(node), 2);
-    CHECK_CONTAINS(lanes(node), "b/keys:9000@");
+    CHECK_CONTAINS(lanes(node), "a/keys:9000@");
     CHECK_TEXT(ITEMS(node, .job = "a", .key = "k"), "");
+    node_close(node);
+}
+
+static void a_backlog_holds_up_no_other_job(void)
+{
+    struct node *const node = node_open_empty();
+
+    submit(node, "a", "stored", 1);
+    submit(node, "a", "gone", 1);
+    exchange(node);
+    REQUIRE(store_accepts("SELECT submit('b', n::text) FROM generate_series(1, 9000) n;"
+                          "SELECT cancel('a', 'gone'), submit('a', 'last', 'epoch')"));
+
+    submit(node, "a", "own", 2);
+    take(node, "a", KEYS, 9);
+    take(node, "b", KEYS, 9);
+    CHECK_TEXT(exchange(node), "a/last@0, a/stored@1, a/own@2");
+    CHECK_TEXT(tb_text_string(&node->answers), "done");
+    CHECK_INT(node->exchange.revisit, 0);
+
+    settle(node);
+    CHECK_CONTAINS(lanes(node), "b/keys:9000@");
     node_close(node);
 }
 
@@ -300,6 +322,7 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(a_lone_submit_is_taken_only_in_its_turn),
       TEST(a_lone_submit_does_not_go_to_a_take_for_another_item),
       TEST(no_key_is_taken_or_changed_before_a_backlog_is_applied),
+      TEST(a_backlog_holds_up_no_other_job),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),
       TEST(pending_is_the_same_before_and_after_a_node_applies_the_inbox),

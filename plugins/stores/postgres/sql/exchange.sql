@@ -90,7 +90,7 @@ BEGIN
                         ORDER BY claimed_in LIMIT 1);
     END IF;
 
-    mail := read_inbox(h.inbox_snapshot, h.inbox_backlog, x.now);
+    mail := read_inbox(h.inbox_snapshot, h.inbox_backlog, x.now, x.timeout_ms);
     h.inbox_snapshot := mail.snapshot;
     h.inbox_backlog := mail.backlog;
     IF (mail.names IS NOT NULL OR requests IS NOT NULL)
@@ -136,7 +136,7 @@ BEGIN
     END IF;
 
     IF takes IS NOT NULL AND claims IS NULL THEN
-        claims := take_items(takes, x.node, x.sequence, h.inbox_backlog IS NOT NULL, h.version);
+        claims := take_items(takes, x.node, x.sequence, h.inbox_backlog, h.version);
     END IF;
     IF x.takes_schedules THEN
         claims := claims || take_schedules(takes, x.node, x.sequence, h.version);

@@ -14,9 +14,9 @@ LANGUAGE sql IMMUTABLE AS $$
         + coalesce(octet_length(schedule), 0)
 $$;
 
--- A take stops early once the answer has 128 MiB, and with `no_keys` at the first key.
+-- A take stops early once the answer has 128 MiB, and at the first key of a job in `backlog`.
 CREATE FUNCTION take_items(
-    takes take[], me bigint, this_sequence bigint, no_keys boolean, new_version bigint)
+    takes take[], me bigint, this_sequence bigint, backlog inbox_range[], new_version bigint)
 RETURNS batches[] LANGUAGE plpgsql AS $$
 DECLARE
     share integer := (128 << 20) / greatest(cardinality(takes), 1) + 1;
@@ -34,7 +34,9 @@ BEGIN
                    array_agg(state) AS states, array_agg(data) AS data,
                    array_agg(schedule) AS schedules
             FROM (SELECT ctid AS place, ticket, id, due, relative, key, state, data, schedule,
-                         sum(CASE WHEN no_keys AND key IS NOT NULL THEN 1 << 30
+                         sum(CASE WHEN backlog IS NOT NULL AND key IS NOT NULL
+                                      AND t.job IN (SELECT b.job FROM unnest(backlog) b)
+                                  THEN 1 << 30
                                   ELSE payload_size(state, data, schedule) END)
                              OVER (ORDER BY due, ticket ROWS UNBOUNDED PRECEDING) AS size_so_far
                   FROM items

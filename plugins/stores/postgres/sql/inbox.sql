@@ -2,57 +2,68 @@
 --
 -- Transactions commit in any order, so a row may appear behind rows that are long gone. The head
 -- keeps the snapshot of the last reading, and what is new was written by a transaction that had not
--- ended in it. If that reading could not take everything, `inbox_backlog` is where it stopped.
+-- ended in it. `inbox_backlog` has the jobs for which that reading could not take everything. Their
+-- keys must stay as they are meanwhile. Jobs share a reading evenly, so a flood delays only its own.
 
 -- It is STABLE so that all of its statements have one snapshot. Without `last`, it reads all.
 -- `resumes` are the facts that end the pauses of the cancelled keys, whether or not they have any.
 CREATE FUNCTION read_inbox(
-    last pg_snapshot, INOUT backlog bigint, now_instant bigint,
+    last pg_snapshot, INOUT backlog inbox_range[], now_instant bigint, timeout_ms bigint,
     OUT snapshot pg_snapshot, OUT requests request[], OUT names bytea[], OUT places tid[],
     OUT has_proposals boolean, OUT resumes fact[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    most_rows CONSTANT integer := 4096;
+    -- Other nodes wait meanwhile, and under a short lease they soon give up.
+    most_rows CONSTANT integer := least(greatest(2 * timeout_ms, 256), 4096);
     most_bytes CONSTANT integer := 32 << 20;
+    share integer;
     seed bigint;
-    low bigint := 0;
-    high bigint := never();
-    size bigint;
 BEGIN
     snapshot := pg_current_snapshot();
     IF pg_snapshot_xmax(last) <= pg_snapshot_xmax(snapshot) THEN
-        SELECT least(min(arrival), backlog),
-            CASE WHEN backlog IS NULL THEN max(arrival) ELSE high END
-        INTO low, high
-        FROM (SELECT arrival FROM inbox
-              WHERE writer >= pg_snapshot_xmax(last) AND writer < pg_snapshot_xmax(snapshot)
-              UNION ALL
-              SELECT i.arrival FROM pg_snapshot_xip(last) was_open,
-                  LATERAL (SELECT arrival FROM inbox WHERE writer = was_open OFFSET 0) i
-              WHERE pg_visible_in_snapshot(was_open, snapshot) OFFSET 0) new;
+        backlog := ARRAY(
+            SELECT (job, min(low), max(high))::inbox_range
+            FROM (SELECT job, arrival AS low, arrival AS high FROM inbox
+                  WHERE writer >= pg_snapshot_xmax(last) AND writer < pg_snapshot_xmax(snapshot)
+                  UNION ALL
+                  SELECT i.job, i.arrival, i.arrival FROM pg_snapshot_xip(last) was_open,
+                      LATERAL (SELECT job, arrival FROM inbox WHERE writer = was_open OFFSET 0) i
+                  WHERE pg_visible_in_snapshot(was_open, snapshot)
+                  UNION ALL
+                  SELECT * FROM unnest(backlog) OFFSET 0) unread
+            GROUP BY job);
+    ELSE
+        backlog := ARRAY(
+            SELECT (job, min(arrival), max(arrival))::inbox_range FROM inbox GROUP BY job);
     END IF;
-    IF low IS NULL THEN
+    IF backlog = '{}' THEN
+        backlog := NULL;
         RETURN;
     END IF;
 
+    -- One row more than a job's share tells where it goes on.
+    share := greatest(most_rows / cardinality(backlog), 1);
     seed := to_instant(clock_timestamp());
+    WITH fetched AS (
+        SELECT i.*, b.high, i.number <= share AND count(*) OVER so_far <= 2 * most_rows
+                   AND sum(payload_size('', data, schedule)) OVER so_far <= most_bytes AS fits
+        FROM unnest(backlog) b, LATERAL (
+            SELECT *, ctid AS place, row_number() OVER (ORDER BY arrival) AS number FROM inbox
+            WHERE job = b.job AND arrival BETWEEN b.low AND b.high
+            ORDER BY arrival LIMIT share + 1) i
+        WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)
+    )
     SELECT array_agg((kind, NULL, NULL, hashint8extended(arrival, seed), coalesce(due, now_instant),
                       false, job, NULL, key, '', data, schedule, NULL, NULL, NULL, NULL,
                       0)::request),
-           array_agg(full_name(job, key)), array_agg(place), max(arrival) + 1, max(size_so_far),
-           bool_or(kind = 'propose'),
+           array_agg(full_name(job, key)), array_agg(place), bool_or(kind = 'propose'),
            array_agg((job, 'paused key ' || key, NULL, NULL, never(), NULL)::fact)
-               FILTER (WHERE kind = 'cancel')
-    INTO requests, names, places, backlog, size, has_proposals, resumes
-    FROM (SELECT *, ctid AS place, sum(payload_size('', data, schedule))
-                 OVER (ORDER BY arrival ROWS UNBOUNDED PRECEDING) AS size_so_far
-          FROM inbox WHERE arrival BETWEEN low AND high ORDER BY arrival LIMIT most_rows) first
-    WHERE size_so_far <= most_bytes;
-
-    -- A request has at most 1 MiB, so with that much room left, none was held back for its size.
-    IF backlog > high OR cardinality(places) < most_rows AND size <= most_bytes - (1 << 20) THEN
-        backlog := NULL;
-    END IF;
+               FILTER (WHERE kind = 'cancel'),
+           (SELECT array_agg(rest)
+            FROM (SELECT (job, min(arrival), max(high))::inbox_range AS rest
+                  FROM fetched WHERE NOT fits GROUP BY job) r)
+    INTO requests, names, places, has_proposals, resumes, backlog
+    FROM fetched WHERE fits;
 END $$;
 
 -- The shortest way from a submit to its start: a new key for an empty lane goes straight to the

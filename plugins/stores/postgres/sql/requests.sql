@@ -20,7 +20,8 @@ BEGIN
     WITH asked AS (
         SELECT r.*, k.pending, k.held, k.prevents_run,
                r.tag IS NOT NULL AND r.key IS NOT NULL
-                   AND (k.permitted_elsewhere IS TRUE OR h.inbox_backlog IS NOT NULL) AS must_wait
+                   AND (k.permitted_elsewhere IS TRUE
+                        OR r.job IN (SELECT b.job FROM unnest(h.inbox_backlog) b)) AS must_wait
         FROM (SELECT *, lag(kind) OVER same_key AS previous,
                      key IS NULL OR lead(kind) OVER same_key IS NULL AS is_last
               FROM unnest(requests) WITH ORDINALITY
@@ -114,7 +115,8 @@ BEGIN
     h.proposals := h.proposals - withdrawn;
 
     h := trim_history(tally_history(h, h.records), of_job, never());
-    kind := CASE WHEN most_items IN (deleted, withdrawn) OR h.inbox_backlog IS NOT NULL
+    kind := CASE WHEN most_items IN (deleted, withdrawn)
+                      OR of_job IN (SELECT b.job FROM unnest(h.inbox_backlog) b)
                       OR EXISTS (SELECT FROM find_history_job(of_job)) THEN 'again' ELSE 'done' END;
 END $$;
 

@@ -11,6 +11,8 @@
 CREATE TABLE progress (version integer PRIMARY KEY);
 INSERT INTO progress VALUES (2);
 
+CREATE TYPE inbox_range AS (job bytea, low bigint, high bigint); -- of arrivals
+
 -- One row, which every exchange that writes renews.
 CREATE TABLE head (
     version bigint PRIMARY KEY,             -- rises by one, and by the weight of the facts written
@@ -25,7 +27,7 @@ CREATE TABLE head (
     merge_floor bigint NOT NULL DEFAULT 0,
 
     inbox_snapshot pg_snapshot,             -- these two are explained in inbox.sql
-    inbox_backlog bigint,
+    inbox_backlog inbox_range[],
     proposals bigint NOT NULL DEFAULT 0,    -- the number of rows in that table
 
     records bigint NOT NULL DEFAULT 0,      -- the position of the newest
@@ -200,7 +202,7 @@ CREATE TABLE inbox (
     schedule bytea
 ) WITH (vacuum_truncate = false);
 ALTER TABLE inbox REPLICA IDENTITY FULL;
-CREATE INDEX inbox_in_order ON inbox (arrival);
+CREATE INDEX inbox_in_order ON inbox (job, arrival);
 CREATE INDEX inbox_by_writer ON inbox (writer);
 
 -- The schedules from the inbox that no node has judged yet; see proposals.sql.
