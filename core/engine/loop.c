@@ -16,6 +16,9 @@
 /* Of many timers that are due, this many run before the next are taken from the wheel. */
 enum { TIMERS_AT_A_TIME = 512 };
 
+/* A listener that the loop serves must not fall behind, and lose events, within one long turn. */
+enum { RUNS_BETWEEN_DELIVERIES = 256 };
+
 void tb_loop_wake(tickbox_scheduler *scheduler)
 {
     if (!scheduler->listening)
@@ -55,8 +58,11 @@ void tb_loop_turn(tickbox_scheduler *scheduler)
          batches--) {
         scheduler->shared_now = 0;
         has_more = tb_deadlines_expire_some(scheduler, now, TIMERS_AT_A_TIME);
-        for (size_t left = inbox->length; left > 0; left--)
+        for (size_t left = inbox->length; left > 0; left--) {
             call_hook(scheduler, tb_run_queue_take(inbox));
+            if (left % RUNS_BETWEEN_DELIVERIES == 0 && scheduler->client)
+                scheduler->client->deliver(scheduler);
+        }
     }
     tb_detached_runs_tell(scheduler);
     tb_deferred_calls_run(scheduler);

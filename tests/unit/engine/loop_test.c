@@ -3,6 +3,7 @@
 #include "unit/rig.h"
 
 #include <poll.h>
+#include <stdio.h>
 
 enum { MANY = 3000 };
 
@@ -203,7 +204,37 @@ static void the_memory_of_cancelled_timers_is_given_back(void)
     rig_close(&rig);
 }
 
-TESTS(TEST(a_single_threaded_scheduler_is_never_early_however_old_its_last_turn),
+static void count_event(tickbox_event event, const tickbox_record *record, void *count)
+{
+    (void)event;
+    (void)record;
+    ++*(int *)count;
+}
+
+static void a_listener_hears_all_of_a_turn_that_is_longer_than_its_queue(void)
+{
+    enum { RUNS = 17000, KEY_LENGTH = 1000 };
+    tickbox_scheduler *scheduler;
+    char key[KEY_LENGTH + 1];
+    int heard = 0;
+
+    REQUIRE(tickbox_scheduler_new(NULL, &scheduler) == 0);
+    REQUIRE(tickbox_job_add_function(scheduler, "job", NULL, do_nothing, NULL, NULL, NULL) == 0);
+    REQUIRE(tickbox_listener_add_function(scheduler, "count", TICKBOX_EVENT_RECORD, count_event,
+                                          &heard, NULL) == 0);
+    for (int i = 0; i < RUNS; i++) {
+        (void)snprintf(key, sizeof key, "%0*d", KEY_LENGTH, i);
+        REQUIRE(tickbox_job_submit(scheduler, "job", &(tickbox_one_shot){.key = key}, 1, NULL) ==
+                0);
+    }
+    REQUIRE(tickbox_scheduler_start_threadless(scheduler) >= 0);
+    CHECK_INT(tickbox_scheduler_dispatch(scheduler), 0);
+    CHECK_INT(heard, RUNS);
+    tickbox_scheduler_free(scheduler);
+}
+
+TESTS(TEST(a_listener_hears_all_of_a_turn_that_is_longer_than_its_queue),
+      TEST(a_single_threaded_scheduler_is_never_early_however_old_its_last_turn),
       TEST(a_shared_reading_of_the_clock_does_not_outlast_its_timers),
       TEST(a_single_threaded_scheduler_takes_its_lock_once_it_has_a_plugin),
       TEST(one_turn_runs_all_that_is_due_in_batches_and_ends),
