@@ -81,7 +81,8 @@ bool tb_deadlines_expire_some(tickbox_scheduler *scheduler, tb_elapsed now, size
         } else {
             struct tb_timer *const timer = TB_CONTAINER(node, struct tb_timer, run.node);
 
-            tb_slab_unmark_plain(timer);
+            if (node->kind == TB_NODE_ONE_SHOT)
+                tb_slab_unmark_plain(timer);
             tb_timer_fire(scheduler, timer);
             most--;
         }

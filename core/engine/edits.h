@@ -22,9 +22,9 @@ struct tb_edit {
 };
 
 struct tb_edits {
+    struct tb_edit noted[TB_EDIT_BATCH];
     size_t count;
     tb_elapsed earliest; /* of their deadlines, or TICKBOX_NEVER */
-    struct tb_edit noted[TB_EDIT_BATCH];
 };
 
 /* Brings the wheel up to date, and with it the `deadline` and `follows_clock` of each timer. */

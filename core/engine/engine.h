@@ -136,7 +136,7 @@ struct tickbox_scheduler {
     struct tb_deferred_call destruction;
     bool destroying;
     struct tb_executor_name executors[TB_MAX_EXECUTOR_NAMES + 1]; /* the first is the default */
-    struct tb_edits edits;
+    struct tb_edits edits; /* its end is read with the beginning of the wheel */
     struct tb_wheel wheel;
     struct tb_slab slab;
 };

@@ -43,13 +43,14 @@ static inline void tb_timer_fire(tickbox_scheduler *scheduler, struct tb_timer *
     tb_run_submit(scheduler, &timer->run);
 }
 
+/* A plain timer is a pending one-shot whose end concerns nobody. */
 static inline void tb_timer_set_pending(struct tb_timer *timer, tb_elapsed deadline)
 {
     struct tb_node *const node = &timer->run.node;
 
     node->state = TB_TIMER_PENDING;
     node->deadline = deadline;
-    if (!node->has_destructor && !node->watched)
+    if (node->kind == TB_NODE_ONE_SHOT && !node->has_destructor && !node->watched)
         tb_slab_mark_plain(timer);
 }
 
