@@ -39,6 +39,7 @@ struct event {
 };
 
 struct past {
+    tickbox_scheduler *scheduler;
     struct tb_sentences *sentences;
     struct event events[RECORDS]; /* oldest first */
     size_t count;
@@ -126,6 +127,10 @@ static void take_record(const tickbox_record *record, void *argument)
     past->sentences->failed |= record->cause && !cause;
     past->events[past->count++] = (struct event){
         record->outcome, ran ? record->started : record->planned, record->count, cause, ran};
+
+    /* The run may have ended since the question was asked, and must not seem to lie ahead. */
+    if (record->ended > past->sentences->now)
+        past->sentences->now = tickbox_scheduler_now(past->scheduler);
 
     tb_text_reset(&past->newest);
     describe_record(&past->newest, past->sentences, record);
@@ -254,7 +259,7 @@ int tb_why_past_of_key(tickbox_scheduler *scheduler, const char *job, const char
                        struct tb_sentences *sentences, tickbox_error *error)
 {
     const tickbox_selector selector = {.job = job, .key = key, .limit = RECORDS};
-    struct past past = {.sentences = sentences};
+    struct past past = {.scheduler = scheduler, .sentences = sentences};
     const int result = tickbox_get_history(scheduler, &selector, take_record, &past, error);
 
     if (result >= 0 && past.count > 0)
@@ -269,7 +274,7 @@ int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
                 struct tb_sentences *sentences, tickbox_error *error)
 {
     const tickbox_job_status *const status = &view->status;
-    struct past past = {.sentences = sentences};
+    struct past past = {.scheduler = scheduler, .sentences = sentences};
     int result =
         tickbox_job_get_history(scheduler, status->job, RECORDS, take_record, &past, error);
 

@@ -422,7 +422,24 @@ static void a_store_that_fails_is_a_problem_and_not_an_error(void)
     end();
 }
 
-TESTS(TEST(a_follow_up_names_the_jobs_that_start_it),
+static void collect_slowly(const char *sentence, void *unused)
+{
+    collect(sentence, unused);
+    pass(5);
+}
+
+static void a_run_that_ends_during_the_answer_lies_in_the_past(void)
+{
+    begin("executor=thread-pool");
+    add("tick", succeed, PAIRS("every=2s"));
+    pass(1);
+    CHECK_INT(tickbox_job_explain(scheduler, "tick", collect_slowly, NULL, NULL), 0);
+    CHECK_CONTAINS(tb_text_string(&told), "The last run started at 2027-01-04 00:00:06 (just now)");
+    end();
+}
+
+TESTS(TEST(a_run_that_ends_during_the_answer_lies_in_the_past),
+      TEST(a_follow_up_names_the_jobs_that_start_it),
       TEST(a_run_that_hung_is_quoted_with_its_last_words), TEST(a_run_that_will_not_stop_is_stuck),
       TEST(work_on_other_nodes_and_of_removed_jobs_is_explained),
       TEST(a_store_that_fails_is_a_problem_and_not_an_error),
