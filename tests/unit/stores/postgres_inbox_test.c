@@ -214,6 +214,26 @@ static void a_backlog_holds_up_no_other_job(void)
     node_close(node);
 }
 
+static void a_backlog_of_large_requests_holds_up_no_other_job(void)
+{
+    struct node *const node = node_open_empty();
+
+    /* There are many other jobs, so that some come after the flood in any order. */
+    REQUIRE(store_accepts("SELECT submit('b', n::text, data => jsonb_build_object('x', x))"
+                          "FROM generate_series(1, 40) n, repeat('x', 1000000) x;"
+                          "SELECT submit('other ' || n / 3, n::text, data => "
+                          "jsonb_build_object('x', repeat('x', 100000)))"
+                          "FROM generate_series(0, 59) n"));
+    exchange(node);
+    CHECK_INT(node->exchange.revisit, 0);
+    CHECK(store_accepts(
+        "DO $$ BEGIN ASSERT NOT EXISTS (SELECT FROM inbox WHERE job <> 'b'); END $$"));
+
+    settle(node);
+    CHECK_CONTAINS(lanes(node), "b/keys:40@");
+    node_close(node);
+}
+
 static void large_requests_are_applied_a_few_at_a_time(void)
 {
     struct node *const node = node_open_empty();
@@ -323,6 +343,7 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(a_lone_submit_does_not_go_to_a_take_for_another_item),
       TEST(no_key_is_taken_or_changed_before_a_backlog_is_applied),
       TEST(a_backlog_holds_up_no_other_job),
+      TEST(a_backlog_of_large_requests_holds_up_no_other_job),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),
       TEST(pending_is_the_same_before_and_after_a_node_applies_the_inbox),

@@ -41,17 +41,20 @@ BEGIN
         RETURN;
     END IF;
 
-    -- One row more than a job's share tells where it goes on.
+    -- One row more than a job's share tells where it goes on. The bytes go first to the jobs that
+    -- have had the fewest.
     share := greatest(most_rows / cardinality(backlog), 1);
     seed := to_instant(clock_timestamp());
     WITH fetched AS (
         SELECT i.*, b.high, i.number <= share AND count(*) OVER so_far <= 2 * most_rows
                    AND sum(payload_size('', data, schedule)) OVER so_far <= most_bytes AS fits
         FROM unnest(backlog) b, LATERAL (
-            SELECT *, ctid AS place, row_number() OVER (ORDER BY arrival) AS number FROM inbox
-            WHERE job = b.job AND arrival BETWEEN b.low AND b.high
+            SELECT *, ctid AS place, row_number() OVER of_job AS number,
+                   sum(payload_size('', data, schedule)) OVER of_job AS job_bytes
+            FROM inbox WHERE job = b.job AND arrival BETWEEN b.low AND b.high
+            WINDOW of_job AS (ORDER BY arrival ROWS UNBOUNDED PRECEDING)
             ORDER BY arrival LIMIT share + 1) i
-        WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)
+        WINDOW so_far AS (ORDER BY i.job_bytes, i.number ROWS UNBOUNDED PRECEDING)
     )
     SELECT array_agg((kind, NULL, NULL, hashint8extended(arrival, seed), coalesce(due, now_instant),
                       false, job, NULL, key, '', data, schedule, NULL, NULL, NULL, NULL,
