@@ -226,11 +226,28 @@ static void a_backlog_of_large_requests_holds_up_no_other_job(void)
                           "FROM generate_series(0, 59) n"));
     exchange(node);
     CHECK_INT(node->exchange.revisit, 0);
-    CHECK(store_accepts(
-        "DO $$ BEGIN ASSERT NOT EXISTS (SELECT FROM inbox WHERE job <> 'b'); END $$"));
+    CHECK_TEXT(store_says("SELECT count(*) FROM inbox WHERE job <> 'b'"), "0");
 
     settle(node);
     CHECK_CONTAINS(lanes(node), "b/keys:40@");
+    node_close(node);
+}
+
+static void a_backlog_of_more_jobs_than_a_reading_takes_holds_up_no_other(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(store_accepts("SELECT submit('b' || n / 2, n::text) FROM generate_series(0, 1999) n;"
+                          "SELECT submit('a' || n, 'k') FROM generate_series(1, 100) n"));
+
+    /* With the shortest timeout, a reading takes 256 rows. */
+    CHECK_TEXT(store_says("SELECT cardinality(places), cardinality(backlog),"
+                          " (SELECT count(*) FROM unnest(requests) WHERE job < 'b')"
+                          " FROM read_inbox(NULL, NULL, 0, 1)"),
+               "256|1000|100");
+
+    settle(node);
+    CHECK_TEXT(store_says("SELECT count(*) FROM inbox"), "0");
     node_close(node);
 }
 
@@ -344,6 +361,7 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(no_key_is_taken_or_changed_before_a_backlog_is_applied),
       TEST(a_backlog_holds_up_no_other_job),
       TEST(a_backlog_of_large_requests_holds_up_no_other_job),
+      TEST(a_backlog_of_more_jobs_than_a_reading_takes_holds_up_no_other),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),
       TEST(pending_is_the_same_before_and_after_a_node_applies_the_inbox),

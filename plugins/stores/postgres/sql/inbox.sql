@@ -31,24 +31,25 @@ BEGIN
                   WHERE pg_visible_in_snapshot(was_open, snapshot)
                   UNION ALL
                   SELECT * FROM unnest(backlog) OFFSET 0) unread
-            GROUP BY job);
+            GROUP BY job ORDER BY max(high) - min(low));
     ELSE
         backlog := ARRAY(
-            SELECT (job, min(arrival), max(arrival))::inbox_range FROM inbox GROUP BY job);
+            SELECT (job, min(arrival), max(arrival))::inbox_range FROM inbox
+            GROUP BY job ORDER BY max(arrival) - min(arrival));
     END IF;
     IF backlog = '{}' THEN
         backlog := NULL;
         RETURN;
     END IF;
 
-    -- One row more than a job's share tells where it goes on. The bytes go first to the jobs that
-    -- have had the fewest.
+    -- Of more jobs than rows, those with the shortest ranges are read. One row more than a job's
+    -- share tells where it goes on. The bytes go first to the jobs that have had the fewest.
     share := greatest(most_rows / cardinality(backlog), 1);
     seed := to_instant(clock_timestamp());
     WITH fetched AS (
-        SELECT i.*, b.high, i.number <= share AND count(*) OVER so_far <= 2 * most_rows
+        SELECT i.*, b.high, i.number <= share
                    AND sum(payload_size('', data, schedule)) OVER so_far <= most_bytes AS fits
-        FROM unnest(backlog) b, LATERAL (
+        FROM unnest(backlog[:most_rows]) b, LATERAL (
             SELECT *, ctid AS place, row_number() OVER of_job AS number,
                    sum(payload_size('', data, schedule)) OVER of_job AS job_bytes
             FROM inbox WHERE job = b.job AND arrival BETWEEN b.low AND b.high
@@ -62,7 +63,7 @@ BEGIN
            array_agg(full_name(job, key)), array_agg(place), bool_or(kind = 'propose'),
            array_agg((job, 'paused key ' || key, NULL, NULL, never(), NULL)::fact)
                FILTER (WHERE kind = 'cancel'),
-           (SELECT array_agg(rest)
+           (SELECT nullif(array_agg(rest) || backlog[most_rows + 1:], '{}')
             FROM (SELECT (job, min(arrival), max(high))::inbox_range AS rest
                   FROM fetched WHERE NOT fits GROUP BY job) r)
     INTO requests, names, places, has_proposals, resumes, backlog
