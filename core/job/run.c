@@ -308,7 +308,7 @@ static int body(tickbox_run *handle)
 
     const int result = task ? task->run(handle, task->argument) : 0;
 
-    if (!tb_run_is_detached(handle) && run->printed)
+    if (!tb_run_is_detached(handle))
         wrap_up(handle, result);
     return result;
 }
