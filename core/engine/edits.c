@@ -18,7 +18,7 @@ static void apply(tickbox_scheduler *scheduler, const struct tb_edit *edit)
         tb_wheel_add(&scheduler->wheel, node);
         break;
     case TB_EDIT_CANCEL:
-        tb_wheel_remove(&scheduler->wheel, node);
+        tb_wheel_unlink(&scheduler->wheel, node);
 
         /* The caller has planned the trim. */
         (void)tb_slab_give_back(&scheduler->slab, edit->timer);

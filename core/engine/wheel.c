@@ -152,6 +152,18 @@ void tb_wheel_mark_empty(struct tb_wheel *wheel, struct tb_slot *slot)
     }
 }
 
+void tb_wheel_remove(struct tb_wheel *wheel, const struct tb_node *node)
+{
+    const tb_elapsed key = key_of(wheel, node);
+    unsigned height = height_of(wheel, key);
+    struct tb_slot *slot = &wheel->levels[height].slots[digit_of(key, height)];
+
+    while (slot->parts)
+        slot = &slot->parts->slots[digit_of(key, --height)];
+    slot->most--;
+    tb_wheel_unlink(wheel, node);
+}
+
 /* ---- Taking -------------------------------------------------------------------------------- */
 
 /* These two are for a wheel or level that is not empty. */
@@ -264,7 +276,8 @@ struct tb_node *tb_wheel_take(struct tb_wheel *wheel, tb_elapsed now)
         if (!slot->disordered) {
             struct tb_node *const node = node_of(slot->nodes.next);
 
-            tb_wheel_remove(wheel, node);
+            slot->most--;
+            tb_wheel_unlink(wheel, node);
             return node;
         }
         if (height == 0)

@@ -20,7 +20,7 @@ struct tb_slot {
     struct tb_link nodes;   /* empty if it is split */
     struct tb_level *parts; /* a level of its own, if it is split */
     tb_elapsed earliest;    /* no node's deadline is before it */
-    uint32_t most;          /* `nodes` has no more than this; removals are not counted off */
+    uint32_t most;          /* `nodes` has no more than this; tb_wheel_unlink() counts none off */
     uint8_t digit;          /* its place in its level */
     bool disordered;        /* its nodes may not be in the order that they come out in */
 };
@@ -56,8 +56,11 @@ __attribute__((always_inline)) static inline void tb_wheel_prefetch(const struct
 /* The rare part of the next function. */
 void tb_wheel_mark_empty(struct tb_wheel *wheel, struct tb_slot *slot);
 
-/* Leaves the node's link undefined. */
-static inline void tb_wheel_remove(struct tb_wheel *wheel, const struct tb_node *node)
+/*
+ * Leaves the node's link undefined. It does not look for the node's slot, which therefore has to
+ * count its nodes again after some more have been added.
+ */
+static inline void tb_wheel_unlink(struct tb_wheel *wheel, const struct tb_node *node)
 {
     struct tb_link *const previous = node->link.previous;
     struct tb_link *const next = node->link.next;
@@ -67,6 +70,10 @@ static inline void tb_wheel_remove(struct tb_wheel *wheel, const struct tb_node 
     if (previous == next)
         tb_wheel_mark_empty(wheel, TB_CONTAINER(next, struct tb_slot, nodes));
 }
+
+/* The same, and spares the slot that. The node must still have the deadline that it was added with.
+ */
+void tb_wheel_remove(struct tb_wheel *wheel, const struct tb_node *node);
 
 static inline tb_elapsed tb_slot_first_deadline(const struct tb_slot *slot)
 {

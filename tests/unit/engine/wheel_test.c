@@ -182,6 +182,32 @@ static void taking_a_node_from_a_crowd_moves_few_others(void)
     tb_wheel_free(&wheel);
 }
 
+static void moving_nodes_to_and_fro_never_has_their_slot_counted_again(void)
+{
+    static struct tb_wheel moved;
+    static struct tb_node nodes[TB_WHEEL_CROWD / 4];
+    const struct tb_slot *const slot = &moved.levels[1].slots[1];
+
+    tb_wheel_init(&moved, 0);
+    for (size_t i = 0; i < TB_COUNT(nodes); i++) {
+        nodes[i].deadline = TB_WHEEL_SLOTS;
+        tb_wheel_add(&moved, &nodes[i]);
+    }
+    for (size_t i = 0; i < TB_COUNT(nodes); i++) {
+        tb_wheel_remove(&moved, &nodes[i]);
+        tb_wheel_add(&moved, &nodes[i]);
+    }
+    CHECK_INT(slot->most, TB_COUNT(nodes));
+
+    /* After unlinking, the slot counts, and finds that it need not be split. */
+    for (size_t i = 0; i < (size_t)2 * TB_WHEEL_CROWD; i++) {
+        tb_wheel_unlink(&moved, &nodes[0]);
+        tb_wheel_add(&moved, &nodes[0]);
+    }
+    CHECK(!slot->parts && slot->most >= TB_COUNT(nodes) && slot->most < TB_WHEEL_CROWD);
+    tb_wheel_free(&moved);
+}
+
 static void a_slab_reuses_the_lowest_place_under_a_new_handle_and_unmaps_empty_chunks(void)
 {
     struct tb_slab *const slab = calloc(1, sizeof *slab);
@@ -260,6 +286,7 @@ static void the_fullest_timer_takes_at_most_72_bytes(void)
 TESTS(TEST(nodes_come_out_by_deadline_then_priority_then_insertion),
       TEST(crowds_come_out_in_order_while_nodes_are_added_and_removed),
       TEST(taking_a_node_from_a_crowd_moves_few_others),
+      TEST(moving_nodes_to_and_fro_never_has_their_slot_counted_again),
       TEST(a_slab_reuses_the_lowest_place_under_a_new_handle_and_unmaps_empty_chunks),
       TEST(a_group_vouches_only_for_the_plain_timers_of_its_last_opening),
       TEST(the_fullest_timer_takes_at_most_72_bytes));
