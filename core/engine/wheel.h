@@ -20,7 +20,7 @@ struct tb_slot {
     struct tb_link nodes;   /* empty if it is split */
     struct tb_level *parts; /* a level of its own, if it is split */
     tb_elapsed earliest;    /* no node's deadline is before it */
-    uint32_t most;          /* `nodes` has no more than this; tb_wheel_unlink() counts none off */
+    uint32_t most;          /* a bound on `nodes`, unless a split lacked memory */
     uint8_t digit;          /* its place in its level */
     bool disordered;        /* its nodes may not be in the order that they come out in */
 };
@@ -57,7 +57,7 @@ __attribute__((always_inline)) static inline void tb_wheel_prefetch(const struct
 void tb_wheel_mark_empty(struct tb_wheel *wheel, struct tb_slot *slot);
 
 /*
- * Leaves the node's link undefined. It does not look for the node's slot, which therefore has to
+ * Leaves the node's link undefined. It does not look for the node's slot, which may then have to
  * count its nodes again after some more have been added.
  */
 static inline void tb_wheel_unlink(struct tb_wheel *wheel, const struct tb_node *node)
@@ -71,8 +71,7 @@ static inline void tb_wheel_unlink(struct tb_wheel *wheel, const struct tb_node 
         tb_wheel_mark_empty(wheel, TB_CONTAINER(next, struct tb_slot, nodes));
 }
 
-/* The same, and spares the slot that. The node must still have the deadline that it was added with.
- */
+/* The same without that recount. The node must have the deadline that it was added with. */
 void tb_wheel_remove(struct tb_wheel *wheel, const struct tb_node *node);
 
 static inline tb_elapsed tb_slot_first_deadline(const struct tb_slot *slot)
