@@ -1,6 +1,6 @@
 /*
  * A job that testifies to its own runs, whatever becomes of the scheduler: it appends
- * "begin|end JOB KEY ID" to a file. Between the two it sleeps.
+ * "begin|end JOB KEY ID ATTEMPT" to a file. Between the two it sleeps.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,7 +24,8 @@ static bool testify(const tickbox_host *host, tickbox_run *run, int fd, const ch
 {
     const char *const key = host->key(run);
 
-    return dprintf(fd, "%s %s %s %s\n", event, host->job(run), key ? key : "-", host->id(run)) > 0;
+    return dprintf(fd, "%s %s %s %s %u\n", event, host->job(run), key ? key : "-", host->id(run),
+                   host->attempt(run)) > 0;
 }
 
 static int run_witness(const tickbox_host *host, void *instance, tickbox_run *run)

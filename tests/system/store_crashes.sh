@@ -79,11 +79,13 @@ drain() {
     for node in "$@"; do
         await_exit "feeder-$node"
     done
+
+    # The exchange that commits this also brings what was submitted through other nodes.
+    on "$1" pause count
     wait_until node_says "$1" 'map(select(.job)) | length == 4 and
         all(.one_shots == 0 and (.running == 0 or .job == "serial" or .job == "count"))' status
 
     # A last run of the serial job shows that nothing of a dead node is left to move.
-    on "$1" pause count
     on "$1" run-now serial --wait
     on "$1" run-now count --wait
     on "$1" status count
@@ -93,15 +95,19 @@ drain() {
     done
 }
 
+# Prints each guarantee that the files in this folder show to be broken, and fails if there is one.
+give_verdict() {
+    awk -f "$TEST_SOURCE_DIR/tests/system/store_verdict.awk" records seen cancelled ./*.acknowledged
+}
+
 # Leaves all records in history.json, and fails unless the guarantees were kept.
 judge_crashes() {
     on "$1" history --limit 1000000
     mv out history.json
-    jq --raw-output '"\(.outcome) \(.job) \(.key // "-") \(.id)"' history.json >records
+    jq --raw-output '"\(.outcome) \(.job) \(.key // "-") \(.id) \(.attempt)"' history.json >records
 
-    awk -f "$TEST_SOURCE_DIR/tests/system/store_verdict.awk" \
-        records seen cancelled ./*.acknowledged >verdict.out || fail 'a guarantee was broken'
-    sed 's/^/# /' verdict.out
+    give_verdict >verdict || fail "a guarantee was broken: $(tail -n 10 verdict)"
+    sed 's/^/# /' verdict
 
     # Data is committed with the run that changed it.
     expect_equal "$(jq --raw-output .data.count count.json)" "$(grep -c '^ok count ' records)"

@@ -48,6 +48,37 @@ a_daemon_carries_on_from_a_database_of_the_first_release() {
     carry_on 2126-12-05T10:06:26.293964+00:00 one
 }
 
+# verdict_on RECORDS SEEN: each is lines with commas between them. The key `gone` was cancelled.
+verdict_on() {
+    tr , '\n' <<<"ok keyed fine 0 1,$1" >records
+    tr , '\n' <<<"begin keyed fine 0 1,$2" >seen
+    echo gone >cancelled
+    echo fine >keyed.acknowledged
+    give_verdict
+}
+
+# expect_verdict TEXT RECORDS SEEN
+expect_verdict() {
+    expect_status 1 verdict_on "$2" "$3"
+    expect_contains out "$1"
+}
+
+the_verdict_excuses_lost_attempts_and_nothing_else() {
+    expect_status 0 verdict_on 'lost keyed gone 1 1' 'begin keyed gone 1 1'
+    expect_verdict 'though it was cancelled' '' 'begin keyed gone 1 1'
+    expect_verdict 'though it was cancelled' 'lost keyed gone 1 1' 'begin keyed gone 1 2'
+
+    expect_status 0 verdict_on 'lost serial - 1 1' 'begin serial - 1 1,begin serial - 2 1'
+    expect_status 0 verdict_on 'lost serial - 1 1' 'begin serial - 2 1,begin serial - 1 1'
+    expect_verdict overlaps 'lost serial - 1 1' 'begin serial - 1 2,begin serial - 2 1'
+
+    expect_verdict 'without a lost record' '' 'begin keyed fine 0 2'
+    expect_verdict 'recover = skip' 'lost once k 1 1' 'begin once k 1 1,begin once k 1 2'
+    expect_verdict 'completed twice' 'ok keyed fine 0 2' ''
+    echo dropped >serial.acknowledged
+    expect_verdict 'never completed' '' ''
+}
+
 kills_under_load_lose_nothing() {
     local kill
     RANDOM=$SEED
@@ -68,4 +99,5 @@ run_scenarios "${RESTART_SCENARIOS[@]}" "${RECOVERY_SCENARIOS[@]}" \
     a_failing_store_refuses_work_fails_health_and_heals \
     a_second_daemon_on_the_same_file_is_refused \
     a_daemon_carries_on_from_a_database_of_the_first_release \
+    the_verdict_excuses_lost_attempts_and_nothing_else \
     kills_under_load_lose_nothing

@@ -1,5 +1,6 @@
-# Judges a crash test. Reads, in this order: `records` and `seen`, both lines of EVENT JOB KEY ID;
-# the keys in `cancelled`; and the keys in each JOB.acknowledged. No key was submitted twice.
+# Judges a crash test. Reads, in this order: `records` and `seen`, both lines of
+# EVENT JOB KEY ID ATTEMPT; the keys in `cancelled`; and the keys in each JOB.acknowledged.
+# No key was submitted twice.
 
 function broken(what) {
     print what
@@ -8,10 +9,12 @@ function broken(what) {
 
 {
     run = $2 " " ($3 == "-" ? $4 : $3)
+    attempt = run " attempt " $5
 }
 
 FILENAME == "records" && $1 == "lost" {
     lost[run]++
+    is_lost[attempt] = 1
     losses++
 }
 
@@ -21,23 +24,22 @@ FILENAME == "records" && $1 == "ok" && completed[run]++ {
 
 FILENAME == "seen" && $1 == "begin" {
     repeats += begun[run] > 0
+    begun_and_not_lost[run] += !is_lost[attempt]
     if (begun[run]++ > ($2 == "once" ? 0 : lost[run]))
         broken(run ": repeated " ($2 == "once" ? "despite recover = skip" : "without a lost record"))
 }
 
-# Only a run that was given up for lost may still be going when the next begins.
-FILENAME == "seen" && $2 == "serial" {
-    if ($1 == "begin" && running != "" && !lost[running])
-        broken(run ": overlaps " running)
-    if ($1 == "begin")
-        running = run
-    else if (running == run)
-        running = ""
+# An attempt that was given up for lost may go on, or even begin, when its node thaws.
+FILENAME == "seen" && $2 == "serial" && !is_lost[attempt] {
+    if ($1 == "begin" && running != "")
+        broken(attempt ": overlaps " running)
+    running = $1 == "begin" ? attempt : ""
 }
 
+# A cancel may come after a crash has cut an attempt short. It then removes the rerun.
 FILENAME == "cancelled" {
     cancellations++
-    if (begun["keyed " $1])
+    if (begun_and_not_lost["keyed " $1])
         broken("keyed " $1 ": ran though it was cancelled")
 }
 
