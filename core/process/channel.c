@@ -76,7 +76,7 @@ ssize_t tb_channel_receive_some(int socket, void *bytes, size_t size, struct tb_
     const ssize_t count = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
 
     if (count <= 0)
-        return count == 0 || errno == ECONNRESET ? -EPIPE : tb_errno();
+        return count == 0 ? -EPIPE : tb_errno();
 
     struct cmsghdr *const header = CMSG_FIRSTHDR(&message);
     if (fds && header && header->cmsg_type == SCM_RIGHTS)
@@ -103,7 +103,7 @@ int tb_channel_receive(int socket, void *bytes, size_t size, struct tb_fds *fds)
             tb_channel_receive_some(socket, (char *)bytes + done, size - done, fds);
 
         if (count < 0)
-            return (int)count;
+            return count == -ECONNRESET ? -EPIPE : (int)count;
         done += (size_t)count;
     }
     return 0;

@@ -13,7 +13,10 @@ struct tb_fds {
     size_t count;
 };
 
-/* Each makes one system call and returns the number of bytes. `fds` may be NULL. */
+/*
+ * Each makes one system call and returns the number of bytes. `fds` may be NULL. At the end of its
+ * input the second fails with -EPIPE, or once with -ECONNRESET if the other side left bytes unread.
+ */
 ssize_t tb_channel_send_some(int socket, const void *bytes, size_t size, const struct tb_fds *fds);
 ssize_t tb_channel_receive_some(int socket, void *bytes, size_t size, struct tb_fds *fds);
 

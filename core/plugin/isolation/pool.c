@@ -137,23 +137,36 @@ static int get_worker(struct tb_pool *pool, tickbox_run *run, struct tb_worker *
     }
 }
 
-int tb_pool_run(tickbox_run *run, void *argument)
+/* Returns false if the worker turns out to have died while idle, and the run needs another. */
+static bool try_a_worker(struct tb_pool *pool, tickbox_run *run, int *returned)
 {
-    struct tb_pool *const pool = argument;
     struct tb_worker *worker;
     tickbox_error error;
+    bool is_over = true;
 
     int result = get_worker(pool, run, &worker, &error);
 
     pool->running++;
     if (result == 0)
         result = tb_worker_await_init(&worker, run, &error);
-    result = result == 0 ? tb_worker_run(&worker, run) : tickbox_run_fail(run, "%s", error.message);
+    if (result == 0)
+        is_over = tb_worker_run(&worker, run, returned);
+    else
+        *returned = tickbox_run_fail(run, "%s", error.message);
 
     if (worker)
         put_back(pool, worker);
     pool->running--;
-    return result;
+    return is_over;
+}
+
+int tb_pool_run(tickbox_run *run, void *argument)
+{
+    int returned;
+
+    while (!try_a_worker(argument, run, &returned))
+        continue;
+    return returned;
 }
 
 void tb_pool_free(void *argument)

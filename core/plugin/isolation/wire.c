@@ -135,6 +135,17 @@ int tb_wire_send_with(struct tb_wire *wire, int fd)
     return tb_wire_send(wire);
 }
 
+bool tb_wire_never_arrived(const struct tb_wire *wire, enum tb_message_type type)
+{
+    struct header header;
+
+    if (wire->outgoing.length < sizeof header)
+        return false;
+    memcpy(&header, wire->outgoing.bytes, sizeof header);
+    return header.type == (uint32_t)type &&
+           (wire->sent < wire->outgoing.length || wire->was_left_unread);
+}
+
 int tb_wire_take_fd(struct tb_wire *wire)
 {
     return wire->passed.count > 0 ? wire->passed.at[--wire->passed.count] : -1;
@@ -146,6 +157,8 @@ int tb_wire_receive(struct tb_wire *wire)
     char bytes[RECEIVED_AT_ONCE];
     const ssize_t count = tb_channel_receive_some(wire->fd, bytes, sizeof bytes, &wire->passed);
 
+    if (count == -ECONNRESET)
+        wire->was_left_unread = true;
     if (count < 0)
         return count == -EAGAIN ? -EAGAIN : -EPIPE;
 

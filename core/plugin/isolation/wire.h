@@ -19,6 +19,7 @@ struct tb_wire {
 
     struct tb_text outgoing; /* one message */
     size_t sent;
+    bool was_left_unread; /* the other side has gone without reading all that was sent */
 
     struct tb_text incoming;
     size_t taken;
@@ -44,6 +45,9 @@ int tb_wire_send(struct tb_wire *wire);
 
 /* The same for a message of which nothing has been sent. It takes a copy of `fd` along. */
 int tb_wire_send_with(struct tb_wire *wire, int fd);
+
+/* After the end of input: whether the last message is of this type, and was not read whole. */
+bool tb_wire_never_arrived(const struct tb_wire *wire, enum tb_message_type type);
 
 /* Hands over the descriptor that came with the message that is being read, or returns -1. */
 int tb_wire_take_fd(struct tb_wire *wire);

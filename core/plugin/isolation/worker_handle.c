@@ -199,33 +199,55 @@ static void finish_run(struct tb_worker_call *call)
     tb_worker_process_end_run(call->worker, call->run, call->has_forked);
 }
 
-int tb_worker_run(struct tb_worker **worker, tickbox_run *run)
+/* Frees the worker, and fails the run with the cause. */
+static int fail_run(const struct tb_worker_call *call, int reason)
 {
-    const struct tb_worker_config *const config = (*worker)->config;
-    struct tb_worker_call call = {.worker = *worker, .run = run, .limit = TICKBOX_FOREVER};
+    const struct tb_worker_config *const config = call->worker->config;
     tickbox_error cause;
 
-    if (write_run(&call.worker->wire, config, run) < 0)
-        return tickbox_run_fail(run, "out of memory");
+    give_up(call, reason, &cause);
+
+    /* The record of a cancelled run says only why it was cancelled. */
+    if (call->force != TB_FORCE_NONE)
+        tb_log(config->scheduler, TICKBOX_LOG_WARNING, "job %s: %s", config->job, cause.message);
+    if (reason == -ESRCH || reason == -EPIPE || reason == -EPROTO)
+        tb_run_mark_crashed(call->run);
+    return tickbox_run_fail(call->run, "%s", cause.message);
+}
+
+/* A new worker does not count, or a plugin that dies after each init would be started for ever. */
+static bool has_died_idle(const struct tb_worker_call *call, int reason)
+{
+    return reason == -ESRCH && call->force == TB_FORCE_NONE && call->worker->idle_since != 0 &&
+           tb_wire_never_arrived(&call->worker->wire, TB_MESSAGE_RUN);
+}
+
+bool tb_worker_run(struct tb_worker **worker, tickbox_run *run, int *returned)
+{
+    struct tb_worker_call call = {.worker = *worker, .run = run, .limit = TICKBOX_FOREVER};
+
+    if (write_run(&call.worker->wire, call.worker->config, run) < 0) {
+        *returned = tickbox_run_fail(run, "out of memory");
+        return true;
+    }
 
     tb_worker_process_begin_run(call.worker);
 
     const int result = tb_worker_call_await(&call);
     if (result == 0 && call.force < TB_FORCE_TERMINATED) {
         finish_run(&call);
-        return call.result;
+        *returned = call.result;
+        return true;
     }
 
     /* A worker that answered after SIGTERM goes too: the signal may have harmed the rest of it. */
     *worker = NULL;
-    give_up(&call, result, &cause);
-
-    /* The record of a cancelled run says only why it was cancelled. */
-    if (call.force != TB_FORCE_NONE)
-        tb_log(config->scheduler, TICKBOX_LOG_WARNING, "job %s: %s", config->job, cause.message);
-    if (result == -ESRCH || result == -EPIPE || result == -EPROTO)
-        tb_run_mark_crashed(run);
-    return tickbox_run_fail(run, "%s", cause.message);
+    if (has_died_idle(&call, result)) {
+        tb_worker_stop(call.worker);
+        return false;
+    }
+    *returned = fail_run(&call, result);
+    return true;
 }
 
 void tb_worker_stop(struct tb_worker *worker)

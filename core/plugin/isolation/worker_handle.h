@@ -26,8 +26,8 @@ struct tb_worker {
     bool has_ever_forked;     /* one of its runs may have started a process */
     bool between_runs;        /* as far as its keeper has been told */
 
-    struct tb_link link; /* these two are the pool's */
-    tb_elapsed idle_since;
+    struct tb_link link;   /* the pool sets these two */
+    tb_elapsed idle_since; /* 0 in a worker that was started for its present run */
 
     struct tb_process process;
 };
@@ -43,8 +43,12 @@ int tb_worker_start(const struct tb_worker_config *config, struct tb_worker **wo
  */
 int tb_worker_await_init(struct tb_worker **worker, tickbox_run *run, tickbox_error *error);
 
-/* Returns what the plugin returned. If that cost the worker, it is freed and `*worker` is NULL. */
-int tb_worker_run(struct tb_worker **worker, tickbox_run *run);
+/*
+ * Sets `*returned` to what the plugin returned. If that cost the worker, it is freed and `*worker`
+ * is NULL. So it is with a worker that has died while idle; then this returns false, and the run
+ * has not begun.
+ */
+bool tb_worker_run(struct tb_worker **worker, tickbox_run *run, int *returned);
 
 /* Has the plugin's destroy called, waits a while for that, and frees the worker. */
 void tb_worker_stop(struct tb_worker *worker);

@@ -68,7 +68,7 @@ int tb_worker_process_start(struct tb_worker *worker, tickbox_error *error)
     return result;
 }
 
-/* An answer this recent is as good a sign of life as a look at the process. */
+/* An answer this recent saves a look at the process. tb_worker_run() notices a death since. */
 #define JUST_ANSWERED (50 * TICKBOX_MICROSECOND)
 
 /* Between runs, all that a keeper can have to report is the worker's end. */

@@ -143,6 +143,34 @@ static void a_worker_that_is_killed_costs_a_run_only_if_it_has_one(void)
     stage_close();
 }
 
+static void note_running(const tickbox_job_status *status, void *running)
+{
+    *(bool *)running = status->running > 0;
+}
+
+static void a_worker_that_dies_before_it_reads_its_run_does_not_cost_it(void)
+{
+    tickbox_scheduler *const scheduler = open_rig();
+    stage_add("job", PAIRS("plugin=probe"));
+
+    for (int round = 0; round < 10; round++) {
+        const pid_t frozen = worker_pid();
+
+        REQUIRE(kill(frozen, SIGSTOP) == 0);
+        stage_begin("job", "key", PAIRS("action=pid"));
+        for (bool running = false; !running; (void)poll(NULL, 0, 1))
+            REQUIRE(tickbox_job_get_status(scheduler, "job", note_running, &running, NULL) >= 0);
+        REQUIRE(kill(frozen, SIGKILL) == 0);
+
+        const tickbox_record *const record = stage_take_record();
+        REQUIRE(record->outcome == TICKBOX_OUTCOME_OK);
+        CHECK_INT(record->attempt, 1);
+        CHECK(stage_await_number("pid=") != frozen);
+    }
+    CHECK_CONTAINS(stage_log(), "between runs, the worker was killed by SIGKILL");
+    stage_close();
+}
+
 static void a_hang_ends_with_term_or_else_kill_for_the_whole_group(void)
 {
     static const char *const cases[][2] = {
@@ -364,6 +392,7 @@ TESTS(TEST(one_worker_does_init_runs_and_destroy),
       TEST(a_crash_leaves_the_runs_beside_it_alone),
       TEST(a_child_of_the_plugin_neither_hides_a_crash_nor_answers),
       TEST(a_worker_that_is_killed_costs_a_run_only_if_it_has_one),
+      TEST(a_worker_that_dies_before_it_reads_its_run_does_not_cost_it),
       TEST(a_hang_ends_with_term_or_else_kill_for_the_whole_group), TEST(a_hang_times_out),
       TEST(a_stopped_run_takes_its_own_processes_along_and_no_others),
       TEST(a_stopped_worker_is_killed_even_before_it_has_read_its_run),
