@@ -41,6 +41,7 @@ struct event {
 struct past {
     tickbox_scheduler *scheduler;
     struct tb_sentences *sentences;
+    tickbox_instant asked_at; /* the present of the other sentences, which goes with the status */
     struct event events[RECORDS]; /* oldest first */
     size_t count;
     struct tb_text newest; /* the last record in words */
@@ -248,25 +249,26 @@ static void advise(struct tb_sentences *sentences, const struct tb_job_view *vie
         tb_say(sentences, "A lost run is not repeated; `recover = rerun` would change that");
 }
 
-static void free_past(struct past *past)
+static void end_past(struct past *past)
 {
     for (size_t i = 0; i < past->count; i++)
         free(past->events[i].cause);
     tb_text_free(&past->newest);
+    past->sentences->now = past->asked_at;
 }
 
 int tb_why_past_of_key(tickbox_scheduler *scheduler, const char *job, const char *key,
                        struct tb_sentences *sentences, tickbox_error *error)
 {
     const tickbox_selector selector = {.job = job, .key = key, .limit = RECORDS};
-    struct past past = {.scheduler = scheduler, .sentences = sentences};
+    struct past past = {.scheduler = scheduler, .sentences = sentences, .asked_at = sentences->now};
     const int result = tickbox_get_history(scheduler, &selector, take_record, &past, error);
 
     if (result >= 0 && past.count > 0)
         tell_past(&past);
     else if (result >= 0 || result == -ENOENT)
         tb_say(sentences, "There is no record of a finished run for it");
-    free_past(&past);
+    end_past(&past);
     return result == -ENOENT ? 0 : TB_MIN(result, 0);
 }
 
@@ -274,7 +276,7 @@ int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
                 struct tb_sentences *sentences, tickbox_error *error)
 {
     const tickbox_job_status *const status = &view->status;
-    struct past past = {.scheduler = scheduler, .sentences = sentences};
+    struct past past = {.scheduler = scheduler, .sentences = sentences, .asked_at = sentences->now};
     int result =
         tickbox_job_get_history(scheduler, status->job, RECORDS, take_record, &past, error);
 
@@ -296,6 +298,6 @@ int tb_why_past(tickbox_scheduler *scheduler, const struct tb_job_view *view,
     if (view->spec)
         advise(sentences, view, outcomes);
 
-    free_past(&past);
+    end_past(&past);
     return TB_MIN(result, 0);
 }

@@ -435,6 +435,7 @@ static void a_run_that_ends_during_the_answer_lies_in_the_past(void)
     pass(1);
     CHECK_INT(tickbox_job_explain(scheduler, "tick", collect_slowly, NULL, NULL), 0);
     CHECK_CONTAINS(tb_text_string(&told), "The last run started at 2027-01-04 00:00:06 (just now)");
+    CHECK(!strstr(tb_text_string(&told), "has been due"));
     end();
 }
 
