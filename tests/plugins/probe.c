@@ -68,6 +68,11 @@ static int show_pid(const struct call *call)
     return SAY(call, "pid=%d", (int)getpid());
 }
 
+static int show_keeper(const struct call *call)
+{
+    return SAY(call, "pid=%d keeper=%d", (int)getpid(), (int)getppid());
+}
+
 static int show_thread(const struct call *call)
 {
     return SAY(call, "%s", gettid() == getpid() ? "main thread" : "another thread");
@@ -383,6 +388,7 @@ static const struct action {
 } actions[] = {
     {"nothing", nothing},
     {"pid", show_pid},
+    {"keeper", show_keeper},
     {"thread", show_thread},
     {"options", show_options},
     {"run", show_run},

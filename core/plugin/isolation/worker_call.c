@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 enum {
     STDOUT = TICKBOX_STREAM_STDOUT,
@@ -122,6 +123,11 @@ static void note_hang_up(struct wait *wait)
 /* The worker is dead, and so is all that could write to its socket. Its answer may be in there. */
 static int read_last_messages(struct tb_worker_call *call)
 {
+    struct pollfd hang_up = {call->worker->wire.fd, 0, 0};
+
+    /* A worker whose keeper was killed dies a moment later. */
+    if (call->worker->process.state.ending == TB_ENDING_UNKNOWN)
+        (void)TEMP_FAILURE_RETRY(poll(&hang_up, 1, (int)(DYING_TIME / TICKBOX_MILLISECOND)));
     while (!call->answered && listen_to(call) == 0)
         continue;
     return call->answered ? 0 : -ESRCH;

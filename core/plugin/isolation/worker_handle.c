@@ -218,7 +218,8 @@ static int fail_run(const struct tb_worker_call *call, int reason)
 /* A new worker does not count, or a plugin that dies after each init would be started for ever. */
 static bool has_died_idle(const struct tb_worker_call *call, int reason)
 {
-    return reason == -ESRCH && call->force == TB_FORCE_NONE && call->worker->idle_since != 0 &&
+    return (reason == -ESRCH || reason == -EPIPE) && call->force == TB_FORCE_NONE &&
+           call->worker->idle_since != 0 &&
            tb_wire_never_arrived(&call->worker->wire, TB_MESSAGE_RUN);
 }
 

@@ -148,27 +148,56 @@ static void note_running(const tickbox_job_status *status, void *running)
     *(bool *)running = status->running > 0;
 }
 
-static void a_worker_that_dies_before_it_reads_its_run_does_not_cost_it(void)
+static void kill_worker(pid_t worker, pid_t keeper)
+{
+    (void)keeper;
+    REQUIRE(kill(worker, SIGKILL) == 0);
+}
+
+static void kill_keeper(pid_t worker, pid_t keeper)
+{
+    (void)worker;
+    REQUIRE(kill(keeper, SIGKILL) == 0);
+}
+
+/* The scheduler waits a second for a keeper's report. */
+static void kill_worker_of_slow_keeper(pid_t worker, pid_t keeper)
+{
+    REQUIRE(kill(keeper, SIGSTOP) == 0);
+    REQUIRE(kill(worker, SIGKILL) == 0);
+    (void)poll(NULL, 0, 1200);
+    REQUIRE(kill(keeper, SIGCONT) == 0);
+}
+
+static void check_death_before_reading(void (*cause_death)(pid_t worker, pid_t keeper), int rounds)
 {
     tickbox_scheduler *const scheduler = open_rig();
     stage_add("job", PAIRS("plugin=probe"));
 
-    for (int round = 0; round < 10; round++) {
-        const pid_t frozen = worker_pid();
+    for (int round = 0; round < rounds; round++) {
+        CHECK_INT(act("action=keeper")->outcome, TICKBOX_OUTCOME_OK);
+        const pid_t frozen = stage_await_number("pid=");
+        const pid_t keeper = stage_await_number("keeper=");
 
         REQUIRE(kill(frozen, SIGSTOP) == 0);
         stage_begin("job", "key", PAIRS("action=pid"));
         for (bool running = false; !running; (void)poll(NULL, 0, 1))
             REQUIRE(tickbox_job_get_status(scheduler, "job", note_running, &running, NULL) >= 0);
-        REQUIRE(kill(frozen, SIGKILL) == 0);
+        cause_death(frozen, keeper);
 
         const tickbox_record *const record = stage_take_record();
         REQUIRE(record->outcome == TICKBOX_OUTCOME_OK);
         CHECK_INT(record->attempt, 1);
         CHECK(stage_await_number("pid=") != frozen);
     }
-    CHECK_CONTAINS(stage_log(), "between runs, the worker was killed by SIGKILL");
     stage_close();
+}
+
+static void a_worker_that_dies_before_it_reads_its_run_does_not_cost_it(void)
+{
+    check_death_before_reading(kill_worker, 10);
+    check_death_before_reading(kill_keeper, 10);
+    check_death_before_reading(kill_worker_of_slow_keeper, 1);
 }
 
 static void a_hang_ends_with_term_or_else_kill_for_the_whole_group(void)
