@@ -251,6 +251,21 @@ static void a_backlog_of_more_jobs_than_a_reading_takes_holds_up_no_other(void)
     node_close(node);
 }
 
+static void jobs_that_a_reading_passed_over_are_in_the_next(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(store_accepts("SELECT submit('a', 'first');"
+                          "SELECT submit('b' || n % 300, n::text) FROM generate_series(0, 899) n;"
+                          "SELECT submit('a', 'last')"));
+    CHECK_TEXT(store_says("SELECT (SELECT count(*) FROM unnest(one.requests) WHERE job = 'a'),"
+                          " (SELECT count(*) FROM unnest(two.requests) WHERE job = 'a')"
+                          " FROM read_inbox(NULL, NULL, 0, 1) one,"
+                          " read_inbox(one.snapshot, one.backlog, 0, 1) two"),
+               "0|1");
+    node_close(node);
+}
+
 static void large_requests_are_applied_a_few_at_a_time(void)
 {
     struct node *const node = node_open_empty();
@@ -362,6 +377,7 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(a_backlog_holds_up_no_other_job),
       TEST(a_backlog_of_large_requests_holds_up_no_other_job),
       TEST(a_backlog_of_more_jobs_than_a_reading_takes_holds_up_no_other),
+      TEST(jobs_that_a_reading_passed_over_are_in_the_next),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),
       TEST(pending_is_the_same_before_and_after_a_node_applies_the_inbox),

@@ -23,15 +23,15 @@ BEGIN
     IF pg_snapshot_xmax(last) <= pg_snapshot_xmax(snapshot) THEN
         backlog := ARRAY(
             SELECT (job, min(low), max(high))::inbox_range
-            FROM (SELECT job, arrival AS low, arrival AS high FROM inbox
+            FROM (SELECT job, arrival AS low, arrival AS high, NULL::bigint AS turn FROM inbox
                   WHERE writer >= pg_snapshot_xmax(last) AND writer < pg_snapshot_xmax(snapshot)
                   UNION ALL
-                  SELECT i.job, i.arrival, i.arrival FROM pg_snapshot_xip(last) was_open,
+                  SELECT i.job, i.arrival, i.arrival, NULL FROM pg_snapshot_xip(last) was_open,
                       LATERAL (SELECT job, arrival FROM inbox WHERE writer = was_open OFFSET 0) i
                   WHERE pg_visible_in_snapshot(was_open, snapshot)
                   UNION ALL
-                  SELECT * FROM unnest(backlog) OFFSET 0) unread
-            GROUP BY job ORDER BY max(high) - min(low));
+                  SELECT * FROM unnest(backlog) WITH ORDINALITY OFFSET 0) unread
+            GROUP BY job ORDER BY min(turn) NULLS FIRST, max(high) - min(low));
     ELSE
         backlog := ARRAY(
             SELECT (job, min(arrival), max(arrival))::inbox_range FROM inbox
@@ -42,8 +42,9 @@ BEGIN
         RETURN;
     END IF;
 
-    -- Of more jobs than rows, those with the shortest ranges are read. One row more than a job's
-    -- share tells where it goes on. The bytes go first to the jobs that have had the fewest.
+    -- Of more jobs than rows, the new ones are read first, and the others take turns. One row more
+    -- than a job's share tells where it goes on. The bytes go first to the jobs that have had the
+    -- fewest.
     share := greatest(most_rows / cardinality(backlog), 1);
     seed := to_instant(clock_timestamp());
     WITH fetched AS (
@@ -63,7 +64,7 @@ BEGIN
            array_agg(full_name(job, key)), array_agg(place), bool_or(kind = 'propose'),
            array_agg((job, 'paused key ' || key, NULL, NULL, never(), NULL)::fact)
                FILTER (WHERE kind = 'cancel'),
-           (SELECT nullif(array_agg(rest) || backlog[most_rows + 1:], '{}')
+           (SELECT nullif(backlog[most_rows + 1:] || array_agg(rest), '{}')
             FROM (SELECT (job, min(arrival), max(high))::inbox_range AS rest
                   FROM fetched WHERE NOT fits GROUP BY job) r)
     INTO requests, names, places, has_proposals, resumes, backlog
