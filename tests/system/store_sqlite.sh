@@ -68,9 +68,15 @@ the_verdict_excuses_lost_attempts_and_nothing_else() {
     expect_verdict 'though it was cancelled' '' 'begin keyed gone 1 1'
     expect_verdict 'though it was cancelled' 'lost keyed gone 1 1' 'begin keyed gone 1 2'
 
-    expect_status 0 verdict_on 'lost serial - 1 1' 'begin serial - 1 1,begin serial - 2 1'
-    expect_status 0 verdict_on 'lost serial - 1 1' 'begin serial - 2 1,begin serial - 1 1'
-    expect_verdict overlaps 'lost serial - 1 1' 'begin serial - 1 2,begin serial - 2 1'
+    local records='lost serial - 1 1,ok serial - 2 1'
+    expect_status 0 verdict_on "$records" 'begin serial - 1 1,begin serial - 2 1'
+    expect_status 0 verdict_on "$records" 'begin serial - 2 1,begin serial - 1 1'
+    expect_verdict overlaps "$records" 'begin serial - 1 2,begin serial - 2 1'
+
+    records='lost keyed k 1 1,ok keyed k 1 2'
+    expect_verdict 'began twice' "$records" 'begin keyed k 1 2,begin keyed k 1 2'
+    expect_verdict 'has no record' "$records" 'begin keyed k 1 2,begin keyed k 1 3'
+    expect_verdict 'never began' "$records" 'begin keyed k 1 1'
 
     expect_verdict 'without a lost record' '' 'begin keyed fine 0 2'
     expect_verdict 'recover = skip' 'lost once k 1 1' 'begin once k 1 1,begin once k 1 2'

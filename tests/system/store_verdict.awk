@@ -12,6 +12,14 @@ function broken(what) {
     attempt = run " attempt " $5
 }
 
+FILENAME == "records" {
+    is_recorded[attempt] = 1
+}
+
+FILENAME == "records" && $1 == "ok" && $2 != "count" {
+    lacks_witness[attempt] = 1
+}
+
 FILENAME == "records" && $1 == "lost" {
     lost[run]++
     is_lost[attempt] = 1
@@ -25,6 +33,11 @@ FILENAME == "records" && $1 == "ok" && completed[run]++ {
 FILENAME == "seen" && $1 == "begin" {
     repeats += begun[run] > 0
     begun_and_not_lost[run] += !is_lost[attempt]
+    delete lacks_witness[attempt]
+    if (!is_recorded[attempt])
+        broken(attempt ": began, and has no record")
+    if (begun[attempt]++)
+        broken(attempt ": began twice")
     if (begun[run]++ > ($2 == "once" ? 0 : lost[run]))
         broken(run ": repeated " ($2 == "once" ? "despite recover = skip" : "without a lost record"))
 }
@@ -53,6 +66,8 @@ FILENAME ~ /acknowledged$/ {
 }
 
 END {
+    for (attempt in lacks_witness)
+        broken(attempt ": completed, and never began")
     printf "%d one-shots acknowledged, %d cancelled, %d runs lost, %d repeated, %d faults\n",
         acknowledged, cancellations, losses, repeats, faults
     exit faults > 0 || acknowledged == 0
