@@ -182,7 +182,8 @@ static bool force(struct daemon *daemon)
                        "exiting before executor '%s' has given out the runs that it keeps", keeper);
     else
         tb_journal_say(daemon->service.journal, TICKBOX_LOG_ERROR,
-                       "exiting before the store or a listener has taken the last records");
+                       "exiting before the store, a listener or the disk of the logs has taken "
+                       "the last records");
     return false;
 }
 
