@@ -5,9 +5,11 @@
 source "$TEST_SOURCE_DIR/tests/system/lib.sh"
 
 # configure_with SCHEDULER_KEY...: writes the file, with the sections on standard input.
+# A reload that a signal asked for may come late, and must not find half a file.
 configure_with() {
-    printf '%s\n' '[scheduler]' 'socket = control.sock' "$@" >tickbox.ini
-    cat >>tickbox.ini
+    printf '%s\n' '[scheduler]' 'socket = control.sock' "$@" >tickbox.new
+    cat >>tickbox.new
+    mv tickbox.new tickbox.ini
 }
 
 configure() {

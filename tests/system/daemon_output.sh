@@ -89,6 +89,12 @@ secrets_in_options_are_never_printed() {
     expect_lacks all 86753091
 }
 
+# accounts_for LINES: those that the daemon has printed, and those that it says it has dropped.
+accounts_for() {
+    (($(awk -F '[:}]' '/^{"event":"dropped"/ { n += $3; next } { n++ } END { print n }' \
+        daemon.out) == $1))
+}
+
 a_stalled_reader_delays_nothing_and_hears_what_it_missed() {
     flood_job | configure
     mkfifo pipe
@@ -107,14 +113,16 @@ a_stalled_reader_delays_nothing_and_hears_what_it_missed() {
     exec 8<pipe 7<&-
     cat <&8 >daemon.out &
     adopt reader $!
+
+    # At the exit, the daemon would give up on a reader that stalls for a second.
     wait_for_text daemon.out '"dropped"'
+    wait_until accounts_for 150003
     stop_daemon daemon
     await_exit reader
 
     # The records have survived the flood, and all else is either there or counted.
     expect_equal "$(grep -c '^{"event":"run"' daemon.out)" 2
-    expect_equal "$(awk -F '[:}]' '/^{"event":"dropped"/ { n += $3; next } { n++ } END { print n }' \
-        daemon.out)" 150003
+    accounts_for 150003
 }
 
 stalled_readers_do_not_delay_the_exit() {

@@ -63,6 +63,7 @@ four_staggered_jobs_join_in_one_by_one() {
 
 the_counter_goes_1_2_3() {
     use_example counter.ini
+    echo 'misfire = run-all' >>tickbox.ini # or a stall would cost one of the three firings
     start_daemon daemon -c tickbox.ini --json
     wait_for_text daemon.out count=3
     stop_daemon daemon
@@ -106,7 +107,7 @@ only_the_unpaid_order_expires() {
 
     expect_status 0 tickbox status -c tickbox.ini --json
     expect_json out '.[0].one_shots == 0'
-    expect_lacks daemon.out 1042
+    expect_lacks daemon.out 'order 1042'
 }
 
 a_meeting_that_moves_gets_one_reminder() {

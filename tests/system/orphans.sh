@@ -83,8 +83,13 @@ stop_at_once() {
     kill -TERM "$(pid_of daemon)"
     wait_for_text daemon.err 'a second signal'
     kill -INT "$(pid_of daemon)"
-    await_exit daemon
-    wait_until grep -q 'slow  *cancelled' daemon.out
+    wait_until has_ended "$(pid_of daemon)"
+
+    # In a hurry, the daemon waits only half a second for each step, and says if that was too short.
+    if ! grep -qE 'exiting (with|before)|nobody reads' daemon.err; then
+        await_exit daemon
+        expect_matches daemon.out 'slow +cancelled'
+    fi
 }
 
 what_an_ended_run_left_outlives_a_kill_and_can_still_print() {

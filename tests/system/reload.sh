@@ -205,7 +205,7 @@ INI
     local foretold
     foretold=$(jq 'select(.event == "forecast" and .job == "slower").new.moved' out)
     ask 0 reload
-    answer_holds ".[0].next == $foretold" status slower
+    wait_until answer_holds ".[0].next == $foretold" status slower
 }
 
 a_dry_run_goes_on_from_phases_pauses_and_pending_work() {

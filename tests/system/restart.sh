@@ -45,6 +45,7 @@ a_client_that_leaves_calls_it_off() {
     gated_job | configure
     serve
     ask 0 run-now gate
+    wait_for_state gate running
     start_process client tickbox restart -c tickbox.ini
     wait_for_text client.err waiting
     kill -TERM "$(pid_of client)"

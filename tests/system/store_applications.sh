@@ -5,9 +5,6 @@
 source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
 use_postgres
 
-# A node that a busy machine starves must not lose its lease, but in the scenario of a crash.
-store_keys[2]='lease = 30s'
-
 sql_gives() {
     [[ $(postgres_sql --command "$1") == "$2" ]]
 }
@@ -77,7 +74,6 @@ why_says() {
 }
 
 the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead() {
-    store_keys[2]='lease = 3s'
     new_store one two </dev/null
     printf '%s\n' '[job holder]' 'lock = db' 'after = 0' 'recover = skip' \
         'command = exec flock held sh -c "echo begin >seen; exec sleep 1000"' >>one.ini
@@ -89,6 +85,12 @@ the_lock_of_a_node_that_crashed_is_free_when_its_run_is_dead() {
     wait_until why_says two waiter "lock 'db', which job 'holder' holds on node 'one'"
 
     kill_daemon one
+    wait_until flock --nonblock held true
+    catch_up two
+    on two history waiter
+    expect_json out '. == []'
+
+    let_lease_end one
     wait_for_history two waiter 'length > 0'
     expect_json answer.out 'map(.outcome) == ["ok"]'
 }
@@ -113,13 +115,14 @@ why_knows_of_a_wait_for_a_lock_on_another_node() {
 
     on one interrupt holder
     wait_for_history three waiter 'map([.outcome, .node]) == [["ok", "two"]]'
+    catch_up three
     on three why waiter
     ! grep -q lock out || fail 'it still waits'
 }
 
 the_lock_of_a_frozen_node_is_free_when_its_lease_has_ended() {
     local expires
-    store_keys[2]='lease = 5s'
+    store_keys[2]='lease = 6s'
     hold_and_wait
     at_exit kill -CONT "$(pid_of one)"
     kill -STOP "$(pid_of one)"
@@ -135,12 +138,11 @@ the_lock_of_a_frozen_node_is_free_when_its_lease_has_ended() {
 }
 
 a_rate_outlasts_the_crash_of_a_node() {
-    store_keys[2]='lease = 3s'
     printf '%s\n' '[lock api]' 'rate = 2/h' '[job call]' 'plugin = counter' 'lock = api' |
         new_store one two
     start_node one
     on one run-now call --wait
-    kill_daemon one
+    crash_node one
 
     start_node two
     wait_until node_says two 'map(select(.event == "node")) | length == 1' status
@@ -225,7 +227,6 @@ EOF_PAUSES
 }
 
 another_node_finishes_the_replanning_of_one_that_crashed() {
-    store_keys[2]='lease = 3s'
     printf '%s\n' '[job a]' 'plugin = counter' '[calendar off]' 'weekdays = wed' | new_store one two
     start_node one
     wait_until postgres_sql --command 'TABLE tickbox.pending'
@@ -239,7 +240,7 @@ EOF_SQL
     sed -i 's/= wed/= sat/' jobs.ini
     on one reload
     on one submit a --key barrier --after 1h
-    kill_daemon one
+    crash_node one
     start_node two
     wait_until sql_gives "SELECT count(*) FROM tickbox.pending WHERE next = '2200-01-01Z'" 3000
 }

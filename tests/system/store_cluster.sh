@@ -9,10 +9,11 @@ use_postgres
 
 NODES=(one two three)
 
-# Starts a long run on node `one`, and then node `two`.
+# start_long_run [LEASE]: starts a long run on node `one`, with that lease, and then node `two`.
 start_long_run() {
     printf '[job long]\ncommand = echo begin >>seen; until test -e over; do sleep 0.02; done\n' |
         new_store one two
+    (($# == 0)) || set_lease one "$1"
     at_exit touch over
     start_node one
     on one submit long --key k --after 0
@@ -38,6 +39,7 @@ nodes_that_look_ahead_claim_a_whole_backlog_and_share_it() {
 a_thawed_node_cancels_the_run_that_has_moved() {
     start_long_run
     kill -STOP "$(pid_of one)"
+    let_lease_end one
     wait_until has_grown seen 1
     wait_for_history two long 'map(.outcome) == ["lost"]'
 
@@ -52,25 +54,22 @@ a_thawed_node_cancels_the_run_that_has_moved() {
 an_interrupt_holds_although_its_node_has_died() {
     start_long_run
     kill -STOP "$(pid_of one)"
-    tickbox -c two.ini interrupt long >said || true
-    kill -KILL "$(pid_of one)"
+    on two interrupt long
+    expect_json out '.[0].count == 1'
+    crash_node one
     touch over
 
-    # On a slow machine the lease may end first, and the interrupt meet the rerun or nothing.
     wait_until node_says two '.[0].state == "idle"' status long
+    catch_up two
     on two history long
-    if grep -q 'interrupted 1' said; then
-        expect_json out 'all(.outcome != "ok") and any(.cause | test("interrupted"))'
-    else
-        expect_json out 'map(.outcome) | sort == ["lost", "ok"]'
-    fi
+    expect_json out 'all(.outcome != "ok") and any(.cause | test("interrupted"))'
 }
 
 a_trigger_that_nodes_disagree_on_is_not_begun_afresh() {
     printf '%s\n' '[job once]' 'command = true' '[trigger old]' 'job = once' 'after = 0' \
         '[job mark]' 'command = true' | new_store one two
-    start_node one
-    start_node two
+    join_node one
+    join_node two
     wait_for_history two once 'length == 1'
 
     printf '%s\n' '[job once]' 'command = true' '[job mark]' 'command = true' | give_own_jobs one
@@ -104,6 +103,7 @@ a_node_names_the_one_that_has_the_log() {
 
     touch over
     wait_for_history two long 'length == 1'
+    catch_up two
     expect_status 1 tickbox -c two.ini logs long
     expect_contains err 'node one has more of this log'
     expect_equal "$(tail -n 1 out)" 2000
@@ -112,7 +112,7 @@ a_node_names_the_one_that_has_the_log() {
 }
 
 a_node_that_is_draining_keeps_its_lease() {
-    start_long_run
+    start_long_run 6s
     kill -TERM "$(pid_of one)"
 
     local until
@@ -133,7 +133,7 @@ a_reboot_job_runs_on_each_node_and_never_for_another() {
     wait_for_text seen begin
     start_node two
     wait_until has_grown seen 1
-    kill_daemon one
+    crash_node one
     wait_for_history two boot 'map(.outcome) | sort == ["cancelled", "lost"]'
 
     touch over
@@ -151,8 +151,9 @@ a_new_schedule_waits_for_the_run_on_another_node() {
     sed -i 's/every = 1h/after = 0/' jobs.ini
     start_node two
     on one reload
+    catch_up one
 
-    on two submit long --key later --after 1h # answered by an exchange that could have claimed
+    catch_up two # with exchanges that could have claimed
     on two status long
     expect_json out '.[0].node == "one"'
     touch over
@@ -168,8 +169,8 @@ a_retry_is_cancelled_when_another_node_has_removed_its_trigger() {
     start_node one
     wait_for_text seen begin
     sed -i /every/d jobs.ini
-    start_node two
-    on two submit long --key later --after 1h # answered after its offer
+    join_node two
+    catch_up one
     stop_daemon two
 
     touch over
@@ -207,6 +208,7 @@ failures_under_load_lose_nothing_and_overlap_nothing() {
     local failures=(kill_a_node freeze_a_node_past_its_lease crash_the_database kill_a_node)
     local node round victim
     RANDOM=$SEED
+    store_keys[2]='lease = 2s'
     crash_jobs | new_store "${NODES[@]}"
     for node in "${NODES[@]}"; do
         start_node "$node"

@@ -3,18 +3,7 @@
 
 # shellcheck source=store_lib.sh
 source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
-use_postgres 6s
-
-# server_processes NODE [CONDITION]: those that serve the node, the newest first.
-server_processes() {
-    postgres_sql --command "SELECT pid FROM pg_stat_activity
-        WHERE application_name = '$1' AND ${2:-true} ORDER BY backend_start DESC"
-}
-
-# name_connections NODE
-name_connections() {
-    sed -i "s/^url = .*/&\&application_name=$1/" "$1.ini"
-}
+use_postgres 1h
 
 # silence NODE PID: stops a process of the server, if it is between two transactions.
 silence() {
@@ -30,8 +19,11 @@ silence_connection() {
     wait_until silence "$@"
 }
 
+is_dead_or_run_again() {
+    has_grown seen 1 || flock --nonblock lock true
+}
+
 a_run_is_dead_before_another_node_runs_it_again() {
-    local pid
     # The second run finds the lock free only if nothing is left of the first.
     cat >job.sh <<END
 trap '' TERM
@@ -43,16 +35,20 @@ END
     mkdir way
     ln -s "$POSTGRES_DIR/.s.PGSQL.5432" way
     sed -i "s|host=$POSTGRES_DIR|host=$PWD/way|" one.ini
-    name_connections one
+    set_lease one 6s
     start_node one
     on one submit ledger --key k --after 0
     wait_for_text seen alone
     start_node two
 
     rm -r way
-    for pid in $(server_processes one); do
-        postgres_sql --command "SELECT pg_terminate_backend($pid)" >/dev/null
-    done
+    wait_until disconnect one
+
+    # The kill is due half a second before the lease ends, and the machine may stall just then. So
+    # the database allows for a stall, but only while the run is alive.
+    postgres_sql --command "UPDATE tickbox.nodes SET expires = expires + '2s' WHERE name = 'one'"
+    wait_until is_dead_or_run_again
+    let_lease_end one
     wait_until has_grown seen 1
     expect_equal "$(xargs <seen)" 'alone alone'
 }
@@ -61,14 +57,15 @@ a_connection_that_falls_silent_costs_no_run() {
     local pid until
     printf '[job long]\ncommand = echo begin >>seen; %s\n' "$UNTIL_OVER" | new_store one
     at_exit touch over
-    name_connections one
+    set_lease one 12s
     start_node one
     on one submit long --key k --after 0
     wait_for_text seen begin
 
-    # The worst moment is just after a renewal, with the next one still to be tried.
-    wait_until has_renewed_after one "$(postgres_sql --command 'SELECT now()')"
-    until=$(postgres_sql --command "SELECT now() + interval '6 seconds'")
+    # The worst moment is just after a renewal, which a submit is, with the next one still to be
+    # tried. That one is given up after 4.8 seconds, and the run would be cancelled after 7.2.
+    on one submit long --key later --after 1h
+    until=$(postgres_sql --command "SELECT max(seen) + '7.2s' FROM tickbox.nodes")
     for pid in $(server_processes one); do
         silence_connection one "$pid"
     done
@@ -80,8 +77,6 @@ a_connection_that_falls_silent_costs_no_run() {
 
 a_read_that_hangs_delays_no_firing() {
     printf '[job beat]\ncommand = echo beat >>seen\nevery = 50ms\n' | new_store one
-    sed -i 's/^lease = .*/lease = 1h/' one.ini
-    name_connections one
     start_node one
     wait_for_history one beat 'length > 0'
 
@@ -91,14 +86,12 @@ a_read_that_hangs_delays_no_firing() {
     on one submit beat --key k --after 1h
 
     # Firings would also go on after an exchange had waited in vain, but that is logged.
-    expect_equal "$(grep -v '^tickbox: ready' one.err)" ''
+    expect_equal "$(sed '/^tickbox: ready/d' one.err)" ''
 }
 
 health_and_status_answer_while_the_database_is_silent() {
     local pid
     printf '[job order]\nplugin = counter\n' | new_store one
-    sed -i 's/^lease = .*/lease = 1h/' one.ini
-    name_connections one
     start_node one
     on one submit order --key k --after 1h
     on one history

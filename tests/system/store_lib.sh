@@ -13,6 +13,8 @@ store_keys=('plugin = sqlite' 'path = state.db')
 UNTIL_OVER='until test -e over; do sleep 0.02; done'
 
 # use_postgres [LEASE]: makes the scenarios use a server that lasts as long as the script.
+# A node gives a call a fifth of its lease, and cancels its runs after three fifths. So a lease must
+# have 6s to outlast a stall of two seconds. After crash_node, nobody has to wait for a long one.
 # shellcheck disable=SC2120 # most need no argument
 use_postgres() {
     postgres_require
@@ -20,7 +22,7 @@ use_postgres() {
     trap 'postgres_stop immediate; rm -rf "$server_folder"' EXIT
     trap 'exit 1' TERM INT HUP
     postgres_start "$server_folder" || exit 99
-    store_keys=('plugin = postgres' "url = $POSTGRES_URL" "lease = ${1:-2s}")
+    store_keys=('plugin = postgres' "url = $POSTGRES_URL" "lease = ${1:-30s}")
 }
 
 # A folder in which the server's user may write. It goes with the script's server.
@@ -73,8 +75,53 @@ give_own_jobs() {
     sed -i "s/= jobs.ini/= $1-jobs.ini/" "$1.ini"
 }
 
+# set_lease NODE LEASE
+set_lease() {
+    sed -i "s/^lease = .*/lease = $2/" "$1.ini"
+}
+
+# PostgreSQL knows the node's connections by its name.
 start_node() {
-    start_daemon "$1" -c "$1.ini"
+    PGAPPNAME=$1 start_daemon "$1" -c "$1.ini"
+}
+
+# catch_up NODE: waits until the node has the store's news, and has saved all that it has to say.
+# `status` and `interrupt` wait only a moment for that, but `forget` waits as long as it takes.
+catch_up() {
+    expect_status 1 tickbox -c "$1.ini" forget no-such-job
+    expect_contains err 'had no records or work'
+}
+
+# A node says that it is ready before it has joined, or has offered its triggers.
+join_node() {
+    start_node "$1"
+    catch_up "$1"
+}
+
+# server_processes NODE [CONDITION]: those that serve the node, the newest first.
+server_processes() {
+    postgres_sql --command "SELECT pid FROM pg_stat_activity
+        WHERE application_name = '$1' AND ${2:-true} ORDER BY backend_start DESC"
+}
+
+# disconnect NODE: fails until the node has no connection, and so no call on its way.
+disconnect() {
+    [[ $(postgres_sql --command "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+        WHERE application_name = '$1'") == 0 ]]
+}
+
+# let_lease_end NODE: of a node that is dead, frozen or cut off. A little of it is left, so that the
+# others still have to notice its end by themselves.
+let_lease_end() {
+    wait_until disconnect "$1"
+    postgres_sql --command "UPDATE tickbox.nodes SET expires = least(expires, now() + '500ms')
+        WHERE name = '$1'; NOTIFY tickbox"
+}
+
+# crash_node NODE: for scenarios that go on with what the node leaves.
+crash_node() {
+    kill_daemon "$1"
+    [[ -z $POSTGRES_DIR ]] || let_lease_end "$1"
 }
 
 # on NODE COMMAND...: a command that must succeed, with its answer in the file `out`.

@@ -8,7 +8,7 @@ use_postgres
 PATH=$PATH:/usr/sbin
 
 use_url() {
-    store_keys=('plugin = postgres' "url = $1" 'lease = 10s' "${@:2}")
+    store_keys=('plugin = postgres' "url = $1" 'lease = 30s' "${@:2}")
     printf '[job tick]\nplugin = counter\nevery = 20ms\n[job once]\nplugin = counter\n' |
         new_store one two
 }
@@ -65,7 +65,7 @@ EOF_SQL
     on one submit once --key k --after 0s
     wait_for_history one once 'any(.key == "k" and .outcome == "ok")'
     stop_daemon one
-    sql_says 'SELECT gone FROM tickbox.nodes' t
+    wait_until sql_says 'SELECT gone FROM tickbox.nodes' t
 }
 
 two_nodes_work_through_the_pooler() {

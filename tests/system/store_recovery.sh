@@ -12,7 +12,7 @@ cut_a_key_short() {
     on one submit order --key k --after 0
     wait_for_text seen k
     (($# == 0)) || on one "$@"
-    kill_daemon one
+    crash_node one
     cp jobs.ini before.ini
 }
 
@@ -20,6 +20,7 @@ cut_a_key_short() {
 cancel_the_key_that_was_cut_short() {
     start_node one
     wait_for_history one order 'map(.outcome) == ["lost"]'
+    catch_up one
     on one status
     expect_json out 'map(select(.job == "order") | .running) == [0]'
     on one cancel order --key k
@@ -63,7 +64,7 @@ END
     on one submit order --key k --after 0 --data n=first
     wait_for_text seen first
     on one submit order --key k --after 1h --data n=second
-    kill_daemon one
+    crash_node one
 
     start_node one
     wait_for_text alerted 'lost first'
@@ -87,11 +88,12 @@ END
     on one submit poison --key k --after 0
     for ((crash = 0; crash < 5; crash++)); do
         wait_until has_grown seen "$crash"
-        kill_daemon one
+        crash_node one
         start_node one
     done
 
     wait_for_history one alarm 'length == 1'
+    catch_up one
     on one status poison
     expect_json out '.[0].running == 0 and .[0].one_shots == 0'
     expect_equal "$(wc -l <seen)" 5
@@ -142,7 +144,7 @@ END
     wait_for_text seen begin
     on one interrupt stuck
     on one run-now barrier --wait
-    kill_daemon one
+    crash_node one
     touch over
 }
 

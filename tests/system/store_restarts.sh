@@ -6,6 +6,7 @@ source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
 
 # next_run JOB
 next_run() {
+    catch_up one
     on one status "$1"
     jq --raw-output .next out
 }
@@ -36,7 +37,7 @@ END
     on one submit order --key kept --after 0 --data "who=O'Neil; café"
     on one submit order --key cancelled --after 0
     on one cancel order --key cancelled
-    kill_daemon one
+    crash_node one
 
     start_node one
     expect_equal "$(next_run hourly)" "$planned"
@@ -44,6 +45,7 @@ END
     wait_for_history one order 'length == 1'
     expect_equal "$(<orders)" "kept for O'Neil; café"
     on one run-now hourly --wait
+    catch_up one
     on one status
     expect_json out 'INDEX(.job) | .hourly.data.count == "2" and .twice.next == null
         and .held.state == "paused" and .held.one_shots == 1 and .order.one_shots == 0'
@@ -129,7 +131,7 @@ stop_before() {
         printf '%s\n' "[job $policy]" 'plugin = counter' 'every = 10ms' 'count = 5' 'grace = 1ms' \
             "start = $(date --utc --date "@$start" +%FT%T)" "misfire = $policy"
     done | new_store one
-    start_node one
+    join_node one
     stop_daemon one
 }
 
@@ -158,7 +160,7 @@ a_run_cut_short_follows_recover() {
     start_node one
     wait_for_text rerun.seen begin
     wait_for_text skip.seen begin
-    kill_daemon one
+    crash_node one
 
     sed -i 's/1h/1ms/' jobs.ini
     start_node one
@@ -176,7 +178,7 @@ a_run_cut_short_is_recovered_though_its_trigger_has_changed() {
     start_node one
     wait_for_text changed.seen begin
     wait_for_text removed.seen begin
-    kill_daemon one
+    crash_node one
 
     printf '%s\n' '[job changed]' 'plugin = counter' 'after = 1ms' '[job removed]' 'plugin = counter' \
         >jobs.ini

@@ -45,7 +45,8 @@ a_run_is_interrupted_through_another_node() {
     start_node one
     on one submit long --key k --after 0
     wait_for_text seen begin
-    start_node two
+    catch_up one
+    join_node two
 
     on two interrupt long
     wait_for_history two long 'map([.outcome, .node]) == [["cancelled", "one"]]'
@@ -90,12 +91,12 @@ a_trigger_that_is_renamed_node_by_node_fires_each_instant_once() {
     jobs_with_trigger new >jobs.ini
     on one reload
     touch over
+    wait_for_history one bill 'any(.trigger == "new")'
     stop_daemon one
     stop_daemon two
 
     on one history bill
-    expect_json out 'any(.trigger == "new") and
-        (map(select(.outcome == "ok") | .planned) | length == (unique | length))'
+    expect_json out 'map(select(.outcome == "ok") | .planned) | length == (unique | length)'
 }
 
 # ticks_as NAME

@@ -42,6 +42,9 @@ carry_on() {
         [["alone", "lost"], ["alone", "ok"], ["followed", "lost"], ["followed", "ok"]]'
     expect_equal "$(sort seen | paste -sd ,)" 'long alone 1,long followed 2,serial,serial'
 
+    for node in "$@"; do
+        catch_up "$node"
+    done
     on "$1" status
     expect_json out "map(select(.job)) | INDEX(.job) | .century.next == \"$next\"
         and .century.last_success != null and .twice.next == null and .twice.data.count == \"2\"

@@ -59,7 +59,7 @@ a_failure_is_found_and_retried() {
     ask 0 status
     expect_matches out '^order .* Expires an order$'
     expect_contains out "Job 'order' has 2 runs that failed for good."
-    answer_holds 'map(.key) == ["18"]' history order --failed --since 1h --key 18
+    wait_until answer_holds 'map(.key) == ["18"]' history order --failed --since 1h --key 18
     ask 0 history --since 2100-01-01
     expect_contains err 'no such records'
 
@@ -165,8 +165,8 @@ a_schedule_is_added_seen_to_fail_and_cancelled() {
     ask 0 schedule order --key ann every=1h data.user=ann
     wait_until answer_holds '.[0].failing == 1' status order
     expect_equal "$(<seen)" ann:ann
-    answer_holds 'map([.kind, .state, .settings.every]) == [["schedule", "failing", "1h"]]' \
-        pending order --key ann
+    wait_until answer_holds 'map([.kind, .state, .settings.every]) ==
+        [["schedule", "failing", "1h"]]' pending order --key ann
 
     touch mended
     ask 0 retry order --key ann

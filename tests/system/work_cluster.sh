@@ -5,9 +5,6 @@
 source "$TEST_SOURCE_DIR/tests/system/store_lib.sh"
 use_postgres
 
-# A stalled machine must not cost a node its lease here.
-store_keys[-1]='lease = 30s'
-
 a_run_is_listed_and_interrupted_through_the_other_node() {
     printf '[job nap]\nplugin = sleep\nduration = 1h\nexecutor = thread-pool\n' | new_store one two
     start_node one
@@ -33,7 +30,8 @@ runs_that_wait_for_a_retry_are_interrupted_through_the_other_node() {
     on one run-now flaky
     on one submit flaky --key x --after 0
     wait_for_history one flaky 'length == 3'
-    start_node two
+    catch_up one
+    join_node two
 
     on two history flaky
     for id in $(jq -r .id out); do
