@@ -266,6 +266,21 @@ static void jobs_that_a_reading_passed_over_are_in_the_next(void)
     node_close(node);
 }
 
+static void waiting_jobs_move_up_however_many_new_ones_come(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(store_accepts("SELECT submit('old' || n, 'k') FROM generate_series(1, 256 + 400) n"));
+    REQUIRE(store_accepts("CREATE TABLE one AS"
+                          " SELECT snapshot, backlog FROM read_inbox(NULL, NULL, 0, 1)"));
+    REQUIRE(store_accepts("SELECT submit('new' || n, 'k') FROM generate_series(1, 300) n"));
+    CHECK_TEXT(store_says("SELECT (SELECT count(*) FROM unnest(two.requests) WHERE job < 'old'),"
+                          " two.backlog[:272] = one.backlog[129:], cardinality(two.backlog)"
+                          " FROM one, read_inbox(one.snapshot, one.backlog, 0, 1) two"),
+               "128|t|444");
+    node_close(node);
+}
+
 static void large_requests_are_applied_a_few_at_a_time(void)
 {
     struct node *const node = node_open_empty();
@@ -378,6 +393,7 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(a_backlog_of_large_requests_holds_up_no_other_job),
       TEST(a_backlog_of_more_jobs_than_a_reading_takes_holds_up_no_other),
       TEST(jobs_that_a_reading_passed_over_are_in_the_next),
+      TEST(waiting_jobs_move_up_however_many_new_ones_come),
       TEST(large_requests_are_applied_a_few_at_a_time),
       TEST(a_request_supersedes_a_hold_without_waiting),
       TEST(pending_is_the_same_before_and_after_a_node_applies_the_inbox),

@@ -21,6 +21,7 @@ DECLARE
 BEGIN
     snapshot := pg_current_snapshot();
     IF pg_snapshot_xmax(last) <= pg_snapshot_xmax(snapshot) THEN
+        -- New jobs go first, but only into half of a reading, so that the waiting ones move up.
         backlog := ARRAY(
             SELECT (job, min(low), max(high))::inbox_range
             FROM (SELECT job, arrival AS low, arrival AS high, NULL::bigint AS turn FROM inbox
@@ -31,7 +32,10 @@ BEGIN
                   WHERE pg_visible_in_snapshot(was_open, snapshot)
                   UNION ALL
                   SELECT * FROM unnest(backlog) WITH ORDINALITY OFFSET 0) unread
-            GROUP BY job ORDER BY min(turn) NULLS FIRST, max(high) - min(low));
+            GROUP BY job
+            WINDOW new_first AS (ORDER BY min(turn) NULLS FIRST, max(high) - min(low))
+            ORDER BY least(row_number() OVER new_first, most_rows / 2 + 1), min(turn) NULLS LAST,
+                     max(high) - min(low));
     ELSE
         backlog := ARRAY(
             SELECT (job, min(arrival), max(arrival))::inbox_range FROM inbox
@@ -42,9 +46,8 @@ BEGIN
         RETURN;
     END IF;
 
-    -- Of more jobs than rows, the new ones are read first, and the others take turns. One row more
-    -- than a job's share tells where it goes on. The bytes go first to the jobs that have had the
-    -- fewest.
+    -- More jobs than rows take turns. One row more than a job's share tells where it goes on. The
+    -- bytes go first to the jobs that have had the fewest.
     share := greatest(most_rows / cardinality(backlog), 1);
     seed := to_instant(clock_timestamp());
     WITH fetched AS (
