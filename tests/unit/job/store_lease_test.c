@@ -47,6 +47,32 @@ static void the_thread_of_the_store_is_back_when_runs_must_be_stopped(void)
     lease = 0;
 }
 
+static int note_when_it_must_end(tickbox_run *run, void *argument)
+{
+    (void)argument;
+    const int result = tickbox_run_sleep(run, TICKBOX_HOUR);
+    const tickbox_instant now = tickbox_scheduler_now(rig.scheduler);
+
+    rig_note(&rig, "cancelled at %d, killed at %d", (int)rig_seconds(now),
+             (int)rig_seconds(now + tb_run_kill_after(run)));
+    return result;
+}
+
+static void a_run_is_due_to_be_killed_before_the_lease_ends(void)
+{
+    lease = SECONDS(100);
+    begin();
+    rig_add_function(&rig, "a", PAIRS("kill_after=1h"), note_when_it_must_end, NULL);
+    rig_submit(&rig, "a", "k", 0, NULL);
+    rig_advance(&rig, 0);
+    failure = -EIO;
+    rig_advance(&rig, 100);
+    CHECK_CONTAINS(rig_trace(&rig), "cancelled at 60, killed at 92");
+    failure = 0;
+    rig_close(&rig);
+    lease = 0;
+}
+
 static void note_deleted_stops(tickbox_exchange *exchange)
 {
     const tickbox_fact *const stop = find_fact(exchange, "stop ");
@@ -73,4 +99,5 @@ static void an_interrupt_for_a_node_that_has_gone_is_deleted_after_a_day(void)
 
 TESTS(TEST(a_follower_of_a_start_that_is_lost_with_the_lease_comes_with_the_rerun),
       TEST(the_thread_of_the_store_is_back_when_runs_must_be_stopped),
+      TEST(a_run_is_due_to_be_killed_before_the_lease_ends),
       TEST(an_interrupt_for_a_node_that_has_gone_is_deleted_after_a_day));
