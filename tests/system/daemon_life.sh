@@ -98,16 +98,11 @@ command = trap '' TERM; sleep 600 & echo pid=$!; setsid sleep 600 & echo pid=$!;
 command = trap '' TERM; sleep 600 & echo pid=$!; echo pid=$$; wait
 isolate = yes
 INI
-    # In a hurry, the daemon waits only half a second for each step. If it says that the machine was
-    # too slow for that, it gets another try.
     for _ in 1 2 3; do
         serve --json
         wait_until json_holds daemon.out 'length == 5'
-        kill -TERM "$(pid_of daemon)"
-        wait_for_text daemon.err 'a second signal'
-        kill -INT "$(pid_of daemon)"
-        wait_until has_ended "$(pid_of daemon)"
-        grep -qE 'exiting (with|before)|nobody reads' daemon.err || break
+        hurry_daemon daemon
+        ran_out_of_time daemon || break
     done
     await_exit daemon
     for pid in $(jq -r '.text // empty | ltrimstr("pid=")' daemon.out); do

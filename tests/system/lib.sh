@@ -142,6 +142,19 @@ stop_daemon() {
     await_exit "$1"
 }
 
+# hurry_daemon NAME: stops it with a second signal, and leaves its status for await_exit.
+hurry_daemon() {
+    kill -TERM "${adopted[$1]}"
+    wait_for_text "$SCENARIO_DIR/$1.err" 'a second signal'
+    kill -INT "${adopted[$1]}"
+    wait_until has_ended "${adopted[$1]}"
+}
+
+# In a hurry, a daemon waits only half a second for each step, and says if that was too short.
+ran_out_of_time() {
+    grep -qE 'exiting (with|before)|nobody reads' "$SCENARIO_DIR/$1.err"
+}
+
 # kill_daemon NAME: with SIGKILL.
 kill_daemon() {
     kill -KILL "${adopted[$1]}"

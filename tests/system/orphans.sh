@@ -79,25 +79,18 @@ check_background() {
     wait_until test -e later
 }
 
-stop_at_once() {
-    kill -TERM "$(pid_of daemon)"
-    wait_for_text daemon.err 'a second signal'
-    kill -INT "$(pid_of daemon)"
-    wait_until has_ended "$(pid_of daemon)"
-
-    # In a hurry, the daemon waits only half a second for each step, and says if that was too short.
-    if ! grep -qE 'exiting (with|before)|nobody reads' daemon.err; then
-        await_exit daemon
-        expect_matches daemon.out 'slow +cancelled'
-    fi
-}
-
 what_an_ended_run_left_outlives_a_kill_and_can_still_print() {
     check_background no kill_daemon daemon
 }
 
 it_outlives_a_stop_in_a_hurry_too() {
-    check_background no stop_at_once
+    for _ in 1 2 3; do
+        check_background no hurry_daemon daemon
+        ran_out_of_time daemon || break
+        rm gate later
+    done
+    await_exit daemon
+    expect_matches daemon.out 'slow +cancelled'
 }
 
 what_an_isolated_command_left_outlives_a_kill_too() {
