@@ -85,7 +85,9 @@ drain() {
     wait_until node_says "$1" 'map(select(.job)) | length == 4 and
         all(.one_shots == 0 and (.running == 0 or .job == "serial" or .job == "count"))' status
 
-    # A last run of the serial job shows that nothing of a dead node is left to move.
+    # A last run of the serial job shows that nothing of a dead node is left to move. The pause keeps
+    # runs out of the stop, where a stalled database would leave their records to a next start.
+    on "$1" pause serial
     on "$1" run-now serial --wait
     on "$1" run-now count --wait
     on "$1" status count
