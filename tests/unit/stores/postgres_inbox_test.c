@@ -233,6 +233,35 @@ static void a_backlog_of_large_requests_holds_up_no_other_job(void)
     node_close(node);
 }
 
+static void a_flood_of_smaller_requests_does_not_hold_up_a_large_one(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(store_accepts("SELECT submit('b' || n % 40, n::text, data => data)"
+                          "FROM generate_series(1, 400) n,"
+                          " jsonb_build_object('x', repeat('x', 90000)) data;"
+                          "SELECT submit('a', 'k', data => jsonb_build_object('x', x))"
+                          "FROM repeat('x', 1000000) x"));
+    exchange(node);
+    CHECK_TEXT(store_says("SELECT bool_and(job <> 'a') FROM inbox"), "t");
+    node_close(node);
+}
+
+static void jobs_whose_first_request_did_not_fit_go_first_next_time(void)
+{
+    struct node *const node = node_open_empty();
+
+    REQUIRE(store_accepts("SELECT submit('b' || n % 40, n::text, data => data)"
+                          "FROM generate_series(1, 80) n,"
+                          " jsonb_build_object('x', repeat('x', 1000000)) data"));
+    CHECK_TEXT(store_says("SELECT cardinality(one.places), count(DISTINCT job)"
+                          " FROM read_inbox(NULL, NULL, 0, 1) one,"
+                          " read_inbox(one.snapshot, one.backlog, 0, 1) two,"
+                          " unnest(one.requests || two.requests) GROUP BY 1"),
+               "33|40");
+    node_close(node);
+}
+
 static void a_backlog_of_more_jobs_than_a_reading_takes_holds_up_no_other(void)
 {
     struct node *const node = node_open_empty();
@@ -391,6 +420,8 @@ TESTS(TEST(a_submit_wakes_a_node_and_arrives_with_its_data),
       TEST(no_key_is_taken_or_changed_before_a_backlog_is_applied),
       TEST(a_backlog_holds_up_no_other_job),
       TEST(a_backlog_of_large_requests_holds_up_no_other_job),
+      TEST(a_flood_of_smaller_requests_does_not_hold_up_a_large_one),
+      TEST(jobs_whose_first_request_did_not_fit_go_first_next_time),
       TEST(a_backlog_of_more_jobs_than_a_reading_takes_holds_up_no_other),
       TEST(jobs_that_a_reading_passed_over_are_in_the_next),
       TEST(waiting_jobs_move_up_however_many_new_ones_come),

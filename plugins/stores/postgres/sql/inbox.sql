@@ -51,15 +51,16 @@ BEGIN
     share := greatest(most_rows / cardinality(backlog), 1);
     seed := to_instant(clock_timestamp());
     WITH fetched AS (
-        SELECT i.*, b.high, i.number <= share
+        SELECT i.*, b.high, b.ordinality AS turn, i.number <= share
                    AND sum(payload_size('', data, schedule)) OVER so_far <= most_bytes AS fits
-        FROM unnest(backlog[:most_rows]) b, LATERAL (
+        FROM unnest(backlog[:most_rows]) WITH ORDINALITY b, LATERAL (
             SELECT *, ctid AS place, row_number() OVER of_job AS number,
-                   sum(payload_size('', data, schedule)) OVER of_job AS job_bytes
+                   sum(payload_size('', data, schedule)) OVER of_job
+                       - payload_size('', data, schedule) AS bytes_before
             FROM inbox WHERE job = b.job AND arrival BETWEEN b.low AND b.high
             WINDOW of_job AS (ORDER BY arrival ROWS UNBOUNDED PRECEDING)
             ORDER BY arrival LIMIT share + 1) i
-        WINDOW so_far AS (ORDER BY i.job_bytes, i.number ROWS UNBOUNDED PRECEDING)
+        WINDOW so_far AS (ORDER BY i.bytes_before, i.number, b.ordinality ROWS UNBOUNDED PRECEDING)
     )
     SELECT array_agg((kind, NULL, NULL, hashint8extended(arrival, seed), coalesce(due, now_instant),
                       false, job, NULL, key, '', data, schedule, NULL, NULL, NULL, NULL,
@@ -67,8 +68,9 @@ BEGIN
            array_agg(full_name(job, key)), array_agg(place), bool_or(kind = 'propose'),
            array_agg((job, 'paused key ' || key, NULL, NULL, never(), NULL)::fact)
                FILTER (WHERE kind = 'cancel'),
-           (SELECT nullif(backlog[most_rows + 1:] || array_agg(rest), '{}')
-            FROM (SELECT (job, min(arrival), max(high))::inbox_range AS rest
+           (SELECT nullif(backlog[most_rows + 1:] || array_agg(rest ORDER BY was_read, turn), '{}')
+            FROM (SELECT (job, min(arrival), max(high))::inbox_range AS rest,
+                         min(number) > 1 AS was_read, min(turn) AS turn
                   FROM fetched WHERE NOT fits GROUP BY job) r)
     INTO requests, names, places, has_proposals, resumes, backlog
     FROM fetched WHERE fits;
