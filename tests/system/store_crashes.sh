@@ -86,8 +86,8 @@ drain() {
         all(.one_shots == 0 and (.running == 0 or .job == "serial" or .job == "count"))' status
 
     # A last run of the serial job shows that nothing of a dead node is left to move. The pause keeps
-    # runs out of the stop, where a stalled database would leave their records to a next start.
-    on "$1" pause serial
+    # firings out of the stop, where a stalled database would leave their records to a next start.
+    on "$1" pause serial --trigger serial
     on "$1" run-now serial --wait
     on "$1" run-now count --wait
     on "$1" status count
