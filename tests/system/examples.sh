@@ -9,7 +9,7 @@ EXAMPLES=$TEST_SOURCE_DIR/conf/examples
 
 # Copies the example, so that its daemon has a socket of its own.
 use_example() {
-    cp "$EXAMPLES/$1" tickbox.ini
+    cp --no-preserve=mode "$EXAMPLES/$1" tickbox.ini
 }
 
 # five_jobs FILE STAGGER PERIOD: job N first starts at 1 + (N - 1) * STAGGER, and takes 10s.
