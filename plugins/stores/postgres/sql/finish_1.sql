@@ -21,4 +21,4 @@ SELECT pg_sleep_until(least(max(expires), clock_timestamp() + interval '1 minute
 FROM old_nodes WHERE state = 'alive' AND id IN (SELECT holder FROM old_items) HAVING count(*) > 0;
 
 DROP TABLE old_nodes, old_items, old_history, jobs, data, successes CASCADE;
-DROP FUNCTION old_number, old_string, old_envelope, old_flag, old_definition, old_parse;
+DROP FUNCTION old_number, old_string, old_envelope, old_bit, old_flag, old_definition, old_parse;

@@ -19,9 +19,13 @@ RETURNS bytea LANGUAGE sql STABLE AS $$
     SELECT old_number(0) || old_number(flags) || old_number(due) || old_number(definition) || state
 $$;
 
+CREATE FUNCTION old_bit(name text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE name WHEN 'presumed' THEN 1 WHEN 'running' THEN 2 WHEN 'retrying' THEN 4
+                     WHEN 'urgent' THEN 8 WHEN 'relative' THEN 32 WHEN 'removed' THEN 128 END
+$$;
+
 CREATE FUNCTION old_flag(flags integer, name text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT flags & CASE name WHEN 'presumed' THEN 1 WHEN 'running' THEN 2 WHEN 'retrying' THEN 4
-                             WHEN 'urgent' THEN 8 WHEN 'relative' THEN 32 END <> 0
+    SELECT flags & old_bit(name) <> 0
 $$;
 
 -- Version 1 stored a definition mixed with the FNV-1a hash of the trigger's name and its NUL.
@@ -113,7 +117,7 @@ SELECT ticket, coalesce(id, hashint8extended(ticket, 0)), due, old_flag(flags, '
            THEN ' retrying' ELSE '' END::bytea,
        CASE WHEN is_key AND NOT (unreadable AND has_successor) THEN name END,
        CASE WHEN is_key AND NOT unreadable AND attempts = 0
-                 AND flags = CASE WHEN old_flag(flags, 'relative') THEN 32 ELSE 0 END
+                 AND flags & ~old_bit('relative') = 0
             THEN '' ELSE old_envelope(flags, due, 0, state) END,
        data, NULL, hold, CASE WHEN hold IS NOT NULL THEN 0 END, NULL, NULL,
        CASE WHEN hold IS NOT NULL AND has_successor THEN 0 END
@@ -146,7 +150,8 @@ INSERT INTO fact_buckets
 SELECT bucket_of(job, name), 1, array_agg((job, name, value, status, next, NULL)::fact)
 FROM (
     SELECT job, 'trigger ' || name AS name,
-           old_envelope(flags & ~128 | CASE WHEN definition = '' THEN 128 ELSE 0 END, -- "removed"
+           old_envelope(CASE WHEN definition = '' THEN flags | old_bit('removed')
+                             ELSE flags & ~old_bit('removed') END,
                         due, old_definition(name, definition), state) AS value,
            'scheduled'::bytea AS status, due AS next
     FROM old_items WHERE kind = 0
