@@ -12,7 +12,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { DECIMAL = 10, FIRST_CAPACITY = 16, LONGEST_KILL_PAUSE_MS = 512, SHORT_TEXT = 128 };
+enum {
+    DECIMAL = 10,
+    FIRST_CAPACITY = 16,
+    LONGEST_KILL_PAUSE_MS = 512,
+    MOST_WALKS = 4,
+    SHORT_TEXT = 128,
+};
 
 static bool contains(const struct tb_pids *pids, pid_t pid)
 {
@@ -36,6 +42,31 @@ static void add(struct tb_pids *pids, pid_t pid)
         pids->capacity = capacity;
     }
     pids->at[pids->count++] = pid;
+}
+
+static int compare_pids(const void *left, const void *right)
+{
+    return *(const pid_t *)left - *(const pid_t *)right;
+}
+
+/* Appends those of `more` that are new, and returns whether there were any. */
+static bool add_new(struct tb_pids *pids, const struct tb_pids *more)
+{
+    const size_t count = pids->count;
+    struct tb_pids known = {0};
+
+    for (size_t i = 0; i < count; i++)
+        add(&known, pids->at[i]);
+    if (known.at)
+        qsort(known.at, known.count, sizeof *known.at, compare_pids);
+
+    for (size_t i = 0; i < more->count; i++) {
+        if (!known.at ||
+            !bsearch(&more->at[i], known.at, known.count, sizeof *known.at, compare_pids))
+            add(pids, more->at[i]);
+    }
+    free(known.at);
+    return pids->count > count;
 }
 
 static pid_t pid_in(const char *text)
@@ -234,6 +265,33 @@ static size_t list_reach(const struct tb_tree *tree, enum tb_reach reach, struct
     return children;
 }
 
+/*
+ * A walk misses a process whose parent ends during it. SIGTERM is sent only once, so as to spare
+ * the processes that clean up after it, and its list has to be whole beforehand.
+ */
+static void add_missed(const struct tb_tree *tree, enum tb_reach reach, struct tb_pids *pids)
+{
+    bool grew = true;
+
+    for (int walks = 1; grew && walks < MOST_WALKS; walks++) {
+        struct tb_pids again = {0};
+
+        (void)list_reach(tree, reach, &again);
+        grew = add_new(pids, &again);
+        free(again.at);
+    }
+}
+
+/* The id of the program's group is ours only while the program or another member is there. */
+static bool has_group(const struct tb_tree *tree, const struct tb_pids *pids)
+{
+    bool found = !tree->state.ended;
+
+    for (size_t i = 0; !found && i < pids->count; i++)
+        found = getpgid(pids->at[i]) == tree->program;
+    return found;
+}
+
 static bool deliver(pid_t target, int signal_number)
 {
     if (kill(target, signal_number) != 0)
@@ -244,13 +302,13 @@ static bool deliver(pid_t target, int signal_number)
 }
 
 /*
- * The program's group is signalled as one where it may be, because no fork can slip past that. Its
- * id is known to be ours while the program or another of its members is there.
+ * The program's group is signalled as one where it may be, which includes its newest members. It
+ * goes first, so that a shell cannot see its command die and start the next, and so that a process
+ * that leaves the group just then is not passed over.
  */
 static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_number)
 {
     const bool by_group = reach == TB_REACH_TREE && tree->left_behind.count == 0;
-    bool has_group = !tree->state.ended;
     struct tb_pids pids = {0};
     int alive = 0;
 
@@ -258,20 +316,22 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
     if (!has_own_proc())
         return by_group && deliver(-tree->program, signal_number);
 
-    /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
     const size_t children = list_reach(tree, reach, &pids);
+    if (signal_number == SIGTERM)
+        add_missed(tree, reach, &pids);
+    if (by_group && has_group(tree, &pids))
+        (void)deliver(-tree->program, signal_number);
+
+    /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
     for (size_t i = 0; i < pids.count; i++) {
         const bool in_group = by_group && getpgid(pids.at[i]) == tree->program;
         const bool counts = i < children || is_running(pids.at[i]);
 
-        has_group |= in_group;
         if (deliver(pids.at[i], in_group ? 0 : signal_number))
             alive += counts;
         else
             tree->immune += errno == EPERM && counts;
     }
-    if (by_group && has_group)
-        (void)deliver(-tree->program, signal_number);
 
     free(pids.at);
     return alive;

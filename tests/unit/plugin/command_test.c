@@ -300,13 +300,16 @@ static void a_group_that_ignores_term_is_killed(void)
 
 static void no_descendant_escapes_by_leaving_the_group(void)
 {
-    /* The first three heed SIGTERM, so waiting out kill_after would hang the test. */
+    /*
+     * The first three heed SIGTERM, so waiting out kill_after would hang the test. Their shells
+     * fork nothing once the pid is out, since a process that is born just then may miss SIGTERM.
+     */
     interrupt(
         PAIRS("command=timeout 1h sh -c 'echo pid=$$; exec sleep 600'; true", "kill_after=1h"));
-    interrupt(
-        PAIRS("command=setsid -f sh -c 'echo pid=$$; exec sleep 600'; sleep 600", "kill_after=1h"));
-    interrupt(
-        PAIRS("command=setsid -f sh -c 'echo pid=$$; kill -STOP $$'; sleep 600", "kill_after=1h"));
+    interrupt(PAIRS("command=setsid -f sh -c 'echo pid=$$; exec sleep 600'; exec sleep 600",
+                    "kill_after=1h"));
+    interrupt(PAIRS("command=setsid -f sh -c 'echo pid=$$; kill -STOP $$'; exec sleep 600",
+                    "kill_after=1h"));
     interrupt(
         PAIRS("command=trap '' TERM; setsid -f sh -c 'echo pid=$$; exec sleep 600'; sleep 600",
               "kill_after=100ms"));
