@@ -282,16 +282,6 @@ static void add_missed(const struct tb_tree *tree, enum tb_reach reach, struct t
     }
 }
 
-/* The id of the program's group is ours only while the program or another member is there. */
-static bool has_group(const struct tb_tree *tree, const struct tb_pids *pids)
-{
-    bool found = !tree->state.ended;
-
-    for (size_t i = 0; !found && i < pids->count; i++)
-        found = getpgid(pids->at[i]) == tree->program;
-    return found;
-}
-
 static bool deliver(pid_t target, int signal_number)
 {
     if (kill(target, signal_number) != 0)
@@ -302,14 +292,15 @@ static bool deliver(pid_t target, int signal_number)
 }
 
 /*
- * The program's group is signalled as one where it may be, which includes its newest members. It
- * goes first, so that a shell cannot see its command die and start the next, and so that a process
- * that leaves the group just then is not passed over.
+ * The program's group is signalled as one where it may be, which includes its newest members. Its
+ * id is known to be ours while the program or another of its members is there.
  */
 static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_number)
 {
     const bool by_group = reach == TB_REACH_TREE && tree->left_behind.count == 0;
+    bool has_group = !tree->state.ended;
     struct tb_pids pids = {0};
+    size_t outsiders = 0;
     int alive = 0;
 
     tree->immune = 0;
@@ -319,19 +310,31 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
     const size_t children = list_reach(tree, reach, &pids);
     if (signal_number == SIGTERM)
         add_missed(tree, reach, &pids);
-    if (by_group && has_group(tree, &pids))
-        (void)deliver(-tree->program, signal_number);
 
-    /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
+    /* All are counted and sorted before the signal, which may end them or change their group. */
     for (size_t i = 0; i < pids.count; i++) {
-        const bool in_group = by_group && getpgid(pids.at[i]) == tree->program;
-        const bool counts = i < children || is_running(pids.at[i]);
+        const pid_t pid = pids.at[i];
+        const bool in_group = by_group && getpgid(pid) == tree->program;
 
-        if (deliver(pids.at[i], in_group ? 0 : signal_number))
+        /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
+        const bool counts = i < children || is_running(pid);
+
+        /* An outsider that is stopped when its parent dies would get SIGHUP from the kernel. */
+        if (kill(pid, signal_number == SIGTERM && !in_group ? SIGCONT : 0) == 0)
             alive += counts;
         else
             tree->immune += errno == EPERM && counts;
+
+        has_group |= in_group;
+        if (!in_group)
+            pids.at[outsiders++] = pid;
     }
+
+    /* Parents go first, so that a shell cannot see its command die and start the next. */
+    if (by_group && has_group)
+        (void)deliver(-tree->program, signal_number);
+    for (size_t i = 0; i < outsiders; i++)
+        (void)deliver(pids.at[i], signal_number);
 
     free(pids.at);
     return alive;

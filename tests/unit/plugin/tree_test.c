@@ -11,32 +11,44 @@
 #include <unistd.h>
 
 enum member { PROGRAM, CHILD, GRANDCHILD, MEMBERS };
-enum order { REPORT, LEAVE_GROUP, END };
+enum order { REPORT, LEAVE_GROUP, AWAIT_STOP, END };
 
 struct report {
     pid_t pid;
-    bool got_term;
+    int terms;
+    int hang_ups;
 };
 
 /* A socket for each member. The test has the first end. */
 static int sockets[MEMBERS][2];
+static pid_t grandchild;
 
 static void (*change)(void);
 static int calls_until_change;
 
-/* SIGTERM is blocked, so that a member lives to tell of it. */
+/* These are blocked, so that a member lives to tell of them. */
+static sigset_t counted_signals;
+
+static void count_signals(struct report *report)
+{
+    static const struct timespec at_once = {0};
+
+    for (int got; (got = sigtimedwait(&counted_signals, NULL, &at_once)) > 0;) {
+        report->terms += got == SIGTERM;
+        report->hang_ups += got == SIGHUP;
+    }
+}
+
 static _Noreturn void serve(enum member self)
 {
+    struct report report = {.pid = getpid()};
     enum order order;
-    sigset_t pending;
 
     while (read(sockets[self][1], &order, sizeof order) == sizeof order && order != END) {
-        if ((order == LEAVE_GROUP && setsid() < 0) || sigpending(&pending) != 0)
-            break;
-
-        const struct report report = {getpid(), sigismember(&pending, SIGTERM) == 1};
-        if (write(sockets[self][1], &report, sizeof report) != sizeof report)
-            break;
+        REQUIRE(order != LEAVE_GROUP || setpgid(0, 0) == 0);
+        REQUIRE(order != AWAIT_STOP || waitpid(-1, NULL, WUNTRACED) > 0);
+        count_signals(&report);
+        REQUIRE(write(sockets[self][1], &report, sizeof report) == sizeof report);
     }
     _exit(EXIT_SUCCESS);
 }
@@ -44,10 +56,10 @@ static _Noreturn void serve(enum member self)
 static _Noreturn void become_family(void)
 {
     enum member self = PROGRAM;
-    sigset_t term;
 
-    REQUIRE(sigemptyset(&term) == 0 && sigaddset(&term, SIGTERM) == 0);
-    REQUIRE(sigprocmask(SIG_BLOCK, &term, NULL) == 0 && setsid() > 0);
+    REQUIRE(sigemptyset(&counted_signals) == 0 && sigaddset(&counted_signals, SIGTERM) == 0 &&
+            sigaddset(&counted_signals, SIGHUP) == 0);
+    REQUIRE(sigprocmask(SIG_BLOCK, &counted_signals, NULL) == 0 && setsid() > 0);
     for (size_t i = 0; i < MEMBERS; i++)
         REQUIRE(close(sockets[i][0]) == 0);
 
@@ -88,7 +100,7 @@ static void start_family(struct tb_tree *tree)
 
     for (size_t i = 0; i < MEMBERS; i++)
         REQUIRE(close(sockets[i][1]) == 0);
-    (void)ask(GRANDCHILD, REPORT);
+    grandchild = ask(GRANDCHILD, REPORT).pid;
     tb_tree_begin(tree, program);
 }
 
@@ -125,7 +137,7 @@ int __wrap_kill(pid_t target, int signal_number)
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* Stops one family after another, each with the change one call later, until that is too late. */
-static void check_at_every_call(enum order grandchild_first, void (*what_changes)(void))
+static void check_at_every_call(void (*prepare)(void), void (*what_changes)(void), int least_alive)
 {
     struct tb_tree tree = {.adopts_orphans = true};
     int call = 0;
@@ -133,30 +145,20 @@ static void check_at_every_call(enum order grandchild_first, void (*what_changes
     change = what_changes;
     do {
         start_family(&tree);
-        (void)ask(GRANDCHILD, grandchild_first);
+        if (prepare)
+            prepare();
 
         calls_until_change = call++;
-        CHECK(tb_tree_signal(&tree, TB_REACH_TREE, SIGTERM) > 0);
-        if (!ask(PROGRAM, REPORT).got_term || !ask(GRANDCHILD, REPORT).got_term)
-            FAIL("a change before call %d kept SIGTERM away", call);
+        CHECK(tb_tree_signal(&tree, TB_REACH_TREE, SIGTERM) >= least_alive);
+
+        const struct report report = ask(GRANDCHILD, REPORT);
+        if (report.terms != 1 || report.hang_ups != 0)
+            FAIL("%d SIGTERM and %d SIGHUP, after a change before call %d", report.terms,
+                 report.hang_ups, call);
+        CHECK_INT(ask(PROGRAM, REPORT).terms, 1);
         end_family();
     } while (calls_until_change < 0);
     CHECK(call > 2 * MEMBERS);
-}
-
-static void orphan_the_grandchild(void)
-{
-    const pid_t orphan = ask(GRANDCHILD, REPORT).pid;
-    siginfo_t unused;
-
-    tell(CHILD, END);
-    while (waitid(P_PID, (id_t)orphan, &unused, WEXITED | WNOHANG | WNOWAIT) != 0)
-        (void)poll(NULL, 0, 1);
-}
-
-static void a_process_gets_term_whenever_its_parent_ends(void)
-{
-    check_at_every_call(LEAVE_GROUP, orphan_the_grandchild);
 }
 
 static void move_the_grandchild(void)
@@ -164,21 +166,66 @@ static void move_the_grandchild(void)
     (void)ask(GRANDCHILD, LEAVE_GROUP);
 }
 
-static void a_process_gets_term_whenever_it_leaves_the_group(void)
+static void end_the_child(void)
 {
-    check_at_every_call(REPORT, move_the_grandchild);
+    siginfo_t unused;
+
+    tell(CHILD, END);
+    while (waitid(P_PID, (id_t)grandchild, &unused, WEXITED | WNOHANG | WNOWAIT) != 0)
+        (void)poll(NULL, 0, 1);
+}
+
+static void a_process_gets_term_whenever_its_parent_ends(void)
+{
+    check_at_every_call(move_the_grandchild, end_the_child, 1);
+}
+
+static void move_the_grandchild_on_term(void)
+{
+    if (ask(GRANDCHILD, REPORT).terms > 0)
+        move_the_grandchild();
+}
+
+static void a_process_that_cleans_up_in_a_new_group_gets_no_second_term(void)
+{
+    check_at_every_call(NULL, move_the_grandchild_on_term, MEMBERS);
+}
+
+static void end_the_child_on_term(void)
+{
+    if (ask(CHILD, REPORT).terms > 0)
+        end_the_child();
+}
+
+static void a_process_that_ends_on_term_is_still_counted(void)
+{
+    check_at_every_call(NULL, end_the_child_on_term, MEMBERS);
+}
+
+static void move_and_stop_the_grandchild(void)
+{
+    move_the_grandchild();
+    REQUIRE(__real_kill(grandchild, SIGSTOP) == 0);
+    (void)ask(CHILD, AWAIT_STOP);
+}
+
+static void a_stopped_process_is_not_hung_up_by_the_end_of_its_parent(void)
+{
+    check_at_every_call(move_and_stop_the_grandchild, end_the_child_on_term, 1);
 }
 
 static void check_that_the_program_was_first(void)
 {
-    CHECK(ask(PROGRAM, REPORT).got_term || !ask(GRANDCHILD, REPORT).got_term);
+    CHECK(ask(PROGRAM, REPORT).terms >= ask(GRANDCHILD, REPORT).terms);
 }
 
 static void a_shell_gets_term_before_a_command_in_another_group(void)
 {
-    check_at_every_call(LEAVE_GROUP, check_that_the_program_was_first);
+    check_at_every_call(move_the_grandchild, check_that_the_program_was_first, MEMBERS);
 }
 
 TESTS(TEST(a_process_gets_term_whenever_its_parent_ends),
-      TEST(a_process_gets_term_whenever_it_leaves_the_group),
+      TEST(a_process_that_cleans_up_in_a_new_group_gets_no_second_term),
+      TEST(a_process_that_ends_on_term_is_still_counted),
+      TEST(a_stopped_process_is_not_hung_up_by_the_end_of_its_parent),
       TEST(a_shell_gets_term_before_a_command_in_another_group));
