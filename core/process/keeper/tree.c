@@ -123,12 +123,12 @@ static pid_t read_stat(pid_t pid, char *state)
     return pid_in(bracket + strlen(") R "));
 }
 
-static bool is_running(pid_t pid)
+static char state_of(pid_t pid)
 {
     char state;
 
     (void)read_stat(pid, &state);
-    return state != '\0' && state != 'Z';
+    return state;
 }
 
 static void search_for_children(struct tb_pids *pids, pid_t parent)
@@ -311,26 +311,29 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
     if (signal_number == SIGTERM)
         add_missed(tree, reach, &pids);
 
-    /* All are counted and sorted before the signal, which may end them or change their group. */
+    /* Each is counted and sorted before its signal, which may end it or change its group. */
     for (size_t i = 0; i < pids.count; i++) {
         const pid_t pid = pids.at[i];
         const bool in_group = by_group && getpgid(pid) == tree->program;
+        const char state = state_of(pid);
 
         /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
-        const bool counts = i < children || is_running(pid);
+        const bool counts = i < children || (state != '\0' && state != 'Z');
 
-        /* An outsider that is stopped when its parent dies would get SIGHUP from the kernel. */
-        if (kill(pid, signal_number == SIGTERM && !in_group ? SIGCONT : 0) == 0)
+        /* An outsider that is still stopped when its parent dies gets SIGHUP from the kernel. */
+        const bool cannot_wait = !in_group && state == 'T';
+
+        if (deliver(pid, cannot_wait ? signal_number : 0))
             alive += counts;
         else
             tree->immune += errno == EPERM && counts;
 
         has_group |= in_group;
-        if (!in_group)
+        if (!in_group && !cannot_wait)
             pids.at[outsiders++] = pid;
     }
 
-    /* Parents go first, so that a shell cannot see its command die and start the next. */
+    /* Of the rest, parents go first, so that no shell sees its command die and starts the next. */
     if (by_group && has_group)
         (void)deliver(-tree->program, signal_number);
     for (size_t i = 0; i < outsiders; i++)

@@ -132,7 +132,13 @@ int __wrap_kill(pid_t target, int signal_number);
 int __wrap_kill(pid_t target, int signal_number)
 {
     count_call();
-    return __real_kill(target, signal_number);
+
+    const int result = __real_kill(target, signal_number);
+
+    /* A stopped shell that woke without SIGTERM would go on to its next command. */
+    if (target == grandchild && signal_number == SIGCONT)
+        CHECK_INT(ask(GRANDCHILD, REPORT).terms, 1);
+    return result;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
