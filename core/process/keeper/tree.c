@@ -299,6 +299,7 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
 {
     const bool by_group = reach == TB_REACH_TREE && tree->left_behind.count == 0;
     bool has_group = !tree->state.ended;
+    bool has_stopped_outsider = false;
     struct tb_pids pids = {0};
     size_t outsiders = 0;
     int alive = 0;
@@ -311,7 +312,7 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
     if (signal_number == SIGTERM)
         add_missed(tree, reach, &pids);
 
-    /* Each is counted and sorted before its signal, which may end it or change its group. */
+    /* All are counted and sorted before the signal, which may end them or change their group. */
     for (size_t i = 0; i < pids.count; i++) {
         const pid_t pid = pids.at[i];
         const bool in_group = by_group && getpgid(pid) == tree->program;
@@ -320,24 +321,27 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
         /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
         const bool counts = i < children || (state != '\0' && state != 'Z');
 
-        /* An outsider that is still stopped when its parent dies gets SIGHUP from the kernel. */
-        const bool cannot_wait = !in_group && state == 'T';
-
-        if (deliver(pid, cannot_wait ? signal_number : 0))
+        if (kill(pid, 0) == 0)
             alive += counts;
         else
             tree->immune += errno == EPERM && counts;
 
         has_group |= in_group;
-        if (!in_group && !cannot_wait)
+        has_stopped_outsider |= !in_group && state == 'T';
+        if (!in_group)
             pids.at[outsiders++] = pid;
     }
 
-    /* Of the rest, parents go first, so that no shell sees its command die and starts the next. */
-    if (by_group && has_group)
+    /*
+     * Parents go first, so that a shell does not see its command die and start the next. But the
+     * group waits for a stopped outsider, which the kernel would hang up at its parent's death.
+     */
+    if (by_group && has_group && !has_stopped_outsider)
         (void)deliver(-tree->program, signal_number);
     for (size_t i = 0; i < outsiders; i++)
         (void)deliver(pids.at[i], signal_number);
+    if (by_group && has_group && has_stopped_outsider)
+        (void)deliver(-tree->program, signal_number);
 
     free(pids.at);
     return alive;

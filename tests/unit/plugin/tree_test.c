@@ -22,6 +22,7 @@ struct report {
 /* A socket for each member. The test has the first end. */
 static int sockets[MEMBERS][2];
 static pid_t grandchild;
+static bool grandchild_was_woken;
 
 static void (*change)(void);
 static int calls_until_change;
@@ -101,6 +102,7 @@ static void start_family(struct tb_tree *tree)
     for (size_t i = 0; i < MEMBERS; i++)
         REQUIRE(close(sockets[i][1]) == 0);
     grandchild = ask(GRANDCHILD, REPORT).pid;
+    grandchild_was_woken = false;
     tb_tree_begin(tree, program);
 }
 
@@ -136,8 +138,10 @@ int __wrap_kill(pid_t target, int signal_number)
     const int result = __real_kill(target, signal_number);
 
     /* A stopped shell that woke without SIGTERM would go on to its next command. */
-    if (target == grandchild && signal_number == SIGCONT)
+    if (target == grandchild && signal_number == SIGCONT) {
         CHECK_INT(ask(GRANDCHILD, REPORT).terms, 1);
+        grandchild_was_woken = true;
+    }
     return result;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -230,8 +234,25 @@ static void a_shell_gets_term_before_a_command_in_another_group(void)
     check_at_every_call(move_the_grandchild, check_that_the_program_was_first, MEMBERS);
 }
 
+static void move_both_and_stop_the_grandchild(void)
+{
+    (void)ask(CHILD, LEAVE_GROUP);
+    move_and_stop_the_grandchild();
+}
+
+static void check_that_the_child_was_first(void)
+{
+    CHECK(!grandchild_was_woken || ask(CHILD, REPORT).terms == 1);
+}
+
+static void a_shell_outside_the_group_gets_term_before_its_stopped_command(void)
+{
+    check_at_every_call(move_both_and_stop_the_grandchild, check_that_the_child_was_first, MEMBERS);
+}
+
 TESTS(TEST(a_process_gets_term_whenever_its_parent_ends),
       TEST(a_process_that_cleans_up_in_a_new_group_gets_no_second_term),
       TEST(a_process_that_ends_on_term_is_still_counted),
       TEST(a_stopped_process_is_not_hung_up_by_the_end_of_its_parent),
-      TEST(a_shell_gets_term_before_a_command_in_another_group));
+      TEST(a_shell_gets_term_before_a_command_in_another_group),
+      TEST(a_shell_outside_the_group_gets_term_before_its_stopped_command));
