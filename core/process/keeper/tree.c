@@ -123,12 +123,12 @@ static pid_t read_stat(pid_t pid, char *state)
     return pid_in(bracket + strlen(") R "));
 }
 
-static char state_of(pid_t pid)
+static bool is_running(pid_t pid)
 {
     char state;
 
     (void)read_stat(pid, &state);
-    return state;
+    return state != '\0' && state != 'Z';
 }
 
 static void search_for_children(struct tb_pids *pids, pid_t parent)
@@ -299,9 +299,7 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
 {
     const bool by_group = reach == TB_REACH_TREE && tree->left_behind.count == 0;
     bool has_group = !tree->state.ended;
-    bool has_stopped_outsider = false;
     struct tb_pids pids = {0};
-    size_t outsiders = 0;
     int alive = 0;
 
     tree->immune = 0;
@@ -312,35 +310,18 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
     if (signal_number == SIGTERM)
         add_missed(tree, reach, &pids);
 
-    /* All are counted and sorted before the signal, which may end them or change their group. */
+    /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
     for (size_t i = 0; i < pids.count; i++) {
-        const pid_t pid = pids.at[i];
-        const bool in_group = by_group && getpgid(pid) == tree->program;
-        const char state = state_of(pid);
+        const bool in_group = by_group && getpgid(pids.at[i]) == tree->program;
+        const bool counts = i < children || is_running(pids.at[i]);
 
-        /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
-        const bool counts = i < children || (state != '\0' && state != 'Z');
-
-        if (kill(pid, 0) == 0)
+        has_group |= in_group;
+        if (deliver(pids.at[i], in_group ? 0 : signal_number))
             alive += counts;
         else
             tree->immune += errno == EPERM && counts;
-
-        has_group |= in_group;
-        has_stopped_outsider |= !in_group && state == 'T';
-        if (!in_group)
-            pids.at[outsiders++] = pid;
     }
-
-    /*
-     * Parents go first, so that a shell does not see its command die and start the next. But the
-     * group waits for a stopped outsider, which the kernel would hang up at its parent's death.
-     */
-    if (by_group && has_group && !has_stopped_outsider)
-        (void)deliver(-tree->program, signal_number);
-    for (size_t i = 0; i < outsiders; i++)
-        (void)deliver(pids.at[i], signal_number);
-    if (by_group && has_group && has_stopped_outsider)
+    if (by_group && has_group)
         (void)deliver(-tree->program, signal_number);
 
     free(pids.at);

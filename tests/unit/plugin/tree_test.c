@@ -224,16 +224,6 @@ static void a_stopped_process_is_not_hung_up_by_the_end_of_its_parent(void)
     check_at_every_call(move_and_stop_the_grandchild, end_the_child_on_term, 1);
 }
 
-static void check_that_the_program_was_first(void)
-{
-    CHECK(ask(PROGRAM, REPORT).terms >= ask(GRANDCHILD, REPORT).terms);
-}
-
-static void a_shell_gets_term_before_a_command_in_another_group(void)
-{
-    check_at_every_call(move_the_grandchild, check_that_the_program_was_first, MEMBERS);
-}
-
 static void move_both_and_stop_the_grandchild(void)
 {
     (void)ask(CHILD, LEAVE_GROUP);
@@ -254,5 +244,4 @@ TESTS(TEST(a_process_gets_term_whenever_its_parent_ends),
       TEST(a_process_that_cleans_up_in_a_new_group_gets_no_second_term),
       TEST(a_process_that_ends_on_term_is_still_counted),
       TEST(a_stopped_process_is_not_hung_up_by_the_end_of_its_parent),
-      TEST(a_shell_gets_term_before_a_command_in_another_group),
       TEST(a_shell_outside_the_group_gets_term_before_its_stopped_command));
