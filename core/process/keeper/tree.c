@@ -16,7 +16,7 @@ enum {
     DECIMAL = 10,
     FIRST_CAPACITY = 16,
     LONGEST_KILL_PAUSE_MS = 512,
-    MOST_WALKS = 4,
+    MOST_LOOKS_FOR_ORPHANS = 4,
     SHORT_TEXT = 128,
 };
 
@@ -42,31 +42,6 @@ static void add(struct tb_pids *pids, pid_t pid)
         pids->capacity = capacity;
     }
     pids->at[pids->count++] = pid;
-}
-
-static int compare_pids(const void *left, const void *right)
-{
-    return *(const pid_t *)left - *(const pid_t *)right;
-}
-
-/* Appends those of `more` that are new, and returns whether there were any. */
-static bool add_new(struct tb_pids *pids, const struct tb_pids *more)
-{
-    const size_t count = pids->count;
-    struct tb_pids known = {0};
-
-    for (size_t i = 0; i < count; i++)
-        add(&known, pids->at[i]);
-    if (known.at)
-        qsort(known.at, known.count, sizeof *known.at, compare_pids);
-
-    for (size_t i = 0; i < more->count; i++) {
-        if (!known.at ||
-            !bsearch(&more->at[i], known.at, known.count, sizeof *known.at, compare_pids))
-            add(pids, more->at[i]);
-    }
-    free(known.at);
-    return pids->count > count;
 }
 
 static pid_t pid_in(const char *text)
@@ -266,20 +241,26 @@ static size_t list_reach(const struct tb_tree *tree, enum tb_reach reach, struct
 }
 
 /*
- * A walk misses a process whose parent ends during it. SIGTERM is sent only once, so as to spare
- * the processes that clean up after it, and its list has to be whole beforehand.
+ * A walk misses a process whose parent ends during it, and which is then our own child. This adds
+ * those with their descendants, and returns whether there were any.
  */
-static void add_missed(const struct tb_tree *tree, enum tb_reach reach, struct tb_pids *pids)
+static bool add_orphans(const struct tb_tree *tree, enum tb_reach reach, struct tb_pids *pids)
 {
-    bool grew = true;
+    const size_t known = pids->count;
+    struct tb_pids children = {0};
 
-    for (int walks = 1; grew && walks < MOST_WALKS; walks++) {
-        struct tb_pids again = {0};
+    add_children(&children, getpid());
+    for (size_t i = 0; i < children.count; i++) {
+        const pid_t pid = children.at[i];
 
-        (void)list_reach(tree, reach, &again);
-        grew = add_new(pids, &again);
-        free(again.at);
+        if (!is_program(tree, pid) && !is_spared(tree, reach, pid) && !contains(pids, pid))
+            add(pids, pid);
     }
+    free(children.at);
+
+    for (size_t i = known; i < pids->count; i++)
+        add_children(pids, pids->at[i]);
+    return pids->count > known;
 }
 
 static bool deliver(pid_t target, int signal_number)
@@ -307,10 +288,14 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
         return by_group && deliver(-tree->program, signal_number);
 
     const size_t children = list_reach(tree, reach, &pids);
-    if (signal_number == SIGTERM)
-        add_missed(tree, reach, &pids);
 
-    /* A zombie child of ours counts until it is reaped, since it may just have left orphans. */
+    /* SIGTERM is not repeated, so as to spare what cleans up after it. Its list must be whole. */
+    for (int looks = 0; signal_number == SIGTERM && looks < MOST_LOOKS_FOR_ORPHANS; looks++) {
+        if (!add_orphans(tree, reach, &pids))
+            break;
+    }
+
+    /* A zombie among the first `children` counts, since it may just have left orphans. */
     for (size_t i = 0; i < pids.count; i++) {
         const bool in_group = by_group && getpgid(pids.at[i]) == tree->program;
         const bool counts = i < children || is_running(pids.at[i]);
