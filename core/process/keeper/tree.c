@@ -241,8 +241,8 @@ static size_t list_reach(const struct tb_tree *tree, enum tb_reach reach, struct
 }
 
 /*
- * A walk misses a process whose parent ends during it, and which is then our own child. This adds
- * those with their descendants, and returns whether there were any.
+ * A walk misses a process whose parent ends during it. Unless the run has a subreaper of its own,
+ * that is then our child. This adds those with their descendants, and returns whether it found any.
  */
 static bool add_orphans(const struct tb_tree *tree, enum tb_reach reach, struct tb_pids *pids)
 {
@@ -258,8 +258,11 @@ static bool add_orphans(const struct tb_tree *tree, enum tb_reach reach, struct 
     }
     free(children.at);
 
-    for (size_t i = known; i < pids->count; i++)
-        add_children(pids, pids->at[i]);
+    /* Zombies pile up here while we do not reap, and each search may read all of /proc. */
+    for (size_t i = known; i < pids->count; i++) {
+        if (is_running(pids->at[i]))
+            add_children(pids, pids->at[i]);
+    }
     return pids->count > known;
 }
 
@@ -289,7 +292,7 @@ static int signal_once(struct tb_tree *tree, enum tb_reach reach, int signal_num
 
     const size_t children = list_reach(tree, reach, &pids);
 
-    /* SIGTERM is not repeated, so as to spare what cleans up after it. Its list must be whole. */
+    /* No later round makes up for a miss, since a second SIGTERM would hit what cleans up. */
     for (int looks = 0; signal_number == SIGTERM && looks < MOST_LOOKS_FOR_ORPHANS; looks++) {
         if (!add_orphans(tree, reach, &pids))
             break;

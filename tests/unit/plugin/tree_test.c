@@ -26,6 +26,7 @@ static bool grandchild_was_woken;
 
 static void (*change)(void);
 static int calls_until_change;
+static int searches;
 
 /* These are blocked, so that a member lives to tell of them. */
 static sigset_t counted_signals;
@@ -126,6 +127,7 @@ DIR *__wrap_opendir(const char *path);
 DIR *__wrap_opendir(const char *path)
 {
     count_call();
+    searches++;
     return __real_opendir(path);
 }
 
@@ -240,8 +242,37 @@ static void a_shell_outside_the_group_gets_term_before_its_stopped_command(void)
     check_at_every_call(move_both_and_stop_the_grandchild, check_that_the_child_was_first, MEMBERS);
 }
 
+enum { ZOMBIES = 20 };
+
+static void make_zombies(void)
+{
+    siginfo_t unused;
+
+    for (int i = 0; i < ZOMBIES; i++) {
+        const pid_t pid = fork();
+
+        if (pid == 0)
+            _exit(EXIT_SUCCESS);
+        REQUIRE(pid > 0 && waitid(P_PID, (id_t)pid, &unused, WEXITED | WNOWAIT) == 0);
+    }
+}
+
+static void orphans_that_end_during_the_walk_cost_no_search_each(void)
+{
+    struct tb_tree tree = {.adopts_orphans = true};
+
+    start_family(&tree);
+    change = make_zombies;
+    calls_until_change = 1;
+    searches = 0;
+    CHECK_INT(tb_tree_signal(&tree, TB_REACH_TREE, SIGTERM), MEMBERS);
+    CHECK(calls_until_change < 0 && searches < ZOMBIES);
+    end_family();
+}
+
 TESTS(TEST(a_process_gets_term_whenever_its_parent_ends),
       TEST(a_process_that_cleans_up_in_a_new_group_gets_no_second_term),
       TEST(a_process_that_ends_on_term_is_still_counted),
       TEST(a_stopped_process_is_not_hung_up_by_the_end_of_its_parent),
-      TEST(a_shell_outside_the_group_gets_term_before_its_stopped_command));
+      TEST(a_shell_outside_the_group_gets_term_before_its_stopped_command),
+      TEST(orphans_that_end_during_the_walk_cost_no_search_each));
